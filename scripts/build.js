@@ -1,0 +1,51 @@
+// Builds dist/: the command as a self-contained bundle, the libraries as modules that import their dependencies.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { licenceNotices } from './licence-notices.js';
+
+process.chdir(join(import.meta.dirname, '..'));
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+
+const shared = {
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+};
+
+async function buildCommand() {
+  const { metafile } = await build({
+    ...shared,
+    entryPoints: { skep: 'src/cli/main.ts', 'sqlite-worker': 'src/store/sqlite/worker.ts' },
+    outdir: 'dist/cli',
+    external: ['@photostructure/sqlite'],
+    define: { SKEP_VERSION: JSON.stringify(manifest.version) },
+    // Bundled CommonJS packages still call require() for Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    metafile: true,
+  });
+  chmodSync(manifest.bin.skep, 0o755);
+  writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(Object.keys(metafile.inputs)));
+}
+
+async function buildLibraries() {
+  const names = Object.keys(manifest.exports).map((path) => path.slice('./'.length));
+  const entryPoints = Object.fromEntries(names.map((name) => [name, `src/${name}/index.ts`]));
+  await build({ ...shared, entryPoints, outdir: 'dist/lib', packages: 'external' });
+}
+
+function buildTypes() {
+  const compiler = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+  execFileSync(process.execPath, [compiler, '--project', 'tsconfig.types.json'], { stdio: 'inherit' });
+}
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([buildCommand(), buildLibraries()]);
+if (!process.argv.includes('--no-types')) buildTypes();

@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { UsageError } from './usage-error.js';
+
+declare const SKEP_VERSION: string;
+
+/** Each file in commands/ adds its commands to the program, and imports what they run only inside their actions. */
+type CommandGroup = () => Promise<{ register: (program: Command) => void }>;
+
+const groups: [names: string[], load: CommandGroup][] = [
+  [['dev', 'server', 'cell'], () => import('./commands/daemons.js')],
+  [['init', 'apply', 'status', 'scale', 'remove'], () => import('./commands/apps.js')],
+  [['run', 'logs', 'events'], () => import('./commands/work.js')],
+  [['cells'], () => import('./commands/cells.js')],
+  [['lrp', 'task', 'domain'], () => import('./commands/raw-model.js')],
+  [['plugin'], () => import('./commands/plugin.js')],
+];
+
+async function main(args: string[]): Promise<void> {
+  const program = new Command('skep')
+    .description('Keeps services running and runs jobs.')
+    .version(SKEP_VERSION)
+    .enablePositionalOptions()
+    .exitOverride();
+  const wanted = groups.filter(([names]) => names.includes(args[0] ?? ''));
+  for (const [, load] of wanted.length > 0 ? wanted : groups) (await load()).register(program);
+  await program.parseAsync(args, { from: 'user' });
+}
+
+function report(error: unknown): number {
+  // Commander has printed its own message, or the help that was asked for.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  process.stderr.write(`skep: ${error instanceof Error ? error.message : String(error)}\n`);
+  return error instanceof UsageError ? 2 : 1;
+}
+
+// A reader that has seen enough, as in `skep logs app | head`, is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
+
+try {
+  await main(process.argv.slice(2));
+} catch (error) {
+  process.exitCode = report(error);
+}
