@@ -1,0 +1,93 @@
+// What a cell and its server say to each other. Orders and reports state what should be and what is, so repeating
+// one is harmless, and whatever a broken link lost is made good by the `hello` of the next.
+import * as z from 'zod';
+
+export const CELL_LINK_PATH = '/api/v1/link/cell';
+/** Raised when a cell one release older could no longer be understood. Added optional fields and kinds need no raise. */
+export const LINK_VERSION = 1;
+
+const identifier = z.string().min(1).max(255);
+const count = z.int32().nonnegative();
+const port = z.int().min(0).max(65_535);
+const base64 = z.string();
+
+export const cellDescription = z.object({
+  id: identifier,
+  /** Made up when the cell's data folder was, and so the same exactly as long as its start marks are. */
+  folderId: identifier,
+  zone: z.string(),
+  address: z.string(),
+  capacity: z.object({ memoryMb: count, diskMb: count, containers: count }),
+  /** What `preloaded:NAME` may name, and whether that runs plain processes. */
+  stacks: z.array(z.object({ name: identifier, host: z.boolean() })),
+  /** The other rootfs schemes that it runs, such as `docker`. */
+  schemes: z.array(z.string()),
+  /** Work must name all of these to be placed here. */
+  tags: z.array(z.string()),
+  labels: z.record(z.string(), z.string()),
+});
+export type CellDescription = z.infer<typeof cellDescription>;
+
+const subject = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('instance'), processGuid: identifier, index: count, domain: identifier }),
+  z.object({ kind: z.literal('task'), taskGuid: identifier }),
+]);
+export type Subject = z.infer<typeof subject>;
+
+const outcome = z.object({
+  failed: z.boolean(),
+  reason: z.string(),
+  /** Nothing of it ran, so a task may be placed again. Never set once the start mark is written. */
+  retryable: z.boolean(),
+  /** It ended because a stop was asked for. */
+  stopped: z.boolean(),
+  /** The status of the process whose end decided the outcome, if one did: 128 + N for signal N. */
+  exitCode: z.int32().optional(),
+  /** A task's result file. */
+  result: z.string(),
+  /** The end of the output of work that ended unasked and badly: at most 20 lines and 4 KiB. */
+  lastLines: z.array(z.string()),
+});
+export type Outcome = z.infer<typeof outcome>;
+
+const network = z.object({
+  address: z.string(),
+  instanceAddress: z.string(),
+  ports: z.array(z.object({ containerPort: port, hostPort: port })),
+});
+export type InstanceNetwork = z.infer<typeof network>;
+
+/** The server names each container: an instance by its instance guid, a task by its guid, creation time and attempt. */
+const container = { id: z.string().min(1).max(512), subject };
+
+const report = z.discriminatedUnion('state', [
+  z.object({ ...container, state: z.literal('starting') }),
+  z.object({ ...container, state: z.literal('running'), network, routable: z.boolean() }),
+  z.object({ ...container, state: z.literal('completed'), outcome }),
+]);
+export type Report = z.infer<typeof report>;
+
+export const fromCell = z.discriminatedUnion('kind', [
+  /** The first message, with every container that the cell holds. */
+  z.object({ kind: z.literal('hello'), version: z.int(), cell: cellDescription, containers: z.array(report) }),
+  /** A container became running or completed, or its `routable` changed. A task's `running` need not be reported. */
+  z.object({ kind: z.literal('report'), report }),
+  /** Every container again, each 30 s, as a safety net. */
+  z.object({ kind: z.literal('inventory'), containers: z.array(report) }),
+  /** The cell is shutting down, and takes no more work. Its containers may run on. */
+  z.object({ kind: z.literal('leaving') }),
+]);
+export type FromCell = z.infer<typeof fromCell>;
+
+export const toCell = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('welcome') }),
+  /** Instead of a welcome. The cell says why, and dials again later unless that is pointless. */
+  z.object({ kind: z.literal('refused'), reason: z.string(), final: z.boolean() }),
+  /** Ignored if the cell holds that id. `definition` is an encoded DesiredLRP for an instance, else a TaskDefinition. */
+  z.object({ kind: z.literal('run'), ...container, definition: base64 }),
+  /** Ends the container, which is then reported as completed and stopped. An unknown id is ignored. */
+  z.object({ kind: z.literal('stop'), id: z.string() }),
+  /** Its completion is committed: the cell may drop it, start mark and all, and keeps only its logs. */
+  z.object({ kind: z.literal('forget'), id: z.string() }),
+]);
+export type ToCell = z.infer<typeof toCell>;

@@ -1,0 +1,48 @@
+import * as z from 'zod';
+
+/** What the server opens a stream to a cell with. The cell answers with one JSON `LogEntry` a line, then ends it. */
+export const logRequest = z.object({
+  kind: z.literal('logs'),
+  /** Containers, dead ones too, whose `log_guid` is this or begins with this and a slash. */
+  logGuid: z.string().optional(),
+  /** Only containers of this task. */
+  taskGuid: z.string().optional(),
+  /** Only containers of this LRP. */
+  processGuid: z.string().optional(),
+  /** Of what is already written, only the last so many lines of each container. */
+  tail: z.int().nonnegative().optional(),
+  /** For each container named, leave out entries up to this `position`: how a reader resumes without loss or repeat. */
+  after: z.record(z.string(), z.number()).optional(),
+  /**
+   * Go on with new output, of later containers too. With `taskGuid`, the stream ends once a container of that task has
+   * completed for good and all its output is sent.
+   */
+  follow: z.boolean(),
+});
+export type LogRequest = z.infer<typeof logRequest>;
+
+const output = z.object({
+  kind: z.literal('output'),
+  containerId: z.string(),
+  /** Rises with each entry of a container. */
+  position: z.number(),
+  /** When the cell saw it, in milliseconds since 1970. What is already written comes in this order. */
+  timeMs: z.number(),
+  logGuid: z.string(),
+  /** An instance's index. */
+  index: z.int().optional(),
+  /** The nearest `log_source`. */
+  source: z.string(),
+  /** `system` is what skep says about the container, such as `Exit status 3`: one line, ending in a newline. */
+  stream: z.enum(['stdout', 'stderr', 'system']),
+  /** The bytes as they were written, in base64. An entry need not hold whole lines. */
+  data: z.string(),
+});
+export type LogOutput = z.infer<typeof output>;
+
+export const logEntry = z.discriminatedUnion('kind', [
+  output,
+  /** Sent once: everything that was written before the request has been sent. */
+  z.object({ kind: z.literal('caught-up') }),
+]);
+export type LogEntry = z.infer<typeof logEntry>;

@@ -1,0 +1,138 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type * as z from 'zod';
+import { type Endpoint, takesJsonBody } from '../api/endpoint.js';
+import { causeOf, codeOf } from '../platform/errors.js';
+import { splitLines } from '../platform/lines.js';
+import { authorizationOf, type Target } from './target.js';
+
+/** Streams carry a blank line more often than this, so silence means a dead server for them too. */
+const SILENCE_LIMIT_MS = 30_000;
+const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH']);
+
+/** The server answered with a refusal. `type` is a BBS error type where one fits, such as `ResourceNotFound`. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    readonly type: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** No server answered, or the connection broke. A write may or may not have been made. */
+export class UnreachableError extends Error {}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** Opens the body of an upload, once for each server that is tried. */
+  body?: () => Readable;
+}
+
+function locate(endpoint: Endpoint, input: object): { path: string; json?: string } {
+  const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
+  const path = endpoint.path.replace(/:(\w+)/g, (_, name: string) => {
+    const value = String(fields.get(name));
+    fields.delete(name);
+    return encodeURIComponent(value);
+  });
+  if (takesJsonBody(endpoint)) return { path, json: JSON.stringify(Object.fromEntries(fields)) };
+  const query = new URLSearchParams([...fields].map(([name, value]): [string, string] => [name, String(value)]));
+  return { path: query.size > 0 ? `${path}?${query.toString()}` : path };
+}
+
+async function refusalIn(response: IncomingMessage, url: string): Promise<ApiError> {
+  const status = response.statusCode ?? 0;
+  try {
+    const { error } = JSON.parse(await text(response)) as { error: { type: string; message: string } };
+    return new ApiError(status, error.type, error.message);
+  } catch {
+    return new ApiError(status, 'InvalidResponse', `${url} answered with status ${status}: is it a skep server?`);
+  }
+}
+
+/** Calls skep's own routes, on whichever of the target's servers is active. */
+export class ApiClient {
+  #preferred = 0;
+
+  constructor(readonly target: Target) {}
+
+  async call<Input extends z.ZodType, Output extends z.ZodType>(
+    endpoint: Endpoint<Input, Output>,
+    input: z.output<Input>,
+    options?: CallOptions,
+  ): Promise<z.output<Output>> {
+    const response = await this.open(endpoint, input, options);
+    const body = await text(response).catch((cause: unknown) => this.#broken(cause, options));
+    return JSON.parse(body) as z.output<Output>;
+  }
+
+  async *lines<Input extends z.ZodType, Output extends z.ZodType>(
+    endpoint: Endpoint<Input, Output>,
+    input: z.output<Input>,
+    options?: CallOptions,
+  ): AsyncGenerator<z.output<Output>> {
+    const response = await this.open(endpoint, input, options);
+    try {
+      for await (const line of splitLines(response)) if (line !== '') yield JSON.parse(line) as z.output<Output>;
+    } catch (cause) {
+      this.#broken(cause, options);
+    }
+  }
+
+  /** Resolves to a successful response, whose body the caller reads. */
+  async open<Input extends z.ZodType>(
+    endpoint: Endpoint<Input>,
+    input: z.output<Input>,
+    options: CallOptions = {},
+  ): Promise<IncomingMessage> {
+    const { urls } = this.target;
+    const faults: string[] = [];
+    for (let tried = 0; tried < urls.length; tried++) {
+      const at = (this.#preferred + tried) % urls.length;
+      const url = urls[at]!;
+      let response: IncomingMessage;
+      try {
+        response = await this.#send(url, endpoint, input as object, options);
+      } catch (error) {
+        options.signal?.throwIfAborted();
+        faults.push(`${url} (${causeOf(error)})`);
+        if (endpoint.method === 'GET' || NEVER_CONNECTED.has(codeOf(error) ?? '')) continue;
+        break;
+      }
+      // A server that is not active says so before it has done anything.
+      if (response.statusCode === 503) {
+        faults.push(`${url} (${(await refusalIn(response, url)).message})`);
+        continue;
+      }
+      this.#preferred = at;
+      if (response.statusCode !== 200) throw await refusalIn(response, url);
+      return response;
+    }
+    throw new UnreachableError(`cannot reach the server at ${faults.join(' or ')}. Check that it runs, and --server.`);
+  }
+
+  #send(url: string, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
+    const { path, json } = locate(endpoint, input);
+    const headers = {
+      ...authorizationOf(this.target),
+      'content-type': body ? 'application/octet-stream' : 'application/json',
+    };
+    const options = { ...this.target.tls, method: endpoint.method, path, headers, signal, timeout: SILENCE_LIMIT_MS };
+    return new Promise((resolve, reject) => {
+      const request = (url.startsWith('https:') ? https : http).request(url, options, resolve);
+      request.on('error', reject).on('timeout', () => request.destroy(new Error('no answer in 30 s')));
+      if (!body) return void request.end(json);
+      const source = body().on('error', (error) => request.destroy(error));
+      source.pipe(request.on('close', () => source.destroy()));
+    });
+  }
+
+  #broken(cause: unknown, options: CallOptions | undefined): never {
+    options?.signal?.throwIfAborted();
+    throw new UnreachableError(`lost the connection to the server: ${causeOf(cause)}`, { cause });
+  }
+}

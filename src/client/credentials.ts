@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs';
+import { causeOf } from '../platform/errors.js';
+import type { Target } from './target.js';
+
+const FORMAT_VERSION = 1;
+
+/** A credentials file, such as a server's `admin.json`. */
+interface Credentials {
+  version: number;
+  servers: string[];
+  token?: string;
+  ca?: string;
+  cert?: string;
+  key?: string;
+}
+
+export function formatCredentials({ urls, token, tls }: Target): string {
+  const credentials: Credentials = { version: FORMAT_VERSION, servers: [...urls], token, ...tls };
+  return `${JSON.stringify(credentials, null, 2)}\n`;
+}
+
+export function readCredentials(path: string): Target {
+  let credentials: Partial<Credentials> | null;
+  try {
+    credentials = JSON.parse(readFileSync(path, 'utf8').replace(/^\uFEFF/, '')) as Partial<Credentials> | null;
+  } catch (cause) {
+    // A parser's message quotes the text, which is secret here.
+    const why = cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause);
+    throw new Error(`cannot read the credentials in ${path}: ${why}`, { cause });
+  }
+  const { version, servers, token, ca, cert, key } = credentials ?? {};
+  if (typeof version !== 'number' || !Array.isArray(servers)) throw new Error(`${path} is not a skep credentials file`);
+  if (version > FORMAT_VERSION)
+    throw new Error(`${path} was written by a newer skep (format ${version}): upgrade skep`);
+  return { urls: servers, token, tls: ca || cert ? { ca, cert, key } : undefined };
+}

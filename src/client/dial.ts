@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { WebSocket } from 'ws';
+import { type Clock, sleep } from '../platform/clock.js';
+import { causeOf } from '../platform/errors.js';
+import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../platform/link/link.js';
+import { authorizationOf, type Target } from './target.js';
+
+const SILENT_HEARTBEATS = 3;
+const HANDSHAKE_TIMEOUT_MS = 3000;
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 1000;
+
+export interface Dialling<Outgoing> {
+  /** Asked before each attempt, so that a renewed certificate is used. */
+  target: () => Target;
+  path: string;
+  clock: Clock;
+  /** Ends the link and the dialling. */
+  signal: AbortSignal;
+  /** Gives the handlers of a new link, and sends its first message. */
+  connected(link: Link<Outgoing>): LinkHandlers;
+  failed(url: string, cause: string): void;
+}
+
+/** Keeps a link to whichever server is active, until the signal aborts. */
+export async function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promise<void> {
+  const { clock, signal } = dialling;
+  let pauseMs = FIRST_PAUSE_MS;
+  while (!signal.aborted) {
+    const began = clock.monotonicMs();
+    const target = dialling.target();
+    for (const url of target.urls) {
+      if (signal.aborted) return;
+      await holdLink(url, target, dialling).catch((error: unknown) => {
+        if (!signal.aborted) dialling.failed(url, causeOf(error));
+      });
+    }
+    const lasted = clock.monotonicMs() - began > LONGEST_PAUSE_MS;
+    pauseMs = lasted ? FIRST_PAUSE_MS : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+    // Jitter keeps a thousand cells from dialling in step.
+    await sleep(clock, pauseMs * (0.5 + Math.random() / 2), signal).catch(() => {});
+  }
+}
+
+async function holdLink<Outgoing>(url: string, target: Target, dialling: Dialling<Outgoing>): Promise<void> {
+  const { clock, signal } = dialling;
+  const socket = new WebSocket(new URL(dialling.path, url), {
+    ...target.tls,
+    headers: authorizationOf(target),
+    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
+    maxPayload: MAX_FRAME_BYTES,
+    perMessageDeflate: false,
+  });
+  try {
+    await once(socket, 'open', { signal });
+  } catch (error) {
+    socket.on('error', () => {}).terminate();
+    throw error;
+  }
+  await new Promise<void>((resolve) => {
+    const hangUp = (): void => link.close('shutting down');
+    const forward: LinkHandlers = {
+      message: (message) => handlers.message(message),
+      stream: (request, stream) => (handlers.stream ? handlers.stream(request, stream) : stream.destroy()),
+      closed(reason) {
+        signal.removeEventListener('abort', hangUp);
+        handlers.closed(reason);
+        resolve();
+      },
+    };
+    const link = linkOver<Outgoing>(socket, forward, { clock, silentHeartbeats: SILENT_HEARTBEATS });
+    const handlers = dialling.connected(link);
+    signal.addEventListener('abort', hangUp);
+  });
+}

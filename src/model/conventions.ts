@@ -1,0 +1,10 @@
+// Names with a meaning of their own in skep, inside fields that Diego treats as plain text.
+
+/** As an action's `user`: whoever the cell runs apps as (`--run-as`), or an image's own user. No account has a colon. */
+export const DEFAULT_USER = 'skep:default';
+
+/** As a download's `from`, followed by a SHA-256 in hex: an archive that the cell fetches from its server. */
+export const ARTIFACT_PREFIX = 'skep-artifact:';
+
+/** The domain of everything that apps run. It is always fresh. */
+export const APPS_DOMAIN = 'skep';
