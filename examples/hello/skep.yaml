@@ -1,0 +1,20 @@
+# yaml-language-server: $schema=../../skep.schema.json
+app: hello
+
+vars:
+  greeting: Hello from skep
+
+services:
+  web:
+    source: ./web
+    command: node server.mjs
+    instances: 2
+    memory: 64MB
+    port: 8080
+    health: { http: /healthz }
+    env:
+      GREETING: ${{ vars.greeting }}
+
+jobs:
+  count:
+    command: for n in 1 2 3; do echo $n; sleep 1; done

@@ -1,0 +1,4 @@
+export const MAX_MANIFEST_BYTES = 1024 * 1024;
+export const MAX_NESTING = 64;
+export const MAX_INSTANCES = 100_000;
+export const MAX_SOURCE_BYTES = 512 * 1024 * 1024;

@@ -1,0 +1,26 @@
+/** The name of an app, a service or a job. */
+export const NAME_PATTERN = /^[a-z0-9][a-z0-9_-]{0,62}$/;
+export const NAME_RULE = 'use up to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit';
+
+function editDistance(from: string, to: string): number {
+  let above = Array.from({ length: to.length + 1 }, (_, at) => at);
+  for (let row = 0; row < from.length; row++) {
+    const current = [row + 1];
+    for (let at = 0; at < to.length; at++) {
+      current.push(Math.min(current[at]! + 1, above[at + 1]! + 1, above[at]! + Number(from[row] !== to[at])));
+    }
+    above = current;
+  }
+  return above[to.length]!;
+}
+
+/** The known name that takes the fewest edits, and whether they are few enough to suggest a slip. */
+export function nearest(typed: string, known: readonly string[]): { name: string; close: boolean } | undefined {
+  const word = typed.slice(0, 64).toLowerCase();
+  const ranked = known.map((name) => ({
+    name,
+    edits: word.length > 2 && (word.startsWith(name) || name.startsWith(word)) ? 1 : editDistance(word, name),
+  }));
+  const [best] = ranked.sort((a, b) => a.edits - b.edits);
+  return best && { name: best.name, close: best.edits <= Math.max(2, best.name.length / 3) };
+}

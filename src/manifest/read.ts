@@ -1,0 +1,115 @@
+import { isMapping, readDocument } from './document.js';
+import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';
+import { MAX_MANIFEST_BYTES } from './limits.js';
+import type { Health, Job, Manifest, Pairs } from './manifest.js';
+import { resolveReferences } from './references.js';
+import { checkRules, type CheckSource } from './rules.js';
+import { manifestSchema, SKIPPED_KEY, type WrittenManifest, type WrittenService } from './schema.js';
+import { byteLength, cleanText, TOO_LARGE } from './text.js';
+
+export interface ReadOptions {
+  /** Replaces the manifest's `app`. */
+  app?: string;
+  vars?: Record<string, string>;
+  checkSource?: CheckSource;
+}
+
+export type Reading = { ok: true; manifest: Manifest; text: string } | { ok: false; faults: Fault[] };
+
+function sortedEntries<Item>(record: Record<string, Item> = {}): [string, Item][] {
+  return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+function healthOf(written: WrittenService['health']): Health | undefined {
+  const { http, command, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
+  const health = { http, command, intervalMs: interval, timeoutMs: timeout, failures, startTimeoutMs };
+  return Object.values(health).some((value) => value !== undefined) ? health : undefined;
+}
+
+function workOf(name: string, written: WrittenService, env: Pairs): Job {
+  const { command, source, build, memory, disk, stop, stack, user, port } = written;
+  const spec = {
+    command,
+    build,
+    memoryMb: memory,
+    diskMb: disk,
+    env,
+    files: sortedEntries(written.files),
+    stopSignal: stop?.signal,
+    stopTimeoutMs: stop?.timeout,
+    stack,
+    user,
+    port,
+    health: healthOf(written.health),
+  };
+  return { name, source, spec };
+}
+
+function manifestOf({ app, env, services, jobs }: WrittenManifest, envLine: number): Manifest {
+  // The app's variables are copied into every service and job, which multiplies them as an alias would.
+  const copies = Object.keys(services ?? {}).length + Object.keys(jobs ?? {}).length;
+  if (copies * byteLength(Object.entries(env ?? {}).join()) > 8 * MAX_MANIFEST_BYTES) {
+    throw new FatalFault(envLine, `${TOO_LARGE}, and "env" at most 8 MiB once each service and job has its copy`);
+  }
+  const work = (name: string, written: WrittenService): Job =>
+    workOf(name, written, sortedEntries({ ...env, ...written.env }));
+  return {
+    app,
+    services: sortedEntries(services).map(([name, written]) => ({
+      ...work(name, written),
+      instances: written.instances ?? 1,
+    })),
+    jobs: sortedEntries(jobs).map(([name, written]) => work(name, written)),
+  };
+}
+
+/** In the order of their lines. A fault under an anchor is told once, however often the anchor is used. */
+function refusal(faults: Fault[]): Reading {
+  const distinct = new Map<string, Fault>();
+  for (const fault of faults) {
+    const identity = `${fault.line} ${fault.key.split('.').at(-1)} ${fault.cause}`;
+    if (!distinct.has(identity)) distinct.set(identity, fault);
+  }
+  return { ok: false, faults: [...distinct.values()].sort((a, b) => a.line - b.line) };
+}
+
+function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Reading {
+  const { root, faults, lineOf } = readDocument(text);
+  if (root === undefined) return refusal(faults);
+  if (!isMapping(root)) {
+    throw new FatalFault(
+      1,
+      `${root === null ? 'the file is empty' : 'this is no mapping'}; a manifest starts with "app: NAME"`,
+    );
+  }
+  const incomplete = new Set<string>();
+  const report: Report = (path, cause) => {
+    const key = keyOf(path);
+    if (!incomplete.has(key)) faults.push({ line: lineOf(path), key, cause });
+  };
+  const unresolved = (path: Path): void => void incomplete.add(keyOf(path));
+
+  const kept = Object.fromEntries(Object.entries(root).filter(([key]) => !SKIPPED_KEY.test(key)));
+  const resolved = resolveReferences(kept, vars, { report, unresolved, lineOf });
+  if (app !== undefined) resolved.app = app;
+  const parsed = manifestSchema.safeParse(resolved);
+  for (const { path, message } of parsed.error?.issues ?? []) report(path as Path, message);
+  checkRules(resolved, checkSource, report);
+  if (!parsed.success || faults.length > 0) return refusal(faults);
+
+  const manifest = manifestOf(parsed.data, lineOf(['env']));
+  if (manifest.services.length + manifest.jobs.length === 0) {
+    throw new FatalFault(lineOf(['app']), 'the app has no "services" and no "jobs"; to stop it all, use skep remove');
+  }
+  return { ok: true, manifest, text };
+}
+
+/** Reads a manifest from a file's bytes or from text, and finds all its faults at once. */
+export function readManifest(content: string | Uint8Array, options: ReadOptions = {}): Reading {
+  try {
+    return read(cleanText(content), options);
+  } catch (error) {
+    if (!(error instanceof FatalFault)) throw error;
+    return { ok: false, faults: [{ line: error.line, key: '', cause: error.message }] };
+  }
+}

@@ -1,0 +1,65 @@
+// Faults of chosen keys, and of values taken together. They are sought in the manifest as written, whatever else is
+// wrong with it, so that one reading finds every fault.
+import { isMapping, type Mapping, type Value } from './document.js';
+import type { Path, Report } from './faults.js';
+import { isUnset } from './fields.js';
+import { NAME_PATTERN, NAME_RULE } from './names.js';
+
+/** Says what is wrong with a `source`, if anything. */
+export type CheckSource = (source: string) => string | undefined;
+
+function mappingIn(value: Value | undefined): Mapping {
+  return isMapping(value) ? value : {};
+}
+
+function checkKeys(value: Value | undefined, path: Path, pattern: RegExp, cause: string, report: Report): void {
+  for (const key of Object.keys(mappingIn(value))) if (!pattern.test(key)) report([...path, key], cause);
+}
+
+function checkEnv(env: Value | undefined, path: Path, report: Report): void {
+  checkKeys(env, path, /^[^\s=\0]+$/, 'the name of a variable cannot hold spaces or "="', report);
+}
+
+function checkFiles(files: Value | undefined, path: Path, report: Report): void {
+  for (const file of Object.keys(mappingIn(files))) {
+    const parts = file.split('/');
+    if (parts.includes('..')) report([...path, file], 'the path of a file cannot contain ".."');
+    else if (['', '.'].includes(parts.at(-1)!) || file.includes('\0')) report([...path, file], 'must name a file');
+  }
+}
+
+function checkPort({ port, health, env }: Mapping, path: Path, report: Report): void {
+  const checks = mappingIn(health);
+  const kinds = ['http', 'tcp', 'command'].filter((kind) => !isUnset(checks[kind]));
+  if (kinds.length > 1) report([...path, 'health'], `takes one kind of check, but has ${kinds.join(' and ')}`);
+  if (isUnset(port)) {
+    if (isMapping(health) && !kinds.includes('command')) {
+      report([...path, 'health'], 'needs a "port" on the service to check, or a "command"');
+    }
+    return;
+  }
+  if (Number(checks.tcp) > 0 && Number(checks.tcp) !== Number(port)) {
+    report([...path, 'health', 'tcp'], "must be true, or the service's port");
+  }
+  const { PORT: chosen } = mappingIn(env);
+  if (chosen !== undefined && chosen !== port) report([...path, 'env', 'PORT'], 'is set by skep, from "port"');
+}
+
+export function checkRules(root: Mapping, checkSource: CheckSource | undefined, report: Report): void {
+  checkKeys(root.vars, ['vars'], /^[\w-]+$/, 'the name of a var may hold letters, digits, "-" and "_"', report);
+  checkEnv(root.env, ['env'], report);
+  const services = mappingIn(root.services);
+  for (const group of ['services', 'jobs']) {
+    checkKeys(root[group], [group], NAME_PATTERN, `is not a valid name: ${NAME_RULE}`, report);
+    for (const [name, value] of Object.entries(mappingIn(root[group]))) {
+      const [work, path] = [mappingIn(value), [group, name]];
+      checkEnv(work.env, [...path, 'env'], report);
+      checkFiles(work.files, [...path, 'files'], report);
+      if (group === 'services') checkPort(work, path, report);
+      else if (Object.hasOwn(services, name)) report(path, 'a service has this name too');
+      const source = typeof work.source === 'string' && !isUnset(work.source) && work.source.trim();
+      const cause = source && checkSource?.(source);
+      if (cause) report([...path, 'source'], cause);
+    }
+  }
+}

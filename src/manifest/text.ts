@@ -1,0 +1,42 @@
+import { FatalFault } from './faults.js';
+import { MAX_MANIFEST_BYTES } from './limits.js';
+
+/** No file longer than this can hold a manifest within the limit, in any encoding. */
+export const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
+export const TOO_LARGE = 'a manifest may hold at most 1 MiB';
+
+function encodingOf([first, second]: Uint8Array): string {
+  // Without a byte-order mark, the zero half of the first character tells, as YAML specifies.
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  return 'utf-8';
+}
+
+function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
+
+function decode(bytes: Uint8Array): string {
+  if (bytes.length > MAX_FILE_BYTES) throw new FatalFault(1, TOO_LARGE);
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const text = new TextDecoder(encoding).decode(bytes);
+    const cause = `this line is not valid ${encoding.toUpperCase()}; save the file as UTF-8`;
+    throw new FatalFault(lineAt(text, text.indexOf('\ufffd')), cause);
+  }
+}
+
+export function byteLength(text: string): number {
+  return new TextEncoder().encode(text).length;
+}
+
+/** The same text however the file was saved: no byte-order mark, and lines that end in LF. */
+export function cleanText(content: string | Uint8Array): string {
+  const text = (typeof content === 'string' ? content : decode(content)).replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  if (byteLength(text) > MAX_MANIFEST_BYTES) throw new FatalFault(1, TOO_LARGE);
+  const zero = text.indexOf('\0');
+  if (zero >= 0) throw new FatalFault(lineAt(text, zero), 'this line holds a NUL byte; save the file as UTF-8');
+  return text;
+}
