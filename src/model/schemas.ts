@@ -7,6 +7,7 @@ export * from './generated/desired_lrp_calls_pb.js';
 export * from './generated/desired_lrps_pb.js';
 export * from './generated/events_pb.js';
 export * from './generated/policy_pb.js';
+export * from './generated/records_pb.js';
 export * from './generated/task_calls_pb.js';
 export * from './generated/tasks_pb.js';
 export * from './generated/workload_pb.js';

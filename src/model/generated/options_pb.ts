@@ -6,14 +6,14 @@
 
 import type { GenExtension, GenFile } from "@bufbuild/protobuf/codegenv2";
 import { extDesc, fileDesc } from "@bufbuild/protobuf/codegenv2";
-import type { FieldOptions } from "@bufbuild/protobuf/wkt";
+import type { EnumOptions, FieldOptions, MessageOptions } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file options.proto.
  */
 export const file_options: GenFile = /*@__PURE__*/
-  fileDesc("Cg1vcHRpb25zLnByb3RvEghza2VwLmJiczoxCgNrZXkSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNGGAyABKAlSA2tleTo3CgZpbmxpbmUSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNKGAyABKAhSBmlubGluZTo+CgpvbWl0X2VtcHR5Eh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjThgMgASgIUglvbWl0RW1wdHk6NwoGYWx3YXlzEh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjUhgMgASgIUgZhbHdheXNiBnByb3RvMw", [file_google_protobuf_descriptor]);
+  fileDesc("Cg1vcHRpb25zLnByb3RvEghza2VwLmJiczoxCgNrZXkSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNGGAyABKAlSA2tleTo3CgZpbmxpbmUSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNKGAyABKAhSBmlubGluZTo+CgpvbWl0X2VtcHR5Eh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjThgMgASgIUglvbWl0RW1wdHk6NwoGYWx3YXlzEh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjUhgMgASgIUgZhbHdheXM6OgoIa2V5XzIwMTYSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNWGAyABKAlSB2tleTIwMTY6SQoPbGFzdF9maWVsZF8yMDE2Eh8uZ29vZ2xlLnByb3RvYnVmLk1lc3NhZ2VPcHRpb25zGNGGAyABKA1SDWxhc3RGaWVsZDIwMTY6RgoPbGFzdF92YWx1ZV8yMDE2EhwuZ29vZ2xlLnByb3RvYnVmLkVudW1PcHRpb25zGNGGAyABKA1SDWxhc3RWYWx1ZTIwMTZiBnByb3RvMw", [file_google_protobuf_descriptor]);
 
 /**
  * Its key in JSON, if that is not its name.
@@ -46,4 +46,28 @@ export const omit_empty: GenExtension<FieldOptions, boolean> = /*@__PURE__*/
  */
 export const always: GenExtension<FieldOptions, boolean> = /*@__PURE__*/
   extDesc(file_options, 3);
+
+/**
+ * The JSON of 2016 has it under this key, even at its default value.
+ *
+ * @generated from extension: string key_2016 = 50005;
+ */
+export const key_2016: GenExtension<FieldOptions, string> = /*@__PURE__*/
+  extDesc(file_options, 4);
+
+/**
+ * Fields with a higher number were unknown in 2016.
+ *
+ * @generated from extension: uint32 last_field_2016 = 50001;
+ */
+export const last_field_2016: GenExtension<MessageOptions, number> = /*@__PURE__*/
+  extDesc(file_options, 5);
+
+/**
+ * Higher values had no name in 2016.
+ *
+ * @generated from extension: uint32 last_value_2016 = 50001;
+ */
+export const last_value_2016: GenExtension<EnumOptions, number> = /*@__PURE__*/
+  extDesc(file_options, 6);
 
