@@ -1,0 +1,98 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDurationMs } from '../../manifest/units.js';
+import type { Address } from '../../platform/addresses.js';
+import { flag } from '../options.js';
+
+export function parseAddress(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError('Write HOST:PORT, such as 127.0.0.1:8889.');
+  return { host: bracketed ?? (plain || '0.0.0.0'), port: Number(port) };
+}
+
+export function parseDuration(text: string): number {
+  const ms = parseDurationMs(text);
+  if (!ms) throw new InvalidArgumentError('Write a duration, such as 10s or 1m30s.');
+  return ms;
+}
+
+function parseCount(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Write a whole number.');
+  return Number(text);
+}
+
+function parseName(text: string): string {
+  if (!/^[\w.-]{1,255}$/.test(text)) throw new InvalidArgumentError('Use letters, digits, ".", "_" and "-".');
+  return text;
+}
+
+/** A list is given by repeating its flag, or with commas, which is the only way in an environment variable. */
+function parseList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').filter((item) => item !== '')];
+}
+
+function parsePairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = parseList(text).map((item): [string, string] => {
+    const at = item.indexOf('=');
+    if (at < 1) throw new InvalidArgumentError('Write NAME=VALUE.');
+    return [item.slice(0, at), item.slice(at + 1)];
+  });
+  return { ...earlier, ...Object.fromEntries(pairs) };
+}
+
+export function listenFlag(): Option {
+  const address: Address = { host: '127.0.0.1', port: 8889 };
+  return flag('--listen <host:port>', 'where the API is served')
+    .argParser(parseAddress)
+    .default(address, '127.0.0.1:8889');
+}
+
+/** A flag without a value. Commander would count its variable as set whatever it holds, `SKEP_INSECURE=false` too. */
+export function toggle(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  const variable = flag(flags, description).envVar!;
+  const isSet = !/^(|0|false|no|off)$/i.test(process.env[variable] ?? '');
+  return isSet || !(variable in process.env) ? option.env(variable) : option;
+}
+
+export interface DaemonFlags {
+  dataDir?: string;
+  insecure?: boolean;
+}
+
+export function daemonCommand(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addOption(flag('--data-dir <folder>', `where its state is kept (default: ~/.local/state/skep/${name})`))
+    .addOption(toggle('--insecure', 'no TLS and no identities; on loopback addresses only'));
+}
+
+export interface CellFlags {
+  id?: string;
+  zone?: string;
+  address?: string;
+  label?: Record<string, string>;
+  tag?: string[];
+  memoryMb?: number;
+  diskMb?: number;
+  containers?: number;
+  stack?: Record<string, string>;
+  runAs?: string;
+}
+
+export function addCellFlags(command: Command): Command {
+  return command
+    .addOption(flag('--id <id>', "the cell's name (default: the host name)").argParser(parseName))
+    .addOption(flag('--zone <zone>', 'instances spread over zones first'))
+    .addOption(flag('--address <ip>', 'where others reach its instances (default: 127.0.0.1)'))
+    .addOption(flag('--label <key=value>', 'a label of the cell; repeatable').argParser(parsePairs))
+    .addOption(flag('--tag <tag>', 'reserves the cell for work that names this tag; repeatable').argParser(parseList))
+    .addOption(flag('--memory-mb <n>', "memory to offer (default: the machine's)").argParser(parseCount))
+    .addOption(flag('--disk-mb <n>', "disk to offer (default: the data folder's)").argParser(parseCount))
+    .addOption(flag('--containers <n>', 'how many instances and tasks it holds at most').argParser(parseCount))
+    .addOption(
+      flag('--stack <name=host>', 'offers a stack; `host` runs plain processes; repeatable').argParser(parsePairs),
+    )
+    .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'));
+}

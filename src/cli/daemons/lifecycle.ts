@@ -1,0 +1,22 @@
+import { join, resolve } from 'node:path';
+import { stateFolder } from '../target.js';
+import type { DaemonFlags } from './flags.js';
+
+export function dataFolderOf({ dataDir }: DaemonFlags, command: string): string {
+  return resolve(dataDir ?? join(stateFolder(), command));
+}
+
+/** Resolves at the first SIGINT or SIGTERM. One that comes a while later ends the process without more ado. */
+export function stopRequested(): Promise<void> {
+  // npm passes on the Ctrl-C that the terminal has also sent, so two signals close together are one request.
+  const ECHO_MS = 1000;
+  let firstAtMs: number | undefined;
+  return new Promise((resolve) => {
+    const onSignal = (): void => {
+      firstAtMs ??= performance.now();
+      if (performance.now() - firstAtMs > ECHO_MS) process.exit(1);
+      resolve();
+    };
+    process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  });
+}

@@ -1,0 +1,3 @@
+import type { MakeController } from '../controller.js';
+
+export const appControllers: MakeController[] = [];

@@ -1,0 +1,46 @@
+import type { CellDescription } from '../../api/link.js';
+import { accept, type Context, type Decision } from '../decision.js';
+import type { State } from '../state/state.js';
+import { Table } from '../state/table.js';
+
+export interface Cell {
+  readonly description: CellDescription;
+  /** A cell that said it was `leaving` is expected back. The work of a `lost` one is replaced. */
+  readonly status: 'present' | 'leaving' | 'lost';
+  /** When it got that status, in nanoseconds since 1970, in decimal. */
+  readonly sinceNs: string;
+}
+
+export const cells = new Table<Cell>('cell');
+
+/** The cells that have a link to this server now. */
+export const links = new Table<true>('link', 'volatile');
+
+/** Neither registered nor expected back, so that whatever names it counts as gone. */
+export function isMissing(state: State, cellId: string): boolean {
+  return (cells.get(state, cellId)?.status ?? 'lost') === 'lost';
+}
+
+export function isReachable(state: State, cellId: string): boolean {
+  return links.get(state, cellId) === true && cells.get(state, cellId)?.status === 'present';
+}
+
+export function registerCell(state: State, description: CellDescription, { nowNs }: Context): Decision {
+  const { id } = description;
+  const known = cells.get(state, id);
+  const stayed = known?.status === 'present';
+  const linked = links.put(state, id, true);
+  if (stayed && JSON.stringify(known.description) === JSON.stringify(description)) return accept([linked]);
+  const sinceNs = stayed ? known.sinceNs : String(nowNs);
+  return accept([cells.put(state, id, { ...known, description, status: 'present', sinceNs }), linked]);
+}
+
+export function unlinkCell(state: State, cellId: string): Decision {
+  return accept([links.put(state, cellId, undefined)]);
+}
+
+export function markCell(state: State, cellId: string, status: 'leaving' | 'lost', { nowNs }: Context): Decision {
+  const cell = cells.get(state, cellId);
+  if (!cell || cell.status === status) return accept();
+  return accept([cells.put(state, cellId, { ...cell, status, sinceNs: String(nowNs) })]);
+}

@@ -1,0 +1,128 @@
+import type { Outcome, ToCell } from '../api/link.js';
+import type { ErrorType } from '../model/errors.js';
+import type { DesiredRecord, Slot, TaskRecord } from './state/records.js';
+import type { State } from './state/state.js';
+import type { Table } from './state/table.js';
+
+/** About as many records as one decision should touch, so that none holds up the server. */
+export const SLICE = 500;
+
+/** All that a decision may know of the world besides the state. */
+export interface Context {
+  readonly nowNs: bigint;
+  /** A UUID that has not been used. */
+  newGuid(): string;
+}
+
+export interface DesiredChange {
+  readonly kind: 'desired';
+  readonly before?: DesiredRecord;
+  readonly after?: DesiredRecord;
+}
+
+export interface SlotChange {
+  readonly kind: 'slot';
+  readonly processGuid: string;
+  readonly index: number;
+  readonly before: Slot;
+  readonly after: Slot;
+  /** Set when the ordinary instance crashed. The outcome is there if one of skep's cells saw it. */
+  readonly crash?: { readonly outcome?: Outcome };
+}
+
+export interface TaskChange {
+  readonly kind: 'task';
+  readonly before?: TaskRecord;
+  readonly after?: TaskRecord;
+  /** What its cell reported, when that is what ended or rejected it. */
+  readonly outcome?: Outcome;
+  /** A step on the way to the next change, which the BBS's event streams leave out. */
+  readonly silent?: true;
+}
+
+export interface DocumentChange<Value = unknown> {
+  readonly kind: 'document';
+  readonly table: Table<Value>;
+  readonly key: string;
+  readonly before?: Value;
+  readonly after?: Value;
+}
+
+/** `before` is what the state holds now. Applying a change whose `before` is anything else is a bug, and throws. */
+export type Change = DesiredChange | SlotChange | TaskChange | DocumentChange;
+
+/** Carried out after the commit, or lost in a crash: whatever matters is derived again from the state. */
+export type Effect =
+  | { readonly kind: 'order'; readonly cellId: string; readonly order: ToCell }
+  | { readonly kind: 'call-back'; readonly taskGuid: string };
+
+export interface Accepted<Value = undefined> {
+  readonly ok: true;
+  readonly value: Value;
+  readonly changes: readonly Change[];
+  readonly effects: readonly Effect[];
+  /** The next slice of long work, decided once this one is committed. The state may have moved on by then. */
+  readonly next?: Decide<unknown>;
+}
+
+export interface Refused {
+  readonly ok: false;
+  readonly error: { readonly type: ErrorType; readonly message: string };
+}
+
+export type Decision<Value = undefined> = Accepted<Value> | Refused;
+export type Decide<Value = undefined> = (state: State, context: Context) => Decision<Value>;
+
+export function accept(changes: readonly Change[] = [], effects: readonly Effect[] = []): Accepted {
+  return { ok: true, value: undefined, changes, effects };
+}
+
+export function refuse(type: ErrorType, message: string): Refused {
+  return { ok: false, error: { type, message } };
+}
+
+/** The decision, with a value for its caller if it was accepted. */
+export function answering<Value>(value: Value, decision: Decision<unknown>): Decision<Value> {
+  return decision.ok ? { ...decision, value } : decision;
+}
+
+/** Decisions about different records as one, which is refused if any of them was. */
+export function together(decisions: readonly Decision<unknown>[]): Decision {
+  const accepted: Accepted<unknown>[] = [];
+  for (const decision of decisions) {
+    if (!decision.ok) return decision;
+    accepted.push(decision);
+  }
+  return {
+    ...accept(
+      accepted.flatMap(({ changes }) => changes),
+      accepted.flatMap(({ effects }) => effects),
+    ),
+    next: inTurn(accepted.flatMap(({ next }) => next ?? [])),
+  };
+}
+
+function inTurn([first, ...rest]: readonly Decide<unknown>[]): Decide<unknown> | undefined {
+  if (!first || rest.length === 0) return first;
+  return (state, context) => {
+    const decision = first(state, context);
+    const accepted = decision.ok ? decision : accept();
+    return { ...accepted, next: inTurn(accepted.next ? [accepted.next, ...rest] : rest) };
+  };
+}
+
+/**
+ * Decides about each item, a slice at a time. The items must concern different records. `later` tells that the slice
+ * is not the first, so that the state has moved on since the items were chosen.
+ */
+export function inSlices<Item>(
+  items: readonly Item[],
+  decide: (state: State, item: Item, context: Context, later: boolean) => Decision<unknown>,
+  from = 0,
+): Decide {
+  return (state, context) => {
+    const decisions = items.slice(from, from + SLICE).map((item) => decide(state, item, context, from > 0));
+    const slice = together(decisions.filter(({ ok }) => ok));
+    return slice.ok && from + SLICE < items.length ? { ...slice, next: inSlices(items, decide, from + SLICE) } : slice;
+  };
+}

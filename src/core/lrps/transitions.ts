@@ -1,0 +1,167 @@
+// What each step of an instance's life makes of its record. Whether the step is allowed is for the decisions to say.
+import { create } from '../../model/messages.js';
+import { shouldRestartImmediately } from '../../model/restart.js';
+import { type ActualLRP, type ActualLRP_Presence, type ActualLRPNetInfo } from '../../model/schemas.js';
+import type { Context, SlotChange } from '../decision.js';
+import { shortReason } from '../limits.js';
+import { copiesIn, type InstanceNotes, InstanceRecord, type Slot } from '../state/records.js';
+import type { State } from '../state/state.js';
+import { MINUTE_NS } from '../time.js';
+
+/** An instance that ran for this long has its earlier crashes forgotten. */
+const CRASH_RESET_NS = 5n * MINUTE_NS;
+
+export interface SlotKey {
+  readonly processGuid: string;
+  readonly index: number;
+}
+
+export interface LrpKey extends SlotKey {
+  readonly domain: string;
+}
+
+/** Who runs an instance. */
+export interface Holder {
+  readonly instanceGuid: string;
+  readonly cellId: string;
+}
+
+/** What the holder of a running instance says about it. */
+export interface Running {
+  readonly netInfo: ActualLRPNetInfo;
+  readonly internalRoutes: ActualLRP['actualLrpInternalRoutes'];
+  readonly metricTags: Record<string, string>;
+  readonly routable: boolean;
+  readonly availabilityZone: string;
+}
+
+const NO_HOLDER = { actualLrpInstanceKey: undefined, actualLrpNetInfo: undefined };
+
+export function isHeldBy(copy: InstanceRecord | undefined, { instanceGuid, cellId }: Holder): boolean {
+  return copy !== undefined && copy.instanceGuid === instanceGuid && copy.cellId === cellId;
+}
+
+export function copyHeldBy(slot: Slot, holder: Holder): InstanceRecord | undefined {
+  return copiesIn(slot).find((copy) => isHeldBy(copy, holder));
+}
+
+export function without(slot: Slot, copy: InstanceRecord): Slot {
+  const keep = (other: InstanceRecord | undefined): InstanceRecord | undefined => (other === copy ? undefined : other);
+  return { ordinary: keep(slot.ordinary), evacuating: keep(slot.evacuating), suspect: keep(slot.suspect) };
+}
+
+export function slotChange(state: State, { processGuid, index }: SlotKey, after: Slot): SlotChange {
+  return { kind: 'slot', processGuid, index, before: state.slot(processGuid, index), after };
+}
+
+function fresh({ processGuid, index, domain }: LrpKey, context: Context): ActualLRP {
+  return create('ActualLRP', {
+    actualLrpKey: { processGuid, index, domain },
+    since: context.nowNs,
+    modificationTag: { epoch: context.newGuid() },
+  });
+}
+
+function revised(
+  copy: InstanceRecord,
+  fields: Partial<ActualLRP>,
+  notes: InstanceNotes | undefined,
+  { nowNs }: Context,
+): InstanceRecord {
+  const actual = copy.message;
+  const modificationTag = { ...actual.modificationTag!, index: (actual.modificationTag!.index + 1) >>> 0 };
+  return new InstanceRecord({ ...actual, since: nowNs, modificationTag, ...fields }, notes);
+}
+
+function holderField({ instanceGuid, cellId }: Holder): Partial<ActualLRP> {
+  return { actualLrpInstanceKey: create('ActualLRPInstanceKey', { instanceGuid, cellId }) };
+}
+
+function runningFields(holder: Holder, running: Running): Partial<ActualLRP> {
+  return {
+    ...holderField(holder),
+    state: 'RUNNING',
+    placementError: '',
+    actualLrpNetInfo: running.netInfo,
+    actualLrpInternalRoutes: running.internalRoutes,
+    metricTags: running.metricTags,
+    routable: running.routable,
+    availabilityZone: running.availabilityZone,
+  };
+}
+
+/** The notes of a copy that this holder takes or keeps. */
+export function notesFor(state: State, key: SlotKey, holder: Holder): InstanceNotes | undefined {
+  const held = copyHeldBy(state.slot(key.processGuid, key.index), holder);
+  if (held) return held.notes;
+  const desired = state.desired.get(key.processGuid);
+  return desired && { reservation: desired.needs.reservation };
+}
+
+export function newUnclaimed(key: LrpKey, context: Context): InstanceRecord {
+  return new InstanceRecord({ ...fresh(key, context), state: 'UNCLAIMED', routable: false }, undefined);
+}
+
+export function newRunning(
+  key: LrpKey,
+  holder: Holder,
+  running: Running & { presence: ActualLRP_Presence; notes: InstanceNotes | undefined },
+  context: Context,
+): InstanceRecord {
+  const { presence, notes } = running;
+  return new InstanceRecord({ ...fresh(key, context), ...runningFields(holder, running), presence }, notes);
+}
+
+export function claimed(state: State, copy: InstanceRecord, holder: Holder, context: Context): InstanceRecord {
+  const fields = { ...NO_HOLDER, ...holderField(holder), state: 'CLAIMED', placementError: '' };
+  return revised(copy, fields, notesFor(state, copy, holder), context);
+}
+
+/** The copy itself if it already says all this. */
+export function started(
+  state: State,
+  copy: InstanceRecord,
+  holder: Holder,
+  running: Running,
+  context: Context,
+): InstanceRecord {
+  const fields = runningFields(holder, running);
+  if (copy.state === 'RUNNING' && new InstanceRecord({ ...copy.message, ...fields }, undefined).bytes === copy.bytes) {
+    return copy;
+  }
+  return revised(copy, fields, notesFor(state, copy, holder), context);
+}
+
+export function unclaimed(copy: InstanceRecord, context: Context): InstanceRecord {
+  return revised(copy, { ...NO_HOLDER, state: 'UNCLAIMED' }, undefined, context);
+}
+
+export function crashed(copy: InstanceRecord, reason: string, context: Context): InstanceRecord {
+  const ranLong = copy.state === 'RUNNING' && context.nowNs - copy.sinceNs > CRASH_RESET_NS;
+  const crashCount = ranLong ? 1 : copy.crashCount + 1;
+  const state = shouldRestartImmediately(crashCount) ? 'UNCLAIMED' : 'CRASHED';
+  return revised(copy, { ...NO_HOLDER, state, crashCount, crashReason: shortReason(reason) }, undefined, context);
+}
+
+export function unplaced(copy: InstanceRecord, placementError: string, context: Context): InstanceRecord {
+  return revised(copy, { placementError: shortReason(placementError) }, undefined, context);
+}
+
+export function withPresence(copy: InstanceRecord, presence: ActualLRP_Presence): InstanceRecord {
+  return new InstanceRecord({ ...copy.message, presence }, copy.notes);
+}
+
+/** Marked for its cell to stop. One that took traffic takes no more from then on. */
+export function stopping(copy: InstanceRecord, context: Context): InstanceRecord {
+  if (copy.stopping) return copy;
+  const notes = { ...copy.notes, stopping: true } as const;
+  if (copy.routable) return revised(copy, { routable: false, since: copy.sinceNs }, notes, context);
+  return new InstanceRecord(copy.message, notes, copy.bytes);
+}
+
+/** What a running copy's record says now. */
+export function runningOf(copy: InstanceRecord): Running {
+  const { actualLrpNetInfo, actualLrpInternalRoutes, metricTags, routable, availabilityZone } = copy.message;
+  const netInfo = actualLrpNetInfo ?? create('ActualLRPNetInfo');
+  return { netInfo, internalRoutes: actualLrpInternalRoutes, metricTags, routable: routable ?? true, availabilityZone };
+}

@@ -1,0 +1,134 @@
+import { Task_State } from '../../model/schemas.js';
+import { cells, links } from '../cells/cells.js';
+import type { Controller } from '../controller.js';
+import { type Change, type Context, type Decision, SLICE } from '../decision.js';
+import { isWanted } from '../lrps/instances.js';
+import { copyHeldBy } from '../lrps/transitions.js';
+import type { Needs } from '../state/needs.js';
+import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
+import type { State } from '../state/state.js';
+import { Auction } from './auction.js';
+import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
+
+/** Work of equal needs that did not fit, so that one look tells whether any of it would now. */
+interface Blocked {
+  readonly needs: Needs;
+  readonly work: Set<Waiting>;
+  /** As of the last look. */
+  obstacle?: string;
+}
+
+const reasonOf = (work: Waiting): string => (work instanceof TaskRecord ? work.rejectionReason : work.placementError);
+
+/** Places work as soon as it waits, and what did not fit as soon as something has made room. */
+export class PlacementController implements Controller {
+  readonly #untried = new Set<Waiting>();
+  readonly #blocked = new Map<string, Blocked>();
+  readonly #blockedIn = new Map<Waiting, Blocked>();
+  #roomMade = false;
+  #nextRetryNs: bigint | undefined;
+
+  constructor(state: State) {
+    for (const processGuid of state.processes.keys()) this.#lookAtProcess(state, processGuid);
+    for (const task of state.tasks.values()) if (task.state === Task_State.Pending) this.#untried.add(task);
+  }
+
+  notice(change: Change, state: State): void {
+    if (change.kind === 'slot') {
+      const { before, after } = change;
+      this.#roomMade ||=
+        this.#blocked.size > 0 && copiesIn(before).some((copy) => copy.cellId && !copyHeldBy(after, copy));
+      if (before.ordinary === after.ordinary) return;
+      this.#forget(before.ordinary);
+      if (after.ordinary?.state !== 'UNCLAIMED') return;
+      if (before.ordinary?.state === 'UNCLAIMED' && after.ordinary.placementError) this.#block(state, after.ordinary);
+      else this.#untried.add(after.ordinary);
+    } else if (change.kind === 'task') {
+      const { before, after } = change;
+      this.#roomMade ||= before?.state === Task_State.Running;
+      this.#forget(before);
+      if (after?.state !== Task_State.Pending) return;
+      if (before?.state === Task_State.Pending) this.#block(state, after);
+      else this.#untried.add(after);
+    } else if (change.kind === 'desired') {
+      // Instances that were left over from earlier may be wanted again.
+      const { before, after } = change;
+      if (after && after.instances > (before?.instances ?? 0)) this.#lookAtProcess(state, after.processGuid);
+    } else {
+      this.#roomMade ||= cells.owns(change) || links.owns(change);
+    }
+  }
+
+  step(state: State, context: Context): Decision | undefined {
+    if (this.#nextRetryNs !== undefined && this.#nextRetryNs <= context.nowNs) this.#retryTasks();
+    if (this.#blocked.size === 0) this.#roomMade = false;
+    else this.#nextRetryNs ??= context.nowNs + REJECTION_INTERVAL_NS;
+    if (this.#untried.size === 0 && !this.#roomMade) return undefined;
+
+    const auction = new Auction(state);
+    // What has waited goes first, or a stream of new work could starve it.
+    const batch = this.#roomMade ? this.#unblock(auction) : [];
+    if (batch.length === 0) {
+      for (const work of this.#untried) if (batch.push(work) >= SLICE) break;
+    }
+    for (const work of batch) this.#forget(work);
+    const wanted = batch.filter((work) => work instanceof TaskRecord || isWanted(state, work));
+    // Whatever the decision changes is taken out again when that is noticed.
+    for (const work of wanted) this.#block(state, work);
+    return placeBatch(state, auction, wanted, context);
+  }
+
+  dueAtNs(): bigint | undefined {
+    return this.#nextRetryNs;
+  }
+
+  #unblock(auction: Auction): Waiting[] {
+    const batch: Waiting[] = [];
+    for (const blocked of this.#blocked.values()) {
+      const obstacle = auction.obstacleTo(blocked.needs);
+      const changed = obstacle !== blocked.obstacle;
+      blocked.obstacle = obstacle;
+      if (obstacle === undefined) {
+        for (const work of blocked.work) if (batch.push(work) >= SLICE) return batch;
+      } else if (changed) {
+        // They are tried only to record the new reason.
+        for (const work of blocked.work) if (reasonOf(work) !== obstacle) this.#untried.add(work);
+      }
+    }
+    this.#roomMade = batch.length > 0;
+    return batch;
+  }
+
+  #retryTasks(): void {
+    this.#nextRetryNs = undefined;
+    this.#roomMade = true;
+    for (const work of this.#blockedIn.keys()) {
+      if (work instanceof TaskRecord && !work.policy?.waitForRoom) this.#untried.add(work);
+    }
+  }
+
+  #lookAtProcess(state: State, processGuid: string): void {
+    const { slots, tally } = state.process(processGuid);
+    if (tally.UNCLAIMED === 0) return;
+    for (const { ordinary } of slots.values()) if (ordinary?.state === 'UNCLAIMED') this.#untried.add(ordinary);
+  }
+
+  #block(state: State, work: Waiting): void {
+    const needs = work instanceof TaskRecord ? work.needs : state.desired.get(work.processGuid)?.needs;
+    if (!needs) return;
+    let blocked = this.#blocked.get(needs.key);
+    if (!blocked) this.#blocked.set(needs.key, (blocked = { needs, work: new Set() }));
+    blocked.work.add(work);
+    this.#blockedIn.set(work, blocked);
+  }
+
+  #forget(work: InstanceRecord | TaskRecord | undefined): void {
+    if (!work) return;
+    this.#untried.delete(work);
+    const blocked = this.#blockedIn.get(work);
+    if (!blocked) return;
+    this.#blockedIn.delete(work);
+    blocked.work.delete(work);
+    if (blocked.work.size === 0) this.#blocked.delete(blocked.needs.key);
+  }
+}

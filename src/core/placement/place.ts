@@ -1,0 +1,52 @@
+import { accept, type Context, type Decision, together } from '../decision.js';
+import { claimInstance, failInstance } from '../lrps/instances.js';
+import { type InstanceRecord, TaskRecord } from '../state/records.js';
+import type { State } from '../state/state.js';
+import { rejectTask, revisedTask, startTask } from '../tasks/tasks.js';
+import { SECOND_NS } from '../time.js';
+import type { Auction } from './auction.js';
+
+/** A task that fits nowhere uses up one retry at once and another after each such interval. */
+export const REJECTION_INTERVAL_NS = 30n * SECOND_NS;
+
+/** An unclaimed instance of a desired LRP, or a pending task. */
+export type Waiting = InstanceRecord | TaskRecord;
+
+/** Every LRP's first instance, then tasks, then the other instances by index; the larger first among equals. */
+function inAuctionOrder(state: State, batch: readonly Waiting[]): Waiting[] {
+  const onlyFirsts = batch.every((work) => work instanceof TaskRecord || work.index === 0);
+  const rank = (work: Waiting): number => (work instanceof TaskRecord ? (onlyFirsts ? -1 : 0.5) : work.index);
+  const memoryOf = (work: Waiting): number =>
+    (work instanceof TaskRecord ? work : state.desired.get(work.processGuid)!).needs.reservation.memoryMb;
+  return batch.toSorted((a, b) => rank(a) - rank(b) || memoryOf(b) - memoryOf(a));
+}
+
+/** Gives each of them a cell, or the reason why there is none. */
+export function placeBatch(state: State, auction: Auction, batch: readonly Waiting[], context: Context): Decision {
+  const decisions = inAuctionOrder(state, batch).map((work) =>
+    work instanceof TaskRecord
+      ? placeTask(state, auction, work, context)
+      : placeInstance(state, auction, work, context),
+  );
+  return together(decisions);
+}
+
+function placeInstance(state: State, auction: Auction, instance: InstanceRecord, context: Context): Decision {
+  const placement = auction.placeInstance(state.desired.get(instance.processGuid)!);
+  if ('cellId' in placement) {
+    return claimInstance(state, instance, { instanceGuid: context.newGuid(), cellId: placement.cellId }, context);
+  }
+  return placement.error === instance.placementError
+    ? accept()
+    : failInstance(state, instance, placement.error, context);
+}
+
+function placeTask(state: State, auction: Auction, task: TaskRecord, context: Context): Decision<unknown> {
+  const placement = auction.placeTask(task.needs);
+  if ('cellId' in placement) return startTask(state, task.taskGuid, placement.cellId, context);
+  const due = task.rejectionCount === 0 || context.nowNs - task.updatedAtNs >= REJECTION_INTERVAL_NS;
+  if (due && !task.policy?.waitForRoom) return rejectTask(state, task.taskGuid, { reason: placement.error }, context);
+  if (placement.error === task.rejectionReason) return accept();
+  const after = revisedTask(task, { rejectionReason: placement.error, updatedAt: task.updatedAtNs }, context);
+  return accept([{ kind: 'task', before: task, after }]);
+}

@@ -1,0 +1,142 @@
+// Records are immutable. Each keeps its encoded message, which is what lists and the store want, and beside it the few
+// fields that decisions look at all the time. `message` decodes the rest afresh on every use.
+import { decode, encode } from '../../model/messages.js';
+import type { ActualLRP, ActualLRP_Presence, DesiredLRP, Policy, Task, Task_State } from '../../model/schemas.js';
+import { type Bytes, pack, unpack } from './bytes.js';
+import { type Needs, needsOf, type Reservation } from './needs.js';
+
+export class DesiredRecord {
+  readonly processGuid: string;
+  readonly domain: string;
+  readonly instances: number;
+  readonly needs: Needs;
+  readonly policy: Policy | undefined;
+
+  constructor(
+    lrp: DesiredLRP,
+    readonly bytes: Bytes = pack(encode('DesiredLRP', lrp)),
+  ) {
+    this.processGuid = lrp.processGuid;
+    this.domain = lrp.domain;
+    this.instances = lrp.instances;
+    this.needs = needsOf(lrp);
+    this.policy = lrp.policy;
+  }
+
+  get message(): DesiredLRP {
+    return decode('DesiredLRP', unpack(this.bytes));
+  }
+}
+
+const INSTANCE_STATES = ['UNCLAIMED', 'CLAIMED', 'RUNNING', 'CRASHED'] as const;
+export type InstanceState = (typeof INSTANCE_STATES)[number];
+
+/** What skep knows of an instance beyond the BBS's record of it. It lasts while the instance is on one cell. */
+export interface InstanceNotes {
+  /** Kept here because the instance may outlive its desired LRP. */
+  readonly reservation?: Reservation;
+  /** Its cell is to stop it. */
+  readonly stopping?: true;
+  /** For an evacuating copy that was given a lifetime: nanoseconds since 1970, in decimal. */
+  readonly expiresAtNs?: string;
+}
+
+export class InstanceRecord {
+  readonly processGuid: string;
+  readonly index: number;
+  readonly domain: string;
+  readonly presence: ActualLRP_Presence;
+  readonly state: InstanceState;
+  /** Both are empty unless it is CLAIMED or RUNNING. */
+  readonly instanceGuid: string;
+  readonly cellId: string;
+  readonly sinceNs: bigint;
+  readonly crashCount: number;
+  /** RUNNING and ready for traffic. */
+  readonly routable: boolean;
+  readonly placementError: string;
+
+  constructor(
+    actual: ActualLRP,
+    readonly notes: InstanceNotes | undefined,
+    readonly bytes: Bytes = pack(encode('ActualLRP', actual)),
+  ) {
+    ({ processGuid: this.processGuid, index: this.index, domain: this.domain } = actual.actualLrpKey!);
+    this.presence = actual.presence;
+    this.state = INSTANCE_STATES.find((state) => state === actual.state)!;
+    this.instanceGuid = actual.actualLrpInstanceKey?.instanceGuid ?? '';
+    this.cellId = actual.actualLrpInstanceKey?.cellId ?? '';
+    this.sinceNs = actual.since;
+    this.crashCount = actual.crashCount;
+    this.routable = this.state === 'RUNNING' && actual.routable !== false;
+    this.placementError = actual.placementError;
+  }
+
+  get message(): ActualLRP {
+    return decode('ActualLRP', unpack(this.bytes));
+  }
+
+  get stopping(): boolean {
+    return this.notes?.stopping === true;
+  }
+}
+
+/** The copies of one index of an LRP. */
+export interface Slot {
+  readonly ordinary?: InstanceRecord;
+  /** The old copy on a cell that is being drained. */
+  readonly evacuating?: InstanceRecord;
+  /** The old copy on a cell that went missing. */
+  readonly suspect?: InstanceRecord;
+}
+
+/** In the order of their numbers in `ActualLRP.Presence`. */
+export const PRESENCES = ['ordinary', 'evacuating', 'suspect'] as const;
+export type Presence = (typeof PRESENCES)[number];
+
+export function copiesIn(slot: Slot): InstanceRecord[] {
+  return [slot.ordinary, slot.evacuating, slot.suspect].filter((copy) => copy !== undefined);
+}
+
+export class TaskRecord {
+  readonly taskGuid: string;
+  readonly domain: string;
+  readonly state: Task_State;
+  readonly cellId: string;
+  readonly createdAtNs: bigint;
+  readonly updatedAtNs: bigint;
+  readonly firstCompletedAtNs: bigint;
+  readonly rejectionCount: number;
+  readonly rejectionReason: string;
+  readonly callsBack: boolean;
+  readonly needs: Needs;
+  readonly policy: Policy | undefined;
+
+  constructor(
+    task: Task,
+    readonly bytes: Bytes = pack(encode('Task', task)),
+  ) {
+    const definition = task.taskDefinition!;
+    this.taskGuid = task.taskGuid;
+    this.domain = task.domain;
+    this.state = task.state;
+    this.cellId = task.cellId;
+    this.createdAtNs = task.createdAt;
+    this.updatedAtNs = task.updatedAt;
+    this.firstCompletedAtNs = task.firstCompletedAt;
+    this.rejectionCount = task.rejectionCount;
+    this.rejectionReason = task.rejectionReason;
+    this.callsBack = definition.completionCallbackUrl !== '';
+    this.needs = needsOf(definition);
+    this.policy = definition.policy;
+  }
+
+  get message(): Task {
+    return decode('Task', unpack(this.bytes));
+  }
+
+  /** Its name on a cell, which neither an earlier task of the same guid nor an earlier attempt had. */
+  get containerId(): string {
+    return `${this.taskGuid}.${this.createdAtNs}.${this.rejectionCount}`;
+  }
+}

@@ -1,0 +1,3 @@
+export const MILLISECOND_NS = 1_000_000n;
+export const SECOND_NS = 1000n * MILLISECOND_NS;
+export const MINUTE_NS = 60n * SECOND_NS;

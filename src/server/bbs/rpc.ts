@@ -1,0 +1,116 @@
+// How a BBS call is read and answered: one protobuf message each way, with any error in field 1 and status 200.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import type { Refused } from '../../core/decision.js';
+import { type Bytes, pack, unpack } from '../../core/state/bytes.js';
+import { BbsError, standardError } from '../../model/errors.js';
+import { decode, encode, type Message, type MessageName } from '../../model/messages.js';
+import { Error_Type } from '../../model/schemas.js';
+import { validate } from '../../model/validate.js';
+import { UnavailableError } from '../engine/term.js';
+import { readBody } from '../http/body.js';
+import { HttpError } from '../http/http-error.js';
+import type { Access, Call, Route } from '../http/route.js';
+import { write } from '../http/write.js';
+import { field, fieldHeader } from './wire.js';
+
+const PROTOBUF = 'application/x-protobuf';
+const CHUNK_BYTES = 256 * 1024;
+const LIST_FIELD = 2;
+/** Up to this many records are converted in one go, which gives the response a length. */
+const SHORT_LIST = 500;
+
+/** The records of a response's second field: their bytes, or a way to make each when its turn comes. */
+export type List = readonly Bytes[] | { readonly length: number; bytesAt(index: number): Bytes };
+
+/** A response's bytes, or its list. */
+export type Reply = Bytes | List;
+
+export function listOf<Item>(items: readonly Item[], convert: (item: Item) => Bytes): List {
+  return items.length <= SHORT_LIST
+    ? items.map(convert)
+    : { length: items.length, bytesAt: (index) => convert(items[index]!) };
+}
+
+export function errorReply({ type, message }: Refused['error']): Bytes {
+  return field(1, pack(encode('Error', { type: Error_Type[type], message })));
+}
+
+export async function readRequest<Name extends MessageName>(
+  request: IncomingMessage,
+  type: Name,
+): Promise<Message<Name>> {
+  try {
+    return decode(type, await readBody(request));
+  } catch (error) {
+    const namesLimit = error instanceof HttpError || (error instanceof BbsError && error.type === 'InvalidRequest');
+    throw namesLimit ? new BbsError('InvalidRequest', error.message) : standardError('InvalidRequest');
+  }
+}
+
+export interface Rpc<Name extends MessageName> {
+  readonly method?: 'GET';
+  readonly roles?: Access;
+  readonly request: Name;
+  /** Whose rules check the request. */
+  readonly era?: '2016';
+  /** Fields that a refusal carries besides the error. */
+  readonly withRefusal?: Bytes;
+}
+
+export function rpc<Name extends MessageName>(
+  path: string,
+  { request, era, withRefusal = '', ...options }: Rpc<Name>,
+  answer: (message: Message<Name>, call: Call) => Promise<Reply>,
+): Route {
+  return bareRpc(path, options, async (call) => {
+    try {
+      const message = await readRequest(call.request, request);
+      const fault = validate(request, message, era && { era });
+      if (fault) throw fault;
+      return await answer(message, call);
+    } catch (error) {
+      if (error instanceof BbsError) return errorReply(error) + withRefusal;
+      throw error;
+    }
+  });
+}
+
+/** A call that has no request message, and so never reads the body. */
+export function bareRpc(
+  path: string,
+  { method, roles = [] }: Pick<Rpc<MessageName>, 'method' | 'roles'>,
+  answer: (call: Call) => Promise<Reply>,
+): Route {
+  return {
+    method: method ?? 'POST',
+    path,
+    roles,
+    async handle(call) {
+      const reply = await answer(call).catch((error: unknown) => {
+        // Diego's clients repeat a call after any bad status, which is right only if nothing was done.
+        if (error instanceof UnavailableError && error.maybeDone)
+          return errorReply({ type: 'UnknownError', message: error.message });
+        throw error;
+      });
+      if (typeof reply !== 'string') return sendList(call.response, reply);
+      call.response.writeHead(200, { 'Content-Type': PROTOBUF, 'Content-Length': reply.length }).end(reply, 'latin1');
+    },
+  };
+}
+
+async function sendList(response: ServerResponse, list: List): Promise<void> {
+  const isReady = !('bytesAt' in list);
+  const length =
+    isReady && list.reduce((sum, bytes) => sum + fieldHeader(LIST_FIELD, bytes.length).length + bytes.length, 0);
+  response.writeHead(200, { 'Content-Type': PROTOBUF, ...(isReady && { 'Content-Length': length as number }) });
+  let chunk = '';
+  for (let index = 0; index < list.length; index++) {
+    chunk += field(LIST_FIELD, isReady ? list[index] : list.bytesAt(index));
+    if (chunk.length < CHUNK_BYTES) continue;
+    if (!(await write(response, unpack(chunk)))) return;
+    chunk = '';
+    await yieldToOthers();
+  }
+  response.end(chunk, 'latin1');
+}

@@ -1,0 +1,136 @@
+import type { Duplex } from 'node:stream';
+import { type FromCell, fromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
+import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
+import { reconcileInventory } from '../../core/cells/inventory.js';
+import { order } from '../../core/cells/orders.js';
+import { handleReport } from '../../core/cells/reports.js';
+import { accept, together } from '../../core/decision.js';
+import type { Link, LinkHandlers } from '../../platform/link/link.js';
+import type { Logger } from '../../platform/logger.js';
+import type { Applied } from '../engine/batch.js';
+import type { Engine } from '../engine/engine.js';
+import type { Identity } from '../http/route.js';
+import type { Liveness } from './liveness.js';
+
+type Hello = Extract<FromCell, { kind: 'hello' }>;
+
+interface Session {
+  readonly link: Link<ToCell>;
+  readonly identity: Identity;
+  /** Orders decided before the hello are not sent: reconciling it has derived again whichever still hold. */
+  readonly welcome: ToCell;
+  cell?: { readonly id: string; readonly folderId: string };
+  welcomed?: true;
+}
+
+/** The server's end of every cell's link: reports become decisions, and committed orders are sent. */
+export class CellLinks {
+  readonly #all = new Set<Session>();
+  readonly #byCell = new Map<string, Session>();
+
+  constructor(private readonly parts: { engine: Engine; liveness: Liveness; logger: Logger }) {
+    parts.engine.listen({
+      committed: (applied) => this.#sendOrders(applied),
+      interrupted: () => [...this.#all].forEach(({ link }) => link.close('the server has stopped serving')),
+    });
+  }
+
+  /** Takes on a link, which `open` makes around the given handlers. */
+  accept(identity: Identity, open: (handlers: LinkHandlers) => Link<ToCell>): void {
+    const link = open({
+      message: (message) => this.#receive(session, message),
+      heard: () => session.cell && this.parts.liveness.heardFrom(session.cell.id),
+      closed: (reason) => this.#closed(session, reason),
+    });
+    const session: Session = { link, identity, welcome: { kind: 'welcome' } };
+    this.#all.add(session);
+  }
+
+  /** The cells that streams can be opened to. */
+  linkedIds(): string[] {
+    return [...this.#byCell].filter(([, { welcomed }]) => welcomed).map(([id]) => id);
+  }
+
+  /** `undefined` if the cell has no link now. The stream fails if the link closes. */
+  openStream(cellId: string, request: unknown): Duplex | undefined {
+    const session = this.#byCell.get(cellId);
+    return session?.welcomed && session.link.openStream(request);
+  }
+
+  #receive(session: Session, raw: unknown): void {
+    const { engine } = this.parts;
+    const { kind, version } = raw as { kind: unknown; version?: unknown };
+    if (kind === 'hello' && version !== LINK_VERSION) {
+      const reason = `the cell speaks link version ${String(version)} and the server ${LINK_VERSION}: upgrade the older one`;
+      return refuse(session, reason, false);
+    }
+    const message = fromCell.parse(raw);
+    if (message.kind === 'hello') return this.#greet(session, message);
+    const cellId = session.cell?.id;
+    if (cellId === undefined) throw new Error('the first message must be a hello');
+    switch (message.kind) {
+      case 'report':
+        return engine.submit((state, context) =>
+          handleReport(state, { cellId, inInventory: false }, message.report, context),
+        );
+      case 'inventory':
+        return this.#reconcile(cellId, message.containers, true);
+      case 'leaving':
+        return engine.submit((state, context) => markCell(state, cellId, 'leaving', context));
+    }
+  }
+
+  #greet(session: Session, { cell, containers }: Hello): void {
+    const { engine, liveness, logger } = this.parts;
+    const { id, folderId } = cell;
+    if (session.cell) throw new Error('a second hello');
+    if (session.identity.role === 'cell' && session.identity.name !== id) {
+      return refuse(session, `these credentials are those of the cell ${session.identity.name}, not of ${id}`, true);
+    }
+    const older = this.#byCell.get(id);
+    if (older && older.cell!.folderId !== folderId) {
+      return refuse(session, `another running cell has the id ${id}: give this one its own with --id`, true);
+    }
+    older?.link.close('the cell has opened a newer link');
+
+    session.cell = { id, folderId };
+    this.#byCell.set(id, session);
+    liveness.heardFrom(id);
+    const sameFolder = cells.get(engine.peek(), id)?.description.folderId === folderId;
+    engine.submit((state, context) =>
+      together([registerCell(state, cell, context), accept([], [order(id, session.welcome)])]),
+    );
+    this.#reconcile(id, containers, sameFolder);
+    logger.info({ cell: id, containers: containers.length }, 'cell connected');
+  }
+
+  #reconcile(cellId: string, containers: Report[], sameFolder: boolean): void {
+    const { engine } = this.parts;
+    for (const decide of reconcileInventory(engine.peek(), { cellId, containers, sameFolder })) engine.submit(decide);
+  }
+
+  #closed(session: Session, reason: string): void {
+    this.#all.delete(session);
+    const cellId = session.cell?.id;
+    if (cellId === undefined) return;
+    this.#byCell.delete(cellId);
+    this.parts.engine.submit((state) => unlinkCell(state, cellId));
+    this.parts.logger.info({ cell: cellId, reason }, 'cell disconnected');
+  }
+
+  #sendOrders(applied: readonly Applied[]): void {
+    for (const { effects } of applied) {
+      for (const effect of effects) {
+        if (effect.kind !== 'order') continue;
+        const session = this.#byCell.get(effect.cellId);
+        if (effect.order === session?.welcome) session.welcomed = true;
+        if (session?.welcomed) session.link.send(effect.order);
+      }
+    }
+  }
+}
+
+function refuse({ link }: Session, reason: string, final: boolean): void {
+  link.send({ kind: 'refused', reason, final });
+  link.close(reason);
+}

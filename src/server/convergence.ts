@@ -1,0 +1,44 @@
+import { convergeLrps } from '../core/convergence/lrps.js';
+import { convergeTasks, DEFAULT_TASK_LIMITS } from '../core/convergence/tasks.js';
+import type { Decide, Decision } from '../core/decision.js';
+import { forgetStaleDomains } from '../core/domains.js';
+import { type Clock, sleep } from '../platform/clock.js';
+import type { Logger } from '../platform/logger.js';
+import type { Engine } from './engine/engine.js';
+import { UnavailableError } from './engine/term.js';
+
+const PAUSE_MS = 30_000;
+
+/** Runs convergence passes, one at a time, whether the server's own or a caller's. */
+export class Convergence {
+  #last: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger }) {}
+
+  pass(decide: Decide): Promise<Decision> {
+    const pass = this.#last.then(() => this.parts.engine.execute(decide));
+    this.#last = pass.catch(() => {});
+    return pass;
+  }
+
+  /** The safety net: a pass whenever the state has been loaded, and again after each pause. */
+  runPeriodically(): void {
+    let term: AbortController | undefined;
+    this.parts.engine.listen({
+      serving: () => void this.#repeat((term = new AbortController()).signal),
+      interrupted: () => term?.abort(),
+    });
+  }
+
+  async #repeat(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      for (const decide of [convergeLrps, convergeTasks(DEFAULT_TASK_LIMITS), forgetStaleDomains]) {
+        await this.pass(decide).catch((error: Error) => {
+          if (!(error instanceof UnavailableError))
+            this.parts.logger.error({ cause: error.stack }, 'convergence failed');
+        });
+      }
+      await sleep(this.parts.clock, PAUSE_MS, signal).catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,199 @@
+import { ordersFor } from '../../core/cells/orders.js';
+import type { Controller, MakeController } from '../../core/controller.js';
+import type { Accepted, Context, Decide, Decision } from '../../core/decision.js';
+import type { State } from '../../core/state/state.js';
+import { MILLISECOND_NS } from '../../core/time.js';
+import type { CancelTimer, Clock } from '../../platform/clock.js';
+import { messageOf } from '../../platform/errors.js';
+import type { Logger } from '../../platform/logger.js';
+import type { Store } from '../../store/store.js';
+import { type Applied, Batch } from './batch.js';
+
+/** Controllers stop adding to a commit at whichever of these comes first, and go on in the next. */
+const CONTROLLER_CHANGES = 2000;
+const CONTROLLER_TIME_MS = 20;
+/** Due times are read off the wall clock, which may jump. */
+const LONGEST_SLEEP_MS = 10_000;
+
+/** The server cannot answer now. If `maybeDone`, the call's changes may still turn out to be committed. */
+export class UnavailableError extends Error {
+  constructor(
+    message: string,
+    readonly maybeDone = false,
+  ) {
+    super(message);
+  }
+}
+
+export interface TermParts {
+  readonly store: Pick<Store, 'commit'>;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly newGuid: () => string;
+  /** Runs the work after whatever I/O is ready, which is what gathers calls into one commit. */
+  readonly defer: (work: () => void) => void;
+  readonly controllers: readonly MakeController[];
+  committed(applied: readonly Applied[]): void;
+  /** Memory is ahead of the store, and the term is over. */
+  broken(cause: string): void;
+}
+
+/** The commit loop over one loaded state. It lasts until a commit fails or the server stops. */
+export class Term {
+  readonly #controllers: Controller[];
+  #open = new Batch();
+  #committing: Batch | undefined;
+  #flushScheduled = false;
+  #controllersBusy = false;
+  #cancelWake: CancelTimer | undefined;
+  #wakeAtNs: bigint | undefined;
+  #over: UnavailableError | undefined;
+
+  constructor(
+    readonly state: State,
+    private readonly parts: TermParts,
+  ) {
+    this.#controllers = parts.controllers.map((make) => make(state, this.context()));
+    this.#scheduleFlush();
+  }
+
+  context(): Context {
+    return { nowNs: this.parts.clock.nowNs(), newGuid: this.parts.newGuid };
+  }
+
+  /** Decides at once, and resolves when the decision and all its later slices are committed. */
+  async execute<Value>(decide: Decide<Value>, traceId: string): Promise<Decision<Value>> {
+    const decision = this.#decide(decide, traceId);
+    await this.settled();
+    await this.#finish(decision, traceId);
+    return decision;
+  }
+
+  /** Resolves when everything that the state shows now is committed. */
+  settled(): Promise<void> {
+    if (this.#over) return Promise.reject(this.#over);
+    return this.#open.applied.length > 0 ? this.#open.done : (this.#committing?.done ?? Promise.resolve());
+  }
+
+  end(error: UnavailableError): void {
+    this.#over ??= error;
+    this.#cancelWake?.();
+    this.#committing?.reject(error);
+    this.#open.reject(error);
+  }
+
+  #decide<Value>(decide: Decide<Value>, traceId: string): Decision<Value> {
+    if (this.#over) throw this.#over;
+    const decision = decide(this.state, this.context());
+    if (decision.ok) this.#apply(decision, traceId);
+    return decision;
+  }
+
+  async #finish(first: Decision<unknown>, traceId: string): Promise<void> {
+    for (let decision = first; decision.ok && decision.next; await this.settled()) {
+      // A slice without changes waits for no commit, and must still let other work in.
+      await new Promise<void>((resolve) => this.parts.defer(resolve));
+      decision = this.#decide(decision.next, traceId);
+    }
+  }
+
+  #apply({ changes, effects }: Accepted<unknown>, traceId: string): void {
+    if (changes.length === 0 && effects.length === 0) return;
+    try {
+      for (const change of changes) this.state.apply(change);
+      const orders = changes.flatMap((change) => ordersFor(this.state, change));
+      this.#open.add({ changes, effects: orders.length > 0 ? [...orders, ...effects] : effects, traceId });
+      for (const controller of this.#controllers) for (const change of changes) controller.notice(change, this.state);
+    } catch (error) {
+      throw this.#break(`a decision could not be applied: ${messageOf(error)}`);
+    }
+    this.#scheduleFlush();
+  }
+
+  #break(cause: string): UnavailableError {
+    if (!this.#over) {
+      this.end(new UnavailableError(`${cause}. The change may or may not have been saved.`, true));
+      this.parts.broken(cause);
+    }
+    return this.#over!;
+  }
+
+  #scheduleFlush(): void {
+    if (this.#flushScheduled || this.#committing) return;
+    this.#flushScheduled = true;
+    this.parts.defer(() => void this.#flush());
+  }
+
+  async #flush(): Promise<void> {
+    if (!this.#over) this.#runControllers();
+    this.#flushScheduled = false;
+    if (this.#over) return;
+    const batch = this.#open;
+    if (batch.applied.length > 0) {
+      [this.#committing, this.#open] = [batch, new Batch()];
+      try {
+        const rows = batch.rows();
+        if (rows.length > 0) await this.parts.store.commit(rows);
+        if (this.#over) return;
+        this.parts.committed(batch.applied);
+      } catch (error) {
+        return void this.#break(`a commit failed: ${messageOf(error)}`);
+      }
+      this.#committing = undefined;
+      batch.resolve();
+    }
+    if (this.#open.applied.length > 0 || this.#controllersBusy) this.#scheduleFlush();
+    else this.#sleepUntilDue();
+  }
+
+  #runControllers(): void {
+    const { clock } = this.parts;
+    const [deadlineMs, limit] = [clock.monotonicMs() + CONTROLLER_TIME_MS, this.#open.size + CONTROLLER_CHANGES];
+    do {
+      this.#controllersBusy = false;
+      for (const controller of this.#controllers)
+        this.#controllersBusy = this.#step(controller) || this.#controllersBusy;
+    } while (this.#controllersBusy && !this.#over && this.#open.size < limit && clock.monotonicMs() < deadlineMs);
+  }
+
+  #step(controller: Controller): boolean {
+    try {
+      const decision = this.#over ? undefined : controller.step(this.state, this.context());
+      if (!decision) return false;
+      if (!decision.ok) throw new Error(decision.error.message);
+      this.#apply(decision, '');
+      if (decision.next)
+        this.settled()
+          .then(() => this.#finish(decision, ''))
+          .catch((error: unknown) => this.#report(error));
+      return true;
+    } catch (error) {
+      this.#report(error);
+      return false;
+    }
+  }
+
+  #report(error: unknown): void {
+    if (error instanceof UnavailableError) return;
+    this.parts.logger.error({ cause: error instanceof Error ? error.stack : error }, 'a controller failed to decide');
+  }
+
+  #sleepUntilDue(): void {
+    const { clock } = this.parts;
+    const nowNs = clock.nowNs();
+    let wakeAtNs = nowNs + BigInt(LONGEST_SLEEP_MS) * MILLISECOND_NS;
+    for (const controller of this.#controllers) {
+      const dueAtNs = controller.dueAtNs?.();
+      if (dueAtNs !== undefined && dueAtNs < wakeAtNs) wakeAtNs = dueAtNs;
+    }
+    if (this.#wakeAtNs !== undefined && this.#wakeAtNs <= wakeAtNs) return;
+    this.#cancelWake?.();
+    this.#wakeAtNs = wakeAtNs;
+    this.#cancelWake = clock.after(Math.max(0, Number((wakeAtNs - nowNs) / MILLISECOND_NS)) + 1, () => {
+      this.#wakeAtNs = undefined;
+      // Counts as busy, so that they step again even if a commit is under way just now.
+      this.#controllersBusy = true;
+      this.#scheduleFlush();
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import http, { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { SecureContextOptions } from 'node:tls';
+import { type Address, listenOn } from '../../platform/addresses.js';
+import type { Logger } from '../../platform/logger.js';
+import { UnavailableError } from '../engine/term.js';
+import { type Authenticate, authorize, refuseForeignPages } from './access.js';
+import { HttpError } from './http-error.js';
+import { RouteTable } from './route-table.js';
+import type { Route, UpgradeRoute } from './route.js';
+import { sendJson } from './write.js';
+
+/** Longer than clients keep an idle connection, so that it is they who close it and no request meets a closing one. */
+const IDLE_CONNECTION_MS = 120_000;
+const LAST_REPLIES_MS = 1000;
+
+export interface FrontDoorOptions {
+  readonly address: Address;
+  readonly tls?: SecureContextOptions;
+  readonly authenticate: Authenticate;
+  readonly routes: readonly Route[];
+  readonly upgrades: readonly UpgradeRoute[];
+  readonly logger: Logger;
+}
+
+export interface FrontDoor {
+  readonly address: Address;
+  /** Breaks the responses of skep's own routes that are under way, since what they follow can no longer be trusted. */
+  breakStreams(): void;
+  close(): Promise<void>;
+}
+
+const pathOf = ({ url = '' }: IncomingMessage): string => (url.includes('?') ? url.slice(0, url.indexOf('?')) : url);
+
+function refusalFor(error: unknown, logger: Logger): HttpError {
+  if (error instanceof HttpError) return error;
+  // 503 tells a client that nothing was done, so that it may try another server.
+  if (error instanceof UnavailableError)
+    return new HttpError(error.maybeDone ? 500 : 503, 'Unavailable', error.message);
+  logger.error({ cause: error instanceof Error ? error.stack : error }, 'a request failed');
+  return new HttpError(500, 'UnknownError', 'the request failed in the server, whose log has the cause');
+}
+
+/** The server's one port: finds a request's route, checks who sent it, and turns what a route throws into a response. */
+export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoor> {
+  const { authenticate, logger } = options;
+  const table = new RouteTable(options.routes);
+  const apiResponses = new Set<ServerResponse>();
+
+  async function dispatch(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    refuseForeignPages(request);
+    const path = pathOf(request);
+    const match = table.find(path);
+    if (!match) throw new HttpError(404, 'RouterError', 'no such route');
+    const route = match.routes.find(({ method }) => method === request.method);
+    if (!route) {
+      response.setHeader('Allow', match.routes.map(({ method }) => method).join(', '));
+      throw new HttpError(405, 'RouterError', `this route does not take ${request.method}`);
+    }
+    const identity = authorize(authenticate(request), route.roles);
+    if (path.startsWith('/api/')) apiResponses.add(response.once('close', () => apiResponses.delete(response)));
+    await route.handle({ request, response, identity, params: match.params });
+  }
+
+  function onRequest(request: IncomingMessage, response: ServerResponse): void {
+    dispatch(request, response).catch((error: unknown) => {
+      if (response.destroyed) return;
+      const { status, type, message } = refusalFor(error, logger);
+      if (response.headersSent) response.destroy();
+      else sendJson(response, status, { error: { type, message } });
+    });
+  }
+
+  function onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    socket.on('error', () => socket.destroy());
+    try {
+      refuseForeignPages(request);
+      const route = options.upgrades.find(({ path }) => path === pathOf(request));
+      if (!route) throw new HttpError(404, 'RouterError', 'no such route');
+      route.upgrade(request, socket, head, authorize(authenticate(request), route.roles));
+    } catch (error) {
+      const { status } = refusalFor(error, logger);
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () =>
+        socket.destroy(),
+      );
+    }
+  }
+
+  // A certificate is asked of everyone and required by each route, since ping and health need none.
+  const server = options.tls
+    ? (await import('node:https')).createServer({ ...options.tls, requestCert: true, rejectUnauthorized: false })
+    : http.createServer();
+  server.keepAliveTimeout = IDLE_CONNECTION_MS;
+  server.on('request', onRequest).on('upgrade', onUpgrade);
+
+  return {
+    address: await listenOn(server, options.address, '--listen'),
+    breakStreams() {
+      for (const response of apiResponses) if (response.headersSent && !response.writableEnded) response.destroy();
+    },
+    close() {
+      const closed = new Promise<void>((resolve) => server.close(() => resolve()));
+      const sweep = setInterval(() => server.closeIdleConnections(), 10);
+      const deadline = setTimeout(() => server.closeAllConnections(), LAST_REPLIES_MS);
+      return closed.finally(() => [clearInterval(sweep), clearTimeout(deadline)]);
+    },
+  };
+}

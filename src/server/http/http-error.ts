@@ -1,0 +1,22 @@
+import type { Decision } from '../../core/decision.js';
+import type { ErrorType } from '../../model/errors.js';
+
+/** A refusal that is answered with its status and a JSON body. Any other error in a route is a 500. */
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    readonly type: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const STATUSES: Partial<Record<ErrorType, number>> = { InvalidRequest: 400, InvalidRecord: 400, ResourceNotFound: 404 };
+
+/** The value of a decision that was accepted. A refusal is thrown, as the response to one of skep's own routes. */
+export function valueOf<Value>(decision: Decision<Value>): Value {
+  if (decision.ok) return decision.value;
+  const { type, message } = decision.error;
+  throw new HttpError(STATUSES[type] ?? 409, type, message);
+}
