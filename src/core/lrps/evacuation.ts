@@ -1,8 +1,8 @@
 // The BBS's evacuation calls, by Diego's rules. Those that answer a boolean say whether the caller keeps its container.
 import { encode } from '../../model/messages.js';
 import { ActualLRP_Presence, DesiredLRP_UpdateStrategy } from '../../model/schemas.js';
-import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
-import { NOT_FOUND } from '../refusals.js';
+import { accept, answering, type Context, type Decision } from '../decision.js';
+import { ALREADY_EXISTS, NOT_FOUND } from '../refusals.js';
 import { pack } from '../state/bytes.js';
 import type { DesiredRecord, InstanceRecord, Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -88,8 +88,7 @@ export function evacuateRunning(state: State, evacuation: Evacuation, context: C
     const after = { ...slot, evacuating: evacuatingCopy(state, evacuation, context) };
     return answering(true, refuseLongNames(key, holder, evacuation.running) ?? changeSlot(state, key, after));
   }
-  if (evacuating && isHeldBy(evacuating, holder))
-    return refuse('ResourceExists', 'the requested resource already exists');
+  if (evacuating && isHeldBy(evacuating, holder)) return ALREADY_EXISTS;
   const copy = evacuatingCopy(state, { ...evacuation, key: own, running: runningOf(own) }, context);
   const rest = own === ordinary ? { ...slot, ordinary: unclaimed(own, context) } : without(slot, own);
   return answering(true, changeSlot(state, key, { ...rest, evacuating: copy }));
@@ -105,7 +104,8 @@ function evacuatingCopy(state: State, { key, holder, running, ttl }: Evacuation,
   const known = runningOf(evacuating);
   const netInfoOf = ({ netInfo }: Running): string => pack(encode('ActualLRPNetInfo', netInfo));
   if (isHeldBy(evacuating, holder) && netInfoOf(known) === netInfoOf(running)) return evacuating;
-  return started(state, evacuating, holder, { ...running, routable: known.routable }, context);
+  const { routable, availabilityZone } = known;
+  return started(state, evacuating, holder, { ...running, routable, availabilityZone }, context);
 }
 
 /** Without overlap: an instance goes only while all its siblings run. */

@@ -1,8 +1,8 @@
 import { ActualLRP_Presence } from '../../model/schemas.js';
 import { isMissing } from '../cells/cells.js';
-import { accept, type Context, type Decision, refuse, type SlotChange } from '../decision.js';
+import { accept, type Context, type Decision, type SlotChange } from '../decision.js';
 import { refuseLong } from '../limits.js';
-import { NOT_FOUND } from '../refusals.js';
+import { CANNOT_CLAIM, CANNOT_CRASH, CANNOT_FAIL, CANNOT_START, NOT_FOUND } from '../refusals.js';
 import type { InstanceRecord, Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
 import {
@@ -47,7 +47,7 @@ export function claimInstance(state: State, key: SlotKey, holder: Holder, contex
   if (isHeldBy(slot.suspect, holder)) return accept();
   if (!ordinary) return NOT_FOUND;
   if (ordinary.state !== 'UNCLAIMED' && !isHeldBy(ordinary, holder)) {
-    return refuse('ActualLRPCannotBeClaimed', 'cannot claim actual LRP');
+    return CANNOT_CLAIM;
   }
   if (ordinary.state === 'CLAIMED') return accept();
   return (
@@ -63,7 +63,7 @@ export function startInstance(state: State, key: LrpKey, holder: Holder, running
   if (isHeldBy(slot.suspect, holder)) return accept();
   const takenByAnother = ordinary?.state === 'RUNNING' && !isHeldBy(ordinary, holder);
   if (ordinary && (takenByAnother || ordinary.state === 'CRASHED' || ordinary.domain !== key.domain)) {
-    return refuse('ActualLRPCannotBeStarted', 'cannot start actual LRP');
+    return CANNOT_START;
   }
   const tooLong = refuseLongNames(key, holder, running);
   if (tooLong) return tooLong;
@@ -93,7 +93,7 @@ export function crashInstance(
   const { ordinary } = slot;
   if (isHeldBy(slot.suspect, holder)) return changeSlot(state, key, { ...slot, suspect: undefined });
   if (!ordinary) return NOT_FOUND;
-  if (!isHeldBy(ordinary, holder)) return refuse('ActualLRPCannotBeCrashed', 'cannot crash actual LRP');
+  if (!isHeldBy(ordinary, holder)) return CANNOT_CRASH;
   return accept([{ ...slotChange(state, key, { ...slot, ordinary: crashed(ordinary, reason, context) }), crash }]);
 }
 
@@ -101,7 +101,7 @@ export function crashInstance(
 export function failInstance(state: State, key: SlotKey, placementError: string, context: Context): Decision {
   const slot = state.slot(key.processGuid, key.index);
   if (!slot.ordinary) return accept();
-  if (slot.ordinary.state !== 'UNCLAIMED') return refuse('ActualLRPCannotBeFailed', 'cannot fail actual LRP');
+  if (slot.ordinary.state !== 'UNCLAIMED') return CANNOT_FAIL;
   return changeSlot(state, key, { ...slot, ordinary: unplaced(slot.ordinary, placementError, context) });
 }
 

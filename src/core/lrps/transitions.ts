@@ -1,15 +1,12 @@
 // What each step of an instance's life makes of its record. Whether the step is allowed is for the decisions to say.
+import { nextTag } from '../../model/actual-lrps.js';
 import { create } from '../../model/messages.js';
-import { shouldRestartImmediately } from '../../model/restart.js';
+import { CRASH_RESET_NS, shouldRestartImmediately } from '../../model/restart.js';
 import { type ActualLRP, type ActualLRP_Presence, type ActualLRPNetInfo } from '../../model/schemas.js';
 import type { Context, SlotChange } from '../decision.js';
 import { shortReason } from '../limits.js';
 import { copiesIn, type InstanceNotes, InstanceRecord, type Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { MINUTE_NS } from '../time.js';
-
-/** An instance that ran for this long has its earlier crashes forgotten. */
-const CRASH_RESET_NS = 5n * MINUTE_NS;
 
 export interface SlotKey {
   readonly processGuid: string;
@@ -69,7 +66,7 @@ function revised(
   { nowNs }: Context,
 ): InstanceRecord {
   const actual = copy.message;
-  const modificationTag = { ...actual.modificationTag!, index: (actual.modificationTag!.index + 1) >>> 0 };
+  const modificationTag = nextTag(actual.modificationTag);
   return new InstanceRecord({ ...actual, since: nowNs, modificationTag, ...fields }, notes);
 }
 

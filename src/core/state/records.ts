@@ -1,5 +1,6 @@
 // Records are immutable. Each keeps its encoded message, which is what lists and the store want, and beside it the few
 // fields that decisions look at all the time. `message` decodes the rest afresh on every use.
+import { ACTUAL_LRP_STATES, type ActualLrpState } from '../../model/actual-lrps.js';
 import { decode, encode } from '../../model/messages.js';
 import type { ActualLRP, ActualLRP_Presence, DesiredLRP, Policy, Task, Task_State } from '../../model/schemas.js';
 import { type Bytes, pack, unpack } from './bytes.js';
@@ -28,8 +29,7 @@ export class DesiredRecord {
   }
 }
 
-const INSTANCE_STATES = ['UNCLAIMED', 'CLAIMED', 'RUNNING', 'CRASHED'] as const;
-export type InstanceState = (typeof INSTANCE_STATES)[number];
+export type InstanceState = ActualLrpState;
 
 /** What skep knows of an instance beyond the BBS's record of it. It lasts while the instance is on one cell. */
 export interface InstanceNotes {
@@ -63,7 +63,7 @@ export class InstanceRecord {
   ) {
     ({ processGuid: this.processGuid, index: this.index, domain: this.domain } = actual.actualLrpKey!);
     this.presence = actual.presence;
-    this.state = INSTANCE_STATES.find((state) => state === actual.state)!;
+    this.state = ACTUAL_LRP_STATES.find((state) => state === actual.state)!;
     this.instanceGuid = actual.actualLrpInstanceKey?.instanceGuid ?? '';
     this.cellId = actual.actualLrpInstanceKey?.cellId ?? '';
     this.sinceNs = actual.since;

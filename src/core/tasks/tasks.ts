@@ -1,4 +1,5 @@
 import type { Outcome } from '../../api/link.js';
+import { runningOnDifferentCellError, taskTransitionError } from '../../model/errors.js';
 import { create } from '../../model/messages.js';
 import { type Task, Task_State, type TaskDefinition } from '../../model/schemas.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused } from '../decision.js';
@@ -19,7 +20,7 @@ export interface Completion {
 }
 
 function cannotBecome(task: TaskRecord, to: Task_State): Refused {
-  return refuse('InvalidStateTransition', `Cannot transition from ${Task_State[task.state]} to ${Task_State[to]}`);
+  return { ok: false, error: taskTransitionError(task.state, to) };
 }
 
 const isUnfinished = ({ state }: TaskRecord): boolean => state === Pending || state === Running;
@@ -76,7 +77,7 @@ export function completeTask(
   const task = state.tasks.get(taskGuid);
   if (!task) return NOT_FOUND;
   if (task.state !== Running) return cannotBecome(task, Completed);
-  if (task.cellId !== cellId) return refuse('RunningOnDifferentCell', `Running on cell ${task.cellId} not ${cellId}`);
+  if (task.cellId !== cellId) return { ok: false, error: runningOnDifferentCellError(cellId, task.cellId) };
   return complete(task, completion, context);
 }
 

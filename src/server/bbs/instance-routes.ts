@@ -1,3 +1,5 @@
+import { answering } from '../../core/decision.js';
+import { NOT_FOUND } from '../../core/refusals.js';
 import {
   evacuateClaimed,
   evacuateCrashed,
@@ -52,14 +54,20 @@ export function instanceRoutes(engine: Engine): Route[] {
         ),
       ),
     ),
-    rpc(
-      '/v1/actual_lrps/crash',
-      { request: 'CrashActualLRPRequest' },
-      ({ actualLrpKey, actualLrpInstanceKey, errorMessage }) =>
-        decided(engine, (state, context) =>
-          crashInstance(state, actualLrpKey!, actualLrpInstanceKey!, { reason: errorMessage }, context),
-        ),
-    ),
+    rpc('/v1/actual_lrps/crash', { request: 'CrashActualLRPRequest' }, async (request) => {
+      const [key, holder] = [request.actualLrpKey!, request.actualLrpInstanceKey!];
+      const orphaned = await decided(engine, (state, context) => {
+        const crash = crashInstance(state, key, holder, { reason: request.errorMessage }, context);
+        const restarts =
+          crash.ok &&
+          crash.changes.some(
+            (change) => change.kind === 'slot' && change.crash && change.after.ordinary?.state === 'UNCLAIMED',
+          );
+        return answering(restarts && !state.desired.has(key.processGuid), crash);
+      });
+      // Diego counts the crash, and only then misses the LRP that it would restart.
+      return orphaned ? errorReply(NOT_FOUND.error) : '';
+    }),
     rpc('/v1/actual_lrps/fail', { request: 'FailActualLRPRequest' }, ({ actualLrpKey, errorMessage }) =>
       decided(engine, (state, context) => failInstance(state, actualLrpKey!, errorMessage, context)),
     ),

@@ -32,8 +32,10 @@ function pairsOf({ before, after }: SlotChange): Pair[] {
   if (!move) return PRESENCES.map((presence) => [before[presence], after[presence]]);
   const [from, to] = move;
   const other = PRESENCES.find((presence) => !move.includes(presence))!;
+  // Diego tells of an evacuating copy that is overwritten only by the change that brings its successor.
+  const displaced = to === 'evacuating' ? undefined : before[to];
   return [
-    [before[to], undefined],
+    [displaced, undefined],
     [before[from], after[to]],
     [undefined, after[from]],
     [before[other], after[other]],
@@ -121,7 +123,8 @@ export function groupFeed(era: '2016' | 'current'): Feed {
       const created = (): Ranked => groupEvent('created', [{ [side]: after }], rankOf(after));
       const removed = (): Ranked => groupEvent('removed', [{ [side]: before }], rankOf());
       if (!before || !after) return [after ? created() : removed()];
-      if (before.cellId && after.cellId && !isHeldBy(after, before)) return [created(), removed()];
+      const changedHands = before.cellId !== '' && after.cellId !== '' && !isHeldBy(after, before);
+      if (changedHands) return side === 'evacuating' && era === 'current' ? [] : [created(), removed()];
       const crashed = era === 'current' && (change.crash !== undefined || after.state === 'CRASHED');
       const shown = crashed && change.crash ? [...groups] : [{ [side]: before }, { [side]: after }];
       return [...(crashed ? [crashedEvent(before, after)] : []), groupEvent('changed', shown, rankOf(after))];
