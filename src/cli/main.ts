@@ -8,10 +8,15 @@ declare const SKEP_VERSION: string;
 type CommandGroup = () => Promise<{ register: (program: Command) => void }>;
 
 const groups: [names: string[], load: CommandGroup][] = [
-  [['dev', 'server', 'cell'], () => import('./commands/daemons.js')],
+  [['dev', 'cell'], () => import('./commands/daemons.js')],
+  [['server'], () => import('./commands/server.js')],
+  [['router'], () => import('./commands/router.js')],
   [['init', 'apply', 'status', 'scale', 'remove'], () => import('./commands/apps.js')],
   [['run', 'logs', 'events'], () => import('./commands/work.js')],
-  [['cells'], () => import('./commands/cells.js')],
+  [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],
+  [['agent', 'node-config'], () => import('./commands/agent.js')],
+  [['token', 'credentials'], () => import('./commands/identity.js')],
+  [['backup', 'restore', 'key'], () => import('./commands/storage.js')],
   [['lrp', 'task', 'domain'], () => import('./commands/raw-model.js')],
   [['plugin'], () => import('./commands/plugin.js')],
 ];

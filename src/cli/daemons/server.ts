@@ -8,11 +8,13 @@ import { createLogger } from '../../platform/logger.js';
 import { adminByCertificate, trustEveryone } from '../../server/http/access.js';
 import { type ServerOptions, startServer } from '../../server/server.js';
 import { UsageError } from '../usage-error.js';
-import { DEFAULT_LOST_AFTER_MS, openStoreIn, requireLoopback, writeAdminFile } from './control-plane.js';
+import { DEFAULT_LOST_AFTER_MS, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { DaemonFlags } from './flags.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
+import type { StorageFlags } from './storage-flags.js';
+import { openStorage } from './storage.js';
 
-export interface ServerFlags extends DaemonFlags {
+export interface ServerFlags extends DaemonFlags, StorageFlags {
   listen: Address;
   caFile?: string;
   certFile?: string;
@@ -56,9 +58,10 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   const dataFolder = dataFolderOf(flags, 'server');
   prepareDataFolder(dataFolder, 0o700);
   const server = await startServer({
-    store: await openStoreIn(dataFolder),
+    store: await openStorage(dataFolder, flags),
     address: flags.listen,
     tls,
+    callbackTls: tls,
     authenticate: tls ? adminByCertificate : trustEveryone,
     placement: flags.placement,
     convergence: flags.convergence,

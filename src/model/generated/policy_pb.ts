@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file policy.proto.
  */
 export const file_policy: GenFile = /*@__PURE__*/
-  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzIuUCCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYAUISChBfc3RvcF90aW1lb3V0X21zIjQKBU93bmVyEgsKA2FwcBgBIAEoCRIMCgRuYW1lGAIgASgJEhAKCHJldmlzaW9uGAMgASgNYgZwcm90bzM", [file_common, file_options]);
+  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzIrwDCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYAUISChBfc3RvcF90aW1lb3V0X21zIuwBCglQbGFjZW1lbnQSNQoGbGFiZWxzGAEgAygLMh8uc2tlcC5iYnMuUGxhY2VtZW50LkxhYmVsc0VudHJ5QgSYtRgBEjMKBW5lZWRzGAIgAygLMh4uc2tlcC5iYnMuUGxhY2VtZW50Lk5lZWRzRW50cnlCBJi1GAESFgoIdG9sZXJhdGUYAyADKAlCBJi1GAEaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpOZWVkc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEiIgoGVm9sdW1lEgoKAmlkGAEgASgJEgwKBHBhdGgYAiABKAkiNAoFT3duZXISCwoDYXBwGAEgASgJEgwKBG5hbWUYAiABKAkSEAoIcmV2aXNpb24YAyABKA1iBnByb3RvMw", [file_common, file_options]);
 
 /**
  * Rules that replace Diego's for one LRP or task. A field at its default keeps Diego's rule.
@@ -92,6 +92,18 @@ export type Policy = Message<"skep.bbs.Policy"> & {
    * @generated from field: bool ends_with_action = 10;
    */
   endsWithAction: boolean;
+
+  /**
+   * @generated from field: skep.bbs.Placement placement = 11;
+   */
+  placement?: Placement | undefined;
+
+  /**
+   * Folders that outlive the container. An LRP with any is bound to one cell, and never has two copies.
+   *
+   * @generated from field: repeated skep.bbs.Volume volumes = 12;
+   */
+  volumes: Volume[];
 };
 
 /**
@@ -100,6 +112,67 @@ export type Policy = Message<"skep.bbs.Policy"> & {
  */
 export const PolicySchema: GenMessage<Policy> = /*@__PURE__*/
   messageDesc(file_policy, 0);
+
+/**
+ * What work asks of a cell's node.
+ *
+ * @generated from message skep.bbs.Placement
+ */
+export type Placement = Message<"skep.bbs.Placement"> & {
+  /**
+   * The node must have each of these.
+   *
+   * @generated from field: map<string, string> labels = 1;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * Extended resources, such as example.com/gpu, that each container takes.
+   *
+   * @generated from field: map<string, uint32> needs = 2;
+   */
+  needs: { [key: string]: number };
+
+  /**
+   * The keys of taints that do not count for this work.
+   *
+   * @generated from field: repeated string tolerate = 3;
+   */
+  tolerate: string[];
+};
+
+/**
+ * Describes the message skep.bbs.Placement.
+ * Use `create(PlacementSchema)` to create a new message.
+ */
+export const PlacementSchema: GenMessage<Placement> = /*@__PURE__*/
+  messageDesc(file_policy, 1);
+
+/**
+ * @generated from message skep.bbs.Volume
+ */
+export type Volume = Message<"skep.bbs.Volume"> & {
+  /**
+   * Unique in the cluster, such as shop/db/data. The same id on the same cell is the same folder.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * Where it appears in the container.
+   *
+   * @generated from field: string path = 2;
+   */
+  path: string;
+};
+
+/**
+ * Describes the message skep.bbs.Volume.
+ * Use `create(VolumeSchema)` to create a new message.
+ */
+export const VolumeSchema: GenMessage<Volume> = /*@__PURE__*/
+  messageDesc(file_policy, 2);
 
 /**
  * @generated from message skep.bbs.Owner
@@ -128,5 +201,5 @@ export type Owner = Message<"skep.bbs.Owner"> & {
  * Use `create(OwnerSchema)` to create a new message.
  */
 export const OwnerSchema: GenMessage<Owner> = /*@__PURE__*/
-  messageDesc(file_policy, 1);
+  messageDesc(file_policy, 3);
 

@@ -10,6 +10,7 @@ import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';
 import type { Engine } from '../engine/engine.js';
 import type { Identity } from '../http/route.js';
+import type { Routers } from '../routers/routers.js';
 import type { Liveness } from './liveness.js';
 
 type Hello = Extract<FromCell, { kind: 'hello' }>;
@@ -28,7 +29,9 @@ export class CellLinks {
   readonly #all = new Set<Session>();
   readonly #byCell = new Map<string, Session>();
 
-  constructor(private readonly parts: { engine: Engine; liveness: Liveness; logger: Logger }) {
+  constructor(
+    private readonly parts: { engine: Engine; liveness: Liveness; routers: Pick<Routers, 'released'>; logger: Logger },
+  ) {
     parts.engine.listen({
       committed: (applied) => this.#sendOrders(applied),
       interrupted: () => [...this.#all].forEach(({ link }) => link.close('the server has stopped serving')),
@@ -124,7 +127,10 @@ export class CellLinks {
         if (effect.kind !== 'order') continue;
         const session = this.#byCell.get(effect.cellId);
         if (effect.order === session?.welcome) session.welcomed = true;
-        if (session?.welcomed) session.link.send(effect.order);
+        if (!session?.welcomed) continue;
+        const released = effect.order.kind === 'stop' ? this.parts.routers.released(effect.order.id) : undefined;
+        if (released) void released.then(() => session.link.send(effect.order));
+        else session.link.send(effect.order);
       }
     }
   }

@@ -1,0 +1,7 @@
+import type { Command } from 'commander';
+
+export type StorageFlags = object;
+
+export function addStorageFlags(command: Command): Command {
+  return command;
+}

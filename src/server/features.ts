@@ -1,0 +1,73 @@
+// Everything that a server does on top of its engine and its port.
+import { appControllers } from '../core/apps/controllers.js';
+import type { MakeController } from '../core/controller.js';
+import { PromptConvergence } from '../core/convergence/controller.js';
+import { PlacementController } from '../core/placement/controller.js';
+import type { Clock } from '../platform/clock.js';
+import type { Logger } from '../platform/logger.js';
+import type { Store } from '../store/store.js';
+import { appRoutes } from './apps/routes.js';
+import { bbsRoutes } from './bbs/routes.js';
+import { Callbacks, type ClientTls } from './callbacks.js';
+import { CellLinks } from './cells/cell-links.js';
+import { cellLinkRoute } from './cells/link-route.js';
+import { Liveness } from './cells/liveness.js';
+import { cellRoutes } from './cells/routes.js';
+import { Convergence } from './convergence.js';
+import type { Engine } from './engine/engine.js';
+import type { Route, UpgradeRoute } from './http/route.js';
+import { nodeRoutes } from './nodes/routes.js';
+import type { ServerParts } from './parts.js';
+import { Routers } from './routers/routers.js';
+import { storageRoutes } from './storage/routes.js';
+
+export interface FeatureOptions {
+  /** The server closes it when it stops, or fails to start. */
+  readonly store: Store;
+  readonly placement: boolean;
+  readonly convergence: boolean;
+  readonly lostAfterMs: number;
+  /** What completion callbacks trust and present. */
+  readonly callbackTls?: ClientTls;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+export interface Features {
+  readonly routes: readonly Route[];
+  readonly upgrades: readonly UpgradeRoute[];
+}
+
+export function controllersFor({
+  placement,
+  convergence,
+}: Pick<FeatureOptions, 'placement' | 'convergence'>): MakeController[] {
+  const controllers = [...appControllers];
+  if (convergence) controllers.push((state) => new PromptConvergence(state));
+  if (placement) controllers.push((state) => new PlacementController(state));
+  return controllers;
+}
+
+export function assembleFeatures(engine: Engine, options: FeatureOptions): Features {
+  const { store, clock, logger, lostAfterMs } = options;
+  const base = { engine, store, blobs: store.blobs, clock, logger };
+  // Listeners hear of a commit in the order in which they were made, and routers must hear before cells.
+  const routers = new Routers(base);
+  const cells = new CellLinks({ ...base, routers, liveness: new Liveness({ ...base, lostAfterMs }) });
+  const parts: ServerParts = { ...base, cells };
+  const convergence = new Convergence(parts);
+  if (options.convergence) convergence.runPeriodically();
+  new Callbacks({ engine, logger, tls: options.callbackTls });
+
+  return {
+    routes: [
+      ...bbsRoutes(engine, convergence),
+      ...cellRoutes(parts),
+      ...appRoutes(parts),
+      ...nodeRoutes(parts),
+      ...storageRoutes(parts),
+      ...routers.routes,
+    ],
+    upgrades: [cellLinkRoute(parts), ...routers.upgrades],
+  };
+}
