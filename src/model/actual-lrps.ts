@@ -1,6 +1,7 @@
 import { eraOf, type EraOptions } from './era.js';
 import { BbsError } from './errors.js';
 import { SECOND_NS } from './go/duration.js';
+import { create, type MessageInit } from './messages.js';
 import { shouldRestart } from './restart.js';
 import type {
   ActualLRP,
@@ -23,6 +24,29 @@ export const RETIRE_ATTEMPTS = 5;
 type Key = Pick<ActualLRPKey, 'processGuid' | 'index' | 'domain'>;
 type InstanceKey = Pick<ActualLRPInstanceKey, 'instanceGuid' | 'cellId'>;
 type Tag = Pick<ModificationTag, 'epoch' | 'index'>;
+
+export function unclaimedActualLrp(key: Key, sinceNs: bigint): ActualLRP {
+  return create('ActualLRP', { actualLrpKey: key, state: 'UNCLAIMED', since: sinceNs });
+}
+
+export function claimedActualLrp(key: Key, instanceKey: InstanceKey, sinceNs: bigint): ActualLRP {
+  return create('ActualLRP', {
+    actualLrpKey: key,
+    actualLrpInstanceKey: instanceKey,
+    state: 'CLAIMED',
+    since: sinceNs,
+  });
+}
+
+export function runningActualLrp(
+  key: Key,
+  instanceKey: InstanceKey,
+  netInfo: MessageInit<'ActualLRPNetInfo'>,
+  sinceNs: bigint,
+): ActualLRP {
+  const actualLrpNetInfo = create('ActualLRPNetInfo', netInfo);
+  return { ...claimedActualLrp(key, instanceKey, sinceNs), actualLrpNetInfo, state: 'RUNNING' };
+}
 
 export function isEmptyInstanceKey(key: InstanceKey | undefined): boolean {
   return !key?.instanceGuid && !key?.cellId;
@@ -69,6 +93,10 @@ export function cellIsMissing(lrp: ActualLRP, cells: { has(cellId: string): bool
 
 export function shouldRestartCrash(lrp: ActualLRP, nowNs: bigint, calculator?: RestartCalculator): boolean {
   return lrp.state === 'CRASHED' && shouldRestart(lrp, nowNs, calculator);
+}
+
+export function shouldRestartCrashImmediately(lrp: ActualLRP, calculator?: RestartCalculator): boolean {
+  return shouldRestartCrash({ ...lrp, since: 0n }, 0n, calculator);
 }
 
 export function shouldStartUnclaimed(lrp: ActualLRP, nowNs: bigint): boolean {

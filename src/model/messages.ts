@@ -1,12 +1,9 @@
-import {
-  create as createMessage,
-  type DescMessage,
-  fromBinary,
-  type MessageInitShape,
-  type MessageShape,
-  toBinary,
-} from '@bufbuild/protobuf';
-import * as schemas from './schemas.js';
+import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/protobuf';
+import { complete, emptyMessage } from './codec/create.js';
+import { decodeMessage } from './codec/decode.js';
+import { encodeMessage } from './codec/encode.js';
+import { type Fields, layoutOf } from './codec/layout.js';
+import type * as schemas from './schemas.js';
 
 type Schemas = typeof schemas;
 type NameOf<Export> = Export extends `${infer Name}Schema`
@@ -21,18 +18,32 @@ export type Message<Name extends MessageName> = MessageShape<SchemaOf<Name>>;
 /** A message with any of its fields left out. */
 export type MessageInit<Name extends MessageName> = MessageInitShape<SchemaOf<Name>>;
 
-function schemaOf<Name extends MessageName>(type: Name): SchemaOf<Name> {
-  return schemas[`${type}Schema`] as SchemaOf<Name>;
-}
-
+/** Fills in the fields that are left out, at every depth. What is a whole message already is kept, not copied. */
 export function create<Name extends MessageName>(type: Name, fields?: MessageInit<Name>): Message<Name> {
-  return createMessage(schemaOf(type), fields);
+  const layout = layoutOf(type);
+  return (fields ? complete(layout, fields as Fields) : emptyMessage(layout)) as Message<Name>;
 }
 
+/** Protobuf that peers of both eras read. Equal messages give equal bytes. */
 export function encode<Name extends MessageName>(type: Name, message: MessageInit<Name>): Uint8Array {
-  return toBinary(schemaOf(type), create(type, message));
+  return encodeMessage(layoutOf(type), message as Fields);
 }
 
+/**
+ * Skips unknown fields. Throws a `BbsError`: `InvalidProtobufMessage` for malformed bytes, and `InvalidRequest` for
+ * those that pass a limit.
+ */
 export function decode<Name extends MessageName>(type: Name, bytes: Uint8Array): Message<Name> {
-  return fromBinary(schemaOf(type), bytes, { readUnknownFields: false });
+  return decodeMessage(layoutOf(type), bytes) as Message<Name>;
+}
+
+/** A copy that shares nothing with the original. */
+export function copy<Name extends MessageName>(type: Name, message: MessageInit<Name>): Message<Name> {
+  return decode(type, encode(type, message));
+}
+
+/** Whether two messages mean the same on the wire. */
+export function equals<Name extends MessageName>(type: Name, a: MessageInit<Name>, b: MessageInit<Name>): boolean {
+  const [left, right] = [encode(type, a), encode(type, b)];
+  return left.length === right.length && left.every((byte, at) => byte === right[at]);
 }

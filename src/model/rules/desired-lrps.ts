@@ -165,7 +165,8 @@ export const desiredLrpRules = {
   Routes: checkRoutes,
   UpdateDesiredLRPRequest(request, faults) {
     checkProcessGuid(request, faults);
-    // Diego lets a missing update pass and then crashes on it. The route is checked by today's rules.
-    if (request.update || faults.era === 'current') faults.required('update', request.update, checkUpdate);
+    if (request.update) checkUpdate(request.update, faults);
+    // Diego's rules let a missing update pass, and its route then crashes. That route is checked by today's rules.
+    else faults.invalidIf(request.processGuid !== '' && faults.era === 'current', 'update');
   },
 } satisfies Rules;
