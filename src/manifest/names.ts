@@ -1,6 +1,6 @@
-/** The name of an app, a service or a job. */
-export const NAME_PATTERN = /^[a-z0-9][a-z0-9_-]{0,62}$/;
-export const NAME_RULE = 'use up to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit';
+/** The name of an app, a service or a job. Two underscores are kept for joining names into a process guid. */
+export const NAME_PATTERN = /^(?!.*__)[a-z0-9][a-z0-9_-]{0,62}$/;
+export const NAME_RULE = 'use up to 63 lower-case letters, digits, "-" and single "_", starting with a letter or digit';
 
 function editDistance(from: string, to: string): number {
   let above = Array.from({ length: to.length + 1 }, (_, at) => at);

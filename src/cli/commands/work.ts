@@ -1,3 +1,39 @@
 import type { Command } from 'commander';
+import type { LogsOptions } from '../apps/logs.js';
+import { clientCommand } from '../options.js';
+import { resolveTarget, type TargetOptions } from '../target.js';
+import { UsageError } from '../usage-error.js';
 
-export function register(_program: Command): void {}
+/** Commander drops the `--`, which alone tells `run shop/web -- ls` from `run -- bin/tool ls`. */
+function splitAtDashes(operands: string[]): { subject?: string; command?: string[] } {
+  const dashes = process.argv.indexOf('--');
+  const command = dashes < 0 ? undefined : process.argv.slice(dashes + 1);
+  const before = operands.slice(0, operands.length - (command?.length ?? 0));
+  if (before.length > 1 || (command ?? before).length === 0) {
+    throw new UsageError('write skep run APP/JOB, or skep run [APP/SERVICE] -- COMMAND...');
+  }
+  return { subject: before[0], command };
+}
+
+export function register(program: Command): void {
+  clientCommand(program, 'run [words...]', 'run a job or a command once, show its output, and exit with its status')
+    .usage('[options] APP/JOB\n       skep run [options] [APP/SERVICE] -- COMMAND...')
+    .action(async (words: string[], options: TargetOptions) => {
+      const { subject, command } = splitAtDashes(words);
+      process.exitCode = await (await import('../apps/run.js')).run(resolveTarget(options), subject, command);
+    });
+
+  clientCommand(program, 'logs <app[/name]>', 'show the output of all instances and runs, dead ones too')
+    .option('-f, --follow', 'go on showing new output')
+    .option('--tail <lines>', 'only the last so many lines of each instance')
+    .option('--json', 'print a JSON object for each piece of output')
+    .action(async (subject: string, options: TargetOptions & LogsOptions) =>
+      (await import('../apps/logs.js')).logs(resolveTarget(options), subject, options),
+    );
+
+  clientCommand(program, 'events [app]', 'follow what happens in the cluster, or to one app')
+    .option('--json', 'print a JSON object for each event')
+    .action(async (app: string | undefined, options: TargetOptions & { json?: boolean }) =>
+      (await import('../apps/events.js')).events(resolveTarget(options), app, options),
+    );
+}

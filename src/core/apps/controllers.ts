@@ -1,3 +1,10 @@
 import type { MakeController } from '../controller.js';
+import { ArtifactController } from './artifacts.js';
+import { RolloutController } from './rollout-controller.js';
+import { RunController } from './run-controller.js';
 
-export const appControllers: MakeController[] = [];
+export const appControllers: MakeController[] = [
+  (state) => new RolloutController(state),
+  (state) => new RunController(state),
+  (state) => new ArtifactController(state),
+];

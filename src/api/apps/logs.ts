@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { endpoint } from '../endpoint.js';
+import { logEntry } from '../logs.js';
+import { runId } from './runs.js';
+
+const logLine = z.discriminatedUnion('kind', [
+  ...logEntry.options,
+  /** This cell may hold output that is missing here. A follower gets it when the cell is back. */
+  z.object({ kind: z.literal('cell-away'), cellId: z.string() }),
+  /** The run's process has ended, and all its output has been sent. */
+  z.object({ kind: z.literal('complete') }),
+]);
+export type LogLine = z.infer<typeof logLine>;
+
+const logQuery = z.object({
+  /** Give this, with `name` for one service or job, or else `run`. */
+  app: z.string().min(1).max(255).optional(),
+  name: z.string().min(1).max(255).optional(),
+  run: runId.optional(),
+  /** Of what is already written, only the last so many lines of each instance or run. */
+  tail: z.int().nonnegative().optional(),
+  follow: z.boolean().optional(),
+  /** To resume: the last `position` that was seen of each container. */
+  after: z.record(z.string(), z.number()).optional(),
+  /** Of containers that `after` does not name, only output from this time on. */
+  sinceMs: z.number().optional(),
+});
+export type LogQuery = z.infer<typeof logQuery>;
+
+export const readLogs = endpoint({
+  method: 'POST',
+  path: '/api/v1/logs',
+  summary: 'The output of an app or a run, dead instances included, merged from all cells in the order of time.',
+  roles: ['reader'],
+  input: logQuery,
+  output: logLine,
+  responds: 'lines',
+});

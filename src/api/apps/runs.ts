@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { endpoint } from '../endpoint.js';
+
+export const runId = z.string().regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, "-" and "_"');
+
+export const run = z.object({
+  /** Also the guid of its task. */
+  id: z.string(),
+  /** These three are absent for a command that belongs to no app. */
+  app: z.string().optional(),
+  name: z.string().optional(),
+  revision: z.int().optional(),
+  state: z.enum(['waiting', 'running', 'succeeded', 'failed', 'cancelled']),
+  /** Why it waits, or why it failed. */
+  reason: z.string().optional(),
+  cellId: z.string().optional(),
+  /** 128 + N for signal N. Absent if no process was seen to end. */
+  exitCode: z.int().optional(),
+  createdAt: z.iso.datetime(),
+  endedAt: z.iso.datetime().optional(),
+});
+export type Run = z.infer<typeof run>;
+
+export const startRun = endpoint({
+  method: 'PUT',
+  path: '/api/v1/runs/:id',
+  summary: 'Runs a job or a command once. The caller makes up the id, so repeating the call starts nothing more.',
+  roles: [],
+  input: z.object({
+    id: runId,
+    app: z.string().max(255).optional(),
+    /** A job, or the service whose code and environment `command` gets. An app with only one needs none. */
+    name: z.string().max(255).optional(),
+    command: z
+      .array(z.string().refine((word) => !word.includes('\0'), 'cannot hold a NUL character'))
+      .refine(([program]) => program, 'must name a program')
+      .optional(),
+  }),
+  output: run,
+});
+
+export const watchRun = endpoint({
+  method: 'GET',
+  path: '/api/v1/runs/:id/watch',
+  summary: 'A run as it is now and after each change, until it has ended.',
+  roles: ['reader'],
+  input: z.object({ id: runId }),
+  output: run,
+  responds: 'lines',
+});
+
+export const cancelRun = endpoint({
+  method: 'POST',
+  path: '/api/v1/runs/:id/cancel',
+  summary: 'Stops a run, unless it has ended.',
+  roles: [],
+  input: z.object({ id: runId }),
+  output: z.object({}),
+});

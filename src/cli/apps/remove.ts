@@ -1,0 +1,37 @@
+import { getApp, removeApp, watchApp } from '../../api/apps/apps.js';
+import { ApiClient, ApiError } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { confirm } from '../output/confirm.js';
+import { startProgress } from '../output/progress.js';
+import { print } from '../output/style.js';
+import { count } from '../output/words.js';
+import { UsageError } from '../usage-error.js';
+import { reconnecting } from './reconnect.js';
+import { parseSubject } from './subject.js';
+
+async function awaitGone(client: ApiClient, app: string): Promise<void> {
+  const progress = startProgress();
+  try {
+    for await (const status of reconnecting(() => client.lines(watchApp, { app, instances: 0 }), { reached: true })) {
+      if (status.state !== 'removing') return;
+      progress.show(status.services.map(({ name, stopping }) => `${name}: ${stopping} stopping`));
+    }
+  } catch (error) {
+    if (!(error instanceof ApiError && error.type === 'ResourceNotFound')) throw error;
+  } finally {
+    progress.stop();
+  }
+}
+
+export async function remove(target: Target, subject: string, options: { yes?: boolean }): Promise<void> {
+  const { app, name } = parseSubject(subject);
+  if (name !== undefined)
+    throw new UsageError(`remove takes a whole app. To drop ${name}, delete it from the manifest and apply.`);
+  const client = new ApiClient(target);
+  const { services } = await client.call(getApp, { app, instances: 0 });
+  const instances = services.reduce((sum, { desired, previous }) => sum + desired + previous, 0);
+  await confirm(`Remove ${app}${instances > 0 ? ` and stop its ${count(instances, 'instance')}` : ''}?`, options);
+  await client.call(removeApp, { app });
+  await awaitGone(client, app);
+  print(`Removed ${app}`);
+}

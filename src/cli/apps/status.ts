@@ -1,0 +1,103 @@
+import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
+import type { Run } from '../../api/apps/runs.js';
+import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
+import { ApiClient } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { type Colour, paint, print, printable, printJson } from '../output/style.js';
+import { formatTable } from '../output/table.js';
+import { age } from '../output/words.js';
+import { describeCounts, explainCrash, explainPlacement } from './explain.js';
+import { parseSubject } from './subject.js';
+
+const SHOWN_INSTANCES = 20;
+const RECENT_MS = 3_600_000;
+
+function coloured(state: string): string {
+  let colour: Colour = 'yellow';
+  if (['healthy', 'running', 'succeeded'].includes(state)) colour = 'green';
+  else if (['failed', 'crashed', 'degraded', 'unreachable'].includes(state)) colour = 'red';
+  return paint(colour, state);
+}
+
+function printTable(headings: string[], rows: string[][]): void {
+  if (rows.length > 0) process.stdout.write(`\n${formatTable(headings, rows)}`);
+}
+
+function summaryRow({ name, state, revision, revisions, services, jobs }: AppStatus): string[] {
+  const last = revisions.at(-1);
+  const remark = state !== 'failed' && last?.state === 'failed' ? ` (revision ${last.number} failed)` : '';
+  const counts = services.map((service) => `${service.name} ${service.healthy}/${service.desired}`);
+  const names = jobs.map((job) => job.name);
+  return [name, coloured(state) + remark, String(revision ?? '-'), counts.join(', ') || '-', names.join(', ') || '-'];
+}
+
+function instanceRows({ name, instances }: ServiceStatus): string[][] {
+  return instances.map(({ index, state, since, revision, cellId, address, crashes }) => [
+    `${name}/${index}`,
+    coloured(state),
+    age(since),
+    String(revision),
+    cellId ?? '-',
+    address ?? '-',
+    String(crashes),
+  ]);
+}
+
+function describeRun(run: Run | undefined): string {
+  if (!run) return 'never';
+  const detail = run.state === 'failed' && run.exitCode !== undefined ? `exit code ${run.exitCode}` : run.reason;
+  const when = run.endedAt ? `${age(run.endedAt)} ago` : `for ${age(run.createdAt)}`;
+  return `${coloured(run.state)} ${when}${detail ? `: ${printable(detail)}` : ''}`;
+}
+
+function problemsOf({ name: app, revisions, services }: AppStatus): string[] {
+  const last = revisions.at(-1);
+  const problems = last?.crash
+    ? [`Revision ${last.number} failed ${age(last.crash.time)} ago: ${explainCrash(app, last.crash)}`]
+    : [];
+  for (const { name, placementError, lastCrash, healthy, desired } of services) {
+    if (placementError) problems.push(`${app}/${name} cannot be placed: ${explainPlacement(placementError)}`);
+    if (lastCrash && (healthy < desired || Date.now() - Date.parse(lastCrash.time) < RECENT_MS)) {
+      problems.push(`${age(lastCrash.time)} ago, ${explainCrash(app, lastCrash)}`);
+    }
+  }
+  return problems;
+}
+
+function printApp(status: AppStatus): void {
+  const { name, state, revisions, services, jobs } = status;
+  const active = revisions.filter((revision) => ['live', 'deploying'].includes(revision.state));
+  const details = active.map(
+    (revision) => `revision ${revision.number} is ${revision.state}, applied ${age(revision.createdAt)} ago`,
+  );
+  print(`${paint('bold', name)}: ${coloured(state)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`);
+  printTable(
+    ['SERVICE', 'REVISION', 'INSTANCES'],
+    services.map((service) => {
+      const old = service.previous > 0 ? `, ${service.previous} of the old revision serving` : '';
+      return [service.name, String(service.revision), describeCounts(service) + old];
+    }),
+  );
+  printTable(['INSTANCE', 'STATE', 'FOR', 'REVISION', 'CELL', 'ADDRESS', 'CRASHES'], services.flatMap(instanceRows));
+  if (services.some(({ desired }) => desired > SHOWN_INSTANCES)) {
+    print(paint('dim', `Only ${SHOWN_INSTANCES} instances of each service are shown; --json has more.`));
+  }
+  printTable(
+    ['JOB', 'LAST RUN'],
+    jobs.map((job) => [job.name, describeRun(job.lastRun)]),
+  );
+  for (const problem of problemsOf(status)) print(`\n${problem}`);
+}
+
+export async function status(target: Target, subject: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  const client = new ApiClient(target);
+  if (subject !== undefined) {
+    const instances = json ? MAX_LISTED_INSTANCES : SHOWN_INSTANCES;
+    const app = await client.call(getApp, { app: parseSubject(subject).app, instances });
+    return json ? printJson(app) : printApp(app);
+  }
+  const { apps } = await client.call(listApps, {});
+  if (json) return printJson(apps);
+  if (apps.length === 0) return print('There are no apps yet. Write a manifest with skep init, then run skep apply.');
+  process.stdout.write(formatTable(['APP', 'STATE', 'REVISION', 'SERVICES', 'JOBS'], apps.map(summaryRow)));
+}

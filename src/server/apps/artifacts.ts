@@ -1,0 +1,126 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import { downloadArtifact, findArtifact, uploadArtifact } from '../../api/artifacts.js';
+import { type Artifact, artifacts } from '../../core/apps/artifacts.js';
+import { accept, answering } from '../../core/decision.js';
+import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
+import { messageOf } from '../../platform/errors.js';
+import { serve, serveBytes } from '../http/endpoints.js';
+import { HttpError, valueOf } from '../http/http-error.js';
+import type { Route } from '../http/route.js';
+import type { ServerParts } from '../parts.js';
+
+const CHUNK_BYTES = 1024 * 1024;
+const BLOB_PREFIX = 'artifact/';
+
+const tooLarge = (): HttpError => new HttpError(413, 'InvalidRequest', 'a source may hold at most 512 MiB');
+
+async function* inChunks(request: IncomingMessage): AsyncGenerator<Buffer> {
+  let [pieces, size]: [Buffer[], number] = [[], 0];
+  // The connection must outlive a refusal, or the caller would never see it.
+  for await (const piece of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    pieces.push(piece);
+    if ((size += piece.length) < CHUNK_BYTES) continue;
+    yield Buffer.concat(pieces);
+    [pieces, size] = [[], 0];
+  }
+  if (size > 0) yield Buffer.concat(pieces);
+}
+
+/** The bytes behind the `artifacts` table. They are written before their record, and deleted after it. */
+class ArtifactBlobs {
+  readonly #uploading = new Set<string>();
+
+  constructor(private readonly parts: ServerParts) {
+    parts.engine.listen({
+      serving: () => this.#inBackground(this.#removeOrphans()),
+      committed: (applied) => {
+        for (const { changes } of applied) {
+          for (const change of changes) {
+            if (artifacts.owns(change) && change.before) this.#inBackground(parts.blobs.remove(change.before.blob));
+          }
+        }
+      },
+    });
+  }
+
+  async store(sha256: string, request: IncomingMessage): Promise<number> {
+    if (Number(request.headers['content-length']) > MAX_SOURCE_BYTES) throw tooLarge();
+    const blob = BLOB_PREFIX + randomUUID();
+    this.#uploading.add(blob);
+    let isSurplus = true;
+    try {
+      const bytes = await this.#write(blob, sha256, request);
+      // If the commit's outcome is unknown, the sweep after the reload decides.
+      isSurplus = false;
+      const decision = await this.parts.engine.execute((state) =>
+        artifacts.get(state, sha256)
+          ? answering(true, accept())
+          : answering(false, accept([artifacts.put(state, sha256, { blob, bytes })])),
+      );
+      isSurplus = valueOf(decision);
+      return bytes;
+    } finally {
+      request.resume();
+      this.#uploading.delete(blob);
+      if (isSurplus) this.#inBackground(this.parts.blobs.remove(blob));
+    }
+  }
+
+  async *read({ blob, bytes }: Artifact): AsyncGenerator<Uint8Array> {
+    for (let index = 0, left = bytes; left > 0; index++) {
+      const chunk = await this.parts.blobs.getChunk(blob, index);
+      if (!chunk) throw new Error('the artifact was dropped while it was read');
+      left -= chunk.length;
+      yield chunk;
+    }
+  }
+
+  async #write(blob: string, sha256: string, request: IncomingMessage): Promise<number> {
+    const hash = createHash('sha256');
+    let [index, bytes] = [0, 0];
+    for await (const chunk of inChunks(request)) {
+      if ((bytes += chunk.length) > MAX_SOURCE_BYTES) throw tooLarge();
+      hash.update(chunk);
+      await this.parts.blobs.putChunk(blob, index++, chunk);
+    }
+    if (hash.digest('hex') === sha256) return bytes;
+    throw new HttpError(
+      400,
+      'InvalidRequest',
+      'the upload does not have the SHA-256 that was given: did its files change?',
+    );
+  }
+
+  /** What a crash left of an upload, or of a dropped artifact. */
+  async #removeOrphans(): Promise<void> {
+    const names = (await this.parts.blobs.names()).filter((name) => name.startsWith(BLOB_PREFIX));
+    const orphans = await this.parts.engine.read((state) => {
+      const used = new Set([...artifacts.all(state).values()].map(({ blob }) => blob));
+      return names.filter((name) => !used.has(name) && !this.#uploading.has(name));
+    });
+    for (const name of orphans) await this.parts.blobs.remove(name);
+  }
+
+  #inBackground(work: Promise<void>): void {
+    work.catch((error: unknown) => {
+      if (this.parts.engine.isServing)
+        this.parts.logger.warn({ cause: messageOf(error) }, 'cannot delete an artifact yet');
+    });
+  }
+}
+
+export function artifactRoutes(parts: ServerParts): Route[] {
+  const blobs = new ArtifactBlobs(parts);
+  const find = (sha256: string): Promise<Artifact | undefined> =>
+    parts.engine.read((state) => artifacts.get(state, sha256));
+  return [
+    serve(findArtifact, async ({ sha256 }) => ({ stored: (await find(sha256)) !== undefined })),
+    serve(uploadArtifact, async ({ sha256 }, { request }) => ({ bytes: await blobs.store(sha256, request) })),
+    serveBytes(downloadArtifact, async ({ sha256 }) => {
+      const artifact = await find(sha256);
+      if (!artifact) throw new HttpError(404, 'ResourceNotFound', `there is no artifact ${sha256}`);
+      return blobs.read(artifact);
+    }),
+  ];
+}
