@@ -23,6 +23,8 @@ export interface Store {
   load(): AsyncIterable<readonly StoredRow[]>;
   /** All or nothing, and synced. After a rejection it is unknown which, until the next `load`. */
   commit(writes: readonly Write[]): Promise<void>;
+  /** A small write-once value. Any server, a standby too, may ask; if several make it at once, all get the same one. */
+  settle(name: string, make: () => Promise<Uint8Array>): Promise<Uint8Array>;
   readonly blobs: Blobs;
   close(): Promise<void>;
 }

@@ -52,6 +52,12 @@ export class Database {
     });
   }
 
+  settle(name: string, bytes?: Uint8Array): Uint8Array | undefined {
+    if (bytes) this.#statement('INSERT OR IGNORE INTO settled VALUES (?, ?)').run(name, bytes);
+    const row = this.#statement('SELECT bytes FROM settled WHERE name = ?').get(name);
+    return (row as { bytes: Uint8Array } | undefined)?.bytes;
+  }
+
   putChunk(name: string, index: number, bytes: Uint8Array): void {
     this.#statement('INSERT OR REPLACE INTO chunks VALUES (?, ?, ?)').run(name, index, bytes);
   }

@@ -3,7 +3,8 @@ import type { DatabaseSyncInstance } from '@photostructure/sqlite';
 /** The statements that lead from each schema version to the next. A released entry never changes. */
 const MIGRATIONS = [
   `CREATE TABLE records (kind TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key)) STRICT;
-   CREATE TABLE chunks (name TEXT NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (name, position)) STRICT;`,
+   CREATE TABLE chunks (name TEXT NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (name, position)) STRICT;
+   CREATE TABLE settled (name TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT;`,
 ];
 
 /** "skep" in ASCII, which tells our files from other SQLite databases. */

@@ -53,6 +53,7 @@ export async function openSqliteStore(path: string): Promise<Store> {
       }
     },
     commit: (writes) => call('commit', writes),
+    settle: async (name, make) => (await call('settle', name)) ?? (await call('settle', name, await make()))!,
     blobs: {
       putChunk: (name, index, bytes) => call('putChunk', name, index, bytes),
       getChunk: (name, index) => call('getChunk', name, index),
