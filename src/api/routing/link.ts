@@ -1,0 +1,51 @@
+// What a router and its server say to each other. Each link starts with the whole table, so a broken one loses nothing.
+import * as z from 'zod';
+import { route } from './routes.js';
+
+export const ROUTER_LINK_PATH = '/api/v1/link/router';
+/** Raised when a router one release older could no longer be understood. */
+export const ROUTER_LINK_VERSION = 1;
+
+const port = z.int().min(0).max(65_535);
+
+export const routerDescription = z.object({
+  name: z.string().min(1).max(255),
+  /** Made up with the router's data folder, which tells a restarted router from a namesake. */
+  folderId: z.string().max(255),
+  internalHost: z.string().min(1).max(255),
+  httpPort: port,
+  tlsPort: port.optional(),
+});
+export type RouterDescription = z.infer<typeof routerDescription>;
+
+/** An instance that takes traffic. `ports` pairs each container port with the port to dial at `host`. */
+const endpoint = z.object({ id: z.string(), host: z.string(), ports: z.array(z.tuple([z.int(), z.int()])) });
+export type Endpoint = z.infer<typeof endpoint>;
+
+/** Each entry replaces what the router holds under its name. They take effect together. */
+export const tableChanges = z.object({
+  /** A process without routes is dropped, endpoints and all. */
+  processes: z.array(z.object({ guid: z.string(), routes: z.array(route) })),
+  slots: z.array(z.object({ guid: z.string(), index: z.int(), endpoints: z.array(endpoint) })),
+  /** By APP/NAME. One without `pem` is dropped. */
+  certificates: z.array(z.object({ key: z.string(), pem: z.string().optional() })),
+});
+export type TableChanges = z.infer<typeof tableChanges>;
+
+export const toRouter = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('refused'), reason: z.string(), final: z.boolean() }),
+  /** A link's updates build a new table, which replaces the router's last one with the first that is `whole`. */
+  z.object({ kind: z.literal('update'), serial: z.int(), whole: z.boolean(), changes: tableChanges }),
+]);
+export type ToRouter = z.infer<typeof toRouter>;
+
+export const fromRouter = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('hello'), version: z.int(), router: routerDescription }),
+  /** The update is in force. `busy` names instances that it took out of the table, and that still have requests. */
+  z.object({ kind: z.literal('applied'), serial: z.int(), busy: z.array(z.string()) }),
+  /** The last request at a busy instance has ended. */
+  z.object({ kind: z.literal('idle'), id: z.string() }),
+  /** The router has stopped serving. */
+  z.object({ kind: z.literal('leaving') }),
+]);
+export type FromRouter = z.infer<typeof fromRouter>;
