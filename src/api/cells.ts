@@ -1,7 +1,12 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
 
-const amounts = z.object({ memoryMb: z.int(), diskMb: z.int(), containers: z.int() });
+const amounts = z.object({
+  memoryMb: z.int(),
+  diskMb: z.int(),
+  containers: z.int(),
+  resources: z.record(z.string(), z.number()),
+});
 
 const cellSummary = z.object({
   id: z.string(),
@@ -12,8 +17,13 @@ const cellSummary = z.object({
   stacks: z.array(z.string()),
   tags: z.array(z.string()),
   labels: z.record(z.string(), z.string()),
+  taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })),
+  /** It gets no work, and what it has is being moved. */
+  draining: z.boolean(),
   capacity: amounts,
   used: amounts,
+  /** The ids of the volumes in its data folder. */
+  volumes: z.array(z.string()),
 });
 export type CellSummary = z.infer<typeof cellSummary>;
 
@@ -23,5 +33,91 @@ export const listCells = endpoint({
   summary: 'Every cell, and how full it is.',
   roles: ['reader'],
   input: z.object({}),
-  output: z.object({ cells: z.array(cellSummary) }),
+  output: z.object({ cells: z.array(cellSummary), /** The cluster waits for `resume`. */ held: z.boolean() }),
+});
+
+const oneCell = z.object({ cell: z.string() });
+const nothing = z.object({});
+
+export const removeCell = endpoint({
+  method: 'DELETE',
+  path: '/api/v1/cells/:cell',
+  summary: 'Forgets a cell that is not connected, with its volumes, node and identity.',
+  roles: [],
+  input: oneCell,
+  output: nothing,
+});
+
+const drainItem = z.object({
+  name: z.string(),
+  /** Absent for a task. */
+  index: z.int().optional(),
+  status: z.enum(['moving', 'finishing', 'blocked']),
+  detail: z.string(),
+});
+export type DrainItem = z.infer<typeof drainItem>;
+
+const drainStatus = z.object({ draining: z.boolean(), items: z.array(drainItem) });
+export type DrainStatus = z.infer<typeof drainStatus>;
+
+export const drainCell = endpoint({
+  method: 'PUT',
+  path: '/api/v1/cells/:cell/drain',
+  summary: 'Gives a cell no more work, and moves what it has.',
+  roles: [],
+  input: oneCell.extend({ force: z.boolean().optional(), deadlineMs: z.int().nonnegative().optional() }),
+  output: drainStatus,
+});
+
+export const getDrain = endpoint({
+  method: 'GET',
+  path: '/api/v1/cells/:cell/drain',
+  summary: 'What is still on a cell, and what each waits for.',
+  roles: ['reader'],
+  input: oneCell,
+  output: drainStatus,
+});
+
+export const previewDrain = endpoint({
+  method: 'GET',
+  path: '/api/v1/cells/:cell/drain/preview',
+  summary: "Where a cell's work would go.",
+  roles: ['reader'],
+  input: oneCell,
+  output: drainStatus,
+});
+
+export const uncordonCell = endpoint({
+  method: 'DELETE',
+  path: '/api/v1/cells/:cell/drain',
+  summary: 'Undoes a drain. Moves that are not complete are called off.',
+  roles: [],
+  input: oneCell,
+  output: nothing,
+});
+
+const rebalanceStatus = z.object({
+  /** A move without a result is yet to end. */
+  moves: z.array(
+    z.object({ name: z.string(), index: z.int(), from: z.string(), to: z.string(), result: z.string().optional() }),
+  ),
+});
+export type RebalanceStatus = z.infer<typeof rebalanceStatus>;
+
+export const rebalance = endpoint({
+  method: 'POST',
+  path: '/api/v1/rebalance',
+  summary: 'Plans moves that spread work better and, unless it is a dry run, begins them.',
+  roles: [],
+  input: z.object({ dryRun: z.boolean().optional() }),
+  output: rebalanceStatus,
+});
+
+export const getRebalance = endpoint({
+  method: 'GET',
+  path: '/api/v1/rebalance',
+  summary: 'The latest rebalance.',
+  roles: ['reader'],
+  input: nothing,
+  output: rebalanceStatus,
 });

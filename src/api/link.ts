@@ -22,6 +22,8 @@ export const cellDescription = z.object({
   stacks: z.array(z.object({ name: identifier, host: z.boolean() })),
   /** The other rootfs schemes that it runs, such as `docker`. */
   schemes: z.array(z.string()),
+  /** Why it runs no containers, if it does not, such as `it does not run as root`. */
+  noContainers: z.string().optional(),
   /** Work must name all of these to be placed here. */
   tags: z.array(z.string()),
   labels: z.record(z.string(), z.string()),
@@ -69,7 +71,14 @@ export type Report = z.infer<typeof report>;
 
 export const fromCell = z.discriminatedUnion('kind', [
   /** The first message, with every container that the cell holds. */
-  z.object({ kind: z.literal('hello'), version: z.int(), cell: cellDescription, containers: z.array(report) }),
+  z.object({
+    kind: z.literal('hello'),
+    version: z.int(),
+    cell: cellDescription,
+    containers: z.array(report),
+    /** The last `mark` that it was sent. */
+    mark: z.string().max(255).optional(),
+  }),
   /** A container became running or completed, or its `routable` changed. A task's `running` need not be reported. */
   z.object({ kind: z.literal('report'), report }),
   /** Every container again, each 30 s, as a safety net. */
@@ -89,5 +98,7 @@ export const toCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('stop'), id: z.string() }),
   /** Its completion is committed: the cell may drop it, start mark and all, and keeps only its logs. */
   z.object({ kind: z.literal('forget'), id: z.string() }),
+  /** For the cell to keep in its data folder. It shows a later server how far the store had got. */
+  z.object({ kind: z.literal('mark'), mark: z.string() }),
 ]);
 export type ToCell = z.infer<typeof toCell>;

@@ -2,6 +2,9 @@
 import { appControllers } from '../core/apps/controllers.js';
 import type { MakeController } from '../core/controller.js';
 import { PromptConvergence } from '../core/convergence/controller.js';
+import { Marking } from '../core/hold/marks.js';
+import { Rebalancing } from '../core/moves/rebalancing.js';
+import { Vacating } from '../core/moves/vacating.js';
 import { PlacementController } from '../core/placement/controller.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
@@ -44,7 +47,14 @@ export function controllersFor({
 }: Pick<FeatureOptions, 'placement' | 'convergence'>): MakeController[] {
   const controllers = [...appControllers];
   if (convergence) controllers.push((state) => new PromptConvergence(state));
-  if (placement) controllers.push((state) => new PlacementController(state));
+  if (placement)
+    controllers.push(
+      (state) => new Vacating(state),
+      () => new Rebalancing(),
+      (state) => new PlacementController(state),
+    );
+  // Last, so that it has seen all that goes into a commit.
+  controllers.push(() => new Marking());
   return controllers;
 }
 

@@ -1,32 +1,59 @@
-import { type CellSummary, listCells } from '../../api/cells.js';
+import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
 import { ApiClient } from '../../client/api-client.js';
+import { confirm } from '../output/confirm.js';
+import { note, paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 const size = (mb: number): string => (mb < 1024 ? `${mb}MB` : `${Number((mb / 1024).toFixed(1))}GB`);
 
-function rowOf({ id, status, zone, address, stacks, tags, labels, capacity, used }: CellSummary): string[] {
-  const marks = [
-    ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
-    ...tags.map((tag) => `tag:${tag}`),
-  ];
-  return [
-    id,
-    status,
-    zone || '-',
-    address,
-    `${used.containers}/${capacity.containers}`,
-    `${size(used.memoryMb)}/${size(capacity.memoryMb)}`,
-    `${size(used.diskMb)}/${size(capacity.diskMb)}`,
-    stacks.join(',') || '-',
-    marks.join(',') || '-',
-  ];
+function statusOf({ status, draining, used }: CellSummary): string {
+  const drain = used.containers > 0 ? 'draining' : 'drained';
+  if (status === 'ready') return draining ? paint('yellow', drain) : paint('green', status);
+  return paint(status === 'lost' ? 'red' : 'yellow', draining ? `${status}, ${drain}` : status);
 }
 
+/** Those after ADDRESS are left out when no cell has anything in them. */
+const COLUMNS: [heading: string, valuesOf: (cell: CellSummary) => string[]][] = [
+  ['CELL', ({ id }) => [id]],
+  ['STATUS', (cell) => [statusOf(cell)]],
+  ['ADDRESS', ({ address }) => [address]],
+  ['ZONE', ({ zone }) => (zone ? [printable(zone)] : [])],
+  ['CONTAINERS', ({ used, capacity }) => [`${used.containers}/${capacity.containers}`]],
+  ['MEMORY', ({ used, capacity }) => [`${size(used.memoryMb)}/${size(capacity.memoryMb)}`]],
+  ['DISK', ({ used, capacity }) => [`${size(used.diskMb)}/${size(capacity.diskMb)}`]],
+  ['STACKS', ({ stacks }) => stacks],
+  [
+    'RESOURCES',
+    ({ used, capacity }) =>
+      Object.entries(capacity.resources).map(([name, all]) => `${name}:${used.resources[name] ?? 0}/${all}`),
+  ],
+  ['TAGS', ({ tags }) => tags],
+  ['TAINTS', ({ taints }) => taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`)],
+  ['LABELS', ({ labels }) => Object.entries(labels).map(([key, value]) => printable(`${key}=${value}`))],
+];
+
 export async function showCells(options: TargetOptions & { json?: boolean }): Promise<void> {
-  const { cells } = await new ApiClient(resolveTarget(options)).call(listCells, {});
-  const headings = ['CELL', 'STATUS', 'ZONE', 'ADDRESS', 'CONTAINERS', 'MEMORY', 'DISK', 'STACKS', 'LABELS'];
-  if (options.json) process.stdout.write(`${JSON.stringify(cells, null, 2)}\n`);
-  else if (cells.length === 0) process.stderr.write('No cell has connected yet. Start one with `skep cell`.\n');
-  else process.stdout.write(formatTable(headings, cells.map(rowOf)));
+  const { cells, held } = await new ApiClient(resolveTarget(options)).call(listCells, {});
+  if (held) note('the store has gone back in time, so nothing is being stopped. See `skep resume --dry-run`.');
+  if (options.json) return printJson(cells);
+  if (cells.length === 0) return note('no cell has joined yet. `skep token create` prints the command for one.');
+  const columns = COLUMNS.filter(([, valuesOf]) => cells.some((cell) => valuesOf(cell).length > 0));
+  const rows = cells.map((cell) => columns.map(([, valuesOf]) => valuesOf(cell).join(',') || '-'));
+  process.stdout.write(
+    formatTable(
+      columns.map(([heading]) => heading),
+      rows,
+    ),
+  );
+}
+
+export async function forgetCell(id: string, options: TargetOptions & { yes?: boolean }): Promise<void> {
+  const client = new ApiClient(resolveTarget(options));
+  const cell = (await client.call(listCells, {})).cells.find((known) => known.id === id);
+  const volumes = cell?.volumes.length ? ` Its volumes (${cell.volumes.join(', ')}) will start empty elsewhere.` : '';
+  // The server refuses the other cases, with its reason.
+  if (cell && cell.status !== 'ready') await confirm(`Forget the cell ${id} for good?${volumes}`, options);
+  await client.call(removeCell, { cell: id });
+  print(`Removed the cell ${id}.${volumes}`);
 }

@@ -9,6 +9,15 @@ export interface Cell {
   readonly status: 'present' | 'leaving' | 'lost';
   /** When it got that status, in nanoseconds since 1970, in decimal. */
   readonly sinceNs: string;
+  /** From `drain` until `uncordon`: it gets no work, and what it has is moved. */
+  readonly drain?: Drain;
+}
+
+export interface Drain {
+  /** From then on, work is stopped without waiting for it or for its replacement. In decimal nanoseconds. */
+  readonly deadlineNs?: string;
+  /** Instances with volumes, which cannot move, are stopped. */
+  readonly force: boolean;
 }
 
 export const cells = new Table<Cell>('cell');

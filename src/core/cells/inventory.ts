@@ -1,10 +1,12 @@
 import type { Report } from '../../api/link.js';
-import { ActualLRP_Presence } from '../../model/schemas.js';
-import { accept, type Decide } from '../decision.js';
+import { ActualLRP_Presence, Task_State } from '../../model/schemas.js';
+import { accept, answering, type Decide } from '../decision.js';
+import { predatesHold } from '../hold/hold.js';
+import { noteStrays } from '../hold/strays.js';
 import { copyHeldBy } from '../lrps/transitions.js';
-import type { InstanceRecord } from '../state/records.js';
+import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { failTask } from '../tasks/tasks.js';
+import { failTask, startTask } from '../tasks/tasks.js';
 import { runInstanceOrder, runTaskOrder } from './orders.js';
 import { dropCopy, handleReport, reinstateSuspect } from './reports.js';
 
@@ -31,20 +33,12 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
           reinstateSuspect(now, suspect),
     ),
     ...[...instances].filter((copy) => !reported.has(copy.instanceGuid)).map(settleAbsentInstance),
-    ...containers.map(
-      (report): Decide =>
-        (now, context) =>
-          handleReport(now, { cellId, inInventory: true }, report, context),
-    ),
-    ...[...tasks]
-      .filter((task) => !reported.has(task.containerId))
-      .map(
-        (task): Decide =>
-          (now, context) =>
-            sameFolder
-              ? accept([], [runTaskOrder(task)])
-              : failTask(now, task.taskGuid, 'task container does not exist', context),
-      ),
+    ...containers.flatMap((report): Decide[] => [
+      ...(report.subject.kind === 'task' ? [adoptTask(cellId, report.subject.taskGuid, report.id)] : []),
+      (now, context) => handleReport(now, { cellId, inInventory: true }, report, context),
+    ]),
+    ...[...tasks].filter((task) => !reported.has(task.containerId)).map((task) => settleAbsentTask(task, sameFolder)),
+    (now) => noteStrays(now, cellId, containers),
   ];
 }
 
@@ -56,6 +50,25 @@ function settleAbsentInstance(absent: InstanceRecord): Decide {
     if (!copy) return accept();
     const orders =
       copy === slot.ordinary && copy.state === 'CLAIMED' && !copy.stopping ? runInstanceOrder(state, copy) : [];
-    return orders.length > 0 ? accept([], orders) : dropCopy(state, copy, context);
+    return orders.length > 0
+      ? accept([], orders)
+      : dropCopy(state, copy, context, `its container on ${copy.cellId} was gone`);
+  };
+}
+
+/** A store that went back in time may show as pending a task that a cell has long had. */
+function adoptTask(cellId: string, taskGuid: string, containerId: string): Decide {
+  return (state, context) => {
+    const task = state.tasks.get(taskGuid);
+    if (task?.state !== Task_State.Pending || task.containerId !== containerId) return accept();
+    return answering(undefined, startTask(state, taskGuid, cellId, context));
+  };
+}
+
+/** Its order is repeated only where the cell's lack of a start mark proves that it never began. */
+function settleAbsentTask(task: TaskRecord, sameFolder: boolean): Decide {
+  return (state, context) => {
+    if (sameFolder && !predatesHold(state, task.updatedAtNs)) return accept([], [runTaskOrder(task)]);
+    return failTask(state, task.taskGuid, 'task container does not exist', context);
   };
 }

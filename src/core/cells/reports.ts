@@ -4,7 +4,7 @@ import { create } from '../../model/messages.js';
 import { ActualLRP_Presence, ActualLRPNetInfo_PreferredAddress, Task_State } from '../../model/schemas.js';
 import { accept, type Context, type Decision, together } from '../decision.js';
 import { isFresh } from '../domains.js';
-import { changeSlot, crashInstance, isWanted, replacementFor, startInstance } from '../lrps/instances.js';
+import { changeSlot, crashInstance, isWanted, replacementFor, retired, startInstance } from '../lrps/instances.js';
 import { inheritedFrom } from '../lrps/running.js';
 import {
   copyHeldBy,
@@ -15,7 +15,7 @@ import {
   withPresence,
   without,
 } from '../lrps/transitions.js';
-import type { InstanceRecord } from '../state/records.js';
+import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { completeTask, rejectTask } from '../tasks/tasks.js';
 import { cells } from './cells.js';
@@ -49,9 +49,13 @@ export function handleReport(
   return adoption && adoption.ok ? adoption : tell(cellId, 'stop', report.id);
 }
 
+export function isExpectedTask(task: TaskRecord | undefined, cellId: string, { id }: Report): boolean {
+  return task?.state === Task_State.Running && task.cellId === cellId && task.containerId === id;
+}
+
 function handleTaskReport(state: State, cellId: string, taskGuid: string, report: Report, context: Context): Decision {
   const task = state.tasks.get(taskGuid);
-  const expected = task?.state === Task_State.Running && task.cellId === cellId && task.containerId === report.id;
+  const expected = isExpectedTask(task, cellId, report);
   if (report.state !== 'completed') return expected ? accept() : tell(cellId, 'stop', report.id);
   const forget = tell(cellId, 'forget', report.id);
   if (!expected) return forget;
@@ -67,13 +71,13 @@ function endInstance(state: State, own: InstanceRecord, outcome: Outcome, contex
   const isCrash = own.presence === ActualLRP_Presence.ORDINARY && !outcome.stopped && !own.stopping;
   return isCrash
     ? crashInstance(state, own, own, { reason: outcome.reason, outcome }, context)
-    : dropCopy(state, own, context);
+    : dropCopy(state, own, context, `it was stopped on ${own.cellId}`);
 }
 
 /** Deletes the record of a container that is gone, and fills the index again if it is still wanted. */
-export function dropCopy(state: State, copy: InstanceRecord, context: Context): Decision {
+export function dropCopy(state: State, copy: InstanceRecord, context: Context, cause: string): Decision {
   const rest = without(state.slot(copy.processGuid, copy.index), copy);
-  return changeSlot(state, copy, { ...rest, ordinary: rest.ordinary ?? replacementFor(state, copy, context) });
+  return changeSlot(state, copy, { ...rest, ordinary: rest.ordinary ?? replacementFor(state, copy, context, cause) });
 }
 
 function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routable }: RunningReport): Running {
@@ -95,7 +99,8 @@ function keepRunning(state: State, own: InstanceRecord, report: RunningReport, c
   if (own !== slot.ordinary)
     return changeSlot(state, own, { ...slot, [own === slot.suspect ? 'suspect' : 'evacuating']: copy });
   // An evacuating copy goes on serving until its replacement can.
-  return changeSlot(state, own, { ordinary: copy, evacuating: copy.routable ? undefined : slot.evacuating });
+  const evacuating = slot.evacuating && copy.routable ? retired(state, slot.evacuating, context) : slot.evacuating;
+  return changeSlot(state, own, { ordinary: copy, evacuating });
 }
 
 function adopt(
@@ -106,6 +111,9 @@ function adopt(
   context: Context,
 ): Decision | undefined {
   if (!isWanted(state, key) && isFresh(state, key.domain, context.nowNs)) return undefined;
+  // It would push aside a copy that is on its way, or that is being moved off this very cell.
+  const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
+  if (evacuating || ordinary?.hasVolumes) return undefined;
   return startInstance(state, key, holder, runningFrom(state, key, holder, report), context);
 }
 

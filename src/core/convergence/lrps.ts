@@ -2,9 +2,9 @@ import { ActualLRP_Presence } from '../../model/schemas.js';
 import { isMissing } from '../cells/cells.js';
 import { type Context, type Decide, type Decision, together } from '../decision.js';
 import { isFresh } from '../domains.js';
-import { changeSlot, isWanted, replacementFor, retired } from '../lrps/instances.js';
-import { type SlotKey, unclaimed, withPresence } from '../lrps/transitions.js';
-import type { InstanceRecord, Slot } from '../state/records.js';
+import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from '../lrps/instances.js';
+import { type SlotKey, unclaimed, unroutable, withPresence } from '../lrps/transitions.js';
+import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { restartAtNs } from './back-off.js';
 
@@ -28,8 +28,17 @@ export function convergeSlot(state: State, key: SlotKey, context: Context): Deci
 
   if (ordinary && isExtra(ordinary)) {
     ordinary = retired(state, ordinary, context);
+  } else if (ordinary?.cellId && isGivenUp(state, ordinary)) {
+    const cause = `its cell ${ordinary.cellId} was lost`;
+    if (ordinary.stopping) ordinary = undefined;
+    else if (wanted && suspect) ordinary = unclaimed(ordinary, context, cause);
+    else if (wanted)
+      [suspect, ordinary] = [
+        withPresence(ordinary, ActualLRP_Presence.SUSPECT),
+        replacementFor(state, key, context, cause),
+      ];
   } else if (ordinary?.cellId && isMissing(state, ordinary.cellId)) {
-    ({ ordinary, suspect } = afterLosingCell(ordinary, suspect, wanted, context));
+    ordinary = unroutable(ordinary, context);
   } else if (ordinary?.state === 'CRASHED' && wanted && (restartAtNs(state, ordinary) ?? nowNs + 1n) <= nowNs) {
     ordinary = unclaimed(ordinary, context);
   }
@@ -38,18 +47,6 @@ export function convergeSlot(state: State, key: SlotKey, context: Context): Deci
 
 function hasExpired({ notes }: InstanceRecord, nowNs: bigint): boolean {
   return notes?.expiresAtNs !== undefined && BigInt(notes.expiresAtNs) <= nowNs;
-}
-
-function afterLosingCell(
-  ordinary: InstanceRecord,
-  suspect: InstanceRecord | undefined,
-  wanted: boolean,
-  context: Context,
-): Slot {
-  if (ordinary.stopping) return { suspect };
-  if (!wanted) return { ordinary, suspect };
-  if (suspect) return { ordinary: unclaimed(ordinary, context), suspect };
-  return { suspect: withPresence(ordinary, ActualLRP_Presence.SUSPECT) };
 }
 
 function* everySlot(state: State): Generator<SlotKey> {

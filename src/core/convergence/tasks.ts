@@ -1,6 +1,7 @@
 import { Task_State } from '../../model/schemas.js';
 import { isMissing } from '../cells/cells.js';
 import { accept, type Context, type Decide, type Decision, type Effect, inSlices } from '../decision.js';
+import { isHeldBack } from '../hold/hold.js';
 import type { State } from '../state/state.js';
 import { failTask, revisedTask } from '../tasks/tasks.js';
 import { MINUTE_NS, SECOND_NS } from '../time.js';
@@ -23,7 +24,8 @@ export function convergeTask(state: State, taskGuid: string, limits: TaskLimits,
   const task = state.tasks.get(taskGuid);
   if (!task) return accept();
   if (task.state === Task_State.Pending) {
-    const expired = !task.policy?.waitForRoom && nowNs - task.createdAtNs >= limits.expirePendingNs;
+    const expired =
+      !task.policy?.waitForRoom && !isHeldBack(state, task) && nowNs - task.createdAtNs >= limits.expirePendingNs;
     return expired ? failTask(state, taskGuid, 'not started within time limit', context) : accept();
   }
   if (task.state === Task_State.Running) {

@@ -8,7 +8,7 @@ import { refuseLong, refuseTooMany } from '../limits.js';
 import { ALREADY_EXISTS, NOT_FOUND } from '../refusals.js';
 import { DesiredRecord, type InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { changeSlot, isWanted, replacementFor, retired } from './instances.js';
+import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from './instances.js';
 import { inheritedFrom } from './running.js';
 import { newUnclaimed, runningOf, started } from './transitions.js';
 
@@ -83,7 +83,7 @@ function stopInstances(stateNow: State, processGuid: string, from: number, conte
     if (later && isWanted(state, key)) return accept();
     // Unlike a retire, this leaves the record of a missing cell for convergence.
     const stop = (copy: InstanceRecord | undefined): InstanceRecord | undefined =>
-      !copy || (copy.cellId !== '' && isMissing(state, copy.cellId)) ? copy : retired(state, copy, context);
+      !copy || (copy.cellId !== '' && isGivenUp(state, copy)) ? copy : retired(state, copy, context);
     const { ordinary, evacuating, suspect } = state.slot(processGuid, index);
     return changeSlot(state, key, { ordinary: stop(ordinary), evacuating: stop(evacuating), suspect });
   })(stateNow, contextNow);

@@ -1,5 +1,5 @@
 import { ActualLRP_Presence } from '../../model/schemas.js';
-import { isMissing } from '../cells/cells.js';
+import { cells, isMissing } from '../cells/cells.js';
 import { accept, type Context, type Decision, type SlotChange } from '../decision.js';
 import { refuseLong } from '../limits.js';
 import { CANNOT_CLAIM, CANNOT_CRASH, CANNOT_FAIL, CANNOT_START, NOT_FOUND } from '../refusals.js';
@@ -35,10 +35,15 @@ export function isWanted(state: State, { processGuid, index }: SlotKey): boolean
 }
 
 /** A new unclaimed instance for this index, if it is wanted. */
-export function replacementFor(state: State, key: SlotKey, context: Context): InstanceRecord | undefined {
+export function replacementFor(
+  state: State,
+  key: SlotKey,
+  context: Context,
+  cause?: string,
+): InstanceRecord | undefined {
   if (!isWanted(state, key)) return undefined;
   const { processGuid, domain } = state.desired.get(key.processGuid)!;
-  return newUnclaimed({ processGuid, index: key.index, domain }, context);
+  return newUnclaimed({ processGuid, index: key.index, domain }, context, cause);
 }
 
 export function claimInstance(state: State, key: SlotKey, holder: Holder, context: Context): Decision {
@@ -111,9 +116,14 @@ export function removeInstance(state: State, key: SlotKey, holder: Holder | unde
   return changeSlot(state, key, without(slot, slot.ordinary));
 }
 
+/** Whether a copy counts as gone with its cell. One that holds volumes may be running still, so only `cells remove` ends it. */
+export function isGivenUp(state: State, copy: InstanceRecord): boolean {
+  return isMissing(state, copy.cellId) && !(copy.hasVolumes && cells.get(state, copy.cellId));
+}
+
 /** What is left of a copy that must go: nothing, unless a cell has yet to stop it. */
 export function retired(state: State, copy: InstanceRecord, context: Context): InstanceRecord | undefined {
-  return copy.cellId === '' || isMissing(state, copy.cellId) ? undefined : stopping(copy, context);
+  return copy.cellId === '' || isGivenUp(state, copy) ? undefined : stopping(copy, context);
 }
 
 /** Ends an instance. If its index is still wanted, another takes its place afterwards. */

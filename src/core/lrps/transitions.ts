@@ -89,14 +89,18 @@ function runningFields(holder: Holder, running: Running): Partial<ActualLRP> {
 
 /** The notes of a copy that this holder takes or keeps. */
 export function notesFor(state: State, key: SlotKey, holder: Holder): InstanceNotes | undefined {
-  const held = copyHeldBy(state.slot(key.processGuid, key.index), holder);
+  const slot = state.slot(key.processGuid, key.index);
+  const held = copyHeldBy(slot, holder);
   if (held) return held.notes;
   const desired = state.desired.get(key.processGuid);
-  return desired && { reservation: desired.needs.reservation };
+  return desired && { reservation: desired.needs.reservation, cause: slot.ordinary?.notes?.cause };
 }
 
-export function newUnclaimed(key: LrpKey, context: Context): InstanceRecord {
-  return new InstanceRecord({ ...fresh(key, context), state: 'UNCLAIMED', routable: false }, undefined);
+export function newUnclaimed(key: LrpKey, context: Context, cause?: string): InstanceRecord {
+  return new InstanceRecord(
+    { ...fresh(key, context), state: 'UNCLAIMED', routable: false },
+    cause ? { cause } : undefined,
+  );
 }
 
 export function newRunning(
@@ -111,7 +115,7 @@ export function newRunning(
 
 export function claimed(state: State, copy: InstanceRecord, holder: Holder, context: Context): InstanceRecord {
   const fields = { ...NO_HOLDER, ...holderField(holder), state: 'CLAIMED', placementError: '' };
-  return revised(copy, fields, notesFor(state, copy, holder), context);
+  return revised(copy, fields, { ...notesFor(state, copy, holder), cause: copy.notes?.cause }, context);
 }
 
 /** The copy itself if it already says all this. */
@@ -129,8 +133,8 @@ export function started(
   return revised(copy, fields, notesFor(state, copy, holder), context);
 }
 
-export function unclaimed(copy: InstanceRecord, context: Context): InstanceRecord {
-  return revised(copy, { ...NO_HOLDER, state: 'UNCLAIMED' }, undefined, context);
+export function unclaimed(copy: InstanceRecord, context: Context, cause?: string): InstanceRecord {
+  return revised(copy, { ...NO_HOLDER, state: 'UNCLAIMED' }, cause ? { cause } : undefined, context);
 }
 
 export function crashed(copy: InstanceRecord, reason: string, context: Context): InstanceRecord {
@@ -141,19 +145,25 @@ export function crashed(copy: InstanceRecord, reason: string, context: Context):
 }
 
 export function unplaced(copy: InstanceRecord, placementError: string, context: Context): InstanceRecord {
-  return revised(copy, { placementError: shortReason(placementError) }, undefined, context);
+  return revised(copy, { placementError: shortReason(placementError) }, copy.notes, context);
 }
 
-export function withPresence(copy: InstanceRecord, presence: ActualLRP_Presence): InstanceRecord {
-  return new InstanceRecord({ ...copy.message, presence }, copy.notes);
+export function withPresence(
+  copy: InstanceRecord,
+  presence: ActualLRP_Presence,
+  moving?: InstanceNotes['moving'],
+): InstanceRecord {
+  return new InstanceRecord({ ...copy.message, presence }, { ...copy.notes, moving });
+}
+
+export function unroutable(copy: InstanceRecord, context: Context, notes = copy.notes): InstanceRecord {
+  if (copy.routable) return revised(copy, { routable: false, since: copy.sinceNs }, notes, context);
+  return notes === copy.notes ? copy : new InstanceRecord(copy.message, notes, copy.bytes);
 }
 
 /** Marked for its cell to stop. One that took traffic takes no more from then on. */
 export function stopping(copy: InstanceRecord, context: Context): InstanceRecord {
-  if (copy.stopping) return copy;
-  const notes = { ...copy.notes, stopping: true } as const;
-  if (copy.routable) return revised(copy, { routable: false, since: copy.sinceNs }, notes, context);
-  return new InstanceRecord(copy.message, notes, copy.bytes);
+  return copy.stopping ? copy : unroutable(copy, context, { ...copy.notes, stopping: true });
 }
 
 /** What a running copy's record says now. */

@@ -1,52 +1,90 @@
 import type { CellDescription } from '../../api/link.js';
-import type { Ledger } from '../state/ledger.js';
-import type { Reservation } from '../state/needs.js';
+import type { Cell } from '../cells/cells.js';
+import { type Traits, traitsOf } from '../nodes/nodes.js';
+import type { Needs, Reservation } from '../state/needs.js';
+import type { State } from '../state/state.js';
+import type { Usage } from '../state/usage.js';
 
 const STARTING_WEIGHT = 0.25;
+/** Outweighs load and siblings, so that a PreferNoSchedule cell gets only what fits nowhere else. */
+const RELUCTANCE = 1e9;
+
+/** Something that a cell has too little of. */
+export interface Shortage {
+  /** `containers`, `disk`, `memory`, `volume`, or the name of an extended resource. */
+  readonly resource: string;
+  readonly needed: number;
+  readonly free: number;
+}
 
 /** A cell during one auction: its ledger, and what it has won since. */
 export class Bidder {
-  #memoryMb: number;
-  #diskMb: number;
-  #containers: number;
-  #starting: number;
+  readonly cell: CellDescription;
+  readonly traits: Traits;
+  draining: boolean;
   tasks: number;
+  #starting: number;
+  readonly #usage: Usage;
 
-  constructor(
-    readonly cell: CellDescription,
-    ledger: Readonly<Ledger>,
-  ) {
-    this.#memoryMb = ledger.memoryMb;
-    this.#diskMb = ledger.diskMb;
-    this.#containers = ledger.containers;
-    this.#starting = ledger.starting;
+  constructor(state: State, { description, drain }: Cell) {
+    const ledger = state.ledger(description.id);
+    this.cell = description;
+    this.traits = traitsOf(state, description.id);
+    this.draining = drain !== undefined;
     this.tasks = ledger.tasks.size;
+    this.#starting = ledger.starting;
+    this.#usage = ledger.usage.copy();
   }
 
-  /** The resources of which it has too little left, in alphabetical order. */
-  lacks({ memoryMb, diskMb }: Reservation): string[] {
+  shortages({ memoryMb, diskMb, resources, volumes }: Reservation): Shortage[] {
     const { capacity } = this.cell;
-    const lacking: string[] = [];
-    if (this.#containers >= capacity.containers) lacking.push('containers');
-    if (diskMb > 0 && this.#diskMb + diskMb > capacity.diskMb) lacking.push('disk');
-    if (memoryMb > 0 && this.#memoryMb + memoryMb > capacity.memoryMb) lacking.push('memory');
-    return lacking;
+    const used = this.#usage;
+    const found: Shortage[] = [];
+    const check = (resource: string, needed: number, free: number): void => {
+      if (needed > 0 && needed > free) found.push({ resource, needed, free: Math.max(0, free) });
+    };
+    check('containers', 1, capacity.containers - used.containers);
+    check('disk', diskMb, capacity.diskMb - used.diskMb);
+    check('memory', memoryMb, capacity.memoryMb - used.memoryMb);
+    for (const [name, needed] of resources ? Object.entries(resources) : []) {
+      const offered = Object.hasOwn(this.traits.resources, name) ? this.traits.resources[name]! : 0;
+      check(name, needed, offered - (used.resources?.get(name) ?? 0));
+    }
+    if (volumes?.some((id) => used.volumes?.has(id))) check('volume', 1, 0);
+    return found;
   }
 
-  /** How full and how busy it would be with this too. The lowest wins. */
-  load({ memoryMb, diskMb }: Reservation): number {
+  hasRoomFor(reservation: Reservation): boolean {
+    return this.shortages(reservation).length === 0;
+  }
+
+  /** The mean of the used fractions of its memory, disk and containers, with this too if it is given. */
+  fullness(added?: Reservation): number {
     const { capacity } = this.cell;
-    const memory = (this.#memoryMb + memoryMb) / (capacity.memoryMb || 1);
-    const disk = (this.#diskMb + diskMb) / (capacity.diskMb || 1);
-    const containers = (this.#containers + 1) / (capacity.containers || 1);
-    return (memory + disk + containers) / 3 + STARTING_WEIGHT * this.#starting;
+    const used = this.#usage;
+    const memory = (used.memoryMb + (added?.memoryMb ?? 0)) / (capacity.memoryMb || 1);
+    const disk = (used.diskMb + (added?.diskMb ?? 0)) / (capacity.diskMb || 1);
+    return (memory + disk + (used.containers + (added ? 1 : 0)) / (capacity.containers || 1)) / 3;
   }
 
-  win({ memoryMb, diskMb }: Reservation, kind: 'instance' | 'task'): void {
-    this.#memoryMb += memoryMb;
-    this.#diskMb += diskMb;
-    this.#containers++;
+  isReluctant({ tolerate }: Needs): boolean {
+    return this.traits.taints.some(({ key, effect }) => effect === 'PreferNoSchedule' && !tolerate.includes(key));
+  }
+
+  /** The lowest wins. */
+  bid(needs: Needs): number {
+    return (
+      this.fullness(needs.reservation) + STARTING_WEIGHT * this.#starting + (this.isReluctant(needs) ? RELUCTANCE : 0)
+    );
+  }
+
+  win(reservation: Reservation, kind: 'instance' | 'task'): void {
+    this.#usage.add(reservation, 1);
     this.#starting++;
     if (kind === 'task') this.tasks++;
+  }
+
+  release(reservation: Reservation): void {
+    this.#usage.add(reservation, -1);
   }
 }

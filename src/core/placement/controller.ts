@@ -2,13 +2,16 @@ import { Task_State } from '../../model/schemas.js';
 import { cells, links } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
 import { type Change, type Context, type Decision, SLICE } from '../decision.js';
+import { holds, isHeldBack } from '../hold/hold.js';
 import { isWanted } from '../lrps/instances.js';
 import { copyHeldBy } from '../lrps/transitions.js';
+import { nodes } from '../nodes/nodes.js';
 import type { Needs } from '../state/needs.js';
 import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { Auction } from './auction.js';
 import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
+import { volumeHomes } from './volumes.js';
 
 /** Work of equal needs that did not fit, so that one look tells whether any of it would now. */
 interface Blocked {
@@ -30,7 +33,7 @@ export class PlacementController implements Controller {
 
   constructor(state: State) {
     for (const processGuid of state.processes.keys()) this.#lookAtProcess(state, processGuid);
-    for (const task of state.tasks.values()) if (task.state === Task_State.Pending) this.#untried.add(task);
+    this.#lookAtTasks(state);
   }
 
   notice(change: Change, state: State): void {
@@ -54,8 +57,10 @@ export class PlacementController implements Controller {
       // Instances that were left over from earlier may be wanted again.
       const { before, after } = change;
       if (after && after.instances > (before?.instances ?? 0)) this.#lookAtProcess(state, after.processGuid);
+    } else if (holds.owns(change)) {
+      this.#lookAtTasks(state);
     } else {
-      this.#roomMade ||= cells.owns(change) || links.owns(change);
+      this.#roomMade ||= cells.owns(change) || links.owns(change) || nodes.owns(change) || volumeHomes.owns(change);
     }
   }
 
@@ -72,7 +77,9 @@ export class PlacementController implements Controller {
       for (const work of this.#untried) if (batch.push(work) >= SLICE) break;
     }
     for (const work of batch) this.#forget(work);
-    const wanted = batch.filter((work) => work instanceof TaskRecord || isWanted(state, work));
+    const wanted = batch.filter((work) =>
+      work instanceof TaskRecord ? !isHeldBack(state, work) : isWanted(state, work),
+    );
     // Whatever the decision changes is taken out again when that is noticed.
     for (const work of wanted) this.#block(state, work);
     return placeBatch(state, auction, wanted, context);
@@ -105,6 +112,10 @@ export class PlacementController implements Controller {
     for (const work of this.#blockedIn.keys()) {
       if (work instanceof TaskRecord && !work.policy?.waitForRoom) this.#untried.add(work);
     }
+  }
+
+  #lookAtTasks(state: State): void {
+    for (const task of state.tasks.values()) if (task.state === Task_State.Pending) this.#untried.add(task);
   }
 
   #lookAtProcess(state: State, processGuid: string): void {

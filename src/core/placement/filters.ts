@@ -1,11 +1,26 @@
-import type { CellDescription } from '../../api/link.js';
+import type { Taint } from '../nodes/nodes.js';
 import type { Needs } from '../state/needs.js';
+import type { Bidder } from './bidder.js';
+import type { VolumeHome } from './volumes.js';
+
+/** Needs, with the place of those of their volumes that exist. */
+export interface Demand extends Needs {
+  readonly homes: readonly VolumeHome[];
+}
+
+/** A need that a cell does not meet, in words. */
+export interface Unmet {
+  readonly problem: string;
+  readonly fix: string;
+}
 
 /** Something that a cell either offers or does not, however empty it is. */
 export interface Filter {
-  passes(cell: CellDescription, needs: Needs): boolean;
+  passes(bidder: Bidder, demand: Demand): boolean;
   /** The placement error when it is the last filter that any cell got to. */
-  error(needs: Needs): string;
+  error(demand: Demand): string;
+  /** For a cell that does not pass. */
+  explain(bidder: Bidder, demand: Demand): Unmet[];
 }
 
 function describeTags(tags: readonly string[]): string {
@@ -15,20 +30,97 @@ function describeTags(tags: readonly string[]): string {
   return `placement tags ${quoted.slice(0, -1).join(', ')} and ${quoted.at(-1)}`;
 }
 
-export const FILTERS: readonly Filter[] = [
-  {
-    passes: (cell, { scheme, stack }) =>
-      stack === undefined ? cell.schemes.includes(scheme) : cell.stacks.some(({ name }) => name === stack),
-    error: () => 'found no compatible cell for required rootfs',
+const missingFrom = (have: readonly string[], wanted: readonly string[]): string[] =>
+  wanted.filter((tag) => !have.includes(tag));
+const formatLabels = (labels: [string, string][]): string[] => labels.map(([key, value]) => `${key}=${value}`);
+
+function missingLabels({ traits }: Bidder, { labels }: Needs): string[] {
+  return formatLabels(Object.entries(labels).filter(([key, value]) => traits.labels[key] !== value));
+}
+
+function barringTaints({ traits }: Bidder, { tolerate }: Needs): Taint[] {
+  return traits.taints.filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !tolerate.includes(key));
+}
+
+const volumes: Filter = {
+  passes: ({ cell }, { homes }) => homes.every(({ folderId }) => folderId === cell.folderId),
+  error: ({ homes }) => `waiting for the cell ${homes[0]?.cellId}, which has its volumes`,
+  explain: (_bidder, { homes }) => [
+    {
+      problem: `its volumes are in the data folder of ${homes[0]?.cellId}`,
+      fix: `bring that cell back with that folder, or give up the data with \`skep cells remove ${homes[0]?.cellId}\``,
+    },
+  ],
+};
+
+const rootfs: Filter = {
+  passes: ({ cell }, { scheme, stack }) =>
+    stack === undefined ? cell.schemes.includes(scheme) : cell.stacks.some(({ name }) => name === stack),
+  error: () => 'found no compatible cell for required rootfs',
+  explain({ cell }, { scheme, stack }) {
+    const because = cell.noContainers && stack !== 'host' ? ` (it runs no containers: ${cell.noContainers})` : '';
+    if (stack === undefined)
+      return [{ problem: `does not run ${scheme} images${because}`, fix: 'run a cell as root, with runc installed' }];
+    return [
+      {
+        problem: `has no stack "${stack}"${because}`,
+        fix: `start a cell with --stack ${stack}=${stack === 'host' ? 'host' : 'FOLDER'}`,
+      },
+    ];
   },
-  {
-    // No cell has a volume driver.
-    passes: (_cell, { volumeDrivers }) => volumeDrivers.length === 0,
-    error: () => 'found no compatible cell with required volume drivers',
-  },
-  {
-    passes: (cell, { tags }) =>
-      cell.tags.every((tag) => tags.includes(tag)) && tags.every((tag) => cell.tags.includes(tag)),
-    error: ({ tags }) => `found no compatible cell with ${describeTags(tags)}`,
-  },
-];
+};
+
+const volumeDrivers: Filter = {
+  passes: (_bidder, needs) => needs.volumeDrivers.length === 0,
+  error: () => 'found no compatible cell with required volume drivers',
+  explain: () => [{ problem: 'has no volume drivers', fix: "use a manifest's `volumes` instead of `volume_mounts`" }],
+};
+
+const tags: Filter = {
+  passes: ({ cell }, needs) =>
+    missingFrom(cell.tags, needs.tags).length + missingFrom(needs.tags, cell.tags).length === 0,
+  error: (needs) => `found no compatible cell with ${describeTags(needs.tags)}`,
+  explain: ({ cell }, needs) => [
+    ...missingFrom(cell.tags, needs.tags).map((tag) => ({
+      problem: `lacks the tag ${tag}`,
+      fix: `start a cell with --tag ${tag}`,
+    })),
+    ...missingFrom(needs.tags, cell.tags).map((tag) => ({
+      problem: `is reserved for the tag ${tag}`,
+      fix: `add ${tag} to placement.tags`,
+    })),
+  ],
+};
+
+const labels: Filter = {
+  passes: (bidder, needs) => missingLabels(bidder, needs).length === 0,
+  error: (needs) => `found no compatible cell with labels ${formatLabels(Object.entries(needs.labels)).join(', ')}`,
+  explain: (bidder, needs) =>
+    missingLabels(bidder, needs).map((label) => ({
+      problem: `lacks the label ${label}`,
+      fix: `label a cell, as with --label ${label}`,
+    })),
+};
+
+const taints: Filter = {
+  passes: (bidder, needs) => barringTaints(bidder, needs).length === 0,
+  error: () => 'found no compatible cell whose taints are tolerated',
+  explain: (bidder, needs) =>
+    barringTaints(bidder, needs).map(({ key, effect }) => ({
+      problem: `has the taint ${key}:${effect}`,
+      fix: `add ${key} to placement.tolerate, or remove the taint`,
+    })),
+};
+
+const drain: Filter = {
+  passes: ({ draining }) => !draining,
+  error: () => 'every compatible cell is drained',
+  explain: () => [{ problem: 'is drained', fix: 'add a cell, or undo the drain with `skep uncordon CELL`' }],
+};
+
+/** Diego's three are in Diego's order, which decides the placement error. */
+export const FILTERS: readonly Filter[] = [volumes, rootfs, volumeDrivers, tags, labels, taints, drain];
+
+export function isCompatible(bidder: Bidder, demand: Demand): boolean {
+  return FILTERS.every((filter) => filter.passes(bidder, demand));
+}

@@ -5,6 +5,7 @@ import type { State } from '../state/state.js';
 import { rejectTask, revisedTask, startTask } from '../tasks/tasks.js';
 import { SECOND_NS } from '../time.js';
 import type { Auction } from './auction.js';
+import { volumeHomes } from './volumes.js';
 
 /** A task that fits nowhere uses up one retry at once and another after each such interval. */
 export const REJECTION_INTERVAL_NS = 30n * SECOND_NS;
@@ -28,7 +29,7 @@ export function placeBatch(state: State, auction: Auction, batch: readonly Waiti
       ? placeTask(state, auction, work, context)
       : placeInstance(state, auction, work, context),
   );
-  return together(decisions);
+  return together([...decisions, accept([...auction.newHomes].map(([id, home]) => volumeHomes.put(state, id, home)))]);
 }
 
 function placeInstance(state: State, auction: Auction, instance: InstanceRecord, context: Context): Decision {

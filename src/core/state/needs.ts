@@ -4,6 +4,10 @@ import type { DesiredLRP, TaskDefinition } from '../../model/schemas.js';
 export interface Reservation {
   readonly memoryMb: number;
   readonly diskMb: number;
+  /** Extended resources, by name. */
+  readonly resources?: Readonly<Record<string, number>>;
+  /** The ids of volumes, each of which one container holds at a time. */
+  readonly volumes?: readonly string[];
 }
 
 /** Everything that decides where work can go. */
@@ -15,20 +19,44 @@ export interface Needs {
   readonly stack?: string;
   readonly tags: readonly string[];
   readonly volumeDrivers: readonly string[];
+  readonly labels: Readonly<Record<string, string>>;
+  readonly tolerate: readonly string[];
   readonly reservation: Reservation;
 }
 
 export const NOTHING_RESERVED: Reservation = { memoryMb: 0, diskMb: 0 };
 
-export function needsOf({ rootFs, placementTags, volumeMounts, memoryMb, diskMb }: DesiredLRP | TaskDefinition): Needs {
+const MAX_SHARED = 10_000;
+/** Most LRPs need the same as many others, and so can share one object. */
+const shared = new Map<string, Needs>();
+
+export function needsOf({
+  rootFs,
+  placementTags,
+  volumeMounts,
+  memoryMb,
+  diskMb,
+  policy,
+}: DesiredLRP | TaskDefinition): Needs {
   const [, written = '', rest] = /^([^:]*):([^?#]*)/.exec(rootFs) ?? [];
   const scheme = written.toLowerCase();
+  const { labels = {}, needs: resources = {}, tolerate = [] } = policy?.placement ?? {};
   const needs = {
     scheme,
     stack: scheme === 'preloaded' || scheme === 'preloaded+layer' ? rest : undefined,
     tags: placementTags,
     volumeDrivers: volumeMounts.map(({ driver }) => driver),
-    reservation: { memoryMb, diskMb },
+    labels,
+    tolerate,
+    reservation: {
+      memoryMb,
+      diskMb,
+      resources: Object.keys(resources).length > 0 ? resources : undefined,
+      volumes: policy?.volumes.length ? policy.volumes.map(({ id }) => id) : undefined,
+    },
   };
-  return { key: JSON.stringify(needs), ...needs };
+  const key = JSON.stringify(needs);
+  if (shared.size >= MAX_SHARED) shared.clear();
+  if (!shared.has(key)) shared.set(key, { key, ...needs });
+  return shared.get(key)!;
 }

@@ -31,7 +31,7 @@ export class DesiredRecord {
 
 export type InstanceState = ActualLrpState;
 
-/** What skep knows of an instance beyond the BBS's record of it. It lasts while the instance is on one cell. */
+/** What skep knows of an instance beyond the BBS's record of it. */
 export interface InstanceNotes {
   /** Kept here because the instance may outlive its desired LRP. */
   readonly reservation?: Reservation;
@@ -39,6 +39,10 @@ export interface InstanceNotes {
   readonly stopping?: true;
   /** For an evacuating copy that was given a lifetime: nanoseconds since 1970, in decimal. */
   readonly expiresAtNs?: string;
+  /** For an evacuating copy that skep itself is moving: why, which says when the move is to be called off. */
+  readonly moving?: 'vacate' | 'rebalance';
+  /** Why this instance took the place of an earlier one, unless that crashed. */
+  readonly cause?: string;
 }
 
 export class InstanceRecord {
@@ -74,6 +78,10 @@ export class InstanceRecord {
 
   get message(): ActualLRP {
     return decode('ActualLRP', unpack(this.bytes));
+  }
+
+  get hasVolumes(): boolean {
+    return this.notes?.reservation?.volumes !== undefined;
   }
 
   get stopping(): boolean {

@@ -107,6 +107,6 @@ export class State {
     let ledger = this.#ledgers.get(cellId);
     if (!ledger) this.#ledgers.set(cellId, (ledger = new Ledger()));
     entry(ledger);
-    if (ledger.containers === 0) this.#ledgers.delete(cellId);
+    if (ledger.usage.containers === 0) this.#ledgers.delete(cellId);
   }
 }

@@ -5,6 +5,8 @@ import { reconcileInventory } from '../../core/cells/inventory.js';
 import { order } from '../../core/cells/orders.js';
 import { handleReport } from '../../core/cells/reports.js';
 import { accept, together } from '../../core/decision.js';
+import { beginHold, isHeld } from '../../core/hold/hold.js';
+import { isAheadOfStore, markOf, terms } from '../../core/hold/marks.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';
@@ -22,19 +24,22 @@ interface Session {
   readonly welcome: ToCell;
   cell?: { readonly id: string; readonly folderId: string };
   welcomed?: true;
+  mark?: string;
 }
 
 /** The server's end of every cell's link: reports become decisions, and committed orders are sent. */
 export class CellLinks {
   readonly #all = new Set<Session>();
   readonly #byCell = new Map<string, Session>();
+  /** How far the store has got, as committed. */
+  #mark: string | undefined;
 
   constructor(
     private readonly parts: { engine: Engine; liveness: Liveness; routers: Pick<Routers, 'released'>; logger: Logger },
   ) {
     parts.engine.listen({
       committed: (applied) => this.#sendOrders(applied),
-      interrupted: () => [...this.#all].forEach(({ link }) => link.close('the server has stopped serving')),
+      interrupted: () => this.closeAll('the server has stopped serving'),
     });
   }
 
@@ -47,6 +52,11 @@ export class CellLinks {
     });
     const session: Session = { link, identity, welcome: { kind: 'welcome' } };
     this.#all.add(session);
+  }
+
+  /** The cells dial again at once, and are reconciled. */
+  closeAll(reason: string): void {
+    for (const { link } of [...this.#all]) link.close(reason);
   }
 
   /** The cells that streams can be opened to. */
@@ -83,7 +93,7 @@ export class CellLinks {
     }
   }
 
-  #greet(session: Session, { cell, containers }: Hello): void {
+  #greet(session: Session, { cell, containers, mark }: Hello): void {
     const { engine, liveness, logger } = this.parts;
     const { id, folderId } = cell;
     if (session.cell) throw new Error('a second hello');
@@ -100,6 +110,13 @@ export class CellLinks {
     this.#byCell.set(id, session);
     liveness.heardFrom(id);
     const sameFolder = cells.get(engine.peek(), id)?.description.folderId === folderId;
+    // An idle cell that comes from another cluster has nothing to lose.
+    if ((sameFolder || containers.length > 0) && isAheadOfStore(engine.peek(), mark)) {
+      logger.error({ cell: id }, 'the store has gone back in time: nothing is stopped until `skep resume`');
+      engine.submit((state, context) =>
+        beginHold(state, `the cell ${id} has seen later changes than the store holds`, context),
+      );
+    }
     engine.submit((state, context) =>
       together([registerCell(state, cell, context), accept([], [order(id, session.welcome)])]),
     );
@@ -122,17 +139,32 @@ export class CellLinks {
   }
 
   #sendOrders(applied: readonly Applied[]): void {
+    for (const { changes } of applied)
+      for (const change of changes)
+        if (terms.owns(change) && change.after) this.#mark = markOf(change.key, change.after);
     for (const { effects } of applied) {
       for (const effect of effects) {
-        if (effect.kind !== 'order') continue;
-        const session = this.#byCell.get(effect.cellId);
-        if (effect.order === session?.welcome) session.welcomed = true;
-        if (!session?.welcomed) continue;
-        const released = effect.order.kind === 'stop' ? this.parts.routers.released(effect.order.id) : undefined;
-        if (released) void released.then(() => session.link.send(effect.order));
-        else session.link.send(effect.order);
+        const session = effect.kind === 'order' && this.#byCell.get(effect.cellId);
+        if (session) this.#send(session, effect.order);
       }
     }
+  }
+
+  #send(session: Session, what: ToCell): void {
+    if (what === session.welcome) session.welcomed = true;
+    if (!session.welcomed) return;
+    if (what.kind !== 'stop') {
+      if (what.kind === 'welcome') session.link.send(what);
+      if (this.#mark !== undefined && session.mark !== this.#mark)
+        session.link.send({ kind: 'mark', mark: (session.mark = this.#mark) });
+      if (what.kind !== 'welcome') session.link.send(what);
+      return;
+    }
+    const { engine } = this.parts;
+    if (!engine.isServing || isHeld(engine.peek())) return;
+    const released = this.parts.routers.released(what.id);
+    if (released) void released.then(() => session.link.send(what));
+    else session.link.send(what);
   }
 }
 

@@ -1,37 +1,93 @@
-import { type CellSummary, listCells } from '../../api/cells.js';
-import { type Cell, cells, isReachable } from '../../core/cells/cells.js';
+import * as api from '../../api/cells.js';
+import { getHold, resume } from '../../api/hold.js';
+import { why } from '../../api/why.js';
+import { cells } from '../../core/cells/cells.js';
+import { removeCell } from '../../core/cells/removal.js';
+import { summariseCells } from '../../core/cells/summary.js';
+import { accept, answering } from '../../core/decision.js';
+import { differences } from '../../core/hold/differences.js';
+import { endHold, isHeld } from '../../core/hold/hold.js';
+import { drainStatus, noSuchCell, previewDrain, setDrain } from '../../core/moves/drain.js';
+import { planRebalance } from '../../core/moves/rebalance-plan.js';
+import { beginRebalance, latestRebalance, type Rebalance } from '../../core/moves/rebalancing.js';
 import type { State } from '../../core/state/state.js';
+import { MILLISECOND_NS } from '../../core/time.js';
+import { explain } from '../../core/why.js';
+import { nameOfProcess } from '../../core/work-names.js';
+import type { Engine } from '../engine/engine.js';
 import { serve } from '../http/endpoints.js';
+import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 
-function statusOf(state: State, { description, status }: Cell): CellSummary['status'] {
-  if (status === 'present') return isReachable(state, description.id) ? 'ready' : 'disconnected';
-  return status === 'leaving' ? 'stopped' : 'lost';
+function drainRoutes(engine: Engine): Route[] {
+  const look = async (cellId: string, view: typeof drainStatus): Promise<api.DrainStatus> =>
+    valueOf(
+      await engine.read((state) =>
+        cells.get(state, cellId) ? answering(view(state, cellId), accept()) : noSuchCell(cellId),
+      ),
+    );
+
+  return [
+    serve(api.getDrain, ({ cell }) => look(cell, drainStatus)),
+    serve(api.previewDrain, ({ cell }) => look(cell, previewDrain)),
+    serve(api.drainCell, async ({ cell, force = false, deadlineMs }) => {
+      const decision = await engine.execute((state, { nowNs }) => {
+        const deadlineNs = deadlineMs === undefined ? undefined : String(nowNs + BigInt(deadlineMs) * MILLISECOND_NS);
+        return setDrain(state, cell, { force, deadlineNs });
+      });
+      valueOf(decision);
+      return look(cell, drainStatus);
+    }),
+    serve(api.uncordonCell, async ({ cell }) =>
+      valueOf(answering({}, await engine.execute((state) => setDrain(state, cell, undefined)))),
+    ),
+  ];
 }
 
-function summarise(state: State, cell: Cell): CellSummary {
-  const { id, zone, address, stacks, tags, labels, capacity } = cell.description;
-  const { memoryMb, diskMb, containers } = state.ledger(id);
-  const used = { memoryMb, diskMb, containers };
+function describeRebalance(
+  state: State,
+  { moves, results }: Rebalance = { moves: [], results: [] },
+): api.RebalanceStatus {
   return {
-    id,
-    status: statusOf(state, cell),
-    zone,
-    address,
-    stacks: stacks.map(({ name }) => name),
-    tags,
-    labels,
-    capacity,
-    used,
+    moves: moves.map(({ processGuid, ...move }, at) => ({
+      name: nameOfProcess(state, processGuid),
+      ...move,
+      result: results[at],
+    })),
   };
 }
 
-export function cellRoutes({ engine }: ServerParts): Route[] {
+function rebalanceRoutes(engine: Engine): Route[] {
+  const latest = (): Promise<api.RebalanceStatus> =>
+    engine.read((state) => describeRebalance(state, latestRebalance(state)));
   return [
-    serve(listCells, async () => {
-      const all = await engine.read((state) => [...cells.all(state).values()].map((cell) => summarise(state, cell)));
-      return { cells: all.sort((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true })) };
+    serve(api.getRebalance, latest),
+    serve(api.rebalance, async ({ dryRun }) => {
+      if (dryRun) return engine.read((state) => describeRebalance(state, { moves: planRebalance(state), results: [] }));
+      valueOf(await engine.execute(beginRebalance));
+      return latest();
     }),
+  ];
+}
+
+export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
+  return [
+    serve(api.listCells, () => engine.read((state) => ({ cells: summariseCells(state), held: isHeld(state) }))),
+    serve(api.removeCell, async ({ cell }) =>
+      valueOf(answering({}, await engine.execute((state) => removeCell(state, cell)))),
+    ),
+    serve(why, ({ name }) => engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs) }))),
+    serve(getHold, () => engine.read(differences)),
+    serve(resume, async () => {
+      const wasHeld = valueOf(
+        await engine.execute((state, context) => answering(isHeld(state), endHold(state, context))),
+      );
+      // The orders to stop that were withheld are derived again from each cell's next hello.
+      if (wasHeld) links.closeAll('the cluster has resumed');
+      return {};
+    }),
+    ...drainRoutes(engine),
+    ...rebalanceRoutes(engine),
   ];
 }

@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { endpoint } from './endpoint.js';
+
+const obstacle = z.object({
+  problem: z.string(),
+  fix: z.string(),
+  /** The first few of the cells that have this problem. */
+  cells: z.array(z.string()),
+  cellCount: z.int(),
+});
+export type Obstacle = z.infer<typeof obstacle>;
+
+const explanation = z.object({
+  kind: z.enum(['service', 'task']),
+  name: z.string(),
+  guid: z.string(),
+  revision: z.int().optional(),
+  wanted: z.int(),
+  running: z.int(),
+  waiting: z.int(),
+  /** The placement error, or why a task failed. */
+  reason: z.string().optional(),
+  obstacles: z.array(obstacle),
+  /** Those that restarted or moved. */
+  instances: z.array(z.object({ index: z.int(), cell: z.string().optional(), cause: z.string() })),
+});
+export type Explanation = z.infer<typeof explanation>;
+
+export const why = endpoint({
+  method: 'GET',
+  path: '/api/v1/why',
+  summary: 'Why work waits, restarted or moved. Its name is APP, APP/NAME, or a process or task guid.',
+  roles: ['reader'],
+  input: z.object({ name: z.string().min(1) }),
+  output: z.object({ work: z.array(explanation) }),
+});

@@ -1,0 +1,24 @@
+import { accept, type Decision, refuse } from '../decision.js';
+import { noSuchCell } from '../moves/drain.js';
+import { volumeHomes } from '../placement/volumes.js';
+import type { State } from '../state/state.js';
+import { cells, links } from './cells.js';
+
+export function volumesOn(state: State, cellId: string): string[] {
+  return [...volumeHomes.all(state)].filter(([, home]) => home.cellId === cellId).map(([id]) => id);
+}
+
+/** Forgets a cell and its volumes. Convergence then replaces whatever still names it. */
+export function removeCell(state: State, cellId: string): Decision {
+  if (!cells.get(state, cellId)) return noSuchCell(cellId);
+  if (links.get(state, cellId)) {
+    return refuse(
+      'ResourceConflict',
+      `the cell ${cellId} is connected: run \`skep drain ${cellId}\`, stop the cell, and then remove it`,
+    );
+  }
+  return accept([
+    cells.put(state, cellId, undefined),
+    ...volumesOn(state, cellId).map((id) => volumeHomes.put(state, id, undefined)),
+  ]);
+}
