@@ -27,7 +27,7 @@ export function unsetValue(field: Field): unknown {
 
 export function emptyMessage(layout: Layout): Fields {
   const message: Fields = { $typeName: layout.typeName };
-  for (const field of layout.fields) if (field.shape !== Shape.Optional) message[field.name] = unsetValue(field);
+  for (const field of layout.present) message[field.name] = unsetValue(field);
   return message;
 }
 
@@ -55,10 +55,11 @@ export function complete(layout: Layout, partial: Fields, depth = 0): Fields {
   if (partial.$typeName === layout.typeName) return partial;
   if (layout.nests && ++depth > MAX_DEPTH) throw new BbsError('InvalidRequest', TOO_DEEP);
   const message: Fields = { $typeName: layout.typeName };
+  const keepsAll = layout.present.length === layout.fields.length;
   for (const field of layout.fields) {
     const value = partial[field.name];
     if (value != null) message[field.name] = completeValue(field, value, depth);
-    else if (field.shape !== Shape.Optional) message[field.name] = unsetValue(field);
+    else if (keepsAll || field.shape !== Shape.Optional) message[field.name] = unsetValue(field);
   }
   return message;
 }

@@ -20,12 +20,19 @@ class Decoder extends Reader {
       const field = number < byNumber.length ? byNumber[number] : undefined;
       if (field === undefined) this.skip(tag);
       else if (tag !== field.tag) this.#packed(field, tag, message);
-      else if (field.shape === Shape.List) (message[field.name] as unknown[]).push(this.#value(field));
+      else if (field.shape === Shape.List) this.#item(field, message);
       else if (field.shape === Shape.Map) this.#entry(field, message[field.name] as Fields);
       else if (field.kind === Kind.Message) message[field.name] = this.#nested(field.message!, message[field.name]);
       else message[field.name] = this.#value(field);
     }
     return message;
+  }
+
+  #item(field: Field, message: Fields): void {
+    const items = message[field.name] as unknown[];
+    // A push makes room for 17 items, where most lists have one.
+    if (items.length === 0) message[field.name] = [this.#value(field)];
+    else items.push(this.#value(field));
   }
 
   #value(field: Field): unknown {

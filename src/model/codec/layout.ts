@@ -58,12 +58,21 @@ export interface Layout {
   byNumber: (Field | undefined)[];
   /** Counts towards the nesting limit. */
   nests: boolean;
+  /** The fields that a message has as properties even when they are unset. */
+  present: Field[];
+  /** Keeps the engine's hidden class for those properties alive. */
+  specimen: object;
 }
 
 /** A message as the codecs see it. */
 export type Fields = Record<string, unknown>;
 
 const FIRST_OWN_FIELD = 1000;
+/**
+ * V8 turns an object that gains more properties than this by computed keys into a slow hash table, unless it has seen
+ * their order defined before. So larger messages always have every property, in the order of their specimen.
+ */
+const MANY_FIELDS = 15;
 
 const KINDS: Partial<Record<ScalarType, Kind>> = {
   [ScalarType.STRING]: Kind.String,
@@ -120,6 +129,12 @@ function compileField(field: DescField): Field {
   };
 }
 
+function objectWith(properties: string[], value: unknown): object {
+  const object = {};
+  for (const name of properties) Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+  return object;
+}
+
 const layouts = new Map<string, Layout>();
 
 export function layoutOf(name: string): Layout {
@@ -127,12 +142,25 @@ export function layoutOf(name: string): Layout {
   if (known) return known;
   const schema = (schemas as Record<string, unknown>)[`${name}Schema`] as DescMessage | undefined;
   if (schema?.kind !== 'message') throw new TypeError(`there is no BBS message named ${name}`);
-  const layout: Layout = { name, typeName: schema.typeName, fields: [], byNumber: [], nests: name === 'Action' };
+  const layout: Layout = {
+    name,
+    typeName: schema.typeName,
+    fields: [],
+    byNumber: [],
+    nests: name === 'Action',
+    present: [],
+    specimen: {},
+  };
   // Registered before its fields, which may lead back to it.
   layouts.set(name, layout);
   layout.fields = schema.fields.map(compileField);
   const length = Math.max(0, ...layout.fields.map((field) => field.number)) + 1;
   layout.byNumber = Array.from({ length }, () => undefined);
   for (const field of layout.fields) layout.byNumber[field.number] = field;
+  layout.present = layout.fields.filter(
+    (field) => layout.fields.length > MANY_FIELDS || field.shape !== Shape.Optional,
+  );
+  // Twice, so that each property is known to hold both small integers and other values.
+  for (const value of [0, null]) layout.specimen = objectWith(['$typeName', ...layout.present.map((field) => field.name)], value);
   return layout;
 }

@@ -70,8 +70,7 @@ class JsonReader extends Cursor {
   #field(field: Field, message: Fields): void {
     const { name, shape } = field;
     if (this.#takesNull()) {
-      if (shape === Shape.Optional) delete message[name];
-      else if (shape === Shape.List || shape === Shape.Map) message[name] = unsetValue(field);
+      if (name in message && shape !== Shape.Plain && shape !== Shape.Always) message[name] = unsetValue(field);
     } else if (shape === Shape.List) {
       message[name] = this.#list(field);
     } else if (shape === Shape.Map) {
