@@ -131,7 +131,8 @@ function compileField(field: DescField): Field {
 
 function objectWith(properties: string[], value: unknown): object {
   const object = {};
-  for (const name of properties) Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+  for (const name of properties)
+    Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
   return object;
 }
 
@@ -161,6 +162,7 @@ export function layoutOf(name: string): Layout {
     (field) => layout.fields.length > MANY_FIELDS || field.shape !== Shape.Optional,
   );
   // Twice, so that each property is known to hold both small integers and other values.
-  for (const value of [0, null]) layout.specimen = objectWith(['$typeName', ...layout.present.map((field) => field.name)], value);
+  for (const value of [0, null])
+    layout.specimen = objectWith(['$typeName', ...layout.present.map((field) => field.name)], value);
   return layout;
 }
