@@ -175,9 +175,13 @@ export function readDocument(text: string): Document {
   const faultOf = ({ pos }: YAMLError, cause: string): Fault => ({ line: lines.linePos(pos[0]).line, key: '', cause });
 
   if (errors.length > 0) {
-    const faults = errors.map((error) =>
-      faultOf(error, `not valid YAML: ${SYNTAX_CAUSES[error.code] ?? error.message}`),
-    );
+    const textLines = text.split('\n');
+    const faults = errors.map((error) => {
+      const cause = textLines[lines.linePos(error.pos[0]).line - 1]?.includes('\u00a0')
+        ? 'this line holds a no-break space; replace it with a plain one'
+        : (SYNTAX_CAUSES[error.code] ?? error.message);
+      return faultOf(error, `not valid YAML: ${cause}`);
+    });
     // Further errors on a line follow from its first.
     return { faults: faults.filter(({ line }, at) => line !== faults[at - 1]?.line), lineOf };
   }

@@ -63,14 +63,8 @@ function manifestOf({ app, env, services, jobs }: WrittenManifest, envLine: numb
   };
 }
 
-/** In the order of their lines. A fault under an anchor is told once, however often the anchor is used. */
 function refusal(faults: Fault[]): Reading {
-  const distinct = new Map<string, Fault>();
-  for (const fault of faults) {
-    const identity = `${fault.line} ${fault.key.split('.').at(-1)} ${fault.cause}`;
-    if (!distinct.has(identity)) distinct.set(identity, fault);
-  }
-  return { ok: false, faults: [...distinct.values()].sort((a, b) => a.line - b.line) };
+  return { ok: false, faults: faults.toSorted((a, b) => a.line - b.line) };
 }
 
 function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Reading {

@@ -192,6 +192,7 @@ jobs:
     ['an empty file', '# nothing\n', /^1 : the file is empty/],
     ['no work', 'app: a\n', /^1 : the app has no "services" and no "jobs"/],
     ['a tab', 'app: a\nservices:\n\tweb: {}\n', /^3 : not valid YAML: .* tab/],
+    ['a no-break space', 'app:\u00a0a\nservices: {}\n', /^1 : .* no-break space/],
     ['two documents', `${withService('')}---\napp: b\n`, /^4 : .* second document/],
     ['Latin-1', Buffer.from('app: a\n# grüß\n', 'latin1'), /^2 : this line is not valid UTF-8/],
     ['a missing anchor', withService('env: *nope'), /^3 : services.web.env: no anchor "&nope"/],
