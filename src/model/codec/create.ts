@@ -25,8 +25,15 @@ export function unsetValue(field: Field): unknown {
   }
 }
 
+function bareMessage(layout: Layout): Fields {
+  // Begins as `{}`, like the layout's specimen: a literal with a property has another hidden class.
+  const message: Fields = {};
+  message.$typeName = layout.typeName;
+  return message;
+}
+
 export function emptyMessage(layout: Layout): Fields {
-  const message: Fields = { $typeName: layout.typeName };
+  const message = bareMessage(layout);
   for (const field of layout.present) message[field.name] = unsetValue(field);
   return message;
 }
@@ -54,7 +61,7 @@ function completeValue(field: Field, value: unknown, depth: number): unknown {
 export function complete(layout: Layout, partial: Fields, depth = 0): Fields {
   if (partial.$typeName === layout.typeName) return partial;
   if (layout.nests && ++depth > MAX_DEPTH) throw new BbsError('InvalidRequest', TOO_DEEP);
-  const message: Fields = { $typeName: layout.typeName };
+  const message = bareMessage(layout);
   const keepsAll = layout.present.length === layout.fields.length;
   for (const field of layout.fields) {
     const value = partial[field.name];
