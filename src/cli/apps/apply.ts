@@ -28,13 +28,13 @@ async function upload(client: ApiClient, name: string, { sha256, files, bytes, c
   function* counted(): Generator<Buffer> {
     let sent = 0;
     for (const chunk of chunks()) {
-      progress.show([`Uploading ${name}: ${formatBytes((sent += chunk.length))} of ${formatBytes(bytes)}`]);
+      progress.show([`Uploading source ${name}: ${formatBytes((sent += chunk.length))} of ${formatBytes(bytes)}`]);
       yield chunk;
     }
   }
   const body = (): Readable => Readable.from(counted(), { objectMode: false });
   await client.call(uploadArtifact, { sha256 }, { body }).finally(() => progress.stop());
-  print(`Uploaded ${name} (${count(files, 'file')}, ${formatBytes(bytes)})`);
+  print(`Uploaded source ${name} (${count(files, 'file')}, ${formatBytes(bytes)})`);
 }
 
 function printChanges({ app, revision, changes }: Applied): void {

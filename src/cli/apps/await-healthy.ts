@@ -65,6 +65,10 @@ function judge(status: AppStatus, goal: Goal): Verdict | undefined {
     return { afterMs: PLACEMENT_PATIENCE_MS, failure: describeUnplaced(goal.app, unplaced) };
   }
   if (lacking.length > 0 || (goal.revision !== undefined && status.revision !== goal.revision)) return undefined;
+  // What a cell that is just reconnecting reports may change the picture.
+  if (services.some(({ instances }) => instances.some(({ state }) => state === 'unreachable'))) {
+    return { afterMs: PLACEMENT_PATIENCE_MS };
+  }
   return { afterMs: services.some(({ stopping }) => stopping > 0) ? STOP_PATIENCE_MS : 0 };
 }
 

@@ -9,6 +9,7 @@ import { remove } from '../../core/apps/remove.js';
 import { beginRun, noSuchRun, publicRun, stopRun } from '../../core/apps/runs.js';
 import { scale } from '../../core/apps/scale.js';
 import { lastRuns, statusOf } from '../../core/apps/status.js';
+import { links } from '../../core/cells/cells.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
 import { serve, serveLines } from '../http/endpoints.js';
@@ -56,7 +57,7 @@ export function appRoutes(parts: ServerParts): Route[] {
     serveLines(watchApp, async ({ app, instances }, { signal }) => {
       await decide((state) => (apps.get(state, app) ? accept() : noSuchApp(state, app)));
       return watch(parts, signal, {
-        matters: (change) => appTouchedBy(change) === app,
+        matters: (change) => appTouchedBy(change) === app || links.owns(change),
         look: (state) => findStatus(state, app, instances),
       });
     }),
