@@ -65,6 +65,12 @@ test.each([
   expect(() => fromJSON(type, json)).toThrow(why);
 });
 
+test('the update strategy is the one enum that Go writes as a number', () => {
+  expect(toJSON('DesiredLRP', fromJSON('DesiredLRP', '{"update_strategy":"RECREATE"}'))).toMatch(
+    '"update_strategy":1}',
+  );
+});
+
 test('route values are compacted as Go does it', () => {
   const compact = (text) => Buffer.from(compactRoutes({ routes: { r: Buffer.from(text) } }).routes.r).toString();
   expect(compact('{ "b": [1, 2.50, 1e3],\n "a": "x \\" <y>\u2028" }')).toBe(

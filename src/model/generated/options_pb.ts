@@ -13,7 +13,7 @@ import { file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
  * Describes the file options.proto.
  */
 export const file_options: GenFile = /*@__PURE__*/
-  fileDesc("Cg1vcHRpb25zLnByb3RvEghza2VwLmJiczoxCgNrZXkSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNGGAyABKAlSA2tleTo3CgZpbmxpbmUSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNKGAyABKAhSBmlubGluZTo+CgpvbWl0X2VtcHR5Eh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjThgMgASgIUglvbWl0RW1wdHk6NwoGYWx3YXlzEh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjUhgMgASgIUgZhbHdheXM6OgoIa2V5XzIwMTYSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNWGAyABKAlSB2tleTIwMTY6SQoPbGFzdF9maWVsZF8yMDE2Eh8uZ29vZ2xlLnByb3RvYnVmLk1lc3NhZ2VPcHRpb25zGNGGAyABKA1SDWxhc3RGaWVsZDIwMTY6RgoPbGFzdF92YWx1ZV8yMDE2EhwuZ29vZ2xlLnByb3RvYnVmLkVudW1PcHRpb25zGNGGAyABKA1SDWxhc3RWYWx1ZTIwMTZiBnByb3RvMw", [file_google_protobuf_descriptor]);
+  fileDesc("Cg1vcHRpb25zLnByb3RvEghza2VwLmJiczoxCgNrZXkSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNGGAyABKAlSA2tleTo3CgZpbmxpbmUSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNKGAyABKAhSBmlubGluZTo+CgpvbWl0X2VtcHR5Eh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjThgMgASgIUglvbWl0RW1wdHk6NwoGYWx3YXlzEh0uZ29vZ2xlLnByb3RvYnVmLkZpZWxkT3B0aW9ucxjUhgMgASgIUgZhbHdheXM6OgoIa2V5XzIwMTYSHS5nb29nbGUucHJvdG9idWYuRmllbGRPcHRpb25zGNWGAyABKAlSB2tleTIwMTY6SQoPbGFzdF9maWVsZF8yMDE2Eh8uZ29vZ2xlLnByb3RvYnVmLk1lc3NhZ2VPcHRpb25zGNGGAyABKA1SDWxhc3RGaWVsZDIwMTY6RgoPbGFzdF92YWx1ZV8yMDE2EhwuZ29vZ2xlLnByb3RvYnVmLkVudW1PcHRpb25zGNGGAyABKA1SDWxhc3RWYWx1ZTIwMTY6OAoHbnVtZXJpYxIcLmdvb2dsZS5wcm90b2J1Zi5FbnVtT3B0aW9ucxjShgMgASgIUgdudW1lcmljYgZwcm90bzM", [file_google_protobuf_descriptor]);
 
 /**
  * Its key in JSON, if that is not its name.
@@ -70,4 +70,12 @@ export const last_field_2016: GenExtension<MessageOptions, number> = /*@__PURE__
  */
 export const last_value_2016: GenExtension<EnumOptions, number> = /*@__PURE__*/
   extDesc(file_options, 6);
+
+/**
+ * JSON has its numbers, not its names.
+ *
+ * @generated from extension: bool numeric = 50002;
+ */
+export const numeric: GenExtension<EnumOptions, boolean> = /*@__PURE__*/
+  extDesc(file_options, 7);
 

@@ -158,7 +158,7 @@ export function readMessage(layout: Layout, text: string, unknownKey?: (path: st
   try {
     JSON.parse(json);
   } catch (cause) {
-    throw new BbsError('InvalidJSON', `not valid JSON: ${(cause as Error).message}`, { cause });
+    throw new BbsError('InvalidJSON', `not valid JSON: ${(cause as Error).message.replace(/\s+/g, ' ')}`, { cause });
   }
   return new JsonReader(json, unknownKey).message(layout, false);
 }

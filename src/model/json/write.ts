@@ -3,7 +3,7 @@ import { unsetValue } from '../codec/create.js';
 import { type Field, type Fields, Kind, type Layout, Shape } from '../codec/layout.js';
 import { fits, misfit } from '../codec/values.js';
 import type { Era } from '../era.js';
-import { last_value_2016 } from '../generated/options_pb.js';
+import { last_value_2016, numeric } from '../generated/options_pb.js';
 import { isEmpty, isNil } from '../go/nil.js';
 import { sortedKeys } from '../go/text.js';
 import { compactRouteValue, escapeHtml } from '../route-values.js';
@@ -39,7 +39,7 @@ function base64(bytes: Uint8Array): string {
 function writeValue(field: Field, value: unknown, era: Era): string {
   if (value == null && field.message) return 'null';
   if (!fits(field.kind, value)) throw misfit(field, value);
-  if (field.enum) return `"${enumName(field, value as number, era)}"`;
+  if (field.enum && !getOption(field.enum, numeric)) return `"${enumName(field, value as number, era)}"`;
   switch (field.kind) {
     case Kind.String:
       return quote(value as string);
