@@ -1,16 +1,18 @@
-import http, { type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type * as z from 'zod';
 import { type Endpoint, takesJsonBody } from '../api/endpoint.js';
-import { causeOf, codeOf } from '../platform/errors.js';
+import { causeOf } from '../platform/errors.js';
 import { splitLines } from '../platform/lines.js';
+import { connectionFault } from './identity/connection-fault.js';
 import { authorizationOf, type Target } from './target.js';
 
 /** Streams carry a blank line more often than this, so silence means a dead server for them too. */
 const SILENCE_LIMIT_MS = 30_000;
-const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH']);
+/** While other servers are left to try. A frozen one still accepts connections, but finishes no handshake. */
+const CONNECT_LIMIT_MS = 3000;
 
 /** The server answered with a refusal. `type` is a BBS error type where one fits, such as `ResourceNotFound`. */
 export class ApiError extends Error {
@@ -32,6 +34,24 @@ export interface CallOptions {
   body?: () => Readable;
 }
 
+interface Attempt {
+  readonly url: string;
+  readonly isLast: boolean;
+  /** Until then nothing has been sent, so even a write may go to the next server. */
+  connected: boolean;
+}
+
+function watchConnecting(request: ClientRequest, attempt: Attempt): void {
+  if (!request.socket!.connecting) return void (attempt.connected = true);
+  const giveUp = (): void => void request.destroy(new Error('no connection in 3 s'));
+  const timer = attempt.isLast ? undefined : setTimeout(giveUp, CONNECT_LIMIT_MS);
+  request.once('close', () => clearTimeout(timer));
+  request.socket!.once(attempt.url.startsWith('https:') ? 'secureConnect' : 'connect', () => {
+    attempt.connected = true;
+    clearTimeout(timer);
+  });
+}
+
 function locate(endpoint: Endpoint, input: object): { path: string; json?: string } {
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
   const path = endpoint.path.replace(/:(\w+)/g, (_, name: string) => {
@@ -44,7 +64,7 @@ function locate(endpoint: Endpoint, input: object): { path: string; json?: strin
   return { path: query.size > 0 ? `${path}?${query.toString()}` : path };
 }
 
-async function refusalIn(response: IncomingMessage, url: string): Promise<ApiError> {
+export async function refusalIn(response: IncomingMessage, url: string): Promise<ApiError> {
   const status = response.statusCode ?? 0;
   try {
     const { error } = JSON.parse(await text(response)) as { error: { type: string; message: string } };
@@ -94,13 +114,14 @@ export class ApiClient {
     for (let tried = 0; tried < urls.length; tried++) {
       const at = (this.#preferred + tried) % urls.length;
       const url = urls[at]!;
+      const attempt: Attempt = { url, isLast: tried === urls.length - 1, connected: false };
       let response: IncomingMessage;
       try {
-        response = await this.#send(url, endpoint, input as object, options);
+        response = await this.#send(attempt, endpoint, input as object, options);
       } catch (error) {
         options.signal?.throwIfAborted();
-        faults.push(`${url} (${causeOf(error)})`);
-        if (endpoint.method === 'GET' || NEVER_CONNECTED.has(codeOf(error) ?? '')) continue;
+        faults.push(`${url} (${connectionFault(url, error, this.target)})`);
+        if (endpoint.method === 'GET' || !attempt.connected) continue;
         break;
       }
       // A server that is not active says so before it has done anything.
@@ -115,7 +136,8 @@ export class ApiClient {
     throw new UnreachableError(`cannot reach the server at ${faults.join(' or ')}. Check that it runs, and --server.`);
   }
 
-  #send(url: string, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
+  #send(attempt: Attempt, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
+    const { url } = attempt;
     const { path, json } = locate(endpoint, input);
     const headers = {
       ...authorizationOf(this.target),
@@ -125,6 +147,7 @@ export class ApiClient {
     return new Promise((resolve, reject) => {
       const request = (url.startsWith('https:') ? https : http).request(url, options, resolve);
       request.on('error', reject).on('timeout', () => request.destroy(new Error('no answer in 30 s')));
+      request.on('socket', () => watchConnecting(request, attempt));
       if (!body) return void request.end(json);
       const source = body().on('error', (error) => request.destroy(error));
       source.pipe(request.on('close', () => source.destroy()));

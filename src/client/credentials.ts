@@ -12,10 +12,12 @@ interface Credentials {
   ca?: string;
   cert?: string;
   key?: string;
+  serverName?: string;
 }
 
 export function formatCredentials({ urls, token, tls }: Target): string {
-  const credentials: Credentials = { version: FORMAT_VERSION, servers: [...urls], token, ...tls };
+  const { servername: serverName, ...pems } = tls ?? {};
+  const credentials: Credentials = { version: FORMAT_VERSION, servers: [...urls], token, serverName, ...pems };
   return `${JSON.stringify(credentials, null, 2)}\n`;
 }
 
@@ -28,9 +30,15 @@ export function readCredentials(path: string): Target {
     const why = cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause);
     throw new Error(`cannot read the credentials in ${path}: ${why}`, { cause });
   }
-  const { version, servers, token, ca, cert, key } = credentials ?? {};
-  if (typeof version !== 'number' || !Array.isArray(servers)) throw new Error(`${path} is not a skep credentials file`);
-  if (version > FORMAT_VERSION)
+  const { version, servers, token, ca, cert, key, serverName } = credentials ?? {};
+  if (typeof version === 'number' && version > FORMAT_VERSION)
     throw new Error(`${path} was written by a newer skep (format ${version}): upgrade skep`);
-  return { urls: servers, token, tls: ca || cert ? { ca, cert, key } : undefined };
+  const isWellFormed =
+    typeof version === 'number' &&
+    Array.isArray(servers) &&
+    servers.every((url) => typeof url === 'string' && URL.canParse(url)) &&
+    [token, ca, cert, key, serverName].every((text) => text === undefined || typeof text === 'string');
+  if (!isWellFormed) throw new Error(`${path} is not a skep credentials file`);
+  const tls = { ca, cert, key, ...(serverName && { servername: serverName }) };
+  return { urls: servers, token, tls: ca || cert ? tls : undefined };
 }

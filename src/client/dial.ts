@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
 import { type Clock, sleep } from '../platform/clock.js';
-import { causeOf } from '../platform/errors.js';
 import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../platform/link/link.js';
+import { refusalIn } from './api-client.js';
+import { connectionFault } from './identity/connection-fault.js';
 import { authorizationOf, type Target } from './target.js';
 
 const SILENT_HEARTBEATS = 3;
@@ -32,7 +33,7 @@ export async function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promis
     for (const url of target.urls) {
       if (signal.aborted) return;
       await holdLink(url, target, dialling).catch((error: unknown) => {
-        if (!signal.aborted) dialling.failed(url, causeOf(error));
+        if (!signal.aborted) dialling.failed(url, connectionFault(url, error, target));
       });
     }
     const lasted = clock.monotonicMs() - began > LONGEST_PAUSE_MS;
@@ -50,6 +51,10 @@ async function holdLink<Outgoing>(url: string, target: Target, dialling: Diallin
     handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
     maxPayload: MAX_FRAME_BYTES,
     perMessageDeflate: false,
+  });
+  // The server says why it refuses, such as that these credentials were revoked.
+  socket.on('unexpected-response', (_, response) => {
+    void refusalIn(response, url).then((refusal) => socket.emit('error', refusal));
   });
   try {
     await once(socket, 'open', { signal });

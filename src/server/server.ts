@@ -3,19 +3,24 @@ import type { Address } from '../platform/addresses.js';
 import { Engine } from './engine/engine.js';
 import { assembleFeatures, controllersFor, type FeatureOptions } from './features.js';
 import type { Authenticate } from './http/access.js';
-import { openFrontDoor } from './http/front-door.js';
+import { type FrontDoor, openFrontDoor } from './http/front-door.js';
 import type { Route } from './http/route.js';
 import { sendJson } from './http/write.js';
+import { scopedToCell } from './identity/cell-scope.js';
+import { identityRoutes } from './identity/routes.js';
+import { establishTrust, type Trust, type TrustOptions } from './identity/trust.js';
 
-export interface ServerOptions extends FeatureOptions {
-  readonly address: Address;
-  /** In PEM. Without it the server speaks plain HTTP. */
-  readonly tls?: { readonly ca: string; readonly cert: string; readonly key: string };
-  readonly authenticate: Authenticate;
-}
+/** TLS with certificates from the cluster's own CA, or plain HTTP with some other way to know a caller. */
+export type Security =
+  | { readonly trust: TrustOptions; readonly authenticate?: undefined }
+  | { readonly trust?: undefined; readonly authenticate: Authenticate };
+
+export type ServerOptions = FeatureOptions & Security & { readonly address: Address };
 
 export interface Server {
   readonly address: Address;
+  /** False on a standby. */
+  isServing(): boolean;
   stop(): Promise<void>;
 }
 
@@ -31,29 +36,44 @@ function healthRoute(engine: Engine): Route {
   };
 }
 
+function openPort(engine: Engine, trust: Trust | undefined, options: ServerOptions): Promise<FrontDoor> {
+  const { address, logger } = options;
+  const { upgrades, ...features } = assembleFeatures(engine, options);
+  const routes = [
+    healthRoute(engine),
+    ...features.routes.map((route) => scopedToCell(engine, route)),
+    ...identityRoutes(engine, logger, trust),
+  ];
+  const links = upgrades.map(({ path, roles }) => ({ method: 'UPGRADE', path, roles }));
+  logger.debug({ routes: [...routes, ...links].map(({ method, path, roles }) => ({ method, path, roles })) }, 'routes');
+  const authenticate = trust?.authenticate ?? options.authenticate!;
+  return openFrontDoor({ address, logger, routes, upgrades, authenticate, certificates: trust?.certificates() });
+}
+
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { store, clock, logger } = options;
   const controllers = controllersFor(options);
   const engine = new Engine({ store, clock, logger, controllers, newGuid: randomUUID, defer: setImmediate });
-  const features = assembleFeatures(engine, options);
-  const routes = [healthRoute(engine), ...features.routes];
-  const door = await openFrontDoor({ ...options, routes, upgrades: features.upgrades }).catch(
-    async (error: unknown) => {
-      await store.close();
-      throw error;
-    },
-  );
-  engine.listen({ interrupted: () => door.breakStreams() });
+  const stopping = new AbortController();
+  let door: FrontDoor | undefined;
 
   async function stop(): Promise<void> {
+    stopping.abort();
     await engine.stop();
-    await door.close();
+    await door?.close();
     await store.close();
   }
 
-  await engine.start().catch(async (error: unknown) => {
+  try {
+    const trust =
+      options.trust && (await establishTrust(options.trust, { engine, store, clock, logger, door: () => door! }));
+    door = await openPort(engine, trust, options);
+    engine.listen({ interrupted: () => door?.breakStreams() });
+    await engine.start();
+    await trust?.maintain(stopping.signal);
+    return { address: door.address, isServing: () => engine.isServing, stop };
+  } catch (error) {
     await stop();
     throw error;
-  });
-  return { address: door.address, stop };
+  }
 }

@@ -1,3 +1,40 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { parseLifetime } from '../identity/lifetime.js';
+import type { CreateOptions } from '../identity/create-credentials.js';
+import type { TokenOptions } from '../identity/create-token.js';
+import { clientCommand } from '../options.js';
+import type { TargetOptions } from '../target.js';
 
-export function register(_program: Command): void {}
+const HOUR_MS = 60 * 60_000;
+
+const ttl = (defaultMs: number, inWords: string): Option =>
+  new Option('--ttl <duration>', 'how long until it expires').argParser(parseLifetime).default(defaultMs, inWords);
+
+export function register(program: Command): void {
+  const token = program.command('token').description('let machines join the cluster');
+  clientCommand(token, 'create', 'print the command with which a machine joins')
+    .addOption(new Option('--role <role>', 'what may join with it').choices(['cell', 'router']).default('cell'))
+    .addOption(ttl(HOUR_MS, '1h'))
+    .option('--json', 'print JSON')
+    .action(async (options: TokenOptions) => (await import('../identity/create-token.js')).printJoinCommand(options));
+
+  const credentials = program.command('credentials').description('say who may use the cluster');
+  clientCommand(credentials, 'create <name>', 'make credentials for a person or a program')
+    .addOption(new Option('--role <role>', 'what they may do').choices(['admin', 'reader']).default('reader'))
+    .addOption(ttl(365 * 24 * HOUR_MS, '365d'))
+    .option('--out <file>', 'write them to a new file, for --credentials (default: print them)')
+    .option('--pem <folder>', "write them as ca.pem, cert.pem and key.pem, for Diego's clients")
+    .action(async (name: string, options: CreateOptions) =>
+      (await import('../identity/create-credentials.js')).makeCredentials(name, options),
+    );
+  clientCommand(credentials, 'list', 'list every identity and join token')
+    .option('--json', 'print JSON')
+    .action(async (options: TargetOptions & { json?: boolean }) =>
+      (await import('../identity/manage-credentials.js')).showCredentials(options),
+    );
+  clientCommand(credentials, 'revoke <name>', 'revoke NAME or ROLE/NAME, and end its connections')
+    .option('-y, --yes', 'do not ask first')
+    .action(async (name: string, options: TargetOptions & { yes?: boolean }) =>
+      (await import('../identity/manage-credentials.js')).revoke(name, options),
+    );
+}

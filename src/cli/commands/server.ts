@@ -1,14 +1,33 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { daemonCommand, listenFlag, parseDuration, toggle } from '../daemons/flags.js';
 import type { ServerFlags } from '../daemons/server.js';
 import { addStorageFlags } from '../daemons/storage-flags.js';
+import { parseLifetime } from '../identity/lifetime.js';
 import { flag } from '../options.js';
+
+function parseAdvertised(text: string): string[] {
+  return text.split(',').map((item) => {
+    const url = URL.parse(item.trim());
+    if (url?.protocol === 'https:' && url.href === `${url.origin}/`) return url.origin;
+    throw new InvalidArgumentError('Write a URL such as https://skep.example.com:8889, or several with commas.');
+  });
+}
 
 export function register(program: Command): void {
   addStorageFlags(daemonCommand(program, 'server', 'run the control plane'))
     .addOption(listenFlag())
+    .addOption(
+      flag('--advertise <url>', 'where other machines reach it; with standbys, all their URLs').argParser(
+        parseAdvertised,
+      ),
+    )
+    .addOption(
+      flag('--certificate-lifetime <duration>', 'of the certificates that renew themselves (default: 90d)').argParser(
+        parseLifetime,
+      ),
+    )
     .addOption(flag('--ca-file <file>', 'a client certificate from this CA is an admin'))
-    .addOption(flag('--cert-file <file>', "the server's certificate"))
+    .addOption(flag('--cert-file <file>', "the certificate shown to clients other than skep's own"))
     .addOption(flag('--key-file <file>', "that certificate's key"))
     .addOption(
       flag('--lost-after <duration>', 'the silence after which a cell is lost (default: 10s)').argParser(parseDuration),

@@ -1,6 +1,11 @@
 // How a cell or a router comes by its servers and its identity.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type JoinToken, parseJoinToken } from '../../api/identity-names.js';
+import { becomeMember } from '../../client/identity/member.js';
 import type { Target } from '../../client/target.js';
 import { isLoopbackHost } from '../../platform/addresses.js';
+import { systemClock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import { DEFAULT_SERVER, parseServerUrls } from '../target.js';
 import { UsageError } from '../usage-error.js';
@@ -30,8 +35,30 @@ function insecureTarget({ server, joinToken }: MembershipFlags): Target {
   return { urls };
 }
 
-export async function joinCluster({ flags }: Joining): Promise<Membership> {
-  if (!flags.insecure) throw new UsageError('give --insecure');
-  const target = insecureTarget(flags);
-  return { target: () => target };
+function tokenIn(text: string): JoinToken {
+  const token = parseJoinToken(text);
+  if (token === 'newer') throw new Error('the join token was made by a newer skep: upgrade skep on this machine');
+  if (token) return token;
+  throw new UsageError(
+    '--join-token takes the whole token that `skep token create` prints, which begins with "skep1."',
+  );
+}
+
+export async function joinCluster({ flags, dataFolder, ...member }: Joining): Promise<Membership> {
+  if (flags.insecure) {
+    const target = insecureTarget(flags);
+    return { target: () => target };
+  }
+  const { role } = member;
+  const urls = flags.server ? parseServerUrls(flags.server) : undefined;
+  const plain = urls?.find((url) => url.startsWith('http:'));
+  if (plain)
+    throw new UsageError(`${plain} has no TLS: write https://, or for a server with --insecure, give that too`);
+  const token = flags.joinToken ? tokenIn(flags.joinToken) : undefined;
+  const file = join(dataFolder, `${role}-credentials.json`);
+  if (!(urls && token) && !existsSync(file)) {
+    const advice = `give --server and --join-token, as \`skep token create --role ${role}\` prints them`;
+    throw new UsageError(`this ${role} has not joined a cluster yet: ${advice}`);
+  }
+  return { target: await becomeMember({ ...member, file, urls, token, clock: systemClock }) };
 }

@@ -14,7 +14,12 @@ import { listOf, rpc } from './rpc.js';
 import { desiredBytes, type View } from './views.js';
 import { field } from './wire.js';
 
-type Convert = (record: DesiredRecord) => Bytes;
+/** One of the forms in which a route returns an LRP. */
+interface Form {
+  readonly shows: 'DesiredLRP' | 'DesiredLRPSchedulingInfo';
+  readonly convert: (record: DesiredRecord) => Bytes;
+}
+
 type Filter = Partial<Pick<DesiredLRPsRequest, 'domain' | 'processGuids' | 'appGuids'>>;
 
 const REVISIONS: [suffix: string, view: View][] = [
@@ -24,8 +29,15 @@ const REVISIONS: [suffix: string, view: View][] = [
   ['', '2016-v0'],
 ];
 
-const schedulingInfo: Convert = ({ message }) => pack(encode('DesiredLRPSchedulingInfo', schedulingInfoOf(message)));
-const routingInfo: Convert = ({ message }) => pack(encode('DesiredLRP', routingInfoOf(message)));
+const inView = (view: View): Form => ({ shows: 'DesiredLRP', convert: (record) => desiredBytes(record, view) });
+const schedulingInfo: Form = {
+  shows: 'DesiredLRPSchedulingInfo',
+  convert: ({ message }) => pack(encode('DesiredLRPSchedulingInfo', schedulingInfoOf(message))),
+};
+const routingInfo: Form = {
+  shows: 'DesiredLRP',
+  convert: ({ message }) => pack(encode('DesiredLRP', routingInfoOf(message))),
+};
 
 function matching(state: State, { domain, processGuids = [], appGuids = [] }: Filter): DesiredRecord[] {
   const records =
@@ -51,13 +63,17 @@ function refuseInvalidRecord(lrp: DesiredLRP): void {
 }
 
 export function desiredRoutes(engine: Engine): Route[] {
-  const list = (path: string, convert: Convert, honoured: (filter: Filter) => Filter = (filter) => filter): Route =>
-    rpc(path, { request: 'DesiredLRPsRequest' }, async (filter) =>
+  const list = (
+    path: string,
+    { shows, convert }: Form,
+    honoured: (filter: Filter) => Filter = (filter) => filter,
+  ): Route =>
+    rpc(path, { request: 'DesiredLRPsRequest', shows }, async (filter) =>
       listOf(await engine.read((state) => matching(state, honoured(filter))), convert),
     );
 
-  const get = (path: string, convert: Convert): Route =>
-    rpc(path, { request: 'DesiredLRPByProcessGuidRequest' }, async ({ processGuid }) => {
+  const get = (path: string, { shows, convert }: Form): Route =>
+    rpc(path, { request: 'DesiredLRPByProcessGuidRequest', shows }, async ({ processGuid }) => {
       const record = await engine.read((state) => state.desired.get(processGuid));
       if (!record) throw standardError('ResourceNotFound');
       return field(2, convert(record));
@@ -65,8 +81,8 @@ export function desiredRoutes(engine: Engine): Route[] {
 
   return [
     ...REVISIONS.flatMap(([suffix, view]) => [
-      list(`/v1/desired_lrps/list${suffix}`, (record) => desiredBytes(record, view)),
-      get(`/v1/desired_lrps/get_by_process_guid${suffix}`, (record) => desiredBytes(record, view)),
+      list(`/v1/desired_lrps/list${suffix}`, inView(view)),
+      get(`/v1/desired_lrps/get_by_process_guid${suffix}`, inView(view)),
     ]),
     list('/v1/desired_lrp_scheduling_infos/list', schedulingInfo, ({ domain, processGuids }) => ({
       domain,

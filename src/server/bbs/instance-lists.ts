@@ -58,22 +58,29 @@ export function instanceListRoutes(engine: Engine): Route[] {
     listOf(await engine.read((state) => slotsIn(state, filter)), (slot) => groupBytes(groupOf(slot)));
 
   return [
-    rpc('/v1/actual_lrps/list', { request: 'ActualLRPsRequest' }, (filter) =>
+    rpc('/v1/actual_lrps/list', { request: 'ActualLRPsRequest', shows: 'ActualLRP' }, (filter) =>
       engine.read((state) => instancesIn(state, filter)),
     ),
-    rpc('/v1/actual_lrps/list_by_process_guids', { request: 'ActualLRPsByProcessGuidsRequest' }, ({ processGuids }) =>
-      engine.read((state) => {
-        if (processGuids.length === 0) return instancesIn(state, {});
-        return [...new Set(processGuids)].flatMap((processGuid) =>
-          processGuid ? instancesIn(state, { processGuid }) : [],
-        );
-      }),
+    rpc(
+      '/v1/actual_lrps/list_by_process_guids',
+      { request: 'ActualLRPsByProcessGuidsRequest', shows: 'ActualLRP' },
+      ({ processGuids }) =>
+        engine.read((state) => {
+          if (processGuids.length === 0) return instancesIn(state, {});
+          return [...new Set(processGuids)].flatMap((processGuid) =>
+            processGuid ? instancesIn(state, { processGuid }) : [],
+          );
+        }),
     ),
-    rpc('/v1/actual_lrp_groups/list', { request: 'ActualLRPGroupsRequest' }, groups),
-    rpc('/v1/actual_lrp_groups/list_by_process_guid', { request: 'ActualLRPGroupsByProcessGuidRequest' }, groups),
+    rpc('/v1/actual_lrp_groups/list', { request: 'ActualLRPGroupsRequest', shows: 'ActualLRPGroup' }, groups),
+    rpc(
+      '/v1/actual_lrp_groups/list_by_process_guid',
+      { request: 'ActualLRPGroupsByProcessGuidRequest', shows: 'ActualLRPGroup' },
+      groups,
+    ),
     rpc(
       '/v1/actual_lrp_groups/get_by_process_guid_and_index',
-      { request: 'ActualLRPGroupByProcessGuidAndIndexRequest' },
+      { request: 'ActualLRPGroupByProcessGuidAndIndexRequest', shows: 'ActualLRPGroup' },
       async (filter) => {
         const [slot] = await engine.read((state) => slotsIn(state, filter));
         if (!slot) throw standardError('ResourceNotFound');

@@ -30,7 +30,7 @@ export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
     bareRpc('/v1/ping', { roles: 'anyone' }, () =>
       engine.read(() => pack(encode('PingResponse', { available: true }))),
     ),
-    bareRpc('/v1/domains/list', {}, async () =>
+    bareRpc('/v1/domains/list', { roles: ['reader'] }, async () =>
       listOf(await engine.read((state, { nowNs }) => freshDomains(state, nowNs)), (domain) =>
         pack(Buffer.from(domain)),
       ),
@@ -39,7 +39,7 @@ export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
       decided(engine, (state, context) => upsertDomain(state, domain, ttl, context)),
     ),
     ...([undefined, 'GET'] as const).map((method) =>
-      bareRpc('/v1/cells/list.r1', { method }, async () =>
+      bareRpc('/v1/cells/list.r1', { method, roles: ['reader'] }, async () =>
         listOf(
           await engine.read((state) => [...cells.all(state).values()].filter(({ status }) => status !== 'lost')),
           presenceOf,

@@ -12,7 +12,8 @@ import { readBody } from '../http/body.js';
 import { HttpError } from '../http/http-error.js';
 import type { Access, Call, Route } from '../http/route.js';
 import { write } from '../http/write.js';
-import { field, fieldHeader } from './wire.js';
+import { forReader } from './readers.js';
+import { contentOf, field, fieldHeader } from './wire.js';
 
 const PROTOBUF = 'application/x-protobuf';
 const CHUNK_BYTES = 256 * 1024;
@@ -48,10 +49,17 @@ export async function readRequest<Name extends MessageName>(
   }
 }
 
+function replyForReader(type: MessageName, reply: Reply): Reply {
+  if (typeof reply === 'string') return field(LIST_FIELD, forReader(type, contentOf(reply)));
+  if (!('bytesAt' in reply)) return listOf(reply, (bytes) => forReader(type, bytes));
+  return { length: reply.length, bytesAt: (index) => forReader(type, reply.bytesAt(index)) };
+}
+
 export interface Rpc<Name extends MessageName> {
   readonly method?: 'GET';
-  readonly roles?: Access;
   readonly request: Name;
+  /** The record, or records, in the response's second field. Naming it opens the route to readers, without secrets. */
+  readonly shows?: MessageName;
   /** Whose rules check the request. */
   readonly era?: '2016';
   /** Fields that a refusal carries besides the error. */
@@ -60,15 +68,16 @@ export interface Rpc<Name extends MessageName> {
 
 export function rpc<Name extends MessageName>(
   path: string,
-  { request, era, withRefusal = '', ...options }: Rpc<Name>,
+  { request, era, withRefusal = '', shows, method }: Rpc<Name>,
   answer: (message: Message<Name>, call: Call) => Promise<Reply>,
 ): Route {
-  return bareRpc(path, options, async (call) => {
+  return bareRpc(path, { method, roles: shows ? ['reader'] : [] }, async (call) => {
     try {
       const message = await readRequest(call.request, request);
       const fault = validate(request, message, era && { era });
       if (fault) throw fault;
-      return await answer(message, call);
+      const reply = await answer(message, call);
+      return call.identity.role === 'admin' ? reply : replyForReader(shows!, reply);
     } catch (error) {
       if (error instanceof BbsError) return errorReply(error) + withRefusal;
       throw error;
@@ -79,7 +88,7 @@ export function rpc<Name extends MessageName>(
 /** A call that has no request message, and so never reads the body. */
 export function bareRpc(
   path: string,
-  { method, roles = [] }: Pick<Rpc<MessageName>, 'method' | 'roles'>,
+  { method, roles = [] }: { readonly method?: 'GET'; readonly roles?: Access },
   answer: (call: Call) => Promise<Reply>,
 ): Route {
   return {

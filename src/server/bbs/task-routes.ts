@@ -28,7 +28,7 @@ const REVISIONS: [suffix: string, view: View][] = [
 
 function readRoutes(engine: Engine, suffix: string, view: View): Route[] {
   return [
-    rpc(`/v1/tasks/list${suffix}`, { request: 'TasksRequest' }, async ({ domain, cellId }) => {
+    rpc(`/v1/tasks/list${suffix}`, { request: 'TasksRequest', shows: 'Task' }, async ({ domain, cellId }) => {
       const matches = (task: TaskRecord): boolean =>
         (!domain || task.domain === domain) && (!cellId || task.cellId === cellId);
       return listOf(await engine.read((state) => [...state.tasks.values()].filter(matches)), (task) =>
@@ -37,7 +37,7 @@ function readRoutes(engine: Engine, suffix: string, view: View): Route[] {
     }),
     rpc(
       `/v1/tasks/get_by_task_guid${suffix}`,
-      { request: 'TaskByGuidRequest', method: suffix === '' ? 'GET' : undefined },
+      { request: 'TaskByGuidRequest', shows: 'Task', method: suffix === '' ? 'GET' : undefined },
       async ({ taskGuid }) => {
         const task = await engine.read((state) => state.tasks.get(taskGuid));
         if (!task) throw standardError('ResourceNotFound');

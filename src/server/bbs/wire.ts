@@ -19,6 +19,13 @@ export function field(number: number, message: Bytes | undefined): Bytes {
   return message === undefined ? '' : fieldHeader(number, message.length) + message;
 }
 
+/** The nested message of a single field. */
+export function contentOf(bytes: Bytes): Bytes {
+  let lengthEnd = 1;
+  while (bytes.charCodeAt(lengthEnd) >= 0x80) lengthEnd++;
+  return bytes.slice(lengthEnd + 1);
+}
+
 export function textField(number: number, text: string): Bytes {
   return text === '' ? '' : field(number, pack(Buffer.from(text)));
 }

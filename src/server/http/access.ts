@@ -5,7 +5,7 @@ import { isLoopbackHost } from '../../platform/addresses.js';
 import { HttpError } from './http-error.js';
 import type { Access, Identity } from './route.js';
 
-/** Who sent a request, if it shows that. */
+/** Who sent a request, if it shows that. It throws if what is shown no longer counts. */
 export type Authenticate = (request: IncomingMessage) => Identity | undefined;
 
 const ADMIN: Identity = { role: 'admin', name: 'admin' };
@@ -20,11 +20,9 @@ export function adminByToken(token: string): Authenticate {
   return ({ headers }) => (timingSafeEqual(digest(headers.authorization ?? ''), wanted) ? ADMIN : undefined);
 }
 
-/** As in Diego: whoever has a certificate from the CA that the server trusts. */
-export const adminByCertificate: Authenticate = ({ socket }) => ((socket as TLSSocket).authorized ? ADMIN : undefined);
-
-export function authorize(identity: Identity | undefined, roles: Access): Identity {
-  if (roles === 'anyone') return identity ?? NOBODY;
+export function authorize(request: IncomingMessage, roles: Access, authenticate: Authenticate): Identity {
+  if (roles === 'anyone') return NOBODY;
+  const identity = authenticate(request);
   if (!identity) {
     throw new HttpError(
       401,

@@ -1,6 +1,6 @@
 import http, { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { SecureContextOptions } from 'node:tls';
 import { type Address, listenOn } from '../../platform/addresses.js';
 import type { Logger } from '../../platform/logger.js';
 import { UnavailableError } from '../engine/term.js';
@@ -8,6 +8,7 @@ import { type Authenticate, authorize, refuseForeignPages } from './access.js';
 import { HttpError } from './http-error.js';
 import { RouteTable } from './route-table.js';
 import type { Route, UpgradeRoute } from './route.js';
+import type { PortCertificates } from './tls-port.js';
 import { sendJson } from './write.js';
 
 /** Longer than clients keep an idle connection, so that it is they who close it and no request meets a closing one. */
@@ -16,7 +17,8 @@ const LAST_REPLIES_MS = 1000;
 
 export interface FrontDoorOptions {
   readonly address: Address;
-  readonly tls?: SecureContextOptions;
+  /** Without them the port speaks plain HTTP. */
+  readonly certificates?: PortCertificates;
   readonly authenticate: Authenticate;
   readonly routes: readonly Route[];
   readonly upgrades: readonly UpgradeRoute[];
@@ -27,6 +29,7 @@ export interface FrontDoor {
   readonly address: Address;
   /** Breaks the responses of skep's own routes that are under way, since what they follow can no longer be trusted. */
   breakStreams(): void;
+  useCertificates(certificates: PortCertificates): void;
   close(): Promise<void>;
 }
 
@@ -39,6 +42,17 @@ function refusalFor(error: unknown, logger: Logger): HttpError {
     return new HttpError(error.maybeDone ? 500 : 503, 'Unavailable', error.message);
   logger.error({ cause: error instanceof Error ? error.stack : error }, 'a request failed');
   return new HttpError(500, 'UnknownError', 'the request failed in the server, whose log has the cause');
+}
+
+function refuseUpgrade(socket: Duplex, { status, type, message }: HttpError): void {
+  const body = JSON.stringify({ error: { type, message } });
+  const head = [
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
+    'Connection: close',
+    'Content-Type: application/json',
+    `Content-Length: ${Buffer.byteLength(body)}`,
+  ];
+  socket.end(`${head.join('\r\n')}\r\n\r\n${body}`, () => socket.destroy());
 }
 
 /** The server's one port: finds a request's route, checks who sent it, and turns what a route throws into a response. */
@@ -57,7 +71,7 @@ export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoo
       response.setHeader('Allow', match.routes.map(({ method }) => method).join(', '));
       throw new HttpError(405, 'RouterError', `this route does not take ${request.method}`);
     }
-    const identity = authorize(authenticate(request), route.roles);
+    const identity = authorize(request, route.roles, authenticate);
     if (path.startsWith('/api/')) apiResponses.add(response.once('close', () => apiResponses.delete(response)));
     await route.handle({ request, response, identity, params: match.params });
   }
@@ -77,19 +91,17 @@ export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoo
       refuseForeignPages(request);
       const route = options.upgrades.find(({ path }) => path === pathOf(request));
       if (!route) throw new HttpError(404, 'RouterError', 'no such route');
-      route.upgrade(request, socket, head, authorize(authenticate(request), route.roles));
+      route.upgrade(request, socket, head, authorize(request, route.roles, authenticate));
     } catch (error) {
-      const { status } = refusalFor(error, logger);
-      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () =>
-        socket.destroy(),
-      );
+      refuseUpgrade(socket, refusalFor(error, logger));
     }
   }
 
-  // A certificate is asked of everyone and required by each route, since ping and health need none.
-  const server = options.tls
-    ? (await import('node:https')).createServer({ ...options.tls, requestCert: true, rejectUnauthorized: false })
-    : http.createServer();
+  const tls = options.certificates && (await import('./tls-port.js')).createTlsPort(options.certificates);
+  const server = tls?.server ?? http.createServer();
+  // Node's own list leaves out links and unfinished handshakes, either of which would hold up a shutdown.
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.keepAliveTimeout = IDLE_CONNECTION_MS;
   server.on('request', onRequest).on('upgrade', onUpgrade);
 
@@ -98,10 +110,11 @@ export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoo
     breakStreams() {
       for (const response of apiResponses) if (response.headersSent && !response.writableEnded) response.destroy();
     },
+    useCertificates: (certificates) => tls?.use(certificates),
     close() {
       const closed = new Promise<void>((resolve) => server.close(() => resolve()));
       const sweep = setInterval(() => server.closeIdleConnections(), 10);
-      const deadline = setTimeout(() => server.closeAllConnections(), LAST_REPLIES_MS);
+      const deadline = setTimeout(() => sockets.forEach((socket) => socket.destroy()), LAST_REPLIES_MS);
       return closed.finally(() => [clearInterval(sweep), clearTimeout(deadline)]);
     },
   };

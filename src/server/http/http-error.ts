@@ -12,7 +12,12 @@ export class HttpError extends Error {
   }
 }
 
-const STATUSES: Partial<Record<ErrorType, number>> = { InvalidRequest: 400, InvalidRecord: 400, ResourceNotFound: 404 };
+const STATUSES: Partial<Record<ErrorType, number>> = {
+  InvalidRequest: 400,
+  InvalidRecord: 400,
+  Unauthorized: 401,
+  ResourceNotFound: 404,
+};
 
 /** The value of a decision that was accepted. A refusal is thrown, as the response to one of skep's own routes. */
 export function valueOf<Value>(decision: Decision<Value>): Value {

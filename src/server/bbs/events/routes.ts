@@ -1,10 +1,12 @@
 import { unpack } from '../../../core/state/bytes.js';
+import { EVENT_MESSAGES, type EventType } from '../../../model/events.js';
 import type { Applied } from '../../engine/batch.js';
 import type { Engine } from '../../engine/engine.js';
 import { HttpError } from '../../http/http-error.js';
 import type { Route } from '../../http/route.js';
+import { forReader } from '../readers.js';
 import { readRequest } from '../rpc.js';
-import type { Feed } from './event.js';
+import type { BbsEvent, Feed } from './event.js';
 import { groupFeed, instanceFeed } from './instance-events.js';
 import { desiredFeed, taskFeed } from './record-events.js';
 import { type Frame, Subscriber } from './subscriber.js';
@@ -31,31 +33,42 @@ const STREAMS: readonly Stream[] = [
   { method: 'GET', path: '/v1/task_events', feeds: [taskFeed('2016-v1')] },
 ];
 
-function framesOf(feeds: readonly Feed[], applied: readonly Applied[]): Frame[] {
-  const events = applied.flatMap(({ changes, traceId }) =>
+function eventsOf(feeds: readonly Feed[], applied: readonly Applied[]): BbsEvent[] {
+  return applied.flatMap(({ changes, traceId }) =>
     changes.flatMap((change) => feeds.flatMap((feed) => feed(change, traceId))),
   );
-  return events.map(({ name, message, cellIds }) => ({
-    text: `event: ${name}\ndata: ${unpack(message).toString('base64')}\n\n`,
-    cellIds,
-  }));
+}
+
+function frameOf({ name, message, cellIds }: BbsEvent): Frame {
+  return { text: `event: ${name}\ndata: ${unpack(message).toString('base64')}\n\n`, cellIds };
+}
+
+function readersFrameOf(event: BbsEvent): Frame {
+  return frameOf({ ...event, message: forReader(EVENT_MESSAGES[event.name as EventType], event.message) });
 }
 
 function streamRoute(engine: Engine, { method, path, feeds, filtered }: Stream): Route {
-  const subscribers = new Set<Subscriber>();
+  const admins = new Set<Subscriber>();
+  const readers = new Set<Subscriber>();
   engine.listen({
     committed(applied) {
-      if (subscribers.size === 0) return;
-      const frames = framesOf(feeds, applied);
-      for (const subscriber of subscribers) subscriber.offer(frames);
+      if (admins.size + readers.size === 0) return;
+      const events = eventsOf(feeds, applied);
+      const offer = (subscribers: Set<Subscriber>, toFrame: (event: BbsEvent) => Frame): void => {
+        const frames = subscribers.size > 0 ? events.map(toFrame) : [];
+        for (const subscriber of subscribers) subscriber.offer(frames);
+      };
+      offer(admins, frameOf);
+      offer(readers, readersFrameOf);
     },
-    interrupted: () => subscribers.forEach((subscriber) => subscriber.end()),
+    interrupted: () => [...admins, ...readers].forEach((subscriber) => subscriber.end()),
   });
   return {
     method,
     path,
-    roles: [],
-    async handle({ request, response }) {
+    roles: ['reader'],
+    async handle({ request, response, identity }) {
+      const subscribers = identity.role === 'admin' ? admins : readers;
       const filter =
         filtered &&
         (await readRequest(request, 'EventsByCellId').catch((error: Error) => {

@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { endpoint, ROLES } from './endpoint.js';
+import { LONGEST_LIFETIME_MS } from './identity-names.js';
+
+const name = z.string().regex(/^[\w.-]{1,255}$/, 'must be letters, digits, ".", "_" and "-"');
+const memberRole = z.enum(['cell', 'router']);
+const lifetimeMs = z.int().positive().max(LONGEST_LIFETIME_MS, 'must be at most 10 years');
+/** A P-256 public key in PEM. Its private half never leaves whoever made it. */
+const publicKey = z.string().max(1024);
+const time = z.iso.datetime();
+
+export const createToken = endpoint({
+  method: 'POST',
+  path: '/api/v1/tokens',
+  summary: 'A token with which cells, or routers, can join until it expires.',
+  roles: [],
+  input: z.object({ role: memberRole, lifetimeMs }),
+  output: z.object({ token: z.string(), id: z.string(), expiresAt: time, servers: z.array(z.string()) }),
+});
+
+/** Its caller has no certificate yet, and shows the secret of a join token as a bearer token instead. */
+export const join = endpoint({
+  method: 'POST',
+  path: '/api/v1/join',
+  summary: 'The first certificate of a cell or a router, for a join token.',
+  roles: [],
+  input: z.object({ role: memberRole, name, publicKey }),
+  output: z.object({ certificate: z.string() }),
+});
+
+export const renewCertificate = endpoint({
+  method: 'POST',
+  path: '/api/v1/renew',
+  summary: 'A new certificate for the cell or router that calls.',
+  roles: ['cell', 'router'],
+  input: z.object({ publicKey }),
+  output: z.object({ certificate: z.string() }),
+});
+
+export const createCredentials = endpoint({
+  method: 'POST',
+  path: '/api/v1/credentials',
+  summary: 'A certificate for a person or a program.',
+  roles: [],
+  input: z.object({ role: z.enum(['admin', 'reader']), name, lifetimeMs, publicKey }),
+  output: z.object({
+    certificate: z.string(),
+    ca: z.string(),
+    /** The server's --ca-file, for clients that are shown its --cert-file. */
+    outsideCa: z.string().optional(),
+    expiresAt: time,
+    servers: z.array(z.string()),
+  }),
+});
+
+const holderKind = z.enum([...ROLES, 'token']);
+
+const credentialsSummary = z.object({
+  role: holderKind,
+  /** For a join token, its id. */
+  name: z.string(),
+  status: z.enum(['active', 'expired', 'revoked']),
+  expiresAt: time,
+});
+export type CredentialsSummary = z.infer<typeof credentialsSummary>;
+
+export const listCredentials = endpoint({
+  method: 'GET',
+  path: '/api/v1/credentials',
+  summary: 'Every identity, and the join tokens that can still be used.',
+  roles: [],
+  input: z.object({}),
+  output: z.object({ credentials: z.array(credentialsSummary) }),
+});
+
+export const revokeCredentials = endpoint({
+  method: 'DELETE',
+  path: '/api/v1/credentials/:role/:name',
+  summary: 'Revokes an identity or a join token, and ends its open connections.',
+  roles: [],
+  input: z.object({ role: holderKind, name }),
+  output: z.object({}),
+});

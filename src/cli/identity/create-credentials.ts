@@ -1,0 +1,68 @@
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createCredentials } from '../../api/identity.js';
+import { SERVER_NAME } from '../../api/identity-names.js';
+import { formatCredentials } from '../../client/credentials.js';
+import { newKeyPair } from '../../platform/certificates/keys.js';
+import { causeOf, codeOf } from '../../platform/errors.js';
+import type { TargetOptions } from '../target.js';
+import { UsageError } from '../usage-error.js';
+import { adminClient, urlsToShare } from './admin-client.js';
+
+export interface CreateOptions extends TargetOptions {
+  role: 'admin' | 'reader';
+  ttl: number;
+  out?: string;
+  pem?: string;
+}
+
+type Part = 'json' | 'ca' | 'cert' | 'key';
+
+function filesFor({ out, pem }: CreateOptions): [part: Part, path: string][] {
+  const files: [Part, string][] = out ? [['json', out]] : [];
+  return pem
+    ? [...files, ...(['ca', 'cert', 'key'] as const).map((part): [Part, string] => [part, join(pem, `${part}.pem`)])]
+    : files;
+}
+
+function creating(path: string, create: () => void): void {
+  try {
+    create();
+  } catch (cause) {
+    const why = codeOf(cause) === 'EEXIST' ? 'it exists already' : causeOf(cause);
+    throw new Error(`cannot create ${path}: ${why}`, { cause });
+  }
+}
+
+async function obtain(name: string, options: CreateOptions): Promise<Record<Part | 'expiresAt', string>> {
+  const client = adminClient(options);
+  const { publicKey, privateKey: key } = await newKeyPair();
+  const made = await client.call(createCredentials, { role: options.role, name, lifetimeMs: options.ttl, publicKey });
+  const { ca, certificate: cert, outsideCa = '', expiresAt } = made;
+  const tls = { ca, cert, key, servername: SERVER_NAME };
+  const json = formatCredentials({ urls: urlsToShare(made.servers, client), tls });
+  return { json, ca: ca + outsideCa, cert, key, expiresAt };
+}
+
+export async function makeCredentials(name: string, options: CreateOptions): Promise<void> {
+  if (!/^[\w.-]{1,255}$/.test(name)) throw new UsageError('a name is made of letters, digits, ".", "_" and "-"');
+  const { pem, role } = options;
+  const files = filesFor(options);
+  const created: string[] = [];
+  try {
+    // The files come first, so that a name is not used up for a key that cannot be kept.
+    if (pem) creating(pem, () => mkdirSync(pem, { recursive: true, mode: 0o700 }));
+    for (const [, path] of files) {
+      creating(path, () => closeSync(openSync(path, 'wx', 0o600)));
+      created.push(path);
+    }
+    const made = await obtain(name, options);
+    for (const [part, path] of files) creating(path, () => writeFileSync(path, made[part]));
+    if (files.length === 0) process.stdout.write(made.json);
+    const where = files.length > 0 ? `, in ${created.join(', ')}` : '';
+    process.stderr.write(`Made credentials for the ${role} ${name}, valid until ${made.expiresAt}${where}\n`);
+  } catch (error) {
+    for (const path of created) rmSync(path, { force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,76 @@
+// Who holds each name. A certificate says who its bearer is; these records say only whether that still counts.
+import type { Role } from '../../api/endpoint.js';
+import type { Grant } from '../../api/identity-names.js';
+import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
+import type { State } from '../state/state.js';
+import { Table } from '../state/table.js';
+import { MILLISECOND_NS } from '../time.js';
+
+/** The latest grant of a name. It is kept for good, since it is what shuts out the earlier ones. */
+export interface Holder extends Grant {
+  /** When its newest certificate expires. */
+  readonly expiresAtMs: number;
+  readonly revoked?: true;
+  /** Of the key that it joined with, so that a join whose answer was lost can be repeated. */
+  readonly keyDigest?: string;
+}
+
+export const holders = new Table<Holder>('identity');
+
+export const keyOf = ({ role, name }: Pick<Grant, 'role' | 'name'>): string => `${role}/${name}`;
+export const nowMsOf = ({ nowNs }: Context): number => Number(nowNs / MILLISECOND_NS);
+
+export function statusOf({ revoked, expiresAtMs }: Holder, nowMs: number): 'active' | 'expired' | 'revoked' {
+  return revoked ? 'revoked' : expiresAtMs <= nowMs ? 'expired' : 'active';
+}
+
+/** A grant that is newer than the record counts: a standby made it, or the store has been restored since. */
+export function isWithdrawn(grant: Grant, holder: Holder | undefined): boolean {
+  if (!holder) return false;
+  return holder.revoked ? grant.sinceMs <= holder.sinceMs : grant.sinceMs < holder.sinceMs;
+}
+
+export function isRecorded(grant: Grant, expiresAtMs: number, holder: Holder | undefined): boolean {
+  return holder?.sinceMs === grant.sinceMs && holder.expiresAtMs >= expiresAtMs;
+}
+
+/** Notes a certificate, so that it is listed and can be revoked. */
+export function recordCertificate(state: State, grant: Grant, expiresAtMs: number): Decision<Grant> {
+  const holder = holders.get(state, keyOf(grant));
+  if (isWithdrawn(grant, holder)) return refuse('Unauthorized', 'these credentials have been revoked');
+  if (isRecorded(grant, expiresAtMs, holder)) return answering(grant, accept());
+  const { role, name, sinceMs } = grant;
+  const kept = holder?.sinceMs === sinceMs ? holder : { role, name, sinceMs };
+  return answering(grant, accept([holders.put(state, keyOf(grant), { ...kept, expiresAtMs })]));
+}
+
+/** Gives a name to a new holder, which shuts out every earlier one. */
+export function grantAnew(state: State, wanted: Omit<Holder, 'sinceMs'>, context: Context): Decision<Grant> {
+  const earlierMs = holders.get(state, keyOf(wanted))?.sinceMs ?? 0;
+  const holder = { ...wanted, sinceMs: Math.max(nowMsOf(context), earlierMs + 1) };
+  return answering(holder, accept([holders.put(state, keyOf(holder), holder)]));
+}
+
+export function grantCredentials(state: State, wanted: Omit<Holder, 'sinceMs'>, context: Context): Decision<Grant> {
+  const holder = holders.get(state, keyOf(wanted));
+  if (holder && statusOf(holder, nowMsOf(context)) === 'active') {
+    const advice = `choose another name, or first run \`skep credentials revoke ${keyOf(wanted)}\``;
+    return refuse('ResourceExists', `the ${wanted.role} ${wanted.name} has credentials already: ${advice}`);
+  }
+  return grantAnew(state, wanted, context);
+}
+
+/** Withdraws every grant of the name that has been made until now. */
+export function revokeIdentity(state: State, role: Role, name: string, context: Context): Decision {
+  const key = keyOf({ role, name });
+  const holder = holders.get(state, key);
+  if (!holder) return refuse('ResourceNotFound', `no ${role} is named ${name}: see \`skep credentials list\``);
+  const sinceMs = Math.max(holder.sinceMs, nowMsOf(context));
+  return accept([holders.put(state, key, { role, name, sinceMs, expiresAtMs: holder.expiresAtMs, revoked: true })]);
+}
+
+/** For a cell that is being removed. It is never refused, since a cell of an insecure cluster has no identity. */
+export function revokeCell(state: State, cellId: string, context: Context): Decision {
+  const decision = revokeIdentity(state, 'cell', cellId, context);
+  return decision.ok ? decision : accept();
+}

@@ -1,0 +1,31 @@
+import { type Clock, sleep } from '../clock.js';
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 60_000;
+/** Timers stand still while a machine is suspended, and certificates do not. */
+const LONGEST_SLEEP_MS = 60_000;
+
+export const wallTimeMs = (clock: Clock): number => Number(clock.nowNs() / 1_000_000n);
+
+export interface Renewal {
+  /** In milliseconds since 1970. It is asked again after each pause. */
+  dueAtMs(): number;
+  renew(): Promise<void>;
+  failed(error: unknown): void;
+}
+
+/** Renews whenever that is due, and tries again after a failure, until the signal aborts. */
+export async function keepRenewed(renewal: Renewal, clock: Clock, signal: AbortSignal): Promise<void> {
+  let retryMs = FIRST_RETRY_MS;
+  while (!signal.aborted) {
+    let pauseMs = Math.min(renewal.dueAtMs() - wallTimeMs(clock), LONGEST_SLEEP_MS);
+    if (pauseMs > 0) {
+      retryMs = FIRST_RETRY_MS;
+    } else {
+      await renewal.renew().catch((error: unknown) => signal.aborted || renewal.failed(error));
+      // Also after a success: to a clock that is far ahead, each new certificate is due at once.
+      [pauseMs, retryMs] = [retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS)];
+    }
+    await sleep(clock, pauseMs, signal).catch(() => {});
+  }
+}

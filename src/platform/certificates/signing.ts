@@ -1,0 +1,69 @@
+// Import this only when there is something to sign: the library takes a while to load.
+import 'reflect-metadata';
+import * as x509 from '@peculiar/x509';
+import { createPrivateKey, createPublicKey, webcrypto } from 'node:crypto';
+import { isIP } from 'node:net';
+import { BACKDATING_MS } from './inspect.js';
+import { type Certified, newKeyPair } from './keys.js';
+
+const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const LONGEST_COMMON_NAME = 64;
+const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
+
+export interface Subject {
+  readonly commonName: string;
+  readonly madeAtMs: number;
+  readonly expiresAtMs: number;
+}
+
+/** A server is known by its host names and addresses, a client by one URI. Neither can pass for the other. */
+export type Purpose = { readonly hosts: readonly string[] } | { readonly uri: string };
+
+const publicKeyIn = (pem: string): x509.PublicKey =>
+  new x509.PublicKey(new Uint8Array(createPublicKey(pem).export({ type: 'spki', format: 'der' })));
+
+async function sign(
+  { commonName, madeAtMs, expiresAtMs }: Subject,
+  publicKey: x509.PublicKey,
+  issuer: { readonly name?: x509.Name; readonly key: string },
+  extensions: x509.Extension[],
+): Promise<string> {
+  const subject = new x509.Name([{ CN: [commonName.slice(0, LONGEST_COMMON_NAME)] }]);
+  const der = createPrivateKey(issuer.key).export({ type: 'pkcs8', format: 'der' });
+  const certificate = await x509.X509CertificateGenerator.create({
+    subject,
+    issuer: issuer.name ?? subject,
+    notBefore: new Date(madeAtMs - BACKDATING_MS),
+    notAfter: new Date(expiresAtMs),
+    publicKey,
+    signingKey: await webcrypto.subtle.importKey('pkcs8', der, ALGORITHM, false, ['sign']),
+    signingAlgorithm: ALGORITHM,
+    extensions: [...extensions, await x509.SubjectKeyIdentifierExtension.create(publicKey)],
+  });
+  return `${certificate.toString('pem')}\n`;
+}
+
+export async function makeAuthority(subject: Subject): Promise<Certified> {
+  const { publicKey, privateKey: key } = await newKeyPair();
+  const cert = await sign(subject, publicKeyIn(publicKey), { key }, [
+    new x509.BasicConstraintsExtension(true, 0, true),
+    new x509.KeyUsagesExtension(keyCertSign | cRLSign, true),
+  ]);
+  return { cert, key };
+}
+
+export async function certify(authority: Certified, publicKey: string, subject: Subject & Purpose): Promise<string> {
+  const issuer = new x509.X509Certificate(authority.cert);
+  const names: x509.JsonGeneralName[] =
+    'uri' in subject
+      ? [{ type: 'url', value: subject.uri }]
+      : subject.hosts.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }));
+  const usage = 'uri' in subject ? x509.ExtendedKeyUsage.clientAuth : x509.ExtendedKeyUsage.serverAuth;
+  return sign(subject, publicKeyIn(publicKey), { name: issuer.subjectName, key: authority.key }, [
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(digitalSignature, true),
+    new x509.ExtendedKeyUsageExtension([usage]),
+    new x509.SubjectAlternativeNameExtension(names),
+    await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+  ]);
+}

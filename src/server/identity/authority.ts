@@ -1,0 +1,72 @@
+import { randomBytes, X509Certificate } from 'node:crypto';
+import { type Grant, grantUri, SERVER_NAME } from '../../api/identity-names.js';
+import { fingerprintOf } from '../../platform/certificates/inspect.js';
+import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
+import { wallTimeMs } from '../../platform/certificates/renewal.js';
+import type { Clock } from '../../platform/clock.js';
+import type { Store } from '../../store/store.js';
+
+const FORMAT_VERSION = 1;
+/** Tokens and credentials pin the CA, so it is made to outlast the cluster. */
+const AUTHORITY_LIFETIME_MS = 100 * 365 * 24 * 60 * 60_000;
+
+const loadSigning = (): Promise<typeof import('../../platform/certificates/signing.js')> =>
+  import('../../platform/certificates/signing.js');
+
+/** The cluster's own CA, which all its servers share through their store. */
+export class Authority {
+  readonly certificate: X509Certificate;
+  readonly fingerprint: string;
+
+  private constructor(
+    private readonly own: Certified,
+    private readonly clock: Clock,
+    /** Of the certificates that renew themselves. */
+    private readonly lifetimeMs: number,
+  ) {
+    this.certificate = new X509Certificate(own.cert);
+    this.fingerprint = fingerprintOf(this.certificate.raw);
+  }
+
+  static async open(store: Pick<Store, 'settle'>, clock: Clock, lifetimeMs: number): Promise<Authority> {
+    const bytes = await store.settle('certificate-authority', async () => {
+      const madeAtMs = wallTimeMs(clock);
+      const commonName = `skep cluster ${randomBytes(6).toString('hex')}`;
+      const { makeAuthority } = await loadSigning();
+      const made = await makeAuthority({ commonName, madeAtMs, expiresAtMs: madeAtMs + AUTHORITY_LIFETIME_MS });
+      return Buffer.from(JSON.stringify({ version: FORMAT_VERSION, ...made }));
+    });
+    const { version, cert, key } = JSON.parse(Buffer.from(bytes).toString()) as Certified & { version: number };
+    if (version > FORMAT_VERSION) {
+      throw new Error(`the cluster's CA was stored by a newer skep (format ${version}): upgrade skep`);
+    }
+    return new Authority({ cert, key }, clock, lifetimeMs);
+  }
+
+  get pem(): string {
+    return this.own.cert;
+  }
+
+  /** When a certificate that is made now expires. Certificates count in whole seconds. */
+  expiryAfter(lifetimeMs = this.lifetimeMs): number {
+    return Math.ceil((wallTimeMs(this.clock) + lifetimeMs) / 1000) * 1000;
+  }
+
+  async certifyClient(grant: Grant, publicKey: string, expiresAtMs: number): Promise<string> {
+    const { certify } = await loadSigning();
+    const subject = { commonName: grant.name, uri: grantUri(grant), madeAtMs: wallTimeMs(this.clock), expiresAtMs };
+    return certify(this.own, publicKey, subject);
+  }
+
+  /** The CA follows the certificate, which is where a joining cell finds it. */
+  async certifyServer(hosts: readonly string[], keyType: 'ec' | 'rsa'): Promise<Certified> {
+    const [{ publicKey, privateKey }, { certify }] = await Promise.all([newKeyPair(keyType), loadSigning()]);
+    const times = { madeAtMs: wallTimeMs(this.clock), expiresAtMs: this.expiryAfter() };
+    const cert = await certify(this.own, publicKey, {
+      commonName: SERVER_NAME,
+      hosts: [SERVER_NAME, ...hosts],
+      ...times,
+    });
+    return { cert: cert + this.pem, key: privateKey };
+  }
+}
