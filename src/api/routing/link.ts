@@ -10,8 +10,6 @@ const port = z.int().min(0).max(65_535);
 
 export const routerDescription = z.object({
   name: z.string().min(1).max(255),
-  /** Made up with the router's data folder, which tells a restarted router from a namesake. */
-  folderId: z.string().max(255),
   internalHost: z.string().min(1).max(255),
   httpPort: port,
   tlsPort: port.optional(),
@@ -33,7 +31,7 @@ export const tableChanges = z.object({
 export type TableChanges = z.infer<typeof tableChanges>;
 
 export const toRouter = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('refused'), reason: z.string(), final: z.boolean() }),
+  z.object({ kind: z.literal('refused'), reason: z.string() }),
   /** A link's updates build a new table, which replaces the router's last one with the first that is `whole`. */
   z.object({ kind: z.literal('update'), serial: z.int(), whole: z.boolean(), changes: tableChanges }),
 ]);

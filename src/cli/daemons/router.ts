@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { type Address, formatAddress, isLoopbackHost } from '../../platform/addresses.js';
+import { systemClock } from '../../platform/clock.js';
+import { prepareDataFolder, replaceFileDurably } from '../../platform/files.js';
+import { createLogger } from '../../platform/logger.js';
+import { type Router, startRouter } from '../../router/router.js';
+import { UsageError } from '../usage-error.js';
+import { dataFolderOf, stopRequested } from './lifecycle.js';
+import type { MembershipFlags } from './membership-flags.js';
+import { joinCluster } from './membership.js';
+
+export interface RouterFlags extends MembershipFlags {
+  listen: Address;
+  tlsListen?: Address;
+  internalAddress?: string;
+}
+
+/** Made up at the first start, so that two routers on one machine differ and a restarted one is the same. */
+function nameKeptIn(dataFolder: string): string {
+  const path = join(dataFolder, 'name');
+  if (!existsSync(path)) {
+    const machine = hostname().replace(/[^\w-].*/, '');
+    replaceFileDurably(path, `${machine.slice(0, 40) || 'router'}-${randomBytes(3).toString('hex')}\n`);
+  }
+  return readFileSync(path, 'utf8').trim();
+}
+
+function refuseExposure({ listen, tlsListen, internalAddress }: RouterFlags): void {
+  const exposed = [listen.host, tlsListen?.host, internalAddress].find((host) => host && !isLoopbackHost(host));
+  if (exposed) throw new UsageError(`--insecure drops identities, so it listens on loopback only, not on ${exposed}`);
+}
+
+function readyLine({ address, tlsAddress }: Router): string {
+  return `ready http://${formatAddress(address)}${tlsAddress ? ` https://${formatAddress(tlsAddress)}` : ''}\n`;
+}
+
+export async function runRouter(flags: RouterFlags): Promise<void> {
+  const stop = new AbortController();
+  const stopping = stopRequested().then(() => stop.abort());
+  if (flags.insecure) refuseExposure(flags);
+  const dataFolder = dataFolderOf(flags, 'router');
+  prepareDataFolder(dataFolder, 0o700);
+  const { listen, tlsListen, internalAddress } = flags;
+  const common = { name: nameKeptIn(dataFolder), dataFolder, logger: createLogger() };
+  let router: Router | undefined;
+  try {
+    const { target } = await joinCluster({ ...common, role: 'router', flags, signal: stop.signal });
+    router = await startRouter({ ...common, target, listen, tlsListen, internalAddress, clock: systemClock });
+    await Promise.race([router.ready, stopping]);
+    if (!stop.signal.aborted) process.stdout.write(readyLine(router));
+    await stopping;
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+  } finally {
+    stop.abort();
+    await router?.stop();
+  }
+}

@@ -1,0 +1,94 @@
+import type { Socket } from 'node:net';
+import { dial } from '../attempts.js';
+import type { Backend } from '../table/instances.js';
+
+/** Shorter than common servers keep an idle connection. */
+const IDLE_MS = 1500;
+
+export interface UpstreamUser {
+  connected(): void;
+  received(data: string): void;
+  drained(): void;
+  /** Without an error, the instance ended the connection in good order. */
+  lost(error: Error | undefined): void;
+}
+
+/** An HTTP connection to an instance. */
+export class Upstream {
+  readonly socket: Socket;
+  idleSinceMs = 0;
+
+  constructor(
+    readonly backend: Backend,
+    public user: UpstreamUser | undefined,
+  ) {
+    const socket = (this.socket = dial(backend));
+    socket.on('connect', () => this.user?.connected());
+    socket.on('data', (data: Buffer) => (this.user ? this.user.received(data.toString('latin1')) : socket.destroy()));
+    socket.on('drain', () => this.user?.drained());
+    socket.on('end', () => this.#lose(undefined));
+    socket.on('error', (error) => this.#lose(error));
+  }
+
+  close(): void {
+    this.user = undefined;
+    this.socket.destroy();
+  }
+
+  /** Gives the socket up, for a tunnel. */
+  detach(): Socket {
+    this.user = undefined;
+    return this.socket.removeAllListeners('data').removeAllListeners('end');
+  }
+
+  #lose(error: Error | undefined): void {
+    const { user } = this;
+    this.close();
+    user?.lost(error);
+  }
+}
+
+/** The connections to instances that carry no request just now. */
+export class Upstreams {
+  readonly #backends = new Set<Backend>();
+  readonly #closing = new Set<Upstream>();
+  #idle = 0;
+
+  constructor(private readonly maxIdle: number) {}
+
+  takeIdle({ idle }: Backend): Upstream | undefined {
+    for (let upstream; (upstream = idle.pop());) {
+      this.#idle--;
+      if (!upstream.socket.destroyed) return upstream;
+    }
+    return undefined;
+  }
+
+  /** Takes a connection whose exchange is complete. */
+  retire(upstream: Upstream, reusable: boolean, nowMs: number): void {
+    const { backend, socket } = upstream;
+    if (socket.destroyed || this.#idle + this.#closing.size >= this.maxIdle) return upstream.close();
+    upstream.user = undefined;
+    upstream.idleSinceMs = nowMs;
+    socket.resume();
+    if (!reusable) {
+      // The side that closes first keeps the port in TIME_WAIT, and the router would run out of ports.
+      this.#closing.add(upstream);
+      socket.on('close', () => this.#closing.delete(upstream));
+    } else if (backend.instance.listings > 0) {
+      if (backend.idle.push(upstream) === 1) this.#backends.add(backend);
+      this.#idle++;
+    } else upstream.close();
+  }
+
+  closeStale(nowMs: number): void {
+    const isStale = ({ idleSinceMs }: Upstream): boolean => nowMs - idleSinceMs > IDLE_MS;
+    for (const upstream of this.#closing) if (isStale(upstream)) upstream.close();
+    for (const backend of this.#backends) {
+      const stale = backend.idle.splice(0, backend.idle.findLastIndex(isStale) + 1);
+      for (const upstream of stale) upstream.close();
+      this.#idle -= stale.length;
+      if (backend.idle.length === 0) this.#backends.delete(backend);
+    }
+  }
+}

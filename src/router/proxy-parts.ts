@@ -1,0 +1,23 @@
+import type { Clock } from '../platform/clock.js';
+import type { Logger } from '../platform/logger.js';
+import type { Upstreams } from './http/upstreams.js';
+import type { Limits } from './limits.js';
+import type { Occupancy } from './occupancy.js';
+import type { RouterStats } from './stats.js';
+import type { RoutingTable } from './table/table.js';
+
+export interface ProxyOptions {
+  /** Asked anew for each attempt. `undefined` until the router has its first table. */
+  readonly table: () => RoutingTable | undefined;
+  readonly limits: Limits;
+  readonly stats: RouterStats;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+/** What every connection shares. */
+export interface ProxyParts extends ProxyOptions {
+  readonly occupancy: Occupancy;
+  readonly upstreams: Upstreams;
+  readonly stopping: AbortSignal;
+}

@@ -1,0 +1,98 @@
+import type { Endpoint } from '../../api/routing/link.js';
+import type { Upstream } from '../http/upstreams.js';
+
+/** One port of an instance. */
+export class Backend {
+  /** Open connections that wait for a request, the most recently used last. */
+  readonly idle: Upstream[] = [];
+  /** It could not be reached, so until then others are preferred. */
+  avoidUntilMs = 0;
+
+  constructor(
+    readonly instance: Instance,
+    readonly host: string,
+    readonly port: number,
+  ) {}
+}
+
+export class Instance {
+  /** How many tables and slots hold it. */
+  listings = 0;
+  /** Requests and connections that are at it now. */
+  uses = 0;
+  #backends: Map<number, Backend> | undefined;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly finished: (instance: Instance) => void,
+  ) {}
+
+  backendFor(containerPort: number): Backend | undefined {
+    let backend = this.#backends?.get(containerPort);
+    if (backend) return backend;
+    const { host, ports } = this.endpoint;
+    const port = ports.find(([inside]) => inside === containerPort)?.[1] ?? 0;
+    // Node would dial this machine for an empty host.
+    if (host === '' || port < 1 || port > 65_535) return undefined;
+    (this.#backends ??= new Map()).set(containerPort, (backend = new Backend(this, host, port)));
+    return backend;
+  }
+
+  beginUse(): void {
+    this.uses++;
+  }
+
+  endUse(): void {
+    if (--this.uses === 0 && this.listings === 0) this.finished(this);
+  }
+
+  closeIdleConnections(): void {
+    for (const { idle } of this.#backends?.values() ?? []) for (const { socket } of idle) socket.destroy();
+  }
+}
+
+const keyOf = ({ id, host, ports }: Endpoint): string => `${id} ${host} ${ports.join()}`;
+
+/** The instances that are in a table or still in use. They outlast tables, so that no request is lost count of. */
+export class Instances {
+  readonly #all = new Map<string, Instance>();
+  readonly #busy = new Set<Instance>();
+  readonly #unreported = new Set<Instance>();
+
+  /** `idle` hears of each instance that was taken as busy, when it no longer is. */
+  constructor(private readonly idle: (id: string) => void) {}
+
+  list(endpoint: Endpoint): Instance {
+    const key = keyOf(endpoint);
+    let instance = this.#all.get(key);
+    if (!instance) this.#all.set(key, (instance = new Instance(endpoint, this.#finished)));
+    instance.listings++;
+    this.#settle(instance);
+    return instance;
+  }
+
+  unlist(instance: Instance): void {
+    if (--instance.listings > 0) return;
+    // A server that shuts down gracefully may wait for them.
+    instance.closeIdleConnections();
+    if (instance.uses === 0) return this.#finished(instance);
+    this.#busy.add(instance);
+    this.#unreported.add(instance);
+  }
+
+  /** The ids of those that are in use but in no table: all of them, or the ones not taken before. */
+  takeBusy(which: 'all' | 'new'): string[] {
+    const ids = [...(which === 'all' ? this.#busy : this.#unreported)].map(({ endpoint }) => endpoint.id);
+    this.#unreported.clear();
+    return ids;
+  }
+
+  readonly #finished = (instance: Instance): void => {
+    this.#all.delete(keyOf(instance.endpoint));
+    this.#settle(instance);
+  };
+
+  #settle(instance: Instance): void {
+    if (this.#busy.delete(instance) && !this.#unreported.delete(instance)) this.idle(instance.endpoint.id);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Socket } from 'node:net';
+import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
+import { messageOf } from '../platform/errors.js';
+import type { ProxyOptions } from './proxy-parts.js';
+import type { Certificate } from './table/table.js';
+
+/** Gives the function that puts TLS on a connection, with the certificate of the host that the client names. */
+export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket) => Socket {
+  const contexts = new WeakMap<Certificate, SecureContext | undefined>();
+  const secureContext = createSecureContext();
+
+  function load({ key, pem }: Certificate): SecureContext | undefined {
+    try {
+      return createSecureContext({ cert: pem, key: pem });
+    } catch (error) {
+      logger.error({ secret: key, cause: messageOf(error) }, 'this secret is not a certificate with its key');
+      return undefined;
+    }
+  }
+
+  function SNICallback(host: string, done: (error: null, context?: SecureContext) => void): void {
+    const certificate = table()?.certificateFor(host.toLowerCase());
+    if (certificate && !contexts.has(certificate)) contexts.set(certificate, load(certificate));
+    // Without a certificate the handshake ends in an alert.
+    done(null, certificate && contexts.get(certificate));
+  }
+
+  return (socket) => new TLSSocket(socket, { isServer: true, secureContext, SNICallback, ALPNProtocols: ['http/1.1'] });
+}
