@@ -21,7 +21,7 @@ const shared = {
 async function buildCommand() {
   const { metafile } = await build({
     ...shared,
-    entryPoints: { skep: 'src/cli/main.ts', 'sqlite-worker': 'src/store/sqlite/worker.ts' },
+    entryPoints: { skep: 'src/cli/main.ts', 'store-worker': 'src/store/thread/worker.ts' },
     outdir: 'dist/cli',
     external: ['@photostructure/sqlite'],
     define: { SKEP_VERSION: JSON.stringify(manifest.version) },

@@ -17,14 +17,51 @@ export interface Blobs {
   names(): Promise<string[]>;
 }
 
+/** The lease as a server that wants it sees it. It holds no times, so no two clocks are ever compared. */
+export interface LeaseView {
+  /** Changes whenever the lease is taken or renewed. */
+  readonly beat: string;
+  /** Nobody holds it but, perhaps, the server that looks. */
+  readonly isFree: boolean;
+  /** How long its holder may go on after a renewal. */
+  readonly durationMs: number;
+}
+
+/** Decides which of the servers that share a database may write to it. */
+export interface Election {
+  /** Rejects if this server could not lead, for want of a key or because the schema has moved on. */
+  look(): Promise<LeaseView>;
+  /** Unless the beat has changed, takes the lease and raises the epoch: no earlier write can land after that. */
+  take(beat: string, durationMs: number): Promise<boolean>;
+  /** False when another server has taken it. */
+  renew(): Promise<boolean>;
+  release(): Promise<void>;
+}
+
+export interface RotationProgress {
+  /** The label of the key that encrypts from now on. */
+  readonly key: string;
+  /** Whether the server made that key itself. */
+  readonly generated: boolean;
+  readonly reencrypted: number;
+  /** Only in the last report: the keys in the file that the store does not need. */
+  readonly unused?: string[];
+}
+
 /** What makes a server's state durable. One server writes at a time, and one commit is under way at a time. */
 export interface Store {
-  /** Makes sure that no earlier commit can still land, then gives every row, in pages. */
+  /** Present if servers can share the store. Then only the one that took the lease last can write. */
+  readonly election?: Election;
+  /** Gives every row, in pages. No earlier commit lands after it has begun, once the lease, if any, is taken anew. */
   load(): AsyncIterable<readonly StoredRow[]>;
   /** All or nothing, and synced. After a rejection it is unknown which, until the next `load`. */
   commit(writes: readonly Write[]): Promise<void>;
   /** A small write-once value. Any server, a standby too, may ask; if several make it at once, all get the same one. */
   settle(name: string, make: () => Promise<Uint8Array>): Promise<Uint8Array>;
   readonly blobs: Blobs;
+  /** The bytes of a backup file: everything as it was at one moment. */
+  backup(): AsyncIterable<Uint8Array>;
+  /** Moves every value to a new key. It may be abandoned at any point, and run again. */
+  rotateKey(): AsyncIterable<RotationProgress>;
   close(): Promise<void>;
 }

@@ -5,8 +5,11 @@ import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Store } from '../../store/store.js';
 import type { Applied } from './batch.js';
+import { Candidate, type Lease } from './lease.js';
 import { Term, type TermParts, UnavailableError } from './term.js';
 
+const STANDING_BY = 'this server is a standby; another one leads';
+const STANDBY_POLL_MS = 200;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 /** Failures closer together than this are one outage, in which the pause between reloads grows. */
@@ -21,31 +24,38 @@ export interface Listener {
   interrupted?(): void;
 }
 
-export type EngineParts = Omit<TermParts, 'store' | 'committed' | 'broken'> & {
-  readonly store: Pick<Store, 'load' | 'commit'>;
+export type EngineParts = Omit<TermParts, 'store' | 'lease' | 'committed' | 'broken'> & {
+  readonly store: Pick<Store, 'load' | 'commit' | 'election'>;
 };
 
 /**
  * The write path. State lives in memory and the store makes it durable; nothing that a caller has seen reaches it
- * before it is committed. When a commit fails, the state is thrown away and loaded again.
+ * before it is committed. When a commit fails, the state is thrown away and loaded again. Of the servers that share
+ * a store, only the one with the lease has any state.
  */
 export class Engine {
   readonly #listeners = new Set<Listener>();
   readonly #stopped = new AbortController();
+  readonly #candidate: Candidate | undefined;
   #term: Term | undefined;
+  #lease: Lease | undefined;
   #whyNot = 'the server is starting';
   #retryMs = FIRST_RETRY_MS;
   #lastBreakMs = -Infinity;
 
-  constructor(private readonly parts: EngineParts) {}
+  constructor(private readonly parts: EngineParts) {
+    this.#candidate = parts.store.election && new Candidate(parts.store.election, parts.clock);
+  }
 
+  /** True from `serving` until `interrupted`. To answer a caller, use `assertServing` or `read`. */
   get isServing(): boolean {
     return this.#term !== undefined;
   }
 
-  /** Throws an `UnavailableError` that says why, unless calls are taken. */
+  /** Throws an `UnavailableError` that says why, unless calls are taken and the lease is held just now. */
   assertServing(): void {
     this.#currentTerm();
+    if (this.#lease && !this.#lease.isHeld) throw new UnavailableError("the server's lease has lapsed");
   }
 
   /** Returns the way to stop listening. */
@@ -54,17 +64,11 @@ export class Engine {
     return () => void this.#listeners.delete(listener);
   }
 
-  /** Rejects if the store cannot be read. Later failures are retried. */
+  /** Resolves once the server serves or stands by. Rejects if the store cannot be read; later failures are retried. */
   async start(): Promise<void> {
-    const state = new State();
-    for await (const rows of this.parts.store.load()) for (const row of rows) restoreRow(state, row);
-    if (this.#stopped.signal.aborted) return;
-    this.#term = new Term(state, {
-      ...this.parts,
-      committed: (applied) => this.#tell((listener) => listener.committed?.(applied)),
-      broken: (cause) => void this.#recover(cause),
-    });
-    this.#tell((listener) => listener.serving?.());
+    let outcome;
+    while ((outcome = await this.#tryToServe()) === 'unsure' && (await this.#pause(STANDBY_POLL_MS)));
+    if (outcome === 'led') void this.#keepTrying(STANDBY_POLL_MS);
   }
 
   /** Decides at once, and resolves when the decision is committed. A refusal waits for what it saw, too. */
@@ -99,8 +103,9 @@ export class Engine {
     const term = this.#term;
     [this.#term, this.#whyNot] = [undefined, 'the server is stopping'];
     await term?.settled().catch(() => {});
-    term?.end(new UnavailableError(this.#whyNot, true));
+    term?.end('the server is stopping');
     if (term) this.#tell((listener) => listener.interrupted?.());
+    await this.#lease?.release();
   }
 
   #currentTerm(): Term {
@@ -118,21 +123,90 @@ export class Engine {
     }
   }
 
-  async #recover(cause: string): Promise<void> {
-    const { clock, logger } = this.parts;
+  /** False if the server has been stopped. */
+  #pause(delayMs: number): Promise<boolean> {
+    return sleep(this.parts.clock, delayMs, this.#stopped.signal).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async #tryToServe(): Promise<'done' | 'led' | 'unsure'> {
+    // Taking the lease raises the epoch, so a commit of an earlier term has either landed by now or never will.
+    const lease = await this.#candidate?.tryToLead();
+    if (lease === 'led' && this.#whyNot !== STANDING_BY) {
+      this.#whyNot = STANDING_BY;
+      this.parts.logger.info({}, 'standing by');
+    }
+    if (typeof lease === 'string') return lease;
+    this.#lease = lease;
+    try {
+      const state = await this.#load();
+      if (lease?.endedBy && !this.#stopped.signal.aborted) return 'unsure';
+      if (state) this.#serve(state, lease);
+    } finally {
+      if (!this.#term) await lease?.release();
+    }
+    return 'done';
+  }
+
+  /** Gives nothing if the server has been stopped. */
+  async #load(): Promise<State | undefined> {
     const { signal } = this.#stopped;
+    const state = new State();
+    for await (const rows of this.parts.store.load()) {
+      if (signal.aborted) break;
+      for (const row of rows) restoreRow(state, row);
+    }
+    return signal.aborted ? undefined : state;
+  }
+
+  #serve(state: State, lease: Lease | undefined): void {
+    const term = (this.#term = new Term(state, {
+      ...this.parts,
+      lease,
+      committed: (applied) => this.#tell((listener) => listener.committed?.(applied)),
+      broken: (cause) => this.#recover(cause),
+    }));
+    if (lease) {
+      lease.onLost = (cause) => {
+        term.end(cause);
+        this.#recover(cause);
+      };
+    }
+    if (lease || this.#lastBreakMs > -Infinity) this.parts.logger.info({}, 'serving');
+    this.#tell((listener) => listener.serving?.());
+  }
+
+  #recover(cause: string): void {
+    if (this.#stopped.signal.aborted) return;
+    const { clock, logger } = this.parts;
     [this.#term, this.#whyNot] = [undefined, `the server is recovering: ${cause}`];
-    logger.error({ cause }, 'reloading the state; workloads are not affected');
+    this.#lease?.end(cause);
+    logger.error({ cause }, 'not serving until the state is reloaded; workloads are not affected');
     this.#tell((listener) => listener.interrupted?.());
     if (clock.monotonicMs() - this.#lastBreakMs > CALM_MS) this.#retryMs = FIRST_RETRY_MS;
     this.#lastBreakMs = clock.monotonicMs();
-    while (!signal.aborted) {
+    void this.#keepTrying(this.#backOff());
+  }
+
+  #backOff(): number {
+    const delayMs = this.#retryMs;
+    this.#retryMs = Math.min(delayMs * 2, LONGEST_RETRY_MS);
+    return delayMs;
+  }
+
+  async #keepTrying(delayMs: number): Promise<void> {
+    while (await this.#pause(delayMs)) {
       try {
-        await sleep(clock, this.#retryMs, signal);
-        this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
-        return await this.start();
+        if ((await this.#tryToServe()) === 'done') return;
+        delayMs = STANDBY_POLL_MS;
       } catch (error) {
-        if (!signal.aborted) logger.warn({ cause: messageOf(error) }, 'the store cannot be read yet');
+        if (this.#stopped.signal.aborted) return;
+        const whyNot = `the server cannot use its store: ${messageOf(error)}`;
+        if (whyNot !== this.#whyNot)
+          this.parts.logger.warn({ cause: messageOf(error) }, 'the store cannot be used yet');
+        [this.#whyNot, delayMs] = [whyNot, this.#backOff()];
       }
     }
   }

@@ -8,6 +8,7 @@ import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Store } from '../../store/store.js';
 import { type Applied, Batch } from './batch.js';
+import type { Lease } from './lease.js';
 
 /** Controllers stop adding to a commit at whichever of these comes first, and go on in the next. */
 const CONTROLLER_CHANGES = 2000;
@@ -25,8 +26,13 @@ export class UnavailableError extends Error {
   }
 }
 
+const maybeSaved = (cause: string): UnavailableError =>
+  new UnavailableError(`${cause}. The change may or may not have been saved.`, true);
+
 export interface TermParts {
   readonly store: Pick<Store, 'commit'>;
+  /** Absent if the store cannot be shared. */
+  readonly lease?: Pick<Lease, 'isHeld' | 'changed'>;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly newGuid: () => string;
@@ -38,7 +44,7 @@ export interface TermParts {
   broken(cause: string): void;
 }
 
-/** The commit loop over one loaded state. It lasts until a commit fails or the server stops. */
+/** The commit loop over one loaded state. It lasts until a commit fails, the lease is lost or the server stops. */
 export class Term {
   readonly #controllers: Controller[];
   #open = new Batch();
@@ -64,22 +70,45 @@ export class Term {
   /** Decides at once, and resolves when the decision and all its later slices are committed. */
   async execute<Value>(decide: Decide<Value>, traceId: string): Promise<Decision<Value>> {
     const decision = this.#decide(decide, traceId);
-    await this.settled();
-    await this.#finish(decision, traceId);
+    const changed = decision.ok && decision.changes.length > 0;
+    await (changed ? this.#open.done : this.settled());
+    try {
+      if (decision.ok && decision.next) await this.#finish(decision, traceId);
+      if (!this.#isLeased) await this.#leased();
+    } catch (error) {
+      throw error instanceof UnavailableError ? maybeSaved(error.message) : error;
+    }
     return decision;
   }
 
-  /** Resolves when everything that the state shows now is committed. */
-  settled(): Promise<void> {
-    if (this.#over) return Promise.reject(this.#over);
-    return this.#open.applied.length > 0 ? this.#open.done : (this.#committing?.done ?? Promise.resolve());
+  /** Resolves when everything that the state shows now is committed, and no other server can have changed it since. */
+  async settled(): Promise<void> {
+    if (this.#over) throw this.#over;
+    const last = this.#open.applied.length > 0 ? this.#open : this.#committing;
+    // Whatever became of that commit, it was not this caller's.
+    if (last) await last.done.catch(() => Promise.reject(this.#over!));
+    if (!this.#isLeased) await this.#leased();
   }
 
-  end(error: UnavailableError): void {
-    this.#over ??= error;
+  /** Fails whoever waits. Only the commit that is under way can still land. */
+  end(cause: string): void {
+    if (this.#over) return;
+    this.#over = new UnavailableError(cause);
     this.#cancelWake?.();
-    this.#committing?.reject(error);
-    this.#open.reject(error);
+    this.#committing?.reject(maybeSaved(cause));
+    this.#open.reject(this.#over);
+  }
+
+  get #isLeased(): boolean {
+    return this.parts.lease?.isHeld ?? true;
+  }
+
+  /** Whoever ends the lease ends the term too, so this does not wait for ever. */
+  async #leased(): Promise<void> {
+    while (!this.#isLeased) {
+      if (this.#over) throw this.#over;
+      await this.parts.lease!.changed();
+    }
   }
 
   #decide<Value>(decide: Decide<Value>, traceId: string): Decision<Value> {
@@ -112,10 +141,10 @@ export class Term {
 
   #break(cause: string): UnavailableError {
     if (!this.#over) {
-      this.end(new UnavailableError(`${cause}. The change may or may not have been saved.`, true));
+      this.end(cause);
       this.parts.broken(cause);
     }
-    return this.#over!;
+    return maybeSaved(cause);
   }
 
   #scheduleFlush(): void {
@@ -125,6 +154,11 @@ export class Term {
   }
 
   async #flush(): Promise<void> {
+    if (!this.#over && !this.#isLeased) {
+      // The calls stay unsent meanwhile, so that if the lease is lost they can be told to try another server.
+      await this.parts.lease!.changed();
+      return this.parts.defer(() => void this.#flush());
+    }
     if (!this.#over) this.#runControllers();
     this.#flushScheduled = false;
     if (this.#over) return;
@@ -134,6 +168,7 @@ export class Term {
       try {
         const rows = batch.rows();
         if (rows.length > 0) await this.parts.store.commit(rows);
+        while (!this.#over && !this.#isLeased) await this.parts.lease!.changed();
         if (this.#over) return;
         this.parts.committed(batch.applied);
       } catch (error) {

@@ -1,6 +1,65 @@
+import { rotateKey, takeBackup } from '../../api/storage.js';
+import { messageOf } from '../../platform/errors.js';
+import { serveBytes, serveLines } from '../http/endpoints.js';
+import { HttpError } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 
-export function storageRoutes(_parts: ServerParts): Route[] {
-  return [];
+/** Each holds a snapshot open, which keeps the database from reusing space. */
+const BACKUPS_AT_ONCE = 2;
+
+/** Runs at most `limit` streams at a time. Each is begun at once, so that an early failure becomes a proper refusal. */
+function limited<Item>(limit: number, whenBusy: string, open: () => AsyncIterable<Item>) {
+  let running = 0;
+  async function* counted(): AsyncGenerator<Item> {
+    running++;
+    try {
+      yield* open();
+    } finally {
+      running--;
+    }
+  }
+  return async (): Promise<{ first: Item; all: AsyncIterable<Item> }> => {
+    if (running >= limit) throw new HttpError(409, 'ResourceConflict', whenBusy);
+    const stream = counted();
+    const first = (await stream.next().catch((error: unknown) => {
+      throw new HttpError(500, 'UnknownError', messageOf(error));
+    })) as IteratorYieldResult<Item>;
+    async function* all(): AsyncGenerator<Item> {
+      try {
+        yield first.value;
+        yield* stream;
+      } finally {
+        await stream.return(undefined);
+      }
+    }
+    return { first: first.value, all: all() };
+  };
+}
+
+export function storageRoutes({ engine, store, logger }: ServerParts): Route[] {
+  const beginBackup = limited(BACKUPS_AT_ONCE, `${BACKUPS_AT_ONCE} backups are under way already`, () =>
+    store.backup(),
+  );
+  const beginRotation = limited(1, 'a key rotation is under way already', () => store.rotateKey());
+  return [
+    serveBytes(takeBackup, async () => {
+      engine.assertServing();
+      return (await beginBackup()).all;
+    }),
+    serveLines(rotateKey, async () => {
+      engine.assertServing();
+      const { first, all } = await beginRotation();
+      return (async function* () {
+        let last = first;
+        try {
+          for await (last of all) yield last;
+          logger.info({ key: last.key, reencrypted: last.reencrypted }, 'rotated the encryption key');
+        } catch (error) {
+          logger.error({ cause: messageOf(error) }, 'a key rotation failed');
+          yield { ...last, error: messageOf(error) };
+        }
+      })();
+    }),
+  ];
 }

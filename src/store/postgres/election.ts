@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { codeOf } from '../../platform/errors.js';
+import { refuseNewerSchema, type Sharing, type Standby } from '../backend.js';
+import type { LeaseView } from '../store.js';
+import { SCHEMA_VERSION } from './schema.js';
+import type { Lane } from './session.js';
+
+const LOCK_NOT_AVAILABLE = '55P03';
+
+// The epoch that commits lock is in a row of its own, so that a long commit never holds up a renewal.
+const TAKE = `
+  WITH taken AS (
+    UPDATE skep_lease SET epoch = epoch + 1, beat = beat + 1, holder = $1, duration_ms = $2 WHERE beat = $3
+    RETURNING epoch)
+  UPDATE skep_fence SET epoch = taken.epoch FROM taken RETURNING taken.epoch`;
+
+const END_LOCK_HOLDERS = `
+  SELECT pg_terminate_backend(pid) FROM pg_locks
+  WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    AND relation IN ('skep_fence'::regclass, 'skep_lease'::regclass)
+    AND mode IN ('RowShareLock', 'RowExclusiveLock') AND granted AND pid <> pg_backend_pid()`;
+
+export class PostgresElection implements Sharing {
+  /** The epoch in which this server last led. Each of its writes carries it. */
+  epoch = '-1';
+  readonly #id = randomUUID();
+
+  constructor(
+    /** Its sessions give up on a lock after a short while. */
+    private readonly lane: Lane,
+    private readonly beforeTaking: () => void,
+  ) {}
+
+  async look(): Promise<LeaseView> {
+    const [found] = await this.lane.query<LeaseView & { version: number }>({
+      text: `SELECT beat, coalesce(holder = $1, true) AS "isFree", duration_ms AS "durationMs", version
+        FROM skep_lease, skep_schema`,
+      values: [this.#id],
+    });
+    const { version, ...view } = found!;
+    refuseNewerSchema(version, SCHEMA_VERSION);
+    return view;
+  }
+
+  async take(beat: string, durationMs: number): Promise<boolean> {
+    this.beforeTaking();
+    try {
+      const [taken] = await this.lane.query<{ epoch: string }>({ text: TAKE, values: [this.#id, durationMs, beat] });
+      if (taken) this.epoch = taken.epoch;
+      return taken !== undefined;
+    } catch (error) {
+      if (codeOf((error as Error).cause) !== LOCK_NOT_AVAILABLE) throw error;
+      // A write is one statement, but its transaction ends with a further message, which a frozen leader may still owe.
+      await this.lane.query({ text: END_LOCK_HOLDERS });
+      return false;
+    }
+  }
+
+  async renew(): Promise<boolean> {
+    const text = 'UPDATE skep_lease SET beat = beat + 1 WHERE epoch = $1 AND holder = $2 RETURNING beat';
+    return (await this.lane.query({ name: 'renew', text, values: [this.epoch, this.#id] })).length > 0;
+  }
+
+  async release(): Promise<void> {
+    const text = 'UPDATE skep_lease SET beat = beat + 1, holder = NULL WHERE holder = $1';
+    await this.lane.query({ text, values: [this.#id] });
+  }
+
+  async standBy(fingerprints: readonly string[]): Promise<void> {
+    await this.lane.query({
+      text: `WITH gone AS (DELETE FROM skep_standbys WHERE seen_at < now() - interval '1 hour' AND id <> $1)
+        INSERT INTO skep_standbys VALUES ($1, $2, $3, now())
+        ON CONFLICT (id) DO UPDATE SET fingerprints = excluded.fingerprints, seen_at = now()`,
+      values: [this.#id, `${hostname()} (pid ${process.pid})`, fingerprints],
+    });
+  }
+
+  standbys(): Promise<Standby[]> {
+    const text = `SELECT name, fingerprints FROM skep_standbys WHERE id <> $1 AND seen_at > now() - interval '5 s'`;
+    return this.lane.query({ text, values: [this.#id] });
+  }
+}

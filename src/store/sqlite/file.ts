@@ -1,0 +1,44 @@
+import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import { causeOf } from '../../platform/errors.js';
+import { checkedVersionOf, migrate } from './schema.js';
+
+/**
+ * `unix-excl` locks the file for this process, which is what refuses a second server, and still lets the process have
+ * a second connection for snapshots. The operating system drops the lock when the process dies.
+ */
+export function connect(path: string): DatabaseSyncInstance {
+  return new DatabaseSync(`${pathToFileURL(path).href}?vfs=unix-excl`);
+}
+
+/** Opens the file for writing, at the current schema. `whenBusy` is the advice if another process has it. */
+export function openFile(path: string, whenBusy: string): DatabaseSyncInstance {
+  let database: DatabaseSyncInstance | undefined;
+  try {
+    // SQLite gives its log the mode of this file.
+    if (existsSync(path)) chmodSync(path, 0o600);
+    else writeFileSync(path, '', { mode: 0o600, flag: 'a' });
+    database = connect(path);
+    const version = checkedVersionOf(database);
+    database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
+      PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`);
+    migrate(database, version);
+    return database;
+  } catch (cause) {
+    database?.close();
+    const why = causeOf(cause);
+    if (why.includes('database is locked')) throw new Error(`another skep is using it. ${whenBusy}`, { cause });
+    const isDamaged = /not a database|malformed/.test(why);
+    throw new Error(isDamaged ? `${why}. Move it and its -wal file away, and restore a backup.` : why, { cause });
+  }
+}
+
+export function closeFile(database: DatabaseSyncInstance): void {
+  try {
+    database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  } catch {
+    // Everything acknowledged is durable in the log; a last checkpoint that fails loses nothing.
+  }
+  database.close();
+}
