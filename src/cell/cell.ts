@@ -1,0 +1,114 @@
+import type { CellDescription } from '../api/link.js';
+import type { Target } from '../client/target.js';
+import type { Clock } from '../platform/clock.js';
+import type { Logger } from '../platform/logger.js';
+import { Containers } from './container/containers.js';
+import { type DataFolder, openDataFolder } from './data-folder.js';
+import { LogStore } from './logs/log-store.js';
+import { diskCapacityMb, memoryCapacityMb } from './machine.js';
+import { markIn } from './mark.js';
+import { Reconciler } from './reconciler.js';
+import { HostPorts } from './runtime/host-ports.js';
+import { openProcessRuntime } from './runtime/process/process-runtime.js';
+import { linkToServer } from './server-link.js';
+import { Transfers } from './transfer/transfers.js';
+import { closableClock } from './waiting.js';
+
+const DEFAULT_CONTAINERS = 250;
+
+export interface CellOptions {
+  dataFolder: string;
+  target: () => Target;
+  /** By default the one kept in the data folder, else the host name. */
+  id?: string;
+  zone?: string;
+  address?: string;
+  labels: Record<string, string>;
+  tags: string[];
+  memoryMb?: number;
+  diskMb?: number;
+  containers?: number;
+  /** From a name to `host` or a folder. */
+  stacks: Record<string, string>;
+  /** Who work runs as unless it names a user. By default the cell's own. */
+  runAs?: string;
+  logger: Logger;
+  clock: Clock;
+}
+
+export interface Cell {
+  readonly id: string;
+  /** Resolves at the first welcome, and rejects on a final refusal. */
+  readonly ready: Promise<void>;
+  stop(how: { stopWorkloads: boolean }): Promise<void>;
+}
+
+/** Adopts what earlier runs left in the data folder, and keeps dialling the server. */
+export async function startCell(options: CellOptions): Promise<Cell> {
+  checkOptions(options);
+  const folder = openDataFolder(options.dataFolder, options.id);
+  const closers: (() => unknown)[] = [() => folder.unlock()];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+
+  try {
+    const { logger, target, runAs } = options;
+    const cell = describe(options, folder);
+    const clock = closableClock(options.clock);
+    const ports = new HostPorts(cell.address);
+    closers.push(clock.close, () => ports.close());
+    const stacks = Object.keys(options.stacks);
+    const { address } = cell;
+    const runtime = await openProcessRuntime({ dataFolder: folder, stacks, address, runAs, ports, clock, logger });
+    const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
+    const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
+    const records = folder.privateFolder('containers');
+    const containers = new Containers(records, { runtimes: [runtime], logs, transfers, clock, logger });
+    closers.push(() => containers.close());
+
+    const create = containers.create.bind(containers);
+    const mark = markIn(folder.path, logger);
+    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark });
+    const link = linkToServer({ reconciler, logs, target, logger, clock: options.clock });
+    closers.push(link.close);
+
+    let stopped: Promise<void> | undefined;
+    const stop = async (stopWorkloads: boolean): Promise<void> => {
+      reconciler.leave();
+      if (stopWorkloads) await reconciler.stopEverything();
+      await close();
+    };
+    return { id: cell.id, ready: link.ready, stop: ({ stopWorkloads }) => (stopped ??= stop(stopWorkloads)) };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function checkOptions({ stacks, id }: CellOptions): void {
+  if (process.platform !== 'linux') throw new Error('a cell runs only on Linux.');
+  if (id !== undefined && (id === '' || id.length > 255)) throw new Error("a cell's id has 1 to 255 characters.");
+  for (const [name, kind] of Object.entries(stacks)) {
+    if (kind === 'host') continue;
+    throw new Error(`the stack ${name} names a folder, but this cell runs no containers. Use --stack ${name}=host.`);
+  }
+}
+
+function describe(options: CellOptions, { id, folderId, path }: DataFolder): CellDescription {
+  return {
+    id,
+    folderId,
+    zone: options.zone ?? '',
+    address: options.address ?? '127.0.0.1',
+    capacity: {
+      memoryMb: options.memoryMb ?? memoryCapacityMb(),
+      diskMb: options.diskMb ?? diskCapacityMb(path),
+      containers: options.containers ?? DEFAULT_CONTAINERS,
+    },
+    stacks: Object.keys(options.stacks).map((name) => ({ name, host: true })),
+    schemes: [],
+    tags: options.tags,
+    labels: options.labels,
+  };
+}

@@ -1,0 +1,54 @@
+// Everything that happens before a container's first action.
+import { causeOf } from '../../platform/errors.js';
+import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime/runtime.js';
+import type { StepLog } from '../steps/context.js';
+import { fetchNamed } from '../steps/transfer-steps.js';
+import type { Fetched, Transfers } from '../transfer/transfers.js';
+import { bindingFiles, type Work } from './work.js';
+
+export interface Creation {
+  key: string;
+  work: Work;
+  runtime: Runtime;
+  transfers: Transfers;
+  log: StepLog;
+  /** Takes a dependency that must stay in the cache for as long as the container lasts. */
+  hold(fetched: Fetched): void;
+}
+
+export function specOf(key: string, { definition, ports, users }: Work): SandboxSpec {
+  return { key, definition, ports, users, mounts: [] };
+}
+
+/** The message of what it throws is the container's reason. Only a `Refusal` is not worth another try. */
+export async function createSandbox(creation: Creation, signal: AbortSignal): Promise<Sandbox> {
+  const { key, work, runtime } = creation;
+  const bindings = bindingFiles(work);
+  const mounts = await fetchDependencies(creation, signal);
+  const sandbox = await runtime.create({ ...specOf(key, work), mounts }, signal).catch((cause: unknown) => {
+    throw cause instanceof Refusal ? cause : new Error(`failed to create container: ${causeOf(cause)}`, { cause });
+  });
+  for (const { path, content } of bindings) {
+    await sandbox.writeFile(path, content, work.users[0] ?? '').catch((cause: unknown) => {
+      throw new Error('failed to create volume mounted files', { cause });
+    });
+  }
+  return sandbox;
+}
+
+async function fetchDependencies(creation: Creation, signal: AbortSignal): Promise<SandboxSpec['mounts']> {
+  const { work, transfers, log } = creation;
+  const options = { maxBytes: work.diskBytes, signal, mustCache: true };
+  const settled = await Promise.allSettled(
+    work.dependencies.map(async (dependency) => {
+      const say = (line: string): void => log.say(dependency.logSource || work.source, line);
+      const fetched = await fetchNamed(dependency.name, dependency, say, (source) => transfers.fetch(source, options));
+      creation.hold(fetched);
+      return { folder: fetched.folder, to: dependency.to };
+    }),
+  );
+  return settled.map((each) => {
+    if (each.status === 'rejected') throw new Error('failed to download cached artifacts', { cause: each.reason });
+    return each.value;
+  });
+}

@@ -1,0 +1,244 @@
+import type { Outcome, Report } from '../../api/link.js';
+import type { Clock } from '../../platform/clock.js';
+import { causeOf, messageOf } from '../../platform/errors.js';
+import type { Logger } from '../../platform/logger.js';
+import type { ContainerLog } from '../logs/container-log.js';
+import type { LogStore } from '../logs/log-store.js';
+import { lastLines } from '../logs/tail.js';
+import { stepLog } from '../logs/step-log.js';
+import type { Container, RunOrder } from '../reconciler.js';
+import { Refusal, type Runtime, type Sandbox } from '../runtime/runtime.js';
+import { recorded } from '../steps/action-step.js';
+import type { StepContext, StepLog } from '../steps/context.js';
+import { failed, type Result } from '../steps/step.js';
+import type { Fetched, Transfers } from '../transfer/transfers.js';
+import { manyListenerController, never } from '../waiting.js';
+import { createSandbox, specOf } from './creation.js';
+import { environmentOf } from './environment.js';
+import type { Journal } from './journal.js';
+import { readResultFile } from './result-file.js';
+import { sequenceOf } from './sequence.js';
+import { readWork, type Work } from './work.js';
+
+const MAX_REASON_BYTES = 10_000;
+const REBOOT_REASON = 'the machine restarted';
+
+export interface Services {
+  runtimes: readonly Runtime[];
+  logs: LogStore;
+  transfers: Transfers;
+  clock: Clock;
+  logger: Logger;
+  /** Resolves when it is this container's turn to start. */
+  turn(key: string): Promise<void>;
+  /** Frees a sandbox in the background. */
+  discard(key: string): void;
+  /** The cell has let go of its containers. */
+  closed: AbortSignal;
+}
+
+type Ending = Pick<Outcome, 'failed' | 'reason' | 'exitCode'> & Partial<Outcome>;
+
+/** One container from its order to its outcome. With a journal that is not empty, it carries on from there. */
+export class LiveContainer implements Container {
+  report: Report;
+  readonly #identity: Pick<RunOrder, 'id' | 'subject'>;
+  readonly #cancel = manyListenerController();
+  readonly #dependencies: Fetched[] = [];
+  #order: RunOrder | undefined;
+  #log: ContainerLog | undefined;
+  #stopAskedAtMs = 0;
+  #changed = (): void => {};
+
+  constructor(
+    private readonly key: string,
+    order: RunOrder,
+    private readonly journal: Journal,
+    private readonly services: Services,
+  ) {
+    this.#order = order;
+    this.#identity = { id: order.id, subject: order.subject };
+    const { outcome, running, stopReason } = journal.facts;
+    if (outcome) this.report = { ...this.#identity, state: 'completed', outcome };
+    else if (running) this.report = { ...this.#identity, state: 'running', ...running };
+    else this.report = { ...this.#identity, state: 'starting' };
+    if (stopReason !== undefined) this.#abort();
+  }
+
+  begin(changed: () => void): void {
+    this.#changed = changed;
+    if (this.report.state === 'completed')
+      return this.services.logs.find(this.key)?.end(!this.report.outcome.retryable);
+    this.#live()
+      .catch((error: unknown): Ending => {
+        this.services.logger.error({ container: this.#identity.id }, `a container failed: ${messageOf(error)}`);
+        return { failed: true, reason: `the cell failed: ${messageOf(error)}` };
+      })
+      .then((ending) => this.#complete(ending))
+      .catch((error: unknown) => this.services.logger.error({ container: this.#identity.id }, messageOf(error)));
+  }
+
+  stop(reason: string): void {
+    if (this.report.state === 'completed' || this.#cancel.signal.aborted) return;
+    this.journal.note({ stopReason: reason });
+    this.#abort();
+  }
+
+  forget(): void {
+    this.journal.delete();
+  }
+
+  #abort(): void {
+    this.#stopAskedAtMs = this.services.clock.monotonicMs();
+    this.#cancel.abort();
+  }
+
+  async #live(): Promise<Ending> {
+    await this.services.turn(this.key);
+    const work = readWorkOrRefusal(this.#order!);
+    this.#order = undefined;
+    if (work instanceof Refusal) return { failed: true, reason: work.message };
+    const { logGuid, logRateLimit } = work.definition;
+    this.#log = this.services.logs.open(this.key, { ...this.#identity, logGuid });
+    const log = stepLog(this.#log, logRateLimit?.bytesPerSecond, this.services.clock);
+
+    let sandbox: Sandbox;
+    try {
+      sandbox = await this.#obtainSandbox(work, log);
+    } catch (error) {
+      if (this.#cancel.signal.aborted) return { failed: true, reason: 'stopped-before-running', stopped: true };
+      log.say(work.source, messageOf(error));
+      const retryable = !(error instanceof Refusal) && this.journal.facts.sandbox === undefined;
+      return { failed: true, reason: messageOf(error), retryable };
+    }
+    return this.#runIn(sandbox, work, log);
+  }
+
+  async #obtainSandbox(work: Work, log: StepLog): Promise<Sandbox> {
+    const { key, journal } = this;
+    const { runtimes, transfers } = this.services;
+    const { rootFs } = work.definition;
+    const runtime = runtimes.find((each) => each.runs(rootFs));
+    if (journal.facts.sandbox !== undefined) {
+      // What runs is adopted even if its stack has since been taken away.
+      return (runtime ?? runtimes[0]!).adopt(specOf(key, work), journal.facts.sandbox);
+    }
+    if (!runtime) throw new Error(`failed to create container: this cell cannot run ${rootFs}`);
+    this.#cancel.signal.throwIfAborted();
+    const hold = (fetched: Fetched): void => void this.#dependencies.push(fetched);
+    const sandbox = await createSandbox({ key, work, runtime, transfers, log, hold }, this.#cancel.signal);
+    try {
+      // While the disk can still say no without costing a task its retry.
+      journal.flush();
+      journal.note({ sandbox: sandbox.saved });
+      if (work.lrp) journal.flush();
+      else await journal.sync();
+    } catch (cause) {
+      throw new Error(`failed to create container: cannot write its record: ${causeOf(cause)}`, { cause });
+    }
+    return sandbox;
+  }
+
+  async #runIn(sandbox: Sandbox, work: Work, log: StepLog): Promise<Ending> {
+    const { journal } = this;
+    const unfinished = new Set<Promise<unknown>>();
+    const context = this.#contextFor(sandbox, work, log, unfinished);
+    let routable = journal.facts.running?.routable ?? !work.lrp?.checkDefinition?.readinessChecks.length;
+    const changed = (now: boolean): void => {
+      routable = now;
+      if (this.report.state === 'running') this.#reportRunning(sandbox, routable);
+    };
+    const ready = (): void => {
+      if (work.lrp && this.report.state === 'starting') this.#reportRunning(sandbox, routable);
+    };
+
+    // After a reboot the steps are only replayed, to collect the results of those that had ended.
+    const signal = sandbox.interrupted ? AbortSignal.abort() : this.#cancel.signal;
+    const { failure, exitCode } = await sequenceOf(work, context, journal, { routable, changed })(signal, ready);
+    if (this.services.closed.aborted) return never();
+    const { stopReason } = journal.facts;
+    const waitMs = work.stop.timeoutMs - (this.services.clock.monotonicMs() - this.#stopAskedAtMs);
+    await sandbox.endProcesses(stopReason === undefined ? undefined : { signal: work.stop.signal, waitMs });
+    await Promise.all(unfinished);
+
+    let ending: Ending = { failed: failure !== undefined, reason: failure?.reason ?? '', exitCode };
+    if (stopReason !== undefined) {
+      ending = { failed: !work.lrp, reason: stopReason, exitCode, stopped: true };
+    } else if (sandbox.interrupted && (work.lrp || failure?.kind === 'cancelled')) {
+      ending = { failed: true, reason: REBOOT_REASON };
+      log.say(work.source, 'Ended because the machine restarted');
+    }
+    if (!work.resultFile) return ending;
+    try {
+      return { ...ending, result: await readResultFile(sandbox, work.resultFile) };
+    } catch (error) {
+      if (ending.failed) return ending;
+      log.say(work.source, `Cannot read the result file ${work.resultFile}: ${causeOf(error)}`);
+      return { ...ending, failed: true, reason: 'failed to fetch result' };
+    }
+  }
+
+  #contextFor(sandbox: Sandbox, work: Work, log: StepLog, unfinished: Set<Promise<unknown>>): StepContext {
+    const writeFiles = recorded('files', this.journal, () => async () => {
+      for (const { path, content } of work.policy.files) {
+        try {
+          await sandbox.writeFile(path, content, work.users[0] ?? '');
+        } catch (error) {
+          return failed(`Writing ${path} failed: ${causeOf(error)}`, 'user-facing');
+        }
+      }
+      return {};
+    });
+    let prepared = work.policy.files.length > 0 ? undefined : Promise.resolve<Result>({});
+    return {
+      sandbox,
+      progress: this.journal,
+      log,
+      transfers: this.services.transfers,
+      clock: this.services.clock,
+      env: environmentOf(this.#identity, work, sandbox.network),
+      stop: work.stop,
+      diskBytes: work.diskBytes,
+      prepare: () => (prepared ??= writeFiles(this.#cancel.signal, () => {})),
+      finishLater: (promise) => void unfinished.add(promise),
+    };
+  }
+
+  #reportRunning({ network }: Sandbox, routable: boolean): void {
+    if (this.#cancel.signal.aborted) return;
+    this.journal.note({ running: { network, routable } });
+    this.report = { ...this.#identity, state: 'running', network, routable };
+    this.#changed();
+  }
+
+  #complete(ending: Ending): void {
+    if (this.services.closed.aborted) return;
+    const isInstance = this.#identity.subject.kind === 'instance';
+    // A task that ended by itself keeps its result, even if a stop came just after.
+    const stopped = ending.stopped ?? (isInstance && this.journal.facts.stopReason !== undefined);
+    const endedBadly = !stopped && (ending.failed || isInstance);
+    const outcome: Outcome = {
+      retryable: false,
+      result: '',
+      ...ending,
+      reason: Buffer.from(ending.reason).toString('utf8', 0, MAX_REASON_BYTES),
+      stopped,
+      lastLines: endedBadly && this.#log ? lastLines(this.#log) : [],
+    };
+    this.journal.note({ outcome });
+    this.#log ??= this.services.logs.open(this.key, { ...this.#identity, logGuid: '' });
+    this.#log.end(!outcome.retryable);
+    this.report = { ...this.#identity, state: 'completed', outcome };
+    this.#changed();
+    for (const dependency of this.#dependencies.splice(0)) dependency.release();
+    this.services.discard(this.key);
+  }
+}
+
+function readWorkOrRefusal(order: RunOrder): Work | Refusal {
+  try {
+    return readWork(order);
+  } catch (error) {
+    return error instanceof Refusal ? error : new Refusal(`cannot read the definition: ${messageOf(error)}`);
+  }
+}

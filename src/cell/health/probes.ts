@@ -1,0 +1,71 @@
+import { connect } from 'node:net';
+import type { Message } from '../../model/messages.js';
+import type { Clock } from '../../platform/clock.js';
+import { causeOf } from '../../platform/errors.js';
+import type { Sandbox } from '../runtime/runtime.js';
+import { get } from '../transfer/http.js';
+import { nested, onAbort } from '../waiting.js';
+
+const DEFAULT_TIMEOUT_MS = 1000;
+const DEFAULT_INTERVAL_MS = 30_000;
+const HEADERS = { 'user-agent': 'diego-healthcheck', 'x-forwarded-proto': 'https', connection: 'close' };
+
+export interface Probe {
+  /** Resolves to what is wrong, or to undefined for a pass. */
+  run(signal: AbortSignal): Promise<string | undefined>;
+  /** The pause between runs once it has passed. */
+  intervalMs: number;
+}
+
+type Attempt = (signal: AbortSignal) => Promise<void>;
+
+export function probeFor({ tcpCheck, httpCheck }: Message<'Check'>, sandbox: Sandbox, clock: Clock): Probe {
+  const { port: containerPort = 0, intervalMs } = httpCheck ?? tcpCheck ?? {};
+  const timeoutMs = Number(httpCheck?.requestTimeoutMs ?? tcpCheck?.connectTimeoutMs ?? 0) || DEFAULT_TIMEOUT_MS;
+  const { host, port } = sandbox.locate(containerPort);
+  const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const path = httpCheck?.path.startsWith('/') ? httpCheck.path : `/${httpCheck?.path ?? ''}`;
+  const [what, attempt] = httpCheck
+    ? [`HTTP request to '${path}' on port ${port}`, httpAttempt(`http://${address}${path}`, clock)]
+    : [`TCP connection to ${address}`, tcpAttempt(host, port)];
+
+  const run: Probe['run'] = (signal) =>
+    nested(signal, async (limit) => {
+      const cancelTimer = clock.after(timeoutMs, () => limit.abort());
+      try {
+        await attempt(limit.signal);
+        return undefined;
+      } catch (error) {
+        const cause = limit.signal.aborted
+          ? `timed out after ${(timeoutMs / 1000).toFixed(2)} seconds`
+          : causeOf(error);
+        return `failed to make ${what}: ${cause}`;
+      } finally {
+        cancelTimer();
+      }
+    });
+  return { run, intervalMs: Number(intervalMs ?? 0) || DEFAULT_INTERVAL_MS };
+}
+
+function tcpAttempt(host: string, port: number): Attempt {
+  return (signal) =>
+    new Promise((resolve, reject) => {
+      const socket = connect({ host, port }, () => {
+        resolve();
+        socket.destroy();
+      }).on('error', reject);
+      onAbort(signal, () => socket.destroy(new Error('cancelled')));
+    });
+}
+
+function httpAttempt(url: string, clock: Clock): Attempt {
+  return async (signal) => {
+    const beganMs = clock.monotonicMs();
+    const response = await get(url, HEADERS, signal);
+    // Read for a moment rather than reset, which many servers would log as an error.
+    const cancelTimer = clock.after(DEFAULT_TIMEOUT_MS, () => response.destroy());
+    response.on('close', cancelTimer).resume();
+    if (response.statusCode === 200) return;
+    throw new Error(`received status code ${response.statusCode} in ${Math.round(clock.monotonicMs() - beganMs)}ms`);
+  };
+}

@@ -1,0 +1,122 @@
+import { appendFileSync, rmSync } from 'node:fs';
+import type { Clock } from '../../platform/clock.js';
+import { nowMs } from '../waiting.js';
+import {
+  type EndMark,
+  type Entry,
+  type Header,
+  isEntry,
+  type Line,
+  linesBackwards,
+  type LogIdentity,
+  readBytes,
+} from './segment.js';
+
+export interface Segment {
+  number: number;
+  bytes: number;
+  writtenAtMs: number;
+}
+
+export interface LogKeeper {
+  clock: Clock;
+  segmentBytes: number;
+  /** The log has grown by so many bytes, or ended. */
+  changed(log: ContainerLog, bytes: number): void;
+  writeFailed(error: unknown): void;
+}
+
+/** The kept output of one container. */
+export class ContainerLog {
+  /** The segment that each reader has come to. */
+  readonly readers = new Map<object, number>();
+  #position = 0;
+  #cursors: Record<string, string> = {};
+  #torn = false;
+  #closed = false;
+
+  constructor(
+    private readonly pathPrefix: string,
+    readonly identity: LogIdentity,
+    private readonly keeper: LogKeeper,
+    /** Oldest first. */
+    readonly segments: Segment[] = [],
+    public ended?: EndMark,
+  ) {}
+
+  get bytes(): number {
+    return this.segments.reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  pathOf({ number }: Pick<Segment, 'number'>): string {
+    return `${this.pathPrefix}.${number}`;
+  }
+
+  cursorOf(key: string): string | undefined {
+    return this.#cursors[key];
+  }
+
+  /** Finds where an earlier run of the cell left off. */
+  resume(): void {
+    this.ended = undefined;
+    const last = this.segments.at(-1);
+    if (!last) return;
+    this.#torn = readBytes(this.pathOf(last), last.bytes - 1, 1).toString() !== '\n';
+    for (const { line } of linesBackwards(this.pathOf(last))) {
+      if (!line || 'forGood' in line) continue;
+      this.#position = Math.max(this.#position, line.position);
+      if (!isEntry(line)) this.#cursors = { ...line.cursors, ...this.#cursors };
+      else if (line.cursor) this.#cursors[line.cursor[0]] ??= line.cursor[1];
+    }
+  }
+
+  append(source: string, stream: Entry['stream'], data: Buffer, cursor?: Entry['cursor']): void {
+    if (this.ended) return;
+    const timeMs = nowMs(this.keeper.clock);
+    this.#write({ position: this.#position + 1, timeMs, source, stream, data: data.toString('base64'), cursor });
+    this.#position++;
+    if (cursor) this.#cursors[cursor[0]] = cursor[1];
+  }
+
+  end(forGood: boolean): void {
+    if (this.ended) return;
+    this.ended = { forGood };
+    this.#write(this.ended);
+    this.#cursors = {};
+  }
+
+  /** Gives the bytes freed. */
+  dropOldestSegment(): number {
+    const segment = this.segments.shift()!;
+    rmSync(this.pathOf(segment), { force: true });
+    return segment.bytes;
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  #write(line: Line): void {
+    if (this.#closed) return;
+    let segment = this.segments.at(-1);
+    let text = `${this.#torn ? '\n' : ''}${JSON.stringify(line)}\n`;
+    if (!segment || (isEntry(line) && segment.bytes >= this.keeper.segmentBytes)) {
+      const header: Header = { identity: this.identity, position: this.#position, cursors: this.#cursors };
+      text = `${JSON.stringify(header)}\n${text}`;
+      segment = { number: (segment?.number ?? 0) + 1, bytes: 0, writtenAtMs: 0 };
+    }
+    const data = Buffer.from(text);
+    try {
+      appendFileSync(this.pathOf(segment), data, { mode: 0o600, flag: segment.bytes === 0 ? 'w' : 'a' });
+    } catch (error) {
+      this.#torn = true;
+      this.keeper.writeFailed(error);
+      return this.keeper.changed(this, 0);
+    }
+    if (segment.bytes === 0) this.segments.push(segment);
+    segment.bytes += data.length;
+    segment.writtenAtMs = nowMs(this.keeper.clock);
+    this.#torn = false;
+    this.keeper.changed(this, data.length);
+  }
+}

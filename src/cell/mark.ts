@@ -1,0 +1,29 @@
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { causeOf } from '../platform/errors.js';
+import type { Logger } from '../platform/logger.js';
+import type { KeptMark } from './reconciler.js';
+
+/** Not synced: a mark that a power cut loses only leaves an older one, or none. */
+export function markIn(folder: string, logger: Logger): KeptMark {
+  const file = join(folder, 'mark');
+  let kept: string | undefined;
+  try {
+    kept = readFileSync(file, 'utf8') || undefined;
+  } catch {
+    // None has been sent yet.
+  }
+  return {
+    read: () => kept,
+    write(mark) {
+      if (mark === kept) return;
+      kept = mark;
+      try {
+        writeFileSync(`${file}.new`, mark, { mode: 0o600 });
+        renameSync(`${file}.new`, file);
+      } catch (error) {
+        logger.warn({}, `cannot write ${file}: ${causeOf(error)}`);
+      }
+    },
+  };
+}

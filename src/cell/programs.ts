@@ -1,0 +1,57 @@
+import { spawn, type SpawnOptions } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+
+/** The cell's own PATH, then the folder of its `node` and the system's folders. */
+export function searchPath(): string {
+  const own = process.env.PATH?.split(':') ?? [];
+  const folders = [...own, dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'];
+  return [...new Set(folders.filter((folder) => folder.startsWith('/')))].join(':');
+}
+
+export function isExecutable(file: string): boolean {
+  try {
+    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function findProgram(name: string, path: string, from = '/'): string | undefined {
+  return path
+    .split(':')
+    .map((folder) => resolve(from, folder, name))
+    .find(isExecutable);
+}
+
+/** The path of a system program that the cell itself needs. */
+export function needProgram(name: string, providedBy: string): string {
+  const file = findProgram(name, searchPath());
+  if (!file) throw new Error(`a cell needs the program ${name}, which is not on PATH. Install ${providedBy}.`);
+  return file;
+}
+
+/** Runs a short shell script to its end. It fails with the first line of what the script said on stderr. */
+export function runScript(
+  script: string,
+  args: readonly string[],
+  { input, ...options }: Pick<SpawnOptions, 'uid' | 'gid'> & { input?: string } = {},
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const child = spawn('/bin/sh', ['-c', script, 'sh', ...args], {
+      ...options,
+      cwd: '/',
+      env: { PATH: searchPath() },
+      stdio: ['pipe', 'ignore', 'pipe'],
+    });
+    let said = '';
+    child.on('error', reject).on('close', (status) => {
+      if (status === 0) resolve();
+      else reject(new Error(said.split('\n')[0] || `a helper ended with status ${status}`));
+    });
+    child.stderr.on('data', (data: Buffer) => (said ||= data.toString()));
+    child.stdin.on('error', () => {}).end(input);
+  });
+}

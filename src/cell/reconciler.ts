@@ -1,0 +1,150 @@
+// Orders in, reports out. It has no I/O of its own, so a simulator can give it a clock, a link and containers.
+import {
+  type CellDescription,
+  type FromCell,
+  LINK_VERSION,
+  type Report,
+  type Subject,
+  type ToCell,
+} from '../api/link.js';
+import { type CancelTimer, type Clock, every } from '../platform/clock.js';
+import { deferred, within } from './waiting.js';
+
+const INVENTORY_MS = 30_000;
+const FORGET_WAIT_MS = 3000;
+const SHUTDOWN_REASON = 'the cell was shut down';
+
+export interface RunOrder {
+  id: string;
+  subject: Subject;
+  /** In base64. */
+  definition: string;
+}
+
+export interface Container {
+  readonly report: Report;
+  /** Sets it going. `changed` is called after each change of `report`, and never during this call. */
+  begin(changed: () => void): void;
+  /** Harmless if it is stopping or has completed. */
+  stop(reason: string): void;
+  /** Drops a completed container's record. */
+  forget(): void;
+}
+
+/** The server's note of how far its store had got. */
+export interface KeptMark {
+  read(): string | undefined;
+  write(mark: string): void;
+}
+
+export interface ReconcilerOptions {
+  cell: CellDescription;
+  clock: Clock;
+  /** What earlier runs of the cell left. */
+  adopted: readonly Container[];
+  create(order: RunOrder): Container;
+  mark: KeptMark;
+}
+
+export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'forget' | 'mark' }>;
+
+export class Reconciler {
+  readonly #containers = new Map<string, Container>();
+  /** Told to forget before they had completed. */
+  readonly #unwanted = new Set<string>();
+  readonly #stopInventory: CancelTimer;
+  #send: ((message: FromCell) => void) | undefined;
+  #leaving = false;
+  #onChange: (() => void) | undefined;
+
+  constructor(private readonly options: ReconcilerOptions) {
+    for (const container of options.adopted) this.#hold(container);
+    this.#stopInventory = every(options.clock, INVENTORY_MS, () =>
+      this.#send?.({ kind: 'inventory', containers: this.#reports() }),
+    );
+  }
+
+  linked(send: (message: FromCell) => void): void {
+    this.#send = send;
+    const { cell, mark } = this.options;
+    send({ kind: 'hello', version: LINK_VERSION, cell, containers: this.#reports(), mark: mark.read() });
+    if (this.#leaving) send({ kind: 'leaving' });
+  }
+
+  unlinked(): void {
+    this.#send = undefined;
+    this.#onChange?.();
+  }
+
+  obey(order: Order): void {
+    if (order.kind === 'mark') return this.options.mark.write(order.mark);
+    const container = this.#containers.get(order.id);
+    if (order.kind === 'run') {
+      if (container) return;
+      if (this.#leaving) this.#decline(order);
+      else this.#hold(this.options.create(order));
+    } else if (order.kind === 'stop') {
+      container?.stop('it was stopped');
+    } else if (container?.report.state === 'completed') {
+      this.#forget(container);
+    } else if (container) {
+      this.#unwanted.add(order.id);
+      container.stop('it was stopped');
+    }
+  }
+
+  /** Says so, and takes no more work. */
+  leave(): void {
+    this.#leaving = true;
+    this.#stopInventory();
+    this.#send?.({ kind: 'leaving' });
+  }
+
+  /** Resolves once all containers have ended and the server has taken note, or has had its time to. */
+  async stopEverything(): Promise<void> {
+    for (const container of [...this.#containers.values()]) container.stop(SHUTDOWN_REASON);
+    await this.#until(() => this.#reports().every(({ state }) => state === 'completed'));
+    const forgotten = this.#until(() => this.#containers.size === 0 || !this.#send);
+    await within(this.options.clock, FORGET_WAIT_MS, forgotten);
+  }
+
+  #hold(container: Container): void {
+    this.#containers.set(container.report.id, container);
+    container.begin(() => this.#changed(container));
+  }
+
+  #changed(container: Container): void {
+    const { report } = container;
+    if (report.state === 'completed' || report.subject.kind === 'instance') this.#send?.({ kind: 'report', report });
+    if (report.state === 'completed' && this.#unwanted.delete(report.id)) this.#forget(container);
+    this.#onChange?.();
+  }
+
+  #forget(container: Container): void {
+    this.#containers.delete(container.report.id);
+    container.forget();
+    this.#onChange?.();
+  }
+
+  /** The order crossed our `leaving`. Nothing of it ran, so it can go elsewhere at once. */
+  #decline({ id, subject }: RunOrder): void {
+    const stopped = subject.kind === 'instance';
+    const outcome = { failed: true, reason: SHUTDOWN_REASON, retryable: true, stopped, result: '', lastLines: [] };
+    const report: Report = { id, subject, state: 'completed', outcome };
+    this.#containers.set(id, { report, begin() {}, stop() {}, forget() {} });
+    this.#send?.({ kind: 'report', report });
+  }
+
+  #until(condition: () => boolean): Promise<void> {
+    const met = deferred();
+    this.#onChange = () => {
+      if (condition()) met.resolve();
+    };
+    this.#onChange();
+    return met.promise;
+  }
+
+  #reports(): Report[] {
+    return [...this.#containers.values()].map(({ report }) => report);
+  }
+}

@@ -1,0 +1,127 @@
+// Processes are started by one small shell, which forks a shim for each. Node would fork its whole heap every time.
+// A shim needs nothing from the cell, so it outlives it. It leaves these files, named after the process:
+//   NAME~state     "start" and the process's /proc/PID/stat; then "exit STATUS"; then "done" once the output is written
+//   NAME~stdout~…  the output, in pieces whose names sort in order; likewise NAME~stderr~…
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+import type { Writable } from 'node:stream';
+import { needProgram, searchPath } from '../../programs.js';
+import type { User } from './users.js';
+
+export const SHIM_NAME = 'skep-shim';
+export const PIECE_BYTES = 1024 * 1024;
+
+// - `shim` runs in the foreground and gets free by killing its parent: under `&` a workload would inherit SIGINT and
+//   SIGQUIT as ignored.
+// - With `set -C`, making the state file is the claim to start the process, so a repeated launch starts nothing.
+// - Output goes through pipes, since `echo >/dev/stderr` would empty a file. If `split` fails, as on a full disk,
+//   another takes over, so that the workload loses output but gets no SIGPIPE.
+const FUNCTIONS = `
+set -C
+relay() {
+  round=1000000000
+  until split -b ${PIECE_BYTES} -a 8 - "$1~$round"; do round=$((round + 1)); done
+}
+announce() {
+  read -r stat </proc/self/stat && echo "start $stat" >&3
+}
+shim() {
+  kill -9 "$parent"
+  exec </dev/null 3>"$1~state"
+  {
+    { (announce && workload 2>&4 3>&- 4>&-); echo "exit $?" >&3; } | relay "$1~stdout" >/dev/null 4>&-
+  } 4>&1 | relay "$1~stderr"
+  echo done >&3
+}
+launch() {
+  cd -P /proc/self && parent=\${PWD##*/} && cd / && (shim "$1")
+  exit
+}
+`;
+
+export interface Launch {
+  /** The path of the shim's files, up to the first `~`. */
+  files: string;
+  command: readonly string[];
+  dir: string;
+  env: ReadonlyMap<string, string>;
+  /** Absent for the cell's own. */
+  user?: User;
+  openFiles?: bigint;
+  /** See `Leftovers`. */
+  mark: string;
+}
+
+function quote(text: string): string {
+  if (text.includes('\0')) throw new Error('an argument, path or environment variable holds a NUL character');
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Names that dash or bash keep for themselves, or cannot hold at all, are set by `env`. */
+function shellCanExport(name: string): boolean {
+  return /^[A-Za-z_]\w*$/.test(name) && !/^(_|OPTIND|E?UID|PPID|SHELLOPTS|BASH\w*|GROUPS|RANDOM|LINENO)$/.test(name);
+}
+
+/** A command that runs the rest of its words as that user. */
+export function becomeUser({ uid, gid }: User): string[] {
+  return [needProgram('setpriv', 'util-linux'), `--reuid=${uid}`, `--regid=${gid}`, '--init-groups'];
+}
+
+export class Launcher {
+  readonly #setsid = needProgram('setsid', 'util-linux');
+  readonly #env = needProgram('env', 'coreutils');
+  #shell: ChildProcessByStdio<Writable, null, null> | undefined;
+
+  constructor() {
+    needProgram('split', 'coreutils');
+  }
+
+  launch(launch: Launch): void {
+    const script = `(workload() {\n${this.#workload(launch)}\n}\nlaunch ${quote(launch.files)})\n`;
+    (this.#shell ??= this.#startShell()).stdin.write(script);
+  }
+
+  close(): void {
+    this.#shell?.stdin.end();
+  }
+
+  #workload({ command, dir, env, user, openFiles, mark }: Launch): string {
+    const variables = [...env].map(([name, value]) => ({ plain: shellCanExport(name), text: `${name}=${value}` }));
+    const exported = variables.filter(({ plain }) => plain).map(({ text }) => quote(text));
+    const others = variables.filter(({ plain }) => !plain).map(({ text }) => text);
+    const words = (others.length > 0 ? [this.#env, '--', ...others, ...command] : command).map(quote).join(' ');
+    const enter = `cd ${quote(dir)} || exit 126; unset OLDPWD`;
+    // The limit on file locks is -w in dash and -x in bash. A limit on open files that is too high is left as it is.
+    const limits = [`ulimit -S -w ${mark} 2>/dev/null || ulimit -S -x ${mark}`];
+    if (openFiles) limits.push(`ulimit -n ${openFiles} 2>/dev/null`);
+    const setsid = quote(this.#setsid);
+    if (!user) return [...limits, enter, `export ${exported.join(' ')}`, `exec ${setsid} ${words}`].join('\n');
+
+    // The variables travel under other names until root is given up, since one such as LD_PRELOAD would act on it.
+    const carriers = exported.map((_, index) => `SKEP_CARRIED_${index}`);
+    const unpack = `export ${carriers.map((name) => `"$${name}"`).join(' ')}; unset ${carriers.join(' ')}`;
+    const asUser = [...becomeUser(user), '/bin/sh', '-c', `${enter}; ${unpack}; exec "$@"`, 'sh'];
+    return [
+      `chown ${user.uid} /proc/self/fd/1 /proc/self/fd/2`,
+      ...limits,
+      `export ${carriers.map((name, index) => `${name}=${exported[index]}`).join(' ')}`,
+      `exec ${setsid} ${asUser.map(quote).join(' ')} ${words}`,
+    ].join('\n');
+  }
+
+  #startShell(): ChildProcessByStdio<Writable, null, null> {
+    const shell = spawn('/bin/sh', ['-s', SHIM_NAME], {
+      cwd: '/',
+      env: { PATH: searchPath() },
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    // Launches that it took with it are repeated by those who wait for them.
+    const gone = (): void => {
+      if (this.#shell === shell) this.#shell = undefined;
+    };
+    shell.on('error', gone).on('exit', gone).unref();
+    (shell.stdin as Socket).on('error', gone).unref().write(FUNCTIONS);
+    return shell;
+  }
+}

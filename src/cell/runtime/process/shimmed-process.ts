@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { deferred } from '../../waiting.js';
+import type { Exit, OutputSink, Process } from '../runtime.js';
+import { parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
+import { SHIM_NAME } from './shim.js';
+import { listFiles, Spool } from './spool.js';
+
+/** Counted in checks rather than time, so that a frozen machine gives up on nothing. */
+const CHECKS_TO_START = 15;
+
+/** A process as its shim's files show it. It is the same whether this run of the cell started it or an earlier one. */
+export class ShimmedProcess implements Process {
+  exit: Exit | undefined;
+  /** Its process group, once that has had a signal. */
+  signalledGroup: number | undefined;
+  /** The shim has written all that it ever will. */
+  written = false;
+
+  readonly #started = deferred();
+  readonly #exited = deferred<Exit>();
+  readonly #drained = deferred();
+  readonly started = this.#started.promise;
+  readonly exited = this.#exited.promise;
+  readonly drained = this.#drained.promise;
+
+  readonly #stateFile: string;
+  readonly #spools: Spool[];
+  #stat: ProcessStat | undefined;
+  #checksUnstarted = 0;
+  #pumping: NodeJS.Immediate | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly folder: string,
+    name: string,
+    output: OutputSink,
+    private readonly launch?: () => void,
+  ) {
+    this.#stateFile = join(folder, `${name}~state`);
+    this.#spools = [new Spool(folder, name, 'stdout', output), new Spool(folder, name, 'stderr', output)];
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    if (this.#closed || !this.#stat || !this.#isAlive()) return;
+    const { pid } = this.#stat;
+    this.signalledGroup = pid;
+    // For a moment after its start it has no group of its own yet.
+    if (!send(-pid, signal)) send(pid, signal);
+  }
+
+  readState(): void {
+    if (this.#closed || this.written) return;
+    for (const line of peek(this.#stateFile).split('\n').slice(0, -1)) {
+      if (line.startsWith('start ')) {
+        this.#stat ??= parseStat(line.slice('start '.length));
+        this.#started.resolve();
+      } else if (line.startsWith('exit ')) {
+        this.#end({ status: Number(line.slice('exit '.length)) });
+      } else if (line === 'done') {
+        this.abandon();
+      }
+    }
+  }
+
+  readOutput(): void {
+    if (!this.#closed) this.#pumping ??= setImmediate(() => this.#pump());
+  }
+
+  /** The safety net: for a missed notice, a launch that was lost, and a shim that was killed. */
+  check(): void {
+    const lost = !this.exit && this.#stat && !this.#isAlive() && !this.#hasShim();
+    this.readState();
+    this.readOutput();
+    if (lost) this.#end({});
+    if (this.#stat || this.exit) return;
+    if (++this.#checksUnstarted > CHECKS_TO_START) this.abandon();
+    else if (!existsSync(this.#stateFile)) this.launch?.();
+  }
+
+  /** Expects nothing more of the shim, and delivers the output that there is. */
+  abandon(): void {
+    this.#end({});
+    this.written = true;
+    this.readOutput();
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearImmediate(this.#pumping);
+  }
+
+  #end(exit: Exit): void {
+    if (this.exit) return;
+    if (!this.#stat)
+      this.#started.reject(new Error('its shim did not start it: is the disk or the process table full?'));
+    this.#exited.resolve((this.exit = exit));
+  }
+
+  #pump(): void {
+    this.#pumping = undefined;
+    const files = listFiles(this.folder);
+    const caughtUp = this.#spools.map((spool) => {
+      try {
+        return spool.pump(files);
+      } catch {
+        // The cursor has not moved, so the next check tries again.
+        return true;
+      }
+    });
+    if (caughtUp.includes(false)) this.readOutput();
+    else if (this.written) this.#drained.resolve();
+  }
+
+  #isAlive(): boolean {
+    const now = this.exit ? undefined : statOf(this.#stat!.pid);
+    return now !== undefined && !now.zombie && now.startTicks === this.#stat!.startTicks;
+  }
+
+  #hasShim(): boolean {
+    return peek(`/proc/${this.#stat!.parent}/cmdline`).includes(SHIM_NAME);
+  }
+}

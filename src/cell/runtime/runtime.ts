@@ -1,0 +1,94 @@
+// What the cell needs from whatever runs its containers. Actions, health, logs and resuming are built on this alone.
+import type { Readable } from 'node:stream';
+import type { InstanceNetwork } from '../../api/link.js';
+import type { Message } from '../../model/messages.js';
+
+export interface Runtime {
+  runs(rootFs: string): boolean;
+  /** Throws a `Refusal` for work that it will never run. What a failed attempt leaves is cleared by `remove`. */
+  create(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
+  /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
+  adopt(spec: SandboxSpec, saved: unknown): Promise<Sandbox>;
+  /** Frees whatever there is of a sandbox in which nothing runs, even a half-made one. */
+  remove(key: string): Promise<void>;
+  /** The keys of all sandboxes of which anything is left. */
+  list(): string[];
+  /** Lets go of every sandbox and leaves it running. What is being waited for never settles. */
+  close(): void;
+}
+
+/** Trying again on a cell like this one would not help. */
+export class Refusal extends Error {}
+
+export interface SandboxSpec {
+  /** Names the sandbox on this cell, and is safe in a file name. */
+  key: string;
+  definition: Message<'DesiredLRP'> | Message<'TaskDefinition'>;
+  /** Without duplicates. */
+  ports: readonly number[];
+  /** Every user that an action names. */
+  users: readonly string[];
+  /** Folders of the cell's that appear inside. The work cannot change the originals. */
+  mounts: readonly { folder: string; to: string }[];
+}
+
+/** Where the processes of one container run. Paths are as those processes see them. */
+export interface Sandbox {
+  /** JSON for `adopt`. */
+  readonly saved: unknown;
+  readonly network: InstanceNetwork;
+  /** The machine has restarted since this was created, so nothing in it runs. */
+  readonly interrupted: boolean;
+  /** Where the cell reaches a container port. */
+  locate(containerPort: number): { host: string; port: number };
+  hasProcess(name: string): boolean;
+  /** Starts the process, or attaches to it if one of that name was ever started, even by an earlier run of the cell. */
+  start(spec: ProcessSpec): Promise<Process>;
+  /** Copies what is in a folder of the cell's into the folder `to`, which is made if need be. */
+  copyIn(folder: string, to: string, user: string): Promise<void>;
+  writeFile(path: string, content: string, user: string): Promise<void>;
+  /** Fails, at once or while it is read, unless that is a regular file. Without a user, as the sandbox's owner. */
+  readFile(path: string, user?: string): Promise<Readable>;
+  /** Ends every process that is left, after a signal and a wait if given, and delivers the last of the output. */
+  endProcesses(grace?: { signal: NodeJS.Signals; waitMs: number }): Promise<void>;
+}
+
+export type OutputStream = 'stdout' | 'stderr';
+
+export interface ProcessSpec {
+  /** Of letters, digits, dots and dashes. */
+  name: string;
+  /** Not worth adopting: it is killed if the cell restarts, and its name is forgotten once it has drained. */
+  transient: boolean;
+  path: string;
+  args: readonly string[];
+  /** Empty for the sandbox's home. */
+  dir: string;
+  user: string;
+  env: ReadonlyMap<string, string>;
+  openFiles?: bigint;
+  output: OutputSink;
+}
+
+export interface OutputSink {
+  /** The cursors of the last writes that were kept. Output resumes after them. */
+  resumeAfter: Partial<Record<OutputStream, string>>;
+  write(stream: OutputStream, data: Buffer, cursor: string): void;
+  /** Output came faster than it could be kept, and some is lost. */
+  skipped(): void;
+}
+
+export interface Exit {
+  /** 128 + N for signal N. Absent if nothing was there to see the end. */
+  status?: number;
+  outOfMemory?: boolean;
+}
+
+export interface Process {
+  /** Set as soon as the end is known. */
+  readonly exit: Exit | undefined;
+  readonly exited: Promise<Exit>;
+  /** All output is delivered. A child that lives on can put this off until `endProcesses`. */
+  readonly drained: Promise<void>;
+  signal(signal: NodeJS.Signals): void;
+}

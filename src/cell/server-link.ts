@@ -1,0 +1,94 @@
+import type { Duplex } from 'node:stream';
+import { CELL_LINK_PATH, type FromCell, toCell } from '../api/link.js';
+import { logRequest } from '../api/logs.js';
+import { keepLinked } from '../client/dial.js';
+import type { Target } from '../client/target.js';
+import type { Clock } from '../platform/clock.js';
+import { messageOf } from '../platform/errors.js';
+import type { Logger } from '../platform/logger.js';
+import type { LogStore } from './logs/log-store.js';
+import { serveLogs } from './logs/serve-logs.js';
+import type { Reconciler } from './reconciler.js';
+import { deferred } from './waiting.js';
+
+const KNOWN_KINDS = new Set<unknown>(toCell.options.map(({ shape }) => shape.kind.value));
+
+interface Wiring {
+  reconciler: Reconciler;
+  logs: LogStore;
+  target: () => Target;
+  clock: Clock;
+  logger: Logger;
+}
+
+/** Joins the reconciler and the logs to whichever server is active. */
+export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () => Promise<void> } {
+  const { reconciler, logs, target, clock, logger } = wiring;
+  const dialling = new AbortController();
+  const ready = deferred();
+  ready.promise.catch(() => {});
+  let welcomed = false;
+
+  // The cell dials every second, and one line for each kind of trouble is enough.
+  const said = new Set<string>();
+  const warnOnce = (message: string): void => {
+    if (!said.has(message) && said.size < 100) logger.warn({}, message);
+    if (said.size < 100) said.add(message);
+  };
+
+  function receive(raw: unknown): void {
+    // A newer server may send kinds that this cell can do without.
+    if (!KNOWN_KINDS.has((raw as { kind?: unknown } | null)?.kind)) return;
+    const message = toCell.parse(raw);
+    if (message.kind === 'welcome') {
+      if (said.size > 0) logger.info({}, 'linked to the server');
+      said.clear();
+      welcomed = true;
+      ready.resolve();
+    } else if (message.kind === 'refused') {
+      const text = `the server refused this cell: ${message.reason}`;
+      if (!message.final) return warnOnce(text);
+      if (welcomed) logger.error({}, text);
+      ready.reject(new Error(text));
+      dialling.abort();
+    } else {
+      reconciler.obey(message);
+    }
+  }
+
+  function serve(request: unknown, stream: Duplex): void {
+    const parsed = logRequest.safeParse(request);
+    if (!parsed.success) return void stream.destroy(new Error('this cell does not know that kind of stream'));
+    serveLogs(logs, parsed.data, stream).catch((error: unknown) => stream.destroy(new Error(messageOf(error))));
+  }
+
+  const ended = keepLinked<FromCell>({
+    target,
+    path: CELL_LINK_PATH,
+    clock,
+    signal: dialling.signal,
+    connected(link) {
+      reconciler.linked((message) => link.send(message));
+      return {
+        message: receive,
+        stream: serve,
+        closed(reason) {
+          reconciler.unlinked();
+          if (!dialling.signal.aborted) warnOnce(`lost the link to the server: ${reason}. Workloads run on.`);
+        },
+      };
+    },
+    failed: (url, cause) => warnOnce(`cannot reach the server at ${url}: ${cause}. Trying again.`),
+  }).catch((error: unknown) => {
+    logger.error({}, `stopped dialling the server: ${messageOf(error)}`);
+    ready.reject(error);
+  });
+
+  return {
+    ready: ready.promise,
+    close() {
+      dialling.abort();
+      return ended;
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import type { Clock } from '../../platform/clock.js';
+import type { OutputSink, Sandbox } from '../runtime/runtime.js';
+import type { Transfers } from '../transfer/transfers.js';
+import type { Result } from './step.js';
+
+/** Which steps have begun and ended, by their path in the tree. It is what lets a restarted cell carry on. */
+export interface Progress {
+  beganAtMs(path: string): number | undefined;
+  resultOf(path: string): Result | undefined;
+  begin(path: string): void;
+  end(path: string, result: Result): void;
+}
+
+export interface StepLog {
+  /** One line of skep's own. */
+  say(source: string, line: string): void;
+  sinkFor(process: string, source: string): OutputSink;
+}
+
+/** What the steps of one container share. */
+export interface StepContext {
+  sandbox: Sandbox;
+  progress: Progress;
+  log: StepLog;
+  transfers: Transfers;
+  clock: Clock;
+  /** A run action's own variables go between these two. */
+  env: { before: [string, string][]; after: [string, string][] };
+  stop: { signal: NodeJS.Signals; timeoutMs: number };
+  /** What an archive may unpack to. */
+  diskBytes: number | undefined;
+  /** Must succeed before any process starts. */
+  prepare(): Promise<Result>;
+  /** Work that a step leaves behind, and that the container waits for before it completes. */
+  finishLater(work: Promise<unknown>): void;
+  /** Set in a run of `monitor`, which is repeated rather than resumed. `quiet` keeps its output out of the log. */
+  monitor?: { capture(data: Buffer): void; quiet: boolean };
+}
+
+/** Where a step stands in its tree. */
+export interface Place {
+  /** The same in every run of the cell, such as `action.0.2`. */
+  path: string;
+  /** The nearest `log_source`. */
+  source: string;
+}

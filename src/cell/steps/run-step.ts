@@ -1,0 +1,99 @@
+import type { Message } from '../../model/messages.js';
+import { messageOf } from '../../platform/errors.js';
+import type { Exit, OutputSink, Process, ProcessSpec } from '../runtime/runtime.js';
+import { deferred, onAbort, within } from '../waiting.js';
+import type { Place, StepContext } from './context.js';
+import { cancelled, failed, type Result, type Step } from './step.js';
+import { formatDuration } from './units.js';
+
+const KILL_WAIT_MS = 1000;
+/** Only a child that lives on and holds the pipes makes the wait for output last this long. */
+const DRAIN_WAIT_MS = 250;
+
+export function runStep(action: Message<'RunAction'>, place: Place, context: StepContext): Step {
+  const { sandbox, clock } = context;
+  const silent = action.suppressLogOutput || context.monitor !== undefined;
+  const say = (line: string): void => (silent ? undefined : context.log.say(place.source, line));
+
+  return async (signal, ready) => {
+    const spec = specOf(action, place, context);
+    if (!sandbox.hasProcess(spec.name)) {
+      const prepared = signal.aborted ? undefined : await context.prepare();
+      if (prepared?.failure) return prepared;
+      if (signal.aborted) return cancelled();
+    }
+    let process: Process;
+    try {
+      process = await sandbox.start(spec);
+    } catch (error) {
+      say(`failed-creating-process: ${messageOf(error)}`);
+      return failed(messageOf(error), 'other');
+    }
+    ready();
+
+    const { exit, how } = await waitOrStop(process, signal, context);
+    if (!exit) return failed('process did not exit', 'other');
+    const memory = exit.outOfMemory && exit.status !== 0 ? ' (out of memory)' : '';
+    const late =
+      how === 'killed' ? ` (exceeded ${formatDuration(context.stop.timeoutMs)} graceful shutdown interval)` : '';
+    const logged = within(clock, DRAIN_WAIT_MS, process.drained).then(() => {
+      if (exit.status !== undefined) say(`Exit status ${exit.status}${memory}${late}`);
+    });
+    // What follows a success should follow it in the log too. A failure must not wait, or a replacement would.
+    if (exit.status === 0 || context.monitor) await logged;
+    else context.finishLater(logged);
+    return how === 'by itself' ? resultOf(exit, memory, place, context) : cancelled(exit.status);
+  };
+}
+
+function resultOf({ status }: Exit, memory: string, { source }: Place, { sandbox }: StepContext): Result {
+  if (status === 0) return { exitCode: 0 };
+  if (status !== undefined) return failed(`${source}: Exited with status ${status}${memory}`, 'user-facing', status);
+  if (sandbox.interrupted) return cancelled();
+  return failed(`${source}: Ended with an unknown status, because its shim was killed`, 'user-facing');
+}
+
+async function waitOrStop(
+  process: Process,
+  signal: AbortSignal,
+  { clock, stop }: StepContext,
+): Promise<{ exit: Exit | undefined; how: 'by itself' | 'stopped' | 'killed' }> {
+  const aborted = deferred();
+  const unlink = onAbort(signal, aborted.resolve);
+  await Promise.race([process.exited, aborted.promise]);
+  unlink();
+  if (process.exit) return { exit: process.exit, how: 'by itself' };
+  process.signal(stop.signal);
+  const exit = await within(clock, stop.timeoutMs, process.exited);
+  if (exit) return { exit, how: 'stopped' };
+  process.signal('SIGKILL');
+  return { exit: await within(clock, KILL_WAIT_MS, process.exited), how: 'killed' };
+}
+
+function specOf(action: Message<'RunAction'>, place: Place, context: StepContext): ProcessSpec {
+  const own = action.env.map(({ name, value }): [string, string] => [name, value]);
+  return {
+    name: place.path,
+    transient: context.monitor !== undefined,
+    path: action.path,
+    args: action.args,
+    dir: action.dir,
+    user: action.user,
+    env: new Map([...context.env.before, ...own, ...context.env.after]),
+    openFiles: action.resourceLimits?.nofile,
+    output: sinkOf(action, place, context),
+  };
+}
+
+function sinkOf(action: Message<'RunAction'>, { path, source }: Place, { log, monitor }: StepContext): OutputSink {
+  if (!monitor && !action.suppressLogOutput) return log.sinkFor(path, source);
+  const logged = monitor && !monitor.quiet ? log.sinkFor('monitor', source) : undefined;
+  return {
+    resumeAfter: {},
+    write(stream, data, cursor) {
+      monitor?.capture(data);
+      logged?.write(stream, data, cursor);
+    },
+    skipped() {},
+  };
+}

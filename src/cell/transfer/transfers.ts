@@ -1,0 +1,179 @@
+import { mkdir, rm } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { downloadArtifact } from '../../api/artifacts.js';
+import { ApiClient } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { ARTIFACT_PREFIX } from '../../model/conventions.js';
+import { unpackArchive } from '../../platform/archive/unpack.js';
+import type { Clock } from '../../platform/clock.js';
+import { formatSize } from '../steps/units.js';
+import { manyListenerController, nested, never, onAbort, Slots } from '../waiting.js';
+import { Cache, type CacheEntry } from './cache.js';
+import { type Download, download, type Validators } from './download.js';
+import { get, parseUrl } from './http.js';
+import { upload } from './upload.js';
+
+const CACHE_BYTES = 10 * 2 ** 30;
+const AT_ONCE = 5;
+const SILENCE_MS = 10_000;
+
+export interface Source {
+  from: string;
+  /** Empty for no cache. */
+  cacheKey: string;
+  checksumAlgorithm: string;
+  checksumValue: string;
+}
+
+export interface FetchOptions {
+  /** What the archive may unpack to. By default, the size of the cache. */
+  maxBytes: number | undefined;
+  /** Fail rather than use something once. */
+  mustCache?: boolean;
+  signal: AbortSignal;
+}
+
+export interface Fetched {
+  /** Holds what was in the archive, until `release`. */
+  folder: string;
+  /** Absent if it came from the cache. */
+  receivedBytes?: number;
+  release(): void;
+}
+
+/** A cell's downloads, with their cache, and its uploads. */
+export class Transfers {
+  readonly #cache: Cache;
+  readonly #downloads = new Slots(AT_ONCE);
+  readonly #uploads = new Slots(AT_ONCE);
+  readonly #turns = new Map<string, Slots>();
+  readonly #closing = manyListenerController();
+  readonly #underWay = new Set<Promise<unknown>>();
+
+  constructor(private readonly options: { folder: string; target: () => Target; clock: Clock; cacheBytes?: number }) {
+    this.#cache = new Cache(options.folder, options.cacheBytes ?? CACHE_BYTES);
+  }
+
+  fetch(source: Source, options: FetchOptions): Promise<Fetched> {
+    return this.#unlessClosed(options.signal, async (signal) => {
+      // The prefix keeps a cache key from posing as an artifact, which is never checked again.
+      const key = source.from.startsWith(ARTIFACT_PREFIX) ? source.from : source.cacheKey && `key:${source.cacheKey}`;
+      if (!key && options.mustCache) throw new Error('a cached dependency needs a cache_key');
+      if (!key) return this.#fetch(source, key, { ...options, signal });
+      const turns = this.#turns.get(key) ?? new Slots(1);
+      this.#turns.set(key, turns);
+      try {
+        return await turns.use(() => this.#fetch(source, key, { ...options, signal }), signal);
+      } finally {
+        if (turns.idle && this.#turns.get(key) === turns) this.#turns.delete(key);
+      }
+    });
+  }
+
+  /** Resolves to the number of bytes sent. */
+  upload(open: () => Promise<Readable>, to: string, signal: AbortSignal): Promise<number> {
+    return this.#unlessClosed(signal, (signal) =>
+      this.#uploads.use(async () => {
+        const scratch = this.#cache.draft();
+        try {
+          return await upload({ open, to, copy: join(scratch.folder, 'upload') }, this.options.clock, signal);
+        } finally {
+          this.#cache.release(scratch);
+        }
+      }, signal),
+    );
+  }
+
+  /** Breaks off what is under way, which then never settles: the next run of the cell does it again. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled(this.#underWay);
+    await this.#cache.settled();
+  }
+
+  async #unlessClosed<Value>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    const closing = this.#closing.signal;
+    if (closing.aborted) return never();
+    const underWay = nested(signal, (both) => work(both.signal).finally(onAbort(closing, () => both.abort())));
+    this.#underWay.add(underWay);
+    await Promise.allSettled([underWay]);
+    this.#underWay.delete(underWay);
+    return closing.aborted ? never() : underWay;
+  }
+
+  async #fetch(source: Source, key: string, options: FetchOptions): Promise<Fetched> {
+    const cache = this.#cache;
+    const maxBytes = options.maxBytes ?? cache.maxBytes;
+    const kept = cache.use(key);
+    try {
+      const isCurrent = kept !== undefined && key.startsWith(ARTIFACT_PREFIX);
+      const refresh = (): Promise<Fetched | undefined> =>
+        this.#refresh(source, key, kept?.description?.validators, { ...options, maxBytes });
+      const fresh = isCurrent ? undefined : await this.#downloads.use(refresh, options.signal);
+      if (fresh) return fresh;
+      if (!kept) throw new Error('the server answered with status 304, but nothing is cached');
+      if (kept.description!.bytes > maxBytes)
+        throw new Error(`it unpacks to over the limit of ${formatSize(maxBytes)}`);
+      return this.#lend(kept);
+    } finally {
+      if (kept) cache.release(kept);
+    }
+  }
+
+  /** Resolves to undefined if what is cached is still current. */
+  async #refresh(
+    source: Source,
+    key: string,
+    known: Validators | undefined,
+    { maxBytes, mustCache, signal }: FetchOptions & { maxBytes: number },
+  ): Promise<Fetched | undefined> {
+    const draft = this.#cache.draft();
+    try {
+      const file = join(draft.folder, 'archive');
+      const got = await download({ ...this.#requestFor(source, known), file, maxBytes }, this.options.clock, signal);
+      if (!got) return undefined;
+      const { validators } = got;
+      const cacheable = key.startsWith(ARTIFACT_PREFIX) || Boolean(key && (validators.etag ?? validators.lastModified));
+      if (!cacheable) this.#cache.drop(key);
+      if (!cacheable && mustCache) throw new Error('the response has neither an ETag nor a Last-Modified header');
+      await mkdir(treeOf(draft));
+      const bytes = await unpackArchive(file, treeOf(draft), { maxBytes, signal });
+      await rm(file);
+      if (cacheable) this.#cache.keep(draft, { key, bytes, validators });
+      return { ...this.#lend(draft), receivedBytes: got.bytes };
+    } finally {
+      this.#cache.release(draft);
+    }
+  }
+
+  #requestFor(source: Source, known: Validators | undefined): Pick<Download, 'open' | 'checksum'> {
+    if (source.from.startsWith(ARTIFACT_PREFIX)) {
+      const sha256 = source.from.slice(ARTIFACT_PREFIX.length);
+      if (!downloadArtifact.input.safeParse({ sha256 }).success) throw new Error(`${source.from} names no SHA-256`);
+      const open = (signal: AbortSignal): Promise<IncomingMessage> =>
+        new ApiClient(this.options.target()).open(downloadArtifact, { sha256 }, { signal });
+      return { open, checksum: { algorithm: 'sha256', value: sha256 } };
+    }
+    const { href } = parseUrl(source.from);
+    const headers = {
+      ...(known?.etag && { 'if-none-match': known.etag }),
+      ...(known?.lastModified && { 'if-modified-since': known.lastModified }),
+    };
+    const { checksumAlgorithm: algorithm, checksumValue: value } = source;
+    return {
+      open: (signal) => get(href, headers, signal, SILENCE_MS),
+      checksum: algorithm || value ? { algorithm, value } : undefined,
+    };
+  }
+
+  #lend(entry: CacheEntry): Fetched {
+    entry.users++;
+    return { folder: treeOf(entry), release: () => this.#cache.release(entry) };
+  }
+}
+
+function treeOf({ folder }: CacheEntry): string {
+  return join(folder, 'tree');
+}

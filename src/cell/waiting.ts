@@ -1,0 +1,125 @@
+import { setMaxListeners } from 'node:events';
+import type { CancelTimer, Clock } from '../platform/clock.js';
+
+export interface Deferred<Value> {
+  promise: Promise<Value>;
+  resolve(value: Value): void;
+  reject(error: unknown): void;
+}
+
+export function deferred<Value = void>(): Deferred<Value> {
+  let settlers!: Omit<Deferred<Value>, 'promise'>;
+  const promise = new Promise<Value>((resolve, reject) => (settlers = { resolve, reject }));
+  return { promise, ...settlers };
+}
+
+/** Where work that the cell has let go of comes to rest. */
+export function never(): Promise<never> {
+  return new Promise(() => {});
+}
+
+/** Resolves to the promise's value, or to undefined when the time is up. */
+export function within<Value>(clock: Clock, limitMs: number, promise: Promise<Value>): Promise<Value | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(limitMs, () => resolve(undefined));
+    promise.then(resolve, reject).finally(cancel).catch(reject);
+  });
+}
+
+/** Calls back when the signal aborts, or now if it has. Returns a way to stop listening. */
+export function onAbort(signal: AbortSignal, callback: () => void): () => void {
+  if (signal.aborted) callback();
+  else signal.addEventListener('abort', callback, { once: true });
+  return () => signal.removeEventListener('abort', callback);
+}
+
+/** Runs work under a controller that also aborts with `parent`. On Node 20, `AbortSignal.any` leaks for each use. */
+export async function nested<Value>(
+  parent: AbortSignal,
+  work: (controller: AbortController) => Promise<Value>,
+): Promise<Value> {
+  const controller = manyListenerController();
+  const unlink = onAbort(parent, () => controller.abort(parent.reason));
+  try {
+    return await work(controller);
+  } finally {
+    unlink();
+  }
+}
+
+export function manyListenerController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
+/** A clock whose timers all end with `close`. */
+export function closableClock(clock: Clock): Clock & { close(): void } {
+  const timers = new Set<CancelTimer>();
+  let closed = false;
+  return {
+    nowNs: () => clock.nowNs(),
+    monotonicMs: () => clock.monotonicMs(),
+    after(delayMs, callback) {
+      if (closed) return () => {};
+      const cancel = clock.after(delayMs, () => {
+        timers.delete(cancel);
+        callback();
+      });
+      timers.add(cancel);
+      return () => {
+        timers.delete(cancel);
+        cancel();
+      };
+    },
+    close() {
+      closed = true;
+      for (const cancel of timers) cancel();
+    },
+  };
+}
+
+export function nowMs(clock: Clock): number {
+  return Number(clock.nowNs() / 1_000_000n);
+}
+
+/** Lets so many pieces of work run at once. The others wait in order. */
+export class Slots {
+  readonly #waiting = new Set<() => void>();
+  #used = 0;
+
+  constructor(private readonly count: number) {}
+
+  get idle(): boolean {
+    return this.#used === 0;
+  }
+
+  async use<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+    signal?.throwIfAborted();
+    if (this.#used < this.count) this.#used++;
+    else await this.#wait(signal);
+    try {
+      return await work();
+    } finally {
+      const [next] = this.#waiting;
+      if (next) next();
+      else this.#used--;
+    }
+  }
+
+  #wait(signal: AbortSignal | undefined): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const enter = (): void => {
+        this.#waiting.delete(enter);
+        signal?.removeEventListener('abort', leave);
+        resolve();
+      };
+      const leave = (): void => {
+        this.#waiting.delete(enter);
+        reject(signal?.reason);
+      };
+      this.#waiting.add(enter);
+      signal?.addEventListener('abort', leave, { once: true });
+    });
+  }
+}

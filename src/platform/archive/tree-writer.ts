@@ -1,0 +1,106 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+
+/** Keeps an archive of countless empty entries within the limit too. */
+const ENTRY_BYTES = 512;
+/** Without set-user-id, set-group-id and sticky. */
+const PERMISSIONS = 0o777;
+
+/**
+ * Writes the entries of an archive into an empty folder. Since it made everything there, it knows which names are
+ * links without asking the disk, and never writes through one.
+ */
+export class TreeWriter {
+  bytes = 0;
+  readonly #kinds = new Map<string, 'folder' | 'file' | 'link'>([['', 'folder']]);
+  #openFile: { descriptor: number; modified: Date | undefined } | undefined;
+
+  constructor(
+    private readonly root: string,
+    readonly limits: { maxBytes: number; signal?: AbortSignal },
+  ) {}
+
+  folder(name: string, mode: number): void {
+    const path = normalise(name);
+    this.#count(ENTRY_BYTES);
+    if (path === '') return;
+    if (this.#kinds.get(path) !== 'folder') fs.mkdirSync(this.#makeRoom(name, 'folder'));
+    // The owner must be able to fill it, and later to remove it.
+    fs.chmodSync(join(this.root, path), (mode & PERMISSIONS) | 0o700);
+  }
+
+  /** Its content follows through `write`, until `endFile`. */
+  beginFile(name: string, mode: number, modified?: Date): void {
+    this.endFile();
+    this.#count(ENTRY_BYTES);
+    this.#openFile = { descriptor: fs.openSync(this.#makeRoom(name, 'file'), 'wx'), modified };
+    fs.fchmodSync(this.#openFile.descriptor, (mode & PERMISSIONS) | 0o400);
+  }
+
+  write(data: Buffer): void {
+    this.#count(data.length);
+    fs.writeFileSync(this.#openFile!.descriptor, data);
+  }
+
+  endFile(): void {
+    if (!this.#openFile) return;
+    const { descriptor, modified } = this.#openFile;
+    this.#openFile = undefined;
+    try {
+      if (modified && modified.getTime() >= 0) fs.futimesSync(descriptor, modified, modified);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  /** It may point anywhere, as it is never followed. */
+  symbolicLink(name: string, target: string): void {
+    this.#count(ENTRY_BYTES);
+    fs.symlinkSync(target, this.#makeRoom(name, 'link'));
+  }
+
+  hardLink(name: string, target: string): void {
+    const original = normalise(target);
+    if (this.#kinds.get(original) !== 'file') throw new Error(`the entry ${name} links to no file of the archive`);
+    if (original === normalise(name)) return;
+    // A copy of the tree holds the content once for each name.
+    this.#count(ENTRY_BYTES + fs.statSync(join(this.root, original)).size);
+    fs.linkSync(join(this.root, original), this.#makeRoom(name, 'file'));
+  }
+
+  /** For a device or the like, which is left out. */
+  skip(): void {
+    this.#count(ENTRY_BYTES);
+  }
+
+  #makeRoom(name: string, kind: 'folder' | 'file' | 'link'): string {
+    const path = normalise(name);
+    for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1)) {
+      const parent = path.slice(0, end);
+      const found = this.#kinds.get(parent);
+      if (found === 'folder') continue;
+      if (found) throw new Error(`the entry ${name} lies behind the ${found} ${parent}`);
+      this.#count(ENTRY_BYTES);
+      fs.mkdirSync(join(this.root, parent));
+      this.#kinds.set(parent, 'folder');
+    }
+    const found = this.#kinds.get(path);
+    if (found === 'folder') throw new Error(`the entry ${name} would replace a folder`);
+    if (found) fs.unlinkSync(join(this.root, path));
+    this.#kinds.set(path, kind);
+    return join(this.root, path);
+  }
+
+  #count(bytes: number): void {
+    const { maxBytes, signal } = this.limits;
+    signal?.throwIfAborted();
+    if ((this.bytes += bytes) > maxBytes) throw new Error(`it unpacks to more than its limit of ${maxBytes} bytes`);
+  }
+}
+
+/** As in tar, an absolute name counts from the folder. */
+function normalise(name: string): string {
+  const parts = name.split('/').filter((part) => part !== '' && part !== '.');
+  if (parts.includes('..')) throw new Error(`the entry ${name} leads out of the archive's folder`);
+  return parts.join('/');
+}

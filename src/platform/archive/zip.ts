@@ -1,0 +1,48 @@
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
+import yauzl, { type Entry, type Options, type ZipFile } from 'yauzl';
+import type { TreeWriter } from './tree-writer.js';
+
+const FILE_TYPE = 0o170000;
+const SYMBOLIC_LINK = 0o120000;
+const MAX_LINK_BYTES = 4096;
+
+export async function unpackZip(file: string, tree: TreeWriter): Promise<void> {
+  const zip = await promisify<string, Options, ZipFile>(yauzl.open)(file, { lazyEntries: true, autoClose: false });
+  try {
+    await new Promise<void>((resolve, reject) => {
+      zip.on('error', reject).on('end', resolve);
+      zip.on('entry', (entry: Entry) => void write(zip, entry, tree).then(() => zip.readEntry(), reject));
+      zip.readEntry();
+    });
+  } finally {
+    zip.close();
+  }
+}
+
+async function write(zip: ZipFile, entry: Entry, tree: TreeWriter): Promise<void> {
+  const { fileName: name } = entry;
+  // Zero in an archive that was not made on Unix.
+  const mode = entry.externalFileAttributes >>> 16;
+  if (name.endsWith('/')) return tree.folder(name, mode || 0o755);
+  const open = (): Promise<Readable> => promisify<Entry, Readable>(zip.openReadStream.bind(zip))(entry);
+  if ((mode & FILE_TYPE) === SYMBOLIC_LINK) {
+    if (entry.uncompressedSize > MAX_LINK_BYTES) throw new Error(`the link ${name} is too long`);
+    return tree.symbolicLink(name, await text(await open()));
+  }
+  tree.beginFile(name, mode || 0o644, entry.getLastModDate());
+  const content = await open();
+  await new Promise<void>((resolve, reject) => {
+    content.on('error', reject).on('end', resolve);
+    content.on('data', (data: Buffer) => {
+      try {
+        tree.write(data);
+      } catch (error) {
+        reject(error);
+        content.destroy();
+      }
+    });
+  });
+  tree.endFile();
+}
