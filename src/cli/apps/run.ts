@@ -14,7 +14,6 @@ import { parseSubject } from './subject.js';
 
 /** How long a cancelled process gets to say its last words, and an absent cell to hand over the last output. */
 const LAST_OUTPUT_PATIENCE_MS = 12_000;
-const RETRY_MS = 250;
 
 function printOutput({ stream, source, data }: LogOutput): void {
   const bytes = Buffer.from(data, 'base64');
@@ -47,15 +46,6 @@ async function awaitEnd(client: ApiClient, id: string): Promise<Run> {
   throw new Error(`the server has forgotten the run ${id}`);
 }
 
-async function printRest(reader: LogReader, { exitCode, cellId }: Run): Promise<void> {
-  // Without an exit code, the cell itself may be what was lost.
-  const deadlineMs = performance.now() + (exitCode === undefined ? 0 : LAST_OUTPUT_PATIENCE_MS);
-  while (!(await printAll(reader.read({ follow: false, reached: true }), 'caught-up'))) {
-    if (performance.now() > deadlineMs) return note(`the cell ${cellId} is not connected, so output may be missing`);
-    await sleep(RETRY_MS);
-  }
-}
-
 /** Prints a run's output until it has ended and all of it is shown. */
 async function follow(client: ApiClient, id: string): Promise<Run> {
   const reader = new LogReader(client, { run: id });
@@ -66,11 +56,12 @@ async function follow(client: ApiClient, id: string): Promise<Run> {
   );
   try {
     const run = await awaitEnd(client, id);
-    // A cancelled run has ended for the server while its process is still being stopped.
-    const isStopping = run.state === 'cancelled' && run.cellId !== undefined;
-    await Promise.race([following, sleep(isStopping ? LAST_OUTPUT_PATIENCE_MS : 0, undefined, { signal })]);
+    // The end of the output may come after the exit code, and a cancelled process has yet to be stopped.
+    const hasMore = run.cellId !== undefined && (run.exitCode !== undefined || run.state === 'cancelled');
+    await Promise.race([following, sleep(hasMore ? LAST_OUTPUT_PATIENCE_MS : 0, undefined, { signal })]);
     done.abort();
-    if (!(await following)) await printRest(reader, run);
+    const isWhole = (await following) || (await printAll(reader.read({ follow: false, reached: true }), 'caught-up'));
+    if (!isWhole) note(`the cell ${run.cellId} is not connected, so output may be missing`);
     return run;
   } finally {
     done.abort();
