@@ -1,3 +1,17 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { InspectOptions } from '../plugin/inspect.js';
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  const plugin = program.command('plugin').description('Work with Terraform plugins');
+
+  plugin
+    .command('inspect')
+    .description('Start a plugin, and print its protocol, resources and schemas')
+    .argument('<path>', "the plugin's executable")
+    .argument('[args...]', 'arguments for the plugin, after --')
+    .addOption(new Option('--protocol <version>', 'ask for this protocol only').choices(['4', '5', '6']))
+    .option('--json', 'print JSON')
+    .action(async (path: string, args: string[], options: InspectOptions) => {
+      await (await import('../plugin/inspect.js')).inspect(path, args, options);
+    });
+}

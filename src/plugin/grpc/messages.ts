@@ -1,0 +1,125 @@
+import { fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
+import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
+import type { AttributePath, Diagnostic } from '../diagnostics.js';
+import * as wire from '../generated/plugin_pb.js';
+import { convert } from '../values/convert.js';
+import { parseExactJson } from '../values/json.js';
+import { decodeMsgpack, encodeMsgpack } from '../values/msgpack.js';
+import {
+  type AttributeSchema,
+  type BlockSchema,
+  type NestedSchema,
+  nestedType,
+  parseType,
+  type Schema,
+  typeAt,
+  type ValueType,
+} from '../values/schema.js';
+import type { Values } from '../values/value.js';
+
+const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
+const INNER_ATTRIBUTES_FIELD = 10;
+const [ERROR, WARNING] = [1, 2];
+
+export const encodeValues = (type: ValueType, values: Values | null): { msgpack: Uint8Array } => ({
+  msgpack: encodeMsgpack(type, values),
+});
+
+export function decodeValues(type: ValueType, encoded: wire.Encoded | undefined): Values | null {
+  if (encoded?.msgpack.length) return decodeMsgpack(type, encoded.msgpack) as Values | null;
+  return encoded?.json.length ? (convert(type, parseExactJson(encoded.json), 'state') as Values | null) : null;
+}
+
+/** The wire tells a map's key from an attribute's name, and has no way into a set, so the path needs its type. */
+export function toPath(root: ValueType, path: AttributePath): MessageInitShape<typeof wire.PathSchema> {
+  const steps: MessageInitShape<typeof wire.PathStepSchema>[] = [];
+  let type = root;
+  for (const key of path) {
+    if (type[0] === 'set') break;
+    if (typeof key === 'number') steps.push({ step: { case: 'index', value: BigInt(Math.trunc(key)) } });
+    else steps.push({ step: { case: type[0] === 'map' ? 'key' : 'name', value: key } });
+    type = typeAt(type, key);
+  }
+  return { steps };
+}
+
+export function fromPath({ steps }: wire.Path): AttributePath {
+  return steps.map(({ step }) => (step.case === 'index' ? Number(step.value) : (step.value ?? '')));
+}
+
+export function toProblems(root: ValueType, diagnostics: Diagnostic[]): MessageInitShape<typeof wire.ProblemSchema>[] {
+  return diagnostics.map(({ severity, summary, detail, path }) => ({
+    severity: severity === 'error' ? ERROR : WARNING,
+    summary,
+    detail,
+    path: path?.length ? toPath(root, path) : undefined,
+  }));
+}
+
+export function fromProblems(problems: wire.Problem[]): Diagnostic[] {
+  return problems.map(({ severity, summary, detail, path }) => ({
+    severity: severity === WARNING ? 'warning' : 'error',
+    summary,
+    ...(detail && { detail }),
+    ...(path?.steps.length && { path: fromPath(path) }),
+  }));
+}
+
+function toBlock({ attributes, blocks }: BlockSchema): MessageInitShape<typeof wire.BlockSchema> {
+  return {
+    attributes: Object.entries(attributes).map(([name, { type, nested, ...flags }]) => ({
+      name,
+      typeJson: Buffer.from(JSON.stringify(type)),
+      ...flags,
+    })),
+    blocks: Object.entries(blocks).map(([name, nested]) => ({
+      name,
+      block: toBlock(nested),
+      nesting: NESTINGS.indexOf(nested.nesting) + 1,
+      minItems: BigInt(nested.minItems),
+      maxItems: BigInt(nested.maxItems),
+    })),
+  };
+}
+
+export function toSchema(schema: Schema): MessageInitShape<typeof wire.VersionedBlockSchema> {
+  return { version: BigInt(schema.version), block: toBlock(schema) };
+}
+
+function fromAttribute(attribute: wire.Attribute): [string, AttributeSchema] {
+  const { name, typeJson, required, optional, computed, sensitive, description } = attribute;
+  const flags = { required, optional, computed, sensitive, description };
+  const field = attribute.$unknown?.find(
+    ({ no, wireType }) => no === INNER_ATTRIBUTES_FIELD && wireType === WireType.LengthDelimited,
+  );
+  if (!field) return [name, { type: parseType(parseExactJson(typeJson)), ...flags }];
+  const inner = fromBinary(wire.InnerAttributesSchema, new BinaryReader(field.data).bytes());
+  const nested: NestedSchema = {
+    attributes: Object.fromEntries(inner.attributes.map(fromAttribute)),
+    blocks: {},
+    nesting: NESTINGS[inner.nesting - 1] ?? 'single',
+    minItems: 0,
+    maxItems: 0,
+  };
+  return [name, { type: nestedType(nested), ...flags, nested }];
+}
+
+function fromBlock(block: wire.Block | undefined): BlockSchema {
+  const blocks = block?.blocks.map((inner): [string, NestedSchema] => [
+    inner.name,
+    {
+      ...fromBlock(inner.block),
+      nesting: NESTINGS[inner.nesting - 1] ?? 'single',
+      minItems: Number(inner.minItems),
+      maxItems: Number(inner.maxItems),
+    },
+  ]);
+  return {
+    attributes: Object.fromEntries(block?.attributes.map(fromAttribute) ?? []),
+    blocks: Object.fromEntries(blocks ?? []),
+  };
+}
+
+export function fromSchema(schema: wire.VersionedBlock | undefined): Schema {
+  return { version: Number(schema?.version ?? 0), ...fromBlock(schema?.block) };
+}

@@ -1,0 +1,205 @@
+import type { Diagnostic, Outcome } from '../diagnostics.js';
+import type { Encoded } from '../generated/plugin_pb.js';
+import { decodeGob } from '../gob/decoder.js';
+import { withoutGoTypes } from '../gob/go-value.js';
+import { decodeValues, encodeValues, fromPath, fromProblems, fromSchema } from '../grpc/messages.js';
+import { PROVISIONER_METHODS, providerMethods } from '../grpc/methods.js';
+import { sameValue } from '../values/equality.js';
+import { propose } from '../values/proposal.js';
+import { blockType, type Schema, typeAt, type ValueType } from '../values/schema.js';
+import { child, mapValues, own, unknownAsNull, type Value, type Values } from '../values/value.js';
+import type { ProviderDriver, ProvisionerDriver } from './drivers.js';
+import { refusal } from './errors.js';
+import { GrpcClient } from './grpc-client.js';
+import type { Launch } from './running-plugin.js';
+import { type ResourceState, STATE_FORMAT } from './state.js';
+
+/** Providers read this to learn what their host can do. */
+const TERRAFORM_VERSION = '1.0.0';
+
+const privateOf = (state: ResourceState | null): Buffer => Buffer.from(state?.private ?? '', 'base64');
+
+function differsAt(
+  type: ValueType,
+  prior: Value,
+  planned: Value,
+  [key, ...rest]: readonly (string | number)[],
+): boolean {
+  if (key === undefined || type[0] === 'set' || type === 'dynamic' || typeof planned === 'symbol')
+    return !sameValue(type, prior, planned);
+  const at = (value: Value): Value => (Array.isArray(value) ? (value[Number(key)] ?? null) : child(value, String(key)));
+  return differsAt(typeAt(type, key), at(prior), at(planned), rest);
+}
+
+export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
+  const client = new GrpcClient(launch);
+  const methods = providerMethods(launch.handshake.protocol === 5 ? 5 : 6);
+  const described = await client.call(methods.schema, {});
+  const failure = refusal(fromProblems(described.problems));
+  if (failure) throw failure;
+  const schema = {
+    provider: fromSchema(described.provider),
+    resources: mapValues(described.resources, fromSchema),
+    dataSources: mapValues(described.dataSources, fromSchema),
+  };
+  const settings = blockType(schema.provider);
+  const moduleMetadata =
+    described.moduleMetadata?.block && encodeValues(blockType(fromSchema(described.moduleMetadata)), null);
+
+  function resource(name: string): Schema {
+    const found = own(schema.resources, name);
+    if (!found) throw new Error(`the provider has no resource type ${name}`);
+    return found;
+  }
+  const resourceType = (name: string): ValueType => blockType(resource(name));
+  const dataType = (name: string): ValueType => blockType(own(schema.dataSources, name) ?? fromSchema(undefined));
+
+  function toState(type: string, encoded: Encoded | undefined, data: Uint8Array): ResourceState | null {
+    const values = decodeValues(resourceType(type), encoded);
+    if (!values) return null;
+    return {
+      format: STATE_FORMAT,
+      type,
+      schemaVersion: resource(type).version,
+      values: unknownAsNull(values) as Values,
+      ...(data.length > 0 && { private: Buffer.from(data).toString('base64') }),
+    };
+  }
+
+  async function apply(
+    type: string,
+    prior: ResourceState | null,
+    planned: Values | null,
+    config: Values | null,
+    data: Uint8Array,
+  ): Promise<Outcome<ResourceState | null>> {
+    const encode = (values: Values | null): { msgpack: Uint8Array } => encodeValues(resourceType(type), values);
+    const change = { prior: encode(prior?.values ?? null), wanted: encode(planned), config: encode(config) };
+    const reply = await client.call(methods.apply, { type, ...change, private: data, moduleMetadata });
+    return { value: toState(type, reply.state, reply.private), diagnostics: fromProblems(reply.problems) };
+  }
+
+  return {
+    ...client.control,
+    schema,
+    async stop() {
+      const { error } = await client.call(methods.stop, {});
+      if (error) throw new Error(error);
+    },
+    validateProvider: async (config) =>
+      fromProblems((await client.call(methods.validateProvider, { config: encodeValues(settings, config) })).problems),
+    validateResource: async (type, config) =>
+      fromProblems(
+        (await client.call(methods.validateResource, { type, config: encodeValues(resourceType(type), config) }))
+          .problems,
+      ),
+    validateDataSource: async (type, config) =>
+      fromProblems(
+        (await client.call(methods.validateDataSource, { type, config: encodeValues(dataType(type), config) }))
+          .problems,
+      ),
+    configure: async (config) =>
+      fromProblems(
+        (
+          await client.call(methods.configure, {
+            hostVersion: TERRAFORM_VERSION,
+            config: encodeValues(settings, config),
+          })
+        ).problems,
+      ),
+    async upgrade(state) {
+      const { type, flatmap } = state;
+      const call = { type, version: BigInt(state.schemaVersion) };
+      let reply = flatmap && (await client.call(methods.upgrade, { ...call, stored: { flatmap } }));
+      // The flatmap is the more faithful form, but providers that never spoke protocol 4 cannot read it.
+      if (!reply || refusal(fromProblems(reply.problems))) {
+        reply = await client.call(methods.upgrade, {
+          ...call,
+          stored: { json: Buffer.from(JSON.stringify(state.values)) },
+        });
+      }
+      // What protocol 4 kept as gob, a provider now expects as JSON.
+      const data =
+        flatmap && state.private
+          ? Buffer.from(JSON.stringify(withoutGoTypes(decodeGob(privateOf(state)))))
+          : privateOf(state);
+      return { value: toState(type, reply.value, data) ?? state, diagnostics: fromProblems(reply.problems) };
+    },
+    async plan(name, prior, config) {
+      const type = resourceType(name);
+      const before = prior?.values ?? null;
+      const proposed = propose(resource(name), before, config) as Values;
+      const change = {
+        prior: encodeValues(type, before),
+        wanted: encodeValues(type, proposed),
+        config: encodeValues(type, config),
+      };
+      const reply = await client.call(methods.plan, {
+        type: name,
+        ...change,
+        private: privateOf(prior),
+        moduleMetadata,
+      });
+      const values = decodeValues(type, reply.planned) ?? {};
+      // Providers also list attributes that would replace the object had they changed.
+      const causes = reply.replacedBy.map(fromPath).filter((path) => differsAt(type, before, values, path));
+      const value = {
+        values,
+        changed: Object.keys(values).filter((attribute) => differsAt(type, before, values, [attribute])),
+        replacedBy: causes.map(([attribute]) => String(attribute)),
+        sensitive: [],
+        apply: () => apply(name, prior, values, config, reply.private),
+      };
+      return { value, diagnostics: fromProblems(reply.problems) };
+    },
+    destroy: (prior) => apply(prior.type, prior, null, null, privateOf(prior)),
+    async read(prior) {
+      const { type } = prior;
+      const reply = await client.call(methods.read, {
+        type,
+        state: encodeValues(resourceType(type), prior.values),
+        private: privateOf(prior),
+        moduleMetadata,
+      });
+      return { value: toState(type, reply.state, reply.private), diagnostics: fromProblems(reply.problems) };
+    },
+    async import(type, id) {
+      const reply = await client.call(methods.import, { type, id });
+      const states = reply.imported.flatMap((found) => toState(found.type, found.state, found.private) ?? []);
+      return { value: states, diagnostics: fromProblems(reply.problems) };
+    },
+    async readDataSource(type, config) {
+      const reply = await client.call(methods.readDataSource, {
+        type,
+        config: encodeValues(dataType(type), config),
+        moduleMetadata,
+      });
+      return { value: decodeValues(dataType(type), reply.value) ?? {}, diagnostics: fromProblems(reply.problems) };
+    },
+  };
+}
+
+export async function provisionerDriver(launch: Launch): Promise<ProvisionerDriver> {
+  const client = new GrpcClient(launch);
+  const described = await client.call(PROVISIONER_METHODS.schema, {});
+  const failure = refusal(fromProblems(described.problems));
+  if (failure) throw failure;
+  const schema = fromSchema(described.provisioner);
+  const type = blockType(schema);
+  return {
+    ...client.control,
+    schema,
+    stop: () => client.call(PROVISIONER_METHODS.stop, {}),
+    validate: async (config) =>
+      fromProblems((await client.call(PROVISIONER_METHODS.validate, { config: encodeValues(type, config) })).problems),
+    async apply(config, { connection, onOutput }) {
+      const diagnostics: Diagnostic[] = [];
+      const call = { config: encodeValues(type, config), connection: encodeValues(['map', 'string'], connection) };
+      await client.stream(PROVISIONER_METHODS.provision, call, ({ output, problems }) => {
+        if (output || problems.length === 0) onOutput(output);
+        diagnostics.push(...fromProblems(problems));
+      });
+      return diagnostics;
+    },
+  };
+}

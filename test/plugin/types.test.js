@@ -1,0 +1,24 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT, scratch } from './support.js';
+
+test("handlers' types are inferred from the schema, and the examples and the guides' code compile", (context) => {
+  const folder = scratch(context);
+  const guides = ['writing-plugins', 'hosting-plugins'].map((name) => {
+    const [, code] = /```ts\n([^]*?)```/.exec(readFileSync(join(ROOT, `docs/${name}.md`), 'utf8'));
+    writeFileSync(join(folder, `${name}.mts`), code);
+    return `${name}.mts`;
+  });
+  const own = ['test/plugin/fixtures/inferred-types.ts', 'examples/provider/main.js', 'examples/provisioner/main.js'];
+  const compilerOptions = {
+    ...{ strict: true, noEmit: true, checkJs: true, skipLibCheck: true, module: 'NodeNext', target: 'ES2023' },
+    ...{ types: ['node'], paths: { 'skep/plugin': [join(ROOT, 'src/plugin/index.ts')] } },
+  };
+  const files = [...guides, ...own.map((path) => join(ROOT, path))];
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
+  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  const { status, stdout } = spawnSync(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), '-p', folder]);
+  expect({ status, output: stdout.toString() }).toEqual({ status: 0, output: '' });
+});
