@@ -126,7 +126,8 @@ describe.for(CLIS)('$name', (host) => {
     await expect.poll(() => existsSync(join(cli.folder, 'notes/waiting.json'))).toBe(true);
     // Terraform 0.11 runs under a wrapper process, which leaves the signal to its group.
     process.kill(-run.child.pid, 'SIGINT');
-    expect((await run.ended).output).toContain('stopped at the request of the host');
+    await run.ended;
+    expect(noteIn(cli, 'stopped')).toEqual({ reason: 'stopped at the request of the host' });
   });
 
   test('runs the example provisioner and shows its output as it comes', async (context) => {

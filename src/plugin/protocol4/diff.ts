@@ -21,7 +21,7 @@ export function applyDiff(before: Flatmap, diff: InstanceDiff | undefined): Flat
 }
 
 function isSensitive(block: BlockSchema, key: string): boolean {
-  const [name = '', _index, ...rest] = key.split('.');
+  const [name = '', , ...rest] = key.split('.');
   const nested = own(block.blocks, name);
   return nested ? isSensitive(nested, rest.join('.')) : (own(block.attributes, name)?.sensitive ?? false);
 }
