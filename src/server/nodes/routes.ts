@@ -1,6 +1,90 @@
+import { isSameData } from '../../api/nodes/config.js';
+import * as api from '../../api/nodes/endpoints.js';
+import { cells } from '../../core/cells/cells.js';
+import type { Change } from '../../core/decision.js';
+import { configInForce, nodeConfigs, removeConfig, setConfig } from '../../core/nodes/configs.js';
+import { applyNodePatches, readNode, setCapacities, settleFlags } from '../../core/nodes/edits.js';
+import type { Engine } from '../engine/engine.js';
+import { type Caller, serve, serveLines } from '../http/endpoints.js';
+import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { ConfigWatches } from './config-watches.js';
 
-export function nodeRoutes(_parts: ServerParts): Route[] {
-  return [];
+function keepToOwnNode({ identity }: Caller, cellId: string): void {
+  if (identity.role === 'cell' && identity.name !== cellId) {
+    throw new HttpError(403, 'Forbidden', `the cell ${identity.name} may use only its own node`);
+  }
+}
+
+function settleChangedFlags(engine: Engine, change: Change): void {
+  if (!cells.owns(change) || !change.before || !change.after) return;
+  if (isSameData(change.before.description.labels, change.after.description.labels)) return;
+  engine.submit((state) => settleFlags(state, change.key));
+}
+
+function cellNodeRoutes(engine: Engine, watches: ConfigWatches): Route[] {
+  return [
+    serve(api.getNode, async ({ cell }, caller) => {
+      keepToOwnNode(caller, cell);
+      return valueOf(await engine.read((state) => readNode(state, cell)));
+    }),
+    serve(api.patchNode, async ({ cell, patches }, caller) => {
+      keepToOwnNode(caller, cell);
+      valueOf(await engine.execute((state) => applyNodePatches(state, cell, patches)));
+      return {};
+    }),
+    serve(api.updateNodeCapacity, async ({ cell, capacities }, caller) => {
+      keepToOwnNode(caller, cell);
+      valueOf(await engine.execute((state) => setCapacities(state, cell, capacities)));
+      return {};
+    }),
+    serve(api.getConfigInForce, async ({ cell }, caller) => {
+      keepToOwnNode(caller, cell);
+      const config = await engine.read((state) => {
+        const isKnown = cells.get(state, cell) ?? nodeConfigs.get(state, `node.${cell}`);
+        return isKnown && configInForce(state, cell);
+      });
+      if (!config) throw new HttpError(404, 'ResourceNotFound', `there is no cell "${cell}", and no configuration for one`);
+      return config;
+    }),
+    serveLines(api.watchConfigInForce, async ({ cell }, caller) => {
+      keepToOwnNode(caller, cell);
+      engine.assertServing();
+      return watches.follow(cell, caller.signal);
+    }),
+  ];
+}
+
+function configRoutes(engine: Engine): Route[] {
+  return [
+    serve(api.listNodeConfigs, async ({ scope: wanted }) => {
+      const all = await engine.read((state) => [...nodeConfigs.all(state)]);
+      const configs = all.filter(([scope]) => scope === (wanted ?? scope)).map(([scope, { data }]) => ({ scope, data }));
+      return { configs: configs.sort((a, b) => a.scope.localeCompare(b.scope, 'en', { numeric: true })) };
+    }),
+    serve(api.setNodeConfig, async ({ scope, data }) => ({
+      scope,
+      data: valueOf(await engine.execute((state) => setConfig(state, scope, data))),
+    })),
+    serve(api.removeNodeConfig, async ({ scope, keys }) => {
+      valueOf(await engine.execute((state) => removeConfig(state, scope, keys)));
+      return {};
+    }),
+  ];
+}
+
+export function nodeRoutes({ engine }: ServerParts): Route[] {
+  const watches = new ConfigWatches(engine);
+  engine.listen({
+    committed(applied) {
+      for (const { changes } of applied) {
+        for (const change of changes) {
+          watches.notice(change);
+          settleChangedFlags(engine, change);
+        }
+      }
+    },
+  });
+  return [...cellNodeRoutes(engine, watches), ...configRoutes(engine)];
 }
