@@ -22,7 +22,8 @@ export interface AgentCallOptions {
 type Texts = Readonly<Record<string, string>>;
 type MapName = 'labels' | 'annotations';
 
-const pointerTo = (map: MapName, key: string): string => `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+const pointerTo = (map: MapName, key: string): string =>
+  `/metadata/${map}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 
 /** Replaces a whole map or list, unless somebody else has changed the node since it was read. */
 function replacing({ metadata: { resourceVersion } }: Node, path: string, value: unknown): NodePatch[] {
@@ -50,12 +51,17 @@ export class AgentClient {
 
   /** Applies all of the patches or none. Give values as they are: they are turned into JSON text here. */
   async patchNode(patches: readonly NodePatch[], options?: AgentCallOptions): Promise<void> {
-    const request = { patches: patches.map(({ op, path, value }) => ({ op, path, value: JSON.stringify(value) ?? '' })) };
+    const request = {
+      patches: patches.map(({ op, path, value }) => ({ op, path, value: JSON.stringify(value) ?? '' })),
+    };
     await callOn(this.#socketPath, Agent.method.patchNode, request, this.#limits(options));
   }
 
   /** Sets how much the node has of extended resources, as in `{ 'example.com/gpu': 2 }`. Others stay as they are. */
-  async updateNodeCapacity(amounts: Readonly<Record<string, number | string>>, options?: AgentCallOptions): Promise<void> {
+  async updateNodeCapacity(
+    amounts: Readonly<Record<string, number | string>>,
+    options?: AgentCallOptions,
+  ): Promise<void> {
     const capacities = Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, String(amount)]));
     await callOn(this.#socketPath, Agent.method.updateNodeCapacity, { capacities }, this.#limits(options));
   }
@@ -102,10 +108,15 @@ export class AgentClient {
   }
 
   /** Without an effect, every taint with that key goes. A taint that is absent is no error. */
-  removeTaints(taints: readonly { key: string; effect?: Taint['effect'] }[], options?: AgentCallOptions): Promise<void> {
+  removeTaints(
+    taints: readonly { key: string; effect?: Taint['effect'] }[],
+    options?: AgentCallOptions,
+  ): Promise<void> {
     return this.#edit((node) => {
       const held = node.spec.taints ?? [];
-      const kept = held.filter((old) => !taints.some(({ key, effect = old.effect }) => key === old.key && effect === old.effect));
+      const kept = held.filter(
+        (old) => !taints.some(({ key, effect = old.effect }) => key === old.key && effect === old.effect),
+      );
       return kept.length === held.length ? [] : replacing(node, '/spec/taints', kept);
     }, options);
   }

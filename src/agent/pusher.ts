@@ -97,7 +97,8 @@ export class Pusher {
     this.#pushing = this.#push()
       .catch((error: unknown) => {
         if (this.#stopped.signal.aborted) return;
-        if (retryAtMs === undefined) logger.warn({ cause: messageOf(error) }, 'cannot push to the resource manager yet');
+        if (retryAtMs === undefined)
+          logger.warn({ cause: messageOf(error) }, 'cannot push to the resource manager yet');
         this.#manager.retryAtMs = clock.monotonicMs() + RETRY_MS;
       })
       .finally(() => (this.#pushing = undefined));

@@ -20,12 +20,19 @@ export interface AgentOptions {
 }
 
 /** The whole agent: the service on its socket, and the push to the resource manager. */
-export async function runAgent({ source, socketPath, managerSocketPath, clock, logger }: AgentOptions): Promise<AgentServer> {
+export async function runAgent({
+  source,
+  socketPath,
+  managerSocketPath,
+  clock,
+  logger,
+}: AgentOptions): Promise<AgentServer> {
   const { nodeName } = source;
   let config: ConfigData | undefined;
   const known = new AbortController();
   const awaitConfig = (waitMs: number): Promise<void> => sleep(clock, waitMs, known.signal).catch(() => {});
-  const unknownConfig = (): string => `the configuration is not known yet: ${source.followingFault() ?? 'no answer has come'}`;
+  const unknownConfig = (): string =>
+    `the configuration is not known yet: ${source.followingFault() ?? 'no answer has come'}`;
 
   async function healthFault({ signal }: BackendCall): Promise<string | undefined> {
     const deadline = AbortSignal.timeout(HEALTH_TIMEOUT_MS);

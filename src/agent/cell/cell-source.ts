@@ -34,7 +34,8 @@ export function cellSource({ cellId: cell, dataFolder, target, clock, logger }: 
     nodeName: cell,
     getNode: (call) => client().call(getNode, { cell }, call),
     patchNode: async (patches, call) => void (await client().call(patchNode, { cell, patches: [...patches] }, call)),
-    updateNodeCapacity: async (capacities, call) => void (await client().call(updateNodeCapacity, { cell, capacities }, call)),
+    updateNodeCapacity: async (capacities, call) =>
+      void (await client().call(updateNodeCapacity, { cell, capacities }, call)),
     followingFault: () => fault,
     follow(listener, signal) {
       const cache = new ConfigCache(dataFolder, cell, logger);

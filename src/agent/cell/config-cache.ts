@@ -32,7 +32,8 @@ export class ConfigCache {
       if (cellId === this.cellId) this.#stored = data;
     } catch (error) {
       const cause = error instanceof z.ZodError ? 'it is damaged' : causeOf(error);
-      if (codeOf(error) !== 'ENOENT') this.logger.warn({ path: this.#path, cause }, 'ignoring the cached node configuration');
+      if (codeOf(error) !== 'ENOENT')
+        this.logger.warn({ path: this.#path, cause }, 'ignoring the cached node configuration');
     }
     return this.#stored;
   }

@@ -27,7 +27,9 @@ function parsePatches(given: readonly JsonPatch[]): NodePatch[] {
     try {
       return value === '' ? { op, path } : { op, path, value: JSON.parse(value) as unknown };
     } catch {
-      throw new NodeRuleError(`the value ${quoted(value)} for ${quoted(path)} is not JSON: a string needs quotes of its own`);
+      throw new NodeRuleError(
+        `the value ${quoted(value)} for ${quoted(path)} is not JSON: a string needs quotes of its own`,
+      );
     }
   });
   checkPatches(patches);

@@ -11,9 +11,14 @@ export interface CallLimits {
 
 function failureOf({ code, details }: ServiceError, socketPath: string, timeoutMs: number): AgentError {
   if (code === status.UNIMPLEMENTED) return new AgentError('unsupported', details);
-  if (code === status.DEADLINE_EXCEEDED) return new AgentError('unreachable', `no answer on ${socketPath} in ${timeoutMs} ms`);
+  if (code === status.DEADLINE_EXCEEDED)
+    return new AgentError('unreachable', `no answer on ${socketPath} in ${timeoutMs} ms`);
   if (code !== status.UNAVAILABLE && code !== status.CANCELLED) return new AgentError('refused', details);
-  const known = { ENOENT: 'there is no such socket', EACCES: 'permission denied', ECONNREFUSED: 'nothing listens there' };
+  const known = {
+    ENOENT: 'there is no such socket',
+    EACCES: 'permission denied',
+    ECONNREFUSED: 'nothing listens there',
+  };
   const cause = Object.entries(known).find(([name]) => details.includes(name))?.[1] ?? details;
   return new AgentError('unreachable', `cannot reach ${socketPath}: ${cause}`);
 }

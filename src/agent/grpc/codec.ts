@@ -1,6 +1,17 @@
-import { create, type DescMessage, type DescMethod, mergeFromBinary, type MessageInitShape, type MessageShape, toBinary } from '@bufbuild/protobuf';
+import {
+  create,
+  type DescMessage,
+  type DescMethod,
+  mergeFromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from '@bufbuild/protobuf';
 
-export type Method<Input extends DescMessage, Output extends DescMessage> = DescMethod & { input: Input; output: Output };
+export type Method<Input extends DescMessage, Output extends DescMessage> = DescMethod & {
+  input: Input;
+  output: Output;
+};
 
 export const pathOf = ({ parent, name }: DescMethod): string => `/${parent.typeName}/${name}`;
 

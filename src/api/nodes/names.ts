@@ -20,7 +20,8 @@ export function checkKey(what: string, key: string): void {
 }
 
 export function checkValue(what: string, value: string): void {
-  if (value !== '' && !NAME.test(value)) throw new NodeRuleError(`${what} ${quoted(value)} is invalid: use ${NAME_RULE}`);
+  if (value !== '' && !NAME.test(value))
+    throw new NodeRuleError(`${what} ${quoted(value)} is invalid: use ${NAME_RULE}`);
 }
 
 export function checkLabel(key: string, value: string): void {

@@ -37,7 +37,8 @@ export function removeConfig(state: State, scope: string, keys?: readonly string
   if (!config) return refuse('ResourceNotFound', `there is no configuration ${scope}`);
   if (!keys) return accept([nodeConfigs.put(state, scope, undefined)]);
   const absent = keys.find((key) => !Object.hasOwn(config.data, key));
-  if (absent !== undefined) return refuse('ResourceNotFound', `the configuration ${scope} has no key ${quoted(absent)}`);
+  if (absent !== undefined)
+    return refuse('ResourceNotFound', `the configuration ${scope} has no key ${quoted(absent)}`);
   const data = { ...config.data };
   for (const key of keys) delete data[key];
   return accept([nodeConfigs.put(state, scope, { data })]);

@@ -21,7 +21,8 @@ const mebibytes = (count: number): string =>
 function currentNode(state: State, cellId: string): StoredNode {
   const flags = flagsOf(state, cellId);
   const node = nodes.get(state, cellId);
-  if (!node) return { version: 1, flags, labels: flags, annotations: {}, taints: [], unschedulable: false, capacity: {} };
+  if (!node)
+    return { version: 1, flags, labels: flags, annotations: {}, taints: [], unschedulable: false, capacity: {} };
   if (isSameData(flags, node.flags)) return node;
   return { ...node, version: node.version + 1, flags, labels: labelsUnder(flags, node) };
 }

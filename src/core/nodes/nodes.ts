@@ -43,7 +43,9 @@ export function flagsOf(state: State, cellId: string): Labels {
  * it; a flag that is dropped takes its label along, unless a patch has given that another value.
  */
 export function labelsUnder(flags: Labels, node: StoredNode): Labels {
-  const kept = Object.entries(node.labels).filter(([key, value]) => Object.hasOwn(flags, key) || node.flags[key] !== value);
+  const kept = Object.entries(node.labels).filter(
+    ([key, value]) => Object.hasOwn(flags, key) || node.flags[key] !== value,
+  );
   const changed = Object.entries(flags).filter(([key, value]) => node.flags[key] !== value);
   return Object.fromEntries([...kept, ...changed]);
 }

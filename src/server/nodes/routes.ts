@@ -45,7 +45,8 @@ function cellNodeRoutes(engine: Engine, watches: ConfigWatches): Route[] {
         const isKnown = cells.get(state, cell) ?? nodeConfigs.get(state, `node.${cell}`);
         return isKnown && configInForce(state, cell);
       });
-      if (!config) throw new HttpError(404, 'ResourceNotFound', `there is no cell "${cell}", and no configuration for one`);
+      if (!config)
+        throw new HttpError(404, 'ResourceNotFound', `there is no cell "${cell}", and no configuration for one`);
       return config;
     }),
     serveLines(api.watchConfigInForce, async ({ cell }, caller) => {
@@ -60,7 +61,9 @@ function configRoutes(engine: Engine): Route[] {
   return [
     serve(api.listNodeConfigs, async ({ scope: wanted }) => {
       const all = await engine.read((state) => [...nodeConfigs.all(state)]);
-      const configs = all.filter(([scope]) => scope === (wanted ?? scope)).map(([scope, { data }]) => ({ scope, data }));
+      const configs = all
+        .filter(([scope]) => scope === (wanted ?? scope))
+        .map(([scope, { data }]) => ({ scope, data }));
       return { configs: configs.sort((a, b) => a.scope.localeCompare(b.scope, 'en', { numeric: true })) };
     }),
     serve(api.setNodeConfig, async ({ scope, data }) => ({
