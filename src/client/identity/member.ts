@@ -62,9 +62,9 @@ function checkSaved({ role, name, file, token }: MemberOptions, { tls = {} }: Ta
   if (!certificate || grant?.role !== role) {
     throw new Error(`${file} does not hold the credentials of a ${role}. Delete it. ${howToRejoin(role)}`);
   }
-  if (role === 'cell' && grant.name !== name) {
-    const advice = `give --id ${grant.name}, or give the cell ${name} its own --data-dir`;
-    throw new Error(`this data folder is that of the cell ${grant.name}: ${advice}`);
+  if (grant.name !== name) {
+    const advice = `${role === 'cell' ? `give --id ${grant.name}, or ` : ''}give the ${role} ${name} its own --data-dir`;
+    throw new Error(`this data folder is that of the ${role} ${grant.name}: ${advice}`);
   }
   if (token && token.caFingerprint !== fingerprintOf(new X509Certificate(tls.ca!).raw)) {
     const advice = `give another --data-dir, or delete ${file} to leave that cluster`;

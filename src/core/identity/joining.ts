@@ -88,14 +88,10 @@ export function joinMember(state: State, request: JoinRequest, context: Context)
   const nowMs = nowMsOf(context);
   const active = holder && statusOf(holder, nowMs) === 'active' ? holder : undefined;
   if (active?.keyDigest === keyDigest) return recordCertificate(state, active, expiresAtMs);
-  if (role === 'router') {
-    // Nothing hangs on a router's name, and several may share a machine.
-    const ownName = active ? `${name.slice(0, 240)}-${context.newGuid().slice(0, 8)}` : name;
-    return grantAnew(state, { ...wanted, name: ownName }, context);
-  }
-  if (isCellLive(state, name, active, nowMs)) {
-    const advice = `give this one its own with --id, or if that machine is gone, run \`skep cells remove ${name}\``;
-    return refuse('ResourceExists', `another cell has the id ${name}: ${advice}`);
+  if (role === 'cell' ? isCellLive(state, name, active, nowMs) : active) {
+    const own = role === 'cell' ? 'its own with --id' : 'its own --data-dir';
+    const gone = `if that one is gone, run \`skep credentials revoke ${keyOf(wanted)}\` and make a new token`;
+    return refuse('ResourceExists', `another ${role} has the name ${name}: give this one ${own}, or ${gone}`);
   }
   return grantAnew(state, wanted, context);
 }
