@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
-import { onTestFinished } from 'vitest';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { defaultLimits } from '../../src/router/limits.js';
 import { Proxy } from '../../src/router/proxy.js';
@@ -54,8 +55,8 @@ export function request(port, { host = 'app.test', headers, body, client = http,
 }
 
 /** A connection whose input gathers in `text`. */
-export function connection(port, first) {
-  const socket = net.connect(port, '127.0.0.1').on('error', () => {});
+export function connection(port, first, host = '127.0.0.1') {
+  const socket = net.connect(port, host).on('error', () => {});
   onTestFinished(() => socket.destroy());
   const peer = { socket, text: '', closed: new Promise((resolve) => socket.on('close', () => resolve(peer.text))) };
   socket.on('data', (data) => (peer.text += data.toString('latin1')));
@@ -95,4 +96,50 @@ export function certificateFor(host) {
   const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', '-'];
   const names = ['-subj', '/CN=test', '-addext', `subjectAltName=DNS:${host}`];
   return execFileSync('openssl', ['req', '-x509', ...key, ...names], { encoding: 'utf8', stdio: 'pipe' });
+}
+
+export const portOf = ({ url }) => Number(new URL(url).port);
+
+/** `skep router` in a sandbox, for a server with `--insecure`. */
+export function startRouter(box, server, ...flags) {
+  const own = ['--listen', '127.0.0.1:0', '--data-dir', join(box.folder, 'router')];
+  return box.daemon(['router', '--insecure', '--server', server.url, ...own, ...flags]);
+}
+
+/** Keep-alive clients that send GETs and POSTs in turn, each POST with a body of its own, and never retry. */
+export function steadyTraffic(port, { host = 'app.test', clients = 6 } = {}) {
+  const agent = new http.Agent({ keepAlive: true });
+  const [failures, posts] = [[], []];
+  let [sent, stopped] = [0, false];
+
+  async function client() {
+    for (let isPost = false; !stopped; isPost = !isPost) {
+      const body = isPost ? `post-${sent}` : undefined;
+      sent++;
+      try {
+        const { status, text } = await request(port, { host, agent, method: isPost ? 'POST' : 'GET', body });
+        if (status !== 200) failures.push(text);
+        else if (isPost) posts.push(body);
+      } catch (error) {
+        failures.push(error.message);
+      }
+    }
+  }
+
+  const done = Promise.all(Array.from({ length: clients }, client));
+  async function stop() {
+    stopped = true;
+    await done;
+    agent.destroy();
+    return { sent, failures, posts };
+  }
+  onTestFinished(stop);
+  return {
+    stop,
+    /** Resolves when another fifty requests have been sent. */
+    async goesOn() {
+      const before = sent;
+      await expect.poll(() => sent).toBeGreaterThan(before + 50);
+    },
+  };
 }
