@@ -3,6 +3,8 @@ import https from 'node:https';
 import type { TaskRecord } from '../core/state/records.js';
 import { accept } from '../core/decision.js';
 import { deleteTask, resolveTask } from '../core/tasks/tasks.js';
+import { toJSON } from '../model/json.js';
+import { create } from '../model/messages.js';
 import { causeOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
 import type { Engine } from './engine/engine.js';
@@ -66,14 +68,8 @@ export class Callbacks {
   async #deliver({ message }: TaskRecord): Promise<void> {
     const { taskGuid, failed, failureReason, result, createdAt, taskDefinition } = message;
     const { annotation, completionCallbackUrl } = taskDefinition!;
-    const fields = {
-      task_guid: taskGuid,
-      failed,
-      failure_reason: failureReason,
-      result,
-      annotation: annotation || undefined,
-    };
-    const body = `${JSON.stringify(fields).slice(0, -1)},"created_at":${createdAt}}`;
+    const fields = { taskGuid, failed, failureReason, result, annotation, createdAt };
+    const body = toJSON('TaskCallbackResponse', create('TaskCallbackResponse', fields));
     for (let attempt = 1; ; attempt++) {
       const status = await this.#post(new URL(completionCallbackUrl), body);
       if (status !== 'timeout' && !TRY_AGAIN.has(status)) return;

@@ -72,11 +72,11 @@ export function sandbox(whenDone = onTestFinished) {
       });
       started.exited.then(({ code, stderr }) => reject(new Error(`skep ${args[0]} exited with ${code}: ${stderr}`)));
     });
-    const url = /https?:\/\/\S+/.exec(ready)?.[0];
-    const at = args.lastIndexOf('--listen');
-    const again = at < 0 ? args : args.with(at + 1, new URL(url).host);
+    const [url, routerUrl] = ready.match(/https?:\/\/[^\s)]+/g) ?? [];
+    const bound = { '--listen': url, '--router-listen': routerUrl };
+    const again = args.map((arg, at) => (Object.hasOwn(bound, args[at - 1]) ? new URL(bound[args[at - 1]]).host : arg));
     const dataDir = args[args.lastIndexOf('--data-dir') + 1];
-    return { ...started, url, dataDir, restart: (...more) => daemon([...again, ...more], options) };
+    return { ...started, url, routerUrl, dataDir, restart: (...more) => daemon([...again, ...more], options) };
   }
 
   async function close() {
@@ -95,6 +95,7 @@ export function sandbox(whenDone = onTestFinished) {
   }
 
   const listening = (name) => ['--listen', '127.0.0.1:0', '--data-dir', join(folder, name)];
+  const devArguments = (...flags) => ['dev', ...listening('dev'), '--router-listen', '127.0.0.1:0', ...flags];
   whenDone?.(close);
   return {
     folder,
@@ -110,7 +111,8 @@ export function sandbox(whenDone = onTestFinished) {
       chmodSync(join(folder, name), 0o777);
       return join(folder, name);
     },
-    dev: (...flags) => daemon(['dev', ...listening('dev'), ...flags]),
+    devArguments,
+    dev: (...flags) => daemon(devArguments(...flags)),
     server: (...flags) => daemon(['server', '--insecure', ...listening('server'), ...flags]),
     cell: (server, id, ...flags) =>
       daemon([

@@ -1,15 +1,16 @@
-import { accept, type Decision, refuse } from '../decision.js';
+import { accept, type Context, type Decision, refuse, together } from '../decision.js';
+import { revokeCell } from '../identity/identities.js';
 import { noSuchCell } from '../moves/drain.js';
 import { volumeHomes } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
 import { cells, links } from './cells.js';
 
-export function volumesOn(state: State, cellId: string): string[] {
+function volumesOn(state: State, cellId: string): string[] {
   return [...volumeHomes.all(state)].filter(([, home]) => home.cellId === cellId).map(([id]) => id);
 }
 
-/** Forgets a cell and its volumes. Convergence then replaces whatever still names it. */
-export function removeCell(state: State, cellId: string): Decision {
+/** Forgets a cell, its volumes and its identity. Convergence then replaces whatever still names it. */
+export function removeCell(state: State, cellId: string, context: Context): Decision {
   if (!cells.get(state, cellId)) return noSuchCell(cellId);
   if (links.get(state, cellId)) {
     return refuse(
@@ -17,8 +18,6 @@ export function removeCell(state: State, cellId: string): Decision {
       `the cell ${cellId} is connected: run \`skep drain ${cellId}\`, stop the cell, and then remove it`,
     );
   }
-  return accept([
-    cells.put(state, cellId, undefined),
-    ...volumesOn(state, cellId).map((id) => volumeHomes.put(state, id, undefined)),
-  ]);
+  const homes = volumesOn(state, cellId).map((id) => volumeHomes.put(state, id, undefined));
+  return together([accept([cells.put(state, cellId, undefined), ...homes]), revokeCell(state, cellId, context)]);
 }

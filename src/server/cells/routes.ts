@@ -75,7 +75,7 @@ export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
   return [
     serve(api.listCells, () => engine.read((state) => ({ cells: summariseCells(state), held: isHeld(state) }))),
     serve(api.removeCell, async ({ cell }) =>
-      valueOf(answering({}, await engine.execute((state) => removeCell(state, cell)))),
+      valueOf(answering({}, await engine.execute((state, context) => removeCell(state, cell, context)))),
     ),
     serve(why, ({ name }) => engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs) }))),
     serve(getHold, () => engine.read(differences)),

@@ -1,0 +1,34 @@
+import { hostname } from 'node:os';
+import { prepareDataFolder } from '../../platform/files.js';
+import { createLogger } from '../../platform/logger.js';
+import type { CellFlags } from './flags.js';
+import { dataFolderOf, stopRequested } from './lifecycle.js';
+import type { MembershipFlags } from './membership-flags.js';
+import { joinCluster } from './membership.js';
+import { startWorker } from './worker.js';
+
+export async function runCell(flags: CellFlags & MembershipFlags): Promise<void> {
+  const stop = new AbortController();
+  const stopping = stopRequested().then(() => stop.abort());
+  const { signal } = stop;
+  const [dataFolder, logger] = [dataFolderOf(flags, 'cell'), createLogger()];
+  prepareDataFolder(dataFolder, 0o711);
+  const id = flags.id ?? hostname();
+  const runAs = flags.runAs ?? (process.getuid?.() === 0 ? 'nobody' : undefined);
+
+  try {
+    const { target } = await joinCluster({ role: 'cell', name: id, dataFolder, flags, logger, signal });
+    const cell = await startWorker({ ...flags, id, runAs }, { dataFolder, target, logger });
+    try {
+      await Promise.race([cell.ready, stopping]);
+      if (!signal.aborted) process.stdout.write(`ready ${cell.id}\n`);
+      await stopping;
+    } finally {
+      await cell.stop({ stopWorkloads: false });
+    }
+  } catch (error) {
+    if (error !== signal.reason) throw error;
+  } finally {
+    stop.abort();
+  }
+}

@@ -1,0 +1,117 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { readCredentials } from '../../client/credentials.js';
+import type { Target } from '../../client/target.js';
+import { type Address, formatAddress } from '../../platform/addresses.js';
+import { systemClock } from '../../platform/clock.js';
+import { causeOf, codeOf, messageOf } from '../../platform/errors.js';
+import { prepareDataFolder } from '../../platform/files.js';
+import { createLogger, type Logger } from '../../platform/logger.js';
+import { startRouter } from '../../router/router.js';
+import { adminByToken, trustEveryone } from '../../server/http/access.js';
+import { startServer } from '../../server/server.js';
+import { localCredentialsPath } from '../target.js';
+import { adminFileIn, DEFAULT_LOST_AFTER_MS, requireLoopback, writeAdminFile } from './control-plane.js';
+import type { CellFlags, DaemonFlags } from './flags.js';
+import { dataFolderOf, stopRequested } from './lifecycle.js';
+import { openStorage } from './storage.js';
+import { startWorker, type Workplace } from './worker.js';
+
+export interface DevFlags extends DaemonFlags, CellFlags {
+  listen: Address;
+  routerListen?: Address;
+  apply?: string;
+}
+
+const ROUTER_ADDRESS: Address = { host: '127.0.0.1', port: 8080 };
+
+/** The same at each start, so that clients keep working across one. */
+function tokenIn(dataFolder: string): string {
+  const path = adminFileIn(dataFolder);
+  return (existsSync(path) ? readCredentials(path).token : undefined) ?? randomBytes(24).toString('base64url');
+}
+
+/** Lets client commands find this server without flags. */
+function announce(dataFolder: string, logger: Logger): void {
+  const link = localCredentialsPath();
+  try {
+    mkdirSync(dirname(link), { recursive: true });
+    rmSync(link, { force: true });
+    symlinkSync(adminFileIn(dataFolder), link);
+  } catch (error) {
+    logger.warn(
+      { cause: causeOf(error) },
+      `cannot write ${link}, so commands need --credentials ${adminFileIn(dataFolder)}`,
+    );
+  }
+}
+
+/** Port 8080 is popular, so unless the user has chosen one, a free port will do in its place. */
+async function startDevRouter(chosen: Address | undefined, workplace: Workplace): ReturnType<typeof startRouter> {
+  const start = (listen: Address): ReturnType<typeof startRouter> =>
+    startRouter({ ...workplace, name: 'dev', listen, listenFlag: '--router-listen', clock: systemClock });
+  if (chosen) return start(chosen);
+  return start(ROUTER_ADDRESS).catch((error: Error) => {
+    if (codeOf(error.cause) !== 'EADDRINUSE') throw error;
+    return start({ ...ROUTER_ADDRESS, port: 0 });
+  });
+}
+
+/** A deploy that fails leaves the server running, so that the user can look into it and apply again. */
+async function applyAtStart(target: Target, file: string, signal: AbortSignal): Promise<void> {
+  try {
+    await (await import('../apps/apply.js')).applyFile(target, file);
+  } catch (error) {
+    if (!signal.aborted) process.stderr.write(`skep: ${messageOf(error)}\n`);
+  }
+}
+
+export async function runDev(flags: DevFlags): Promise<void> {
+  const stop = new AbortController();
+  const stopping = stopRequested().then(() => stop.abort());
+  for (const address of [flags.listen, flags.routerListen])
+    if (address) requireLoopback(address, 'skep dev is for one machine');
+  if (flags.apply) await (await import('../apps/load-manifest.js')).loadManifest(flags.apply, {});
+  const dataFolder = dataFolderOf(flags, 'dev');
+  prepareDataFolder(dataFolder, 0o711);
+  const logger = createLogger(process.env.SKEP_LOG_LEVEL ?? 'warn');
+  const token = flags.insecure ? undefined : tokenIn(dataFolder);
+  const undo: (() => Promise<void>)[] = [];
+
+  try {
+    const server = await startServer({
+      store: await openStorage(dataFolder),
+      address: flags.listen,
+      authenticate: token ? adminByToken(token) : trustEveryone,
+      placement: true,
+      convergence: true,
+      lostAfterMs: DEFAULT_LOST_AFTER_MS,
+      clock: systemClock,
+      logger,
+    });
+    undo.push(() => server.stop());
+    const target: Target = { urls: [`http://${formatAddress(server.address)}`], token };
+    writeAdminFile(dataFolder, target);
+    announce(dataFolder, logger);
+
+    const cellFlags = { ...flags, id: flags.id ?? 'dev', stack: { host: 'host', ...flags.stack } };
+    const cell = await startWorker(cellFlags, { dataFolder: join(dataFolder, 'cell'), target: () => target, logger });
+    undo.push(() => cell.stop({ stopWorkloads: stop.signal.aborted }));
+    const router = await startDevRouter(flags.routerListen, {
+      dataFolder: join(dataFolder, 'router'),
+      target: () => target,
+      logger,
+    });
+    undo.push(() => router.stop());
+    await Promise.all([cell.ready, router.ready]);
+
+    process.stdout.write(`ready ${target.urls[0]} (router: http://${formatAddress(router.address)})\n`);
+    if (flags.apply) void applyAtStart(target, flags.apply, stop.signal);
+    await stopping;
+  } finally {
+    for (const step of undo.reverse()) await step();
+  }
+  // An apply that is still waiting would go on waiting for the server to come back.
+  process.exit();
+}
