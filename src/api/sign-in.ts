@@ -1,0 +1,4 @@
+/** The token goes in the fragment, which a browser sends to no server and the page removes at once. */
+export function signInLink(serverUrl: string, token: string | undefined): string {
+  return `${serverUrl}/ui/${token === undefined ? '' : `#token=${encodeURIComponent(token)}`}`;
+}
