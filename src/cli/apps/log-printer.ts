@@ -46,7 +46,8 @@ export class LogPrinter {
   }
 
   #write(writer: string, entry: LogOutput, bytes: Buffer): void {
-    const to = entry.stream === 'stdout' ? process.stdout : process.stderr;
+    // What a health command prints is not the app's own output.
+    const to = entry.stream === 'stdout' && entry.source !== 'HEALTH' ? process.stdout : process.stderr;
     const open = this.#open.get(to);
     if (open !== undefined && open !== writer) to.write('\n');
     if (bytes.at(-1) === NEWLINE) this.#open.delete(to);

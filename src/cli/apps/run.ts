@@ -14,12 +14,13 @@ import { parseSubject } from './subject.js';
 
 /** How long a cancelled process gets to say its last words, and an absent cell to hand over the last output. */
 const LAST_OUTPUT_PATIENCE_MS = 12_000;
+const TOLD_BY_THE_OUTCOME = /^(Exit status \d+\n$|failed-creating-process: )/;
 
 function printOutput({ stream, source, data }: LogOutput): void {
   const bytes = Buffer.from(data, 'base64');
   // A build's chatter must not end up in `skep run app/report > file`.
   if (stream !== 'system') (stream === 'stdout' && source !== 'BUILD' ? process.stdout : process.stderr).write(bytes);
-  else if (!/^Exit status \d+\n$/.test(bytes.toString())) note(printable(bytes.toString().trimEnd()));
+  else if (!TOLD_BY_THE_OUTCOME.test(bytes.toString())) note(printable(bytes.toString().trimEnd()));
 }
 
 /** Resolves to whether that was all the output. */
