@@ -41,6 +41,8 @@ describe.for([
     const random = await real(context, folder, 'random', protocol);
     const config = { byte_length: 4, keepers: { 'a.b': 'c' } };
     expect((await random.plan('random_id', null, config)).planned.hex).toBe(UNKNOWN);
+    const input = random.schema.resources.random_shuffle ? UNKNOWN : [UNKNOWN];
+    expect((await random.plan('random_shuffle', null, { input })).planned.input).toBe(UNKNOWN);
     const state = await change(random, 'random_id', null, config, 'create');
     expect(state.values).toMatchObject({ hex: expect.stringMatching(/^[0-9a-f]{8}$/), keepers: { 'a.b': 'c' } });
     await change(random, 'random_id', await random.read(state), config, 'none');

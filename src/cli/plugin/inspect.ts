@@ -33,13 +33,15 @@ async function describeProvisioner(path: string, options: StartOptions): Promise
   return { kind: 'provisioner', protocol: provisioner.protocol, provisioner: provisioner.schema };
 }
 
-/** A plugin does not say what it is, so its name decides what is tried first. */
+/** A plugin does not say what it is, so its name and arguments decide what is tried first. */
 async function describe(path: string, options: StartOptions): Promise<Description> {
-  if (basename(path).startsWith('terraform-provisioner-')) return describeProvisioner(path, options);
+  // A Go plugin panics when asked for the kind that it is not.
+  if (basename(path).startsWith('terraform-provisioner-') || options.args?.includes('provisioner'))
+    return describeProvisioner(path, options);
   try {
     return await describeProvider(path, options);
   } catch (error) {
-    if (!/unknown (plugin type|method|service)/.test((error as Error).message)) throw error;
+    if (!/unknown (plugin type|method|service)|Dispense/.test((error as Error).message)) throw error;
     return describeProvisioner(path, options).catch(() => Promise.reject(error));
   }
 }

@@ -56,6 +56,7 @@ export class PluginProcess {
   private panicLine?: string;
   private reason?: string;
   private isGone = false;
+  private isExitExpected = false;
 
   constructor(
     private readonly path: string,
@@ -119,7 +120,9 @@ export class PluginProcess {
 
   /** Names the reason for an exit that has been asked for. */
   expectExit(reason: string): void {
-    if (!this.isGone) this.reason ??= reason;
+    if (this.isGone || this.reason) return;
+    this.reason = reason;
+    this.isExitExpected = true;
   }
 
   private killGroup(): void {
@@ -155,6 +158,7 @@ export class PluginProcess {
     } catch {
       // The plugin has removed its socket itself.
     }
+    if (this.isExitExpected) return new PluginError(`${basename(this.path)} ${this.reason}`);
     const stderr =
       this.panicLine && !this.lastLines.includes(this.panicLine) ? [this.panicLine, ...this.lastLines] : this.lastLines;
     const output = stderr.length > 0 ? `. Its last output:\n${stderr.map((line) => `  ${line}`).join('\n')}` : '';

@@ -38,6 +38,9 @@ export function writeConfig(schema: BlockSchema | null, values: Record<string, u
     const entries = Object.entries(record).flatMap(([name, value]): [string, unknown][] => {
       const nested = own(block?.blocks, name);
       if (value == null) return [];
+      // A Go provider takes a list for unknown only if it holds an unknown element.
+      const kind = own(block?.attributes, name)?.type[0];
+      if (value === UNKNOWN && (kind === 'list' || kind === 'set')) return [[name, write([UNKNOWN], prefix + name)]];
       if (!nested || value === UNKNOWN) return [[name, write(value, prefix + name)]];
       const items = (Array.isArray(value) ? value : [value]) as Record<string, unknown>[];
       if (!items.every(isRecord)) return [[name, write(UNKNOWN, prefix + name)]];
