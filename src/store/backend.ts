@@ -31,8 +31,8 @@ export interface Page {
   readonly entries: readonly Entry[];
 }
 
-export const PAGE_ENTRIES = 2000;
-export const PAGE_BYTES = 2 * 1024 * 1024;
+/** How many entries a page has at most. Chunks are large. */
+export const PAGE_ROWS: Record<Shelf, number> = { keys: 1000, settled: 100, records: 1000, chunks: 4 };
 
 export interface Standby {
   readonly name: string;

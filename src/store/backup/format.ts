@@ -1,7 +1,7 @@
 // A backup is a line "skep backup VERSION", entries as they rest in the store, the byte 255, and the SHA-256 of all that.
 // An entry is its shelf's number in one byte, three 32-bit big-endian lengths, and then its kind, key and value.
 import { createHash } from 'node:crypto';
-import { type Entry, type Page, PAGE_BYTES, PAGE_ENTRIES, type Shelf, SHELVES } from '../backend.js';
+import { type Entry, type Page, PAGE_ROWS, type Shelf, SHELVES } from '../backend.js';
 
 /** It rises with the schema too, since it also stands for what the rows mean. */
 const VERSION = 1;
@@ -94,10 +94,8 @@ export async function* readBackup(chunks: AsyncIterable<Uint8Array>): AsyncGener
       const shelf = SHELVES[number!];
       if (!shelf) throw new Error('it is damaged: an entry is of no known sort');
       const entries: Entry[] = [];
-      for (let bytes = 0; SHELVES[number!] === shelf && entries.length < PAGE_ENTRIES && bytes < PAGE_BYTES;) {
-        const entry = await readEntry(input);
-        entries.push(entry);
-        bytes += entry.key.length + entry.value.length;
+      while (SHELVES[number!] === shelf && entries.length < PAGE_ROWS[shelf]) {
+        entries.push(await readEntry(input));
         [number] = await input.take(1);
       }
       yield { shelf, entries };

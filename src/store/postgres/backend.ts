@@ -1,4 +1,13 @@
-import type { Backend, Edit, Entry, Page, Place, Shelf, Swap } from '../backend.js';
+import {
+  type Backend,
+  type Edit,
+  type Entry,
+  type Page,
+  PAGE_ROWS,
+  type Place,
+  type Shelf,
+  type Swap,
+} from '../backend.js';
 import { byteaArray, columnsOf, FROM_COLUMNS, idOf, lastOfEach, OR_REPLACE } from './columns.js';
 import { PostgresElection } from './election.js';
 import { IN_USE, migrate } from './schema.js';
@@ -6,8 +15,6 @@ import { Lane, Session } from './session.js';
 
 const STATEMENT_LIMIT_MS = 20_000;
 const LEASE_LIMIT_MS = 3000;
-/** A page cannot be bounded in bytes here, and chunks are large. */
-const FETCH_ROWS: Record<Shelf, number> = { keys: 1000, settled: 100, records: 1000, chunks: 4 };
 const IF_LEADING = 'EXISTS (SELECT FROM fence)';
 
 type Found = Omit<Entry, 'key'> & { key: Buffer };
@@ -71,7 +78,7 @@ export class PostgresBackend implements Backend {
         await session.query({
           text: `DECLARE ${shelf} NO SCROLL CURSOR FOR SELECT kind, key, value FROM skep_${shelf}`,
         });
-        const fetch = { text: `FETCH ${FETCH_ROWS[shelf]} FROM ${shelf}` };
+        const fetch = { text: `FETCH ${PAGE_ROWS[shelf]} FROM ${shelf}` };
         for (let found; (found = await session.query<Found>(fetch)).length > 0;) {
           yield { shelf, entries: found.map(entryOf) };
         }

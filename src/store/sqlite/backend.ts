@@ -1,6 +1,6 @@
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
 import type { Backend, Edit, Entry, Page, Place, Shelf, Swap } from '../backend.js';
-import { asBuffer, PAGE_BYTES, PAGE_ENTRIES } from '../backend.js';
+import { asBuffer, PAGE_ROWS } from '../backend.js';
 import { closeFile, connect, openFile } from './file.js';
 import { SCHEMA_VERSION } from './schema.js';
 
@@ -16,16 +16,15 @@ const entryOf = ({ kind, key, value }: Found): Entry => ({
   value: asBuffer(value),
 });
 
+// Not with `iterate`: this driver's iterator lets its statement be collected, and then crashes the process.
 function* pagesOf(reader: DatabaseSyncInstance, shelf: Shelf): Generator<Page> {
-  let [entries, bytes] = [[] as Entry[], 0];
-  for (const found of reader.prepare(`SELECT kind, key, value FROM ${shelf}`).iterate() as Iterable<Found>) {
-    entries.push(entryOf(found));
-    bytes += found.value.length;
-    if (entries.length < PAGE_ENTRIES && bytes < PAGE_BYTES) continue;
-    yield { shelf, entries };
-    [entries, bytes] = [[], 0];
+  const select = reader.prepare(
+    `SELECT rowid, kind, key, value FROM ${shelf} WHERE rowid > ? ORDER BY rowid LIMIT ${PAGE_ROWS[shelf]}`,
+  );
+  for (let after = 0, found; (found = select.all(after) as (Found & { rowid: number })[]).length > 0;) {
+    after = found.at(-1)!.rowid;
+    yield { shelf, entries: found.map(entryOf) };
   }
-  if (entries.length > 0) yield { shelf, entries };
 }
 
 export class SqliteBackend implements Backend {
@@ -59,6 +58,8 @@ export class SqliteBackend implements Backend {
       reader.exec('PRAGMA cache_size = -256; BEGIN');
       for (const shelf of shelves) yield* pagesOf(reader, shelf);
     } finally {
+      // Closing takes effect only when the statements have been collected, which is too late for the snapshot.
+      if (reader.isTransaction) reader.exec('ROLLBACK');
       reader.close();
     }
   }
