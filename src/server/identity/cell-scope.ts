@@ -2,19 +2,24 @@ import { downloadArtifact } from '../../api/artifacts.js';
 import { cellNeedsArtifact } from '../../core/identity/cell-scope.js';
 import type { Engine } from '../engine/engine.js';
 import { HttpError } from '../http/http-error.js';
-import type { Route } from '../http/route.js';
+import type { Call, Route } from '../http/route.js';
 
-/** The route, which if it hands out artifacts gives a cell only those of its own work. */
+async function refuseOthersBusiness(engine: Engine, route: Route, { identity: { name }, params }: Call): Promise<void> {
+  if (params.cell !== undefined && params.cell !== name) {
+    throw new HttpError(403, 'Forbidden', `the cell ${name} may not act for another cell`);
+  }
+  if (route.path !== downloadArtifact.path) return;
+  if (await engine.read((state) => cellNeedsArtifact(state, name, params.sha256!))) return;
+  throw new HttpError(403, 'Forbidden', `no work on the cell ${name} uses this artifact`);
+}
+
+/** The route, on which a cell can name only itself as `:cell`, and gets only the artifacts of its own work. */
 export function scopedToCell(engine: Engine, route: Route): Route {
-  if (route.method !== downloadArtifact.method || route.path !== downloadArtifact.path) return route;
+  if (route.roles === 'anyone' || !route.roles.includes('cell')) return route;
   return {
     ...route,
     async handle(call) {
-      const { identity, params } = call;
-      const isAllowed =
-        identity.role !== 'cell' ||
-        (await engine.read((state) => cellNeedsArtifact(state, identity.name, params.sha256!)));
-      if (!isAllowed) throw new HttpError(403, 'Forbidden', `no work on the cell ${identity.name} uses this artifact`);
+      if (call.identity.role === 'cell') await refuseOthersBusiness(engine, route, call);
       await route.handle(call);
     },
   };

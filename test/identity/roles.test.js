@@ -1,0 +1,78 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { sandbox } from '../support/cluster.js';
+import { routesOf, secureServer, statusOf } from '../support/secure-cluster.js';
+
+const box = sandbox(afterAll);
+let routes, callers;
+beforeAll(async () => {
+  const server = await secureServer(box, [], { env: { SKEP_LOG_LEVEL: 'debug' } });
+  const other = await secureServer(box, [], { name: 'other' });
+  routes = routesOf(server);
+  callers = {
+    nobody: server.stranger(),
+    "another cluster's admin": { urls: [server.url], tls: { ...other.admin().tls, ca: server.admin().tls.ca } },
+  };
+  for (const role of ['admin', 'reader', 'cell', 'router']) callers[role] = await server.identity(role);
+});
+
+const nameOf = ({ method, path }) => `${method} ${path}`;
+const JOIN = 'POST /api/v1/join';
+const ARTIFACT = 'GET /api/v1/artifacts/:sha256';
+const OWN_NODE = [
+  'GET /api/v1/nodes/:cell',
+  'GET /api/v1/nodes/:cell/config',
+  'GET /api/v1/nodes/:cell/config/watch',
+  'POST /api/v1/nodes/:cell/capacity',
+  'POST /api/v1/nodes/:cell/patch',
+];
+const pathFor = ({ path }, cell) => path.replace(':cell', cell).replace(/:\w+/g, 'a'.repeat(64));
+
+// These lists are the policy. A new route that is open to more than admins and readers must be added here on purpose.
+test.for([
+  { who: 'anyone', want: ['GET /healthz', 'POST /v1/ping', JOIN] },
+  { who: 'cell', want: [ARTIFACT, ...OWN_NODE, 'POST /api/v1/renew', 'UPGRADE /api/v1/link/cell'] },
+  { who: 'router', want: ['POST /api/v1/renew', 'UPGRADE /api/v1/link/router'] },
+])('only these routes are open to $who', ({ who, want }) => {
+  const open = routes.filter(({ roles }) => (roles === 'anyone' ? who === roles : roles.includes(who)));
+  // The dashboard's page is the same for everyone, and holds no data.
+  const names = open.map(nameOf).filter((name) => !/^GET \/(ui\b|$)/.test(name));
+  expect(names.sort()).toEqual(want.sort());
+});
+
+test("a reader has every read of the BBS, and otherwise only GET routes and the workloads' logs", () => {
+  const isBbsRead = ({ path }) => /^\/v1\/.*(\/list|\/get_by_|events)/.test(path);
+  const readers = routes.filter(({ roles }) => roles !== 'anyone' && roles.includes('reader'));
+  expect(routes.filter(isBbsRead).length).toBeGreaterThan(30);
+  expect(readers.filter(({ path }) => path.startsWith('/v1/'))).toEqual(routes.filter(isBbsRead));
+  const others = readers.filter((route) => !isBbsRead(route) && route.method !== 'GET');
+  expect(others.map(nameOf)).toEqual(['POST /api/v1/logs']);
+  expect(readers.map(nameOf).join()).not.toMatch(/converge|credentials|backup|exec|artifacts/);
+});
+
+function verdictFor(who, route) {
+  // No certificate stands in for a join token, and nothing has been placed on this cell.
+  if (nameOf(route) === JOIN) return 401;
+  if (nameOf(route) === ARTIFACT && who === 'cell') return 403;
+  if (route.roles === 'anyone' || who === 'admin' || route.roles.includes(who)) return 'let in';
+  return ['reader', 'cell', 'router'].includes(who) ? 403 : 401;
+}
+
+test.for(['nobody', "another cluster's admin", 'reader', 'cell', 'router', 'admin'])(
+  'every route lets in or refuses %s as it says',
+  async (who) => {
+    const verdicts = {};
+    for (const route of routes) {
+      const status = await statusOf(callers[who], route.method, pathFor(route, 'cell'));
+      verdicts[nameOf(route)] = status === 401 || status === 403 ? status : 'let in';
+    }
+    expect(verdicts).toEqual(Object.fromEntries(routes.map((route) => [nameOf(route), verdictFor(who, route)])));
+  },
+);
+
+test('no route lets a cell name another', async () => {
+  const naming = routes.filter(({ path }) => path.includes(':cell'));
+  const statuses = await Promise.all(
+    naming.map((route) => statusOf(callers.cell, route.method, pathFor(route, 'other'))),
+  );
+  expect(new Set(statuses)).toEqual(new Set([403]));
+});
