@@ -5,7 +5,7 @@ import { create, decode, type Message } from '../../model/messages.js';
 import { ImageLayer_DigestAlgorithm, ImageLayer_Type } from '../../model/schemas.js';
 import type { RunOrder } from '../reconciler.js';
 import { Refusal } from '../runtime/runtime.js';
-import { usersIn } from '../steps/action-step.js';
+import { usersIn } from '../steps/action-tree.js';
 
 const DEFAULT_STOP_TIMEOUT_MS = 10_000;
 

@@ -46,6 +46,12 @@ export function runStep(action: Message<'RunAction'>, place: Place, context: Ste
   };
 }
 
+export async function resumeOutput(action: Message<'RunAction'>, place: Place, context: StepContext): Promise<void> {
+  // One that never started has no output.
+  if (context.sandbox.hasProcess(place.path))
+    await context.sandbox.start(specOf(action, place, context)).catch(() => {});
+}
+
 function resultOf({ status }: Exit, memory: string, { source }: Place, { sandbox }: StepContext): Result {
   if (status === 0) return { exitCode: 0 };
   if (status !== undefined) return failed(`${source}: Exited with status ${status}${memory}`, 'user-facing', status);

@@ -43,12 +43,14 @@ export async function download(
     let bytes = 0;
     async function* measure(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
       for await (const chunk of chunks) {
-        if ((bytes += chunk.length) > maxBytes) throw new FinalError(`it is over the limit of ${formatSize(maxBytes)}`);
+        if ((bytes += chunk.length) > maxBytes) throw new RangeError();
         hash?.update(chunk);
         yield chunk;
       }
     }
-    await pipeline(response, measure, createWriteStream(file), { signal });
+    await pipeline(response, measure, createWriteStream(file), { signal }).catch((error: unknown) => {
+      throw bytes > maxBytes ? new FinalError(`it is over the limit of ${formatSize(maxBytes)}`) : error;
+    });
     const [got, wanted] = [hash?.digest('hex'), checksum?.value.replaceAll('"', '').toLowerCase()];
     if (got !== wanted) throw new FinalError(`its ${algorithm} checksum is ${got}, not ${wanted}`);
     return { bytes, validators: { etag: response.headers.etag, lastModified: response.headers['last-modified'] } };

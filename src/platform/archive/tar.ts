@@ -32,11 +32,11 @@ export async function unpackTar(file: string, tree: TreeWriter, { gzipped }: { g
   async function feed(chunks: AsyncIterable<Buffer>): Promise<void> {
     for await (const chunk of chunks) {
       // The parser would inflate this itself, all at once.
-      if (bytes === 0 && chunk[0] === 0x1f && chunk[1] === 0x8b) throw new Error('it is compressed twice');
+      if (bytes === 0 && chunk[0] === 0x1f && chunk[1] === 0x8b) fault = new Error('it is compressed twice');
       bytes += chunk.length;
-      if (bytes > tree.limits.maxBytes * OVERHEAD_FACTOR + OVERHEAD_BYTES) throw new Error('it is mostly padding');
+      if (bytes > tree.limits.maxBytes * OVERHEAD_FACTOR + OVERHEAD_BYTES) fault = new Error('it is mostly padding');
       hasContent ||= chunk.some((byte) => byte !== 0);
-      parser.write(chunk);
+      if (fault === undefined) parser.write(chunk);
       if (fault !== undefined) throw fault;
     }
   }
@@ -45,6 +45,7 @@ export async function unpackTar(file: string, tree: TreeWriter, { gzipped }: { g
     if (gzipped) await pipeline(createReadStream(file), createGunzip({ chunkSize: 64 * 1024 }), feed, options);
     else await pipeline(createReadStream(file), feed, options);
   } catch (error) {
+    // The pipeline may report only that its streams were broken off.
     throw fault ?? error;
   }
   // An archive of nothing is all zeros, which the parser takes for damage.

@@ -93,7 +93,7 @@ class ProcessRuntime implements Runtime {
   async adopt({ key }: SandboxSpec, saved: unknown): Promise<Sandbox> {
     const { ports } = saved as Saved;
     this.#ports.set(key, ports);
-    await Promise.all(ports.map(({ hostPort }) => this.options.ports.claim(hostPort)));
+    await Promise.allSettled(ports.map(({ hostPort }) => this.options.ports.claim(hostPort)));
     if (this.#closed) return never();
     const sandbox = this.#open(key, saved as Saved);
     sandbox.dropTransients();
