@@ -34,9 +34,11 @@ export function parseServerUrls(text: string): string[] {
 
 function localTarget(): Target | undefined {
   const { SKEP_DATA_DIR: dataFolder } = process.env;
-  const path = [dataFolder && join(dataFolder, 'admin.json'), localCredentialsPath()].find(
-    (at) => at && existsSync(at),
-  );
+  const path = [
+    dataFolder && join(dataFolder, 'admin.json'),
+    localCredentialsPath(),
+    join(stateFolder(), 'server', 'admin.json'),
+  ].find((at) => at && existsSync(at));
   return path ? readCredentials(path) : undefined;
 }
 

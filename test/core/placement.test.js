@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { unlinkCell } from '../../src/core/cells/cells.js';
 import { removeLrp } from '../../src/core/lrps/desired.js';
-import { nodes } from '../../src/core/nodes/nodes.js';
 import { explain } from '../../src/core/why.js';
 import { Task_State } from '../../src/model/schemas.js';
 import { World } from '../support/world.js';
@@ -131,7 +130,6 @@ test('extended resources are counted, and new capacity places what waited', () =
   world.desire('train', { instances: 3, ...placing({ needs: { 'example.com/gpu': 1 } }) });
   setTraits(world, 'a', { resources: { 'example.com/gpu': 2 } });
   expect(countBy(world.copies(), ({ state }) => state)).toEqual({ CLAIMED: 2, UNCLAIMED: 1 });
-  expect(nodes.all(world.state).size).toBe(1);
 });
 
 test.each([

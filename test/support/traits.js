@@ -1,7 +1,15 @@
-import { accept } from '../../src/core/decision.js';
-import { nodes, traitsOf } from '../../src/core/nodes/nodes.js';
+import { applyNodePatches, setCapacities } from '../../src/core/nodes/edits.js';
 
-/** Changes a cell's labels, taints or extended resources, as a tool on its machine would. */
-export function setTraits(world, cellId, traits) {
-  world.decide((state) => accept([nodes.put(state, cellId, { ...traitsOf(state, cellId), ...traits })]));
+/** Gives a cell taints or extended resources, as a tool on its machine would. */
+export function setTraits(world, cellId, { taints, resources }) {
+  const decision = world.decide((state) =>
+    taints
+      ? applyNodePatches(state, cellId, [{ op: 'add', path: '/spec/taints', value: JSON.stringify(taints) }])
+      : setCapacities(
+          state,
+          cellId,
+          Object.fromEntries(Object.entries(resources).map(([name, amount]) => [name, String(amount)])),
+        ),
+  );
+  if (!decision.ok) throw new Error(decision.error.message);
 }

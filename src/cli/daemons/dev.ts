@@ -96,7 +96,11 @@ export async function runDev(flags: DevFlags): Promise<void> {
     announce(dataFolder, logger);
 
     const cellFlags = { ...flags, id: flags.id ?? 'dev', stack: { host: 'host', ...flags.stack } };
-    const cell = await startWorker(cellFlags, { dataFolder: join(dataFolder, 'cell'), target: () => target, logger });
+    const cell = await startWorker(
+      cellFlags,
+      { dataFolder: join(dataFolder, 'cell'), target: () => target, logger },
+      dataFolder,
+    );
     undo.push(() => cell.stop({ stopWorkloads: stop.signal.aborted }));
     const router = await startDevRouter(flags.routerListen, {
       dataFolder: join(dataFolder, 'router'),

@@ -79,6 +79,7 @@ export interface CellFlags {
   containers?: number;
   stack?: Record<string, string>;
   runAs?: string;
+  agentSocket?: string;
 }
 
 export function addCellFlags(command: Command): Command {
@@ -94,5 +95,11 @@ export function addCellFlags(command: Command): Command {
     .addOption(
       flag('--stack <name=host>', 'offers a stack; `host` runs plain processes; repeatable').argParser(parsePairs),
     )
-    .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'));
+    .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'))
+    .addOption(
+      flag(
+        '--agent-socket <path>',
+        'where tools on the machine reach the node Agent (default: agent.sock in the data folder)',
+      ),
+    );
 }

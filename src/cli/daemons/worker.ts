@@ -1,4 +1,5 @@
-// What `skep cell` and `skep dev` share: a cell in a data folder.
+// What `skep cell` and `skep dev` share: a cell in a data folder, with its node Agent.
+import { startCellAgent } from '../../agent/cell-agent.js';
 import { type Cell, startCell } from '../../cell/cell.js';
 import type { Target } from '../../client/target.js';
 import { systemClock } from '../../platform/clock.js';
@@ -11,10 +12,14 @@ export interface Workplace {
   readonly logger: Logger;
 }
 
-export function startWorker(flags: CellFlags, workplace: Workplace): Promise<Cell> {
+export async function startWorker(
+  flags: CellFlags,
+  workplace: Workplace,
+  agentFolder = workplace.dataFolder,
+): Promise<Cell> {
   const { id, zone, address, memoryMb, diskMb, containers, runAs } = flags;
   const offered = { labels: flags.label ?? {}, tags: flags.tag ?? [], stacks: flags.stack ?? {} };
-  return startCell({
+  const cell = await startCell({
     ...workplace,
     ...offered,
     id,
@@ -26,4 +31,12 @@ export function startWorker(flags: CellFlags, workplace: Workplace): Promise<Cel
     runAs,
     clock: systemClock,
   });
+  try {
+    const socket = { socketPath: flags.agentSocket, dataFolder: agentFolder };
+    const agent = await startCellAgent({ ...workplace, ...socket, cellId: cell.id, clock: systemClock });
+    return { ...cell, stop: (how) => agent.stop().finally(() => cell.stop(how)) };
+  } catch (error) {
+    await cell.stop({ stopWorkloads: false });
+    throw error;
+  }
 }

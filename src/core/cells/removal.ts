@@ -1,6 +1,7 @@
 import { accept, type Context, type Decision, refuse, together } from '../decision.js';
 import { revokeCell } from '../identity/identities.js';
 import { noSuchCell } from '../moves/drain.js';
+import { forgetNode } from '../nodes/edits.js';
 import { volumeHomes } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
 import { cells, links } from './cells.js';
@@ -9,7 +10,7 @@ function volumesOn(state: State, cellId: string): string[] {
   return [...volumeHomes.all(state)].filter(([, home]) => home.cellId === cellId).map(([id]) => id);
 }
 
-/** Forgets a cell, its volumes and its identity. Convergence then replaces whatever still names it. */
+/** Forgets a cell, its volumes, its node and its identity. Convergence then replaces whatever still names it. */
 export function removeCell(state: State, cellId: string, context: Context): Decision {
   if (!cells.get(state, cellId)) return noSuchCell(cellId);
   if (links.get(state, cellId)) {
@@ -19,5 +20,9 @@ export function removeCell(state: State, cellId: string, context: Context): Deci
     );
   }
   const homes = volumesOn(state, cellId).map((id) => volumeHomes.put(state, id, undefined));
-  return together([accept([cells.put(state, cellId, undefined), ...homes]), revokeCell(state, cellId, context)]);
+  return together([
+    accept([cells.put(state, cellId, undefined), ...homes]),
+    forgetNode(state, cellId),
+    revokeCell(state, cellId, context),
+  ]);
 }

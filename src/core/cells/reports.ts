@@ -111,9 +111,9 @@ function adopt(
   context: Context,
 ): Decision | undefined {
   if (!isWanted(state, key) && isFresh(state, key.domain, context.nowNs)) return undefined;
-  // It would push aside a copy that is on its way, or that is being moved off this very cell.
+  // No cell may push aside a copy that another was given.
   const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
-  if (evacuating || ordinary?.hasVolumes) return undefined;
+  if (evacuating || ordinary?.cellId) return undefined;
   return startInstance(state, key, holder, runningFrom(state, key, holder, report), context);
 }
 

@@ -1,0 +1,130 @@
+import { apps, revisionIn } from '../../src/core/apps/records.js';
+import { cells } from '../../src/core/cells/cells.js';
+import { isHeld } from '../../src/core/hold/hold.js';
+import { copiesIn } from '../../src/core/state/records.js';
+import { Task_State } from '../../src/model/schemas.js';
+import { listOf, Replica } from '../support/replica.js';
+
+const EXPECTED_ERRORS = /^not serving until/;
+
+const copiesOf = (state, processGuid) => [...state.process(processGuid).slots.values()].flatMap(copiesIn);
+const sortedText = (entries) => JSON.stringify([...entries].sort());
+
+const sameEntries = (a, b) => sortedText(Object.entries(a)) === sortedText(Object.entries(b));
+
+/** The promises that must hold whatever goes wrong. The first to break is kept. */
+export class Checks {
+  violation;
+  /** Of the raw LRPs, none of which is ever removed: the least tag index that the store must have. */
+  acknowledged = new Map();
+  #startedTasks = new Set();
+
+  constructor(simulation) {
+    this.simulation = simulation;
+  }
+
+  fail(what) {
+    this.violation ??= `${what} (at ${this.simulation.time.nowMs} ms)`;
+  }
+
+  logged(message, fields) {
+    if (!EXPECTED_ERRORS.test(message) || /could not be applied/.test(fields.cause))
+      this.fail(`the server logged: ${message}: ${fields.cause}`);
+  }
+
+  taskStarted(taskGuid) {
+    if (this.#startedTasks.has(taskGuid)) this.fail(`the task ${taskGuid} started twice`);
+    this.#startedTasks.add(taskGuid);
+  }
+
+  get tasksStarted() {
+    return this.#startedTasks.size;
+  }
+
+  watch(engine) {
+    let replica;
+    engine.listen({
+      serving: () => {
+        replica = this.replica = new Replica(engine.peek());
+        this.#nothingAcknowledgedIsLost(engine.peek());
+      },
+      committed: (applied) => {
+        for (const { changes } of applied) replica.follow(changes);
+        if (engine.isServing) this.#noCellIsOverfull(engine.peek());
+      },
+    });
+  }
+
+  /** Asked every second. */
+  async whileRunning() {
+    const { server, machines } = this.simulation;
+    const volumes = machines.flatMap(({ live }) =>
+      live.flatMap(({ work }) => work.policy?.volumes.map(({ id }) => id) ?? []),
+    );
+    if (new Set(volumes).size < volumes.length) this.fail('a volume has two users at once');
+    if (!server.isServing) return;
+    const { replica } = this;
+    const listed = await server.engine.read(listOf).catch(() => undefined);
+    // The commit that a list waits for may hold later changes too, so only a list that still stands is compared.
+    const stands = listed && server.isServing && sameEntries(listed, listOf(server.engine.peek()));
+    if (stands && !sameEntries(replica.list(), listed)) {
+      this.fail('the events do not replay to the listed state');
+    }
+  }
+
+  /** Where nothing but deploys and drains goes on, no service falls below the instances that it had and is to have. */
+  keepsHealthyMinimum(state, { app, service, minimum }) {
+    const lrps = apps.get(state, app)?.lrps.filter((lrp) => lrp.service === service) ?? [];
+    const healthy = lrps
+      .flatMap(({ processGuid }) => copiesOf(state, processGuid))
+      .filter(({ routable }) => routable).length;
+    if (healthy < minimum)
+      this.fail(`${app}/${service} has ${healthy} healthy instances, below its minimum of ${minimum}`);
+  }
+
+  /** What still differs between what is desired, what is recorded and what runs, or `undefined`. */
+  unsettled() {
+    const { server, machines } = this.simulation;
+    if (!server.isServing) return 'the server does not serve';
+    const state = server.engine.peek();
+    if (isHeld(state)) return 'the cluster is on hold';
+    for (const { processGuid, instances } of state.desired.values()) {
+      const copies = copiesOf(state, processGuid);
+      if (copies.length !== instances || !copies.every(({ routable }) => routable)) {
+        return `${processGuid} wants ${instances} and has ${copies.map((copy) => `${copy.state} ${copy.placementError}`)}`;
+      }
+    }
+    for (const app of apps.all(state).values())
+      if (revisionIn(app, 'deploying')) return `${app.name} is still deploying`;
+    const waiting = [...state.tasks.values()].find((task) => task.state === Task_State.Pending);
+    if (waiting) return `the task ${waiting.taskGuid} is pending`;
+    for (const { id, live } of machines) {
+      const { instances, tasks } = state.ledger(id);
+      const recorded = sortedText([
+        ...[...instances].map(({ instanceGuid }) => instanceGuid),
+        ...[...tasks].map(({ containerId }) => containerId),
+      ]);
+      if (recorded !== sortedText(live.map(({ report }) => report.id)))
+        return `${id} does not run what its records say`;
+      if ([...instances].some(({ processGuid }) => !state.desired.has(processGuid)))
+        return `${id} runs what nobody desires`;
+    }
+    return undefined;
+  }
+
+  #nothingAcknowledgedIsLost(state) {
+    for (const [processGuid, index] of this.acknowledged) {
+      const stored = state.desired.get(processGuid)?.message.modificationTag.index ?? -1;
+      if (stored < index) this.fail(`an acknowledged write to ${processGuid} is lost`);
+    }
+  }
+
+  #noCellIsOverfull(state) {
+    for (const [id, { description }] of cells.all(state)) {
+      const { memoryMb, containers } = state.ledger(id).usage;
+      if (memoryMb > description.capacity.memoryMb || containers > description.capacity.containers) {
+        this.fail(`the cell ${id} is given more than it has`);
+      }
+    }
+  }
+}

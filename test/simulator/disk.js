@@ -1,0 +1,39 @@
+/** A store whose commits take time and may fail, before or after they have landed. */
+export class Disk {
+  rows = new Map();
+  /** The odds, in percent, that a commit fails. */
+  faultiness = 0;
+  #epoch = 0;
+
+  constructor(time, chance) {
+    Object.assign(this, { time, chance });
+  }
+
+  /** As one server process sees it. A commit under way when that dies may still land, until the next load. */
+  openFor(process) {
+    const { time, chance } = this;
+    const wait = (ms) => new Promise((resolve) => process.after(ms, resolve));
+    const disk = this;
+    return {
+      async *load() {
+        disk.#epoch++;
+        await wait(1 + chance.upTo(50));
+        yield [...disk.rows.values()];
+      },
+      commit: async (writes) => {
+        const [epoch, fails] = [this.#epoch, chance.percent(this.faultiness)];
+        const landsInMs = chance.percent(3) ? chance.upTo(800) : chance.upTo(5);
+        if (!fails || chance.percent(50)) time.after(landsInMs, () => epoch === this.#epoch && this.#write(writes));
+        await wait(fails ? chance.upTo(2 * landsInMs) : landsInMs + 1);
+        if (fails) throw new Error('the disk failed');
+      },
+    };
+  }
+
+  #write(writes) {
+    for (const row of writes) {
+      if (row.value === undefined) this.rows.delete(`${row.kind} ${row.key}`);
+      else this.rows.set(`${row.kind} ${row.key}`, row);
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { Reconciler } from '../../src/cell/reconciler.js';
+import { decode } from '../../src/model/messages.js';
+import { linkOver } from '../../src/platform/link/link.js';
+import { aCell, NETWORK, OUTCOME } from '../support/world.js';
+import { connect } from './network.js';
+import { Process } from './time.js';
+
+/** A pretended workload. Like a real one it belongs to the machine, and outlives the cell's process. */
+class Workload {
+  #changed;
+
+  constructor(machine, { id, subject, definition }) {
+    const work = decode(subject.kind === 'task' ? 'TaskDefinition' : 'DesiredLRP', Buffer.from(definition, 'base64'));
+    Object.assign(this, { machine, work, report: { id, subject, state: 'starting' } });
+    const { chance, checks } = machine.simulation;
+    const isBroken = JSON.stringify(work.action, (_, value) => (typeof value === 'bigint' ? 0 : value)).includes(
+      'broken',
+    );
+    this.#later(5 + chance.upTo(1500), () => {
+      if (subject.kind === 'instance')
+        return isBroken
+          ? this.end({ failed: true, reason: 'broken' })
+          : this.#become({ state: 'running', network: NETWORK, routable: true });
+      if (machine.simulation.faulty && chance.percent(10))
+        return this.end({ failed: true, retryable: true, reason: 'no cache' });
+      checks.taskStarted(subject.taskGuid);
+      this.#later(chance.upTo(20_000), () => this.end({ exitCode: 0 }));
+    });
+  }
+
+  get isLive() {
+    return this.report.state !== 'completed';
+  }
+
+  begin(changed) {
+    const { process } = this.machine;
+    this.#changed = () => process.after(0, changed);
+  }
+
+  stop() {
+    this.stopping = true;
+    const { time, chance } = this.machine.simulation;
+    time.after(chance.upTo(1000), () => this.end({ failed: true, stopped: true }));
+  }
+
+  forget() {
+    this.machine.workloads.delete(this);
+  }
+
+  end(outcome) {
+    this.#become({ state: 'completed', outcome: { ...OUTCOME, ...outcome } });
+  }
+
+  #later(delayMs, run) {
+    this.machine.simulation.time.after(delayMs, () => this.isLive && !this.stopping && run());
+  }
+
+  #become(fields) {
+    if (!this.isLive) return;
+    this.report = { id: this.report.id, subject: this.report.subject, ...fields };
+    this.#changed?.();
+  }
+}
+
+/** A machine with a cell on it: the real reconciler and link, over pretended workloads. */
+export class Machine {
+  workloads = new Set();
+  isCut = false;
+  #folders = 0;
+  #mark;
+  #socket;
+
+  constructor(simulation, id, zone) {
+    Object.assign(this, { simulation, id, zone, capacity: { memoryMb: 1000, containers: 12 } });
+  }
+
+  get live() {
+    return [...this.workloads].filter(({ isLive }) => isLive);
+  }
+
+  startCell() {
+    if (this.process?.alive) return;
+    const process = (this.process = new Process(this.simulation.time));
+    const reconciler = new Reconciler({
+      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: `${this.id}-${this.#folders}` }),
+      clock: process.clock,
+      adopted: [...this.workloads],
+      create: (order) => this.#create(order),
+      mark: { read: () => this.#mark, write: (mark) => (this.#mark = mark) },
+    });
+    this.#dial(process, reconciler);
+  }
+
+  killCell() {
+    this.process.kill();
+    this.#socket?.terminate();
+  }
+
+  /** Ends the cell and its workloads. With `wiped`, the data folder and its start marks are lost too. */
+  powerOff({ wiped }) {
+    this.process.kill();
+    for (const workload of this.workloads) workload.end({ failed: true, reason: 'the machine restarted' });
+    if (!wiped) return;
+    this.workloads.clear();
+    this.#folders++;
+    this.#mark = undefined;
+  }
+
+  #create(order) {
+    const workload = new Workload(this, order);
+    this.workloads.add(workload);
+    return workload;
+  }
+
+  #dial(process, reconciler) {
+    const { simulation } = this;
+    const { time, chance, server } = simulation;
+    const again = () => process.after(50 + chance.upTo(950), () => this.#dial(process, reconciler));
+    if (this.isCut || !server.isServing) return again();
+    const conditions = { time, chance, isCut: () => this.isCut, lateness: () => (simulation.faulty ? 2 : 0) };
+    const [near, far] = connect([process, server.process], conditions);
+    this.#socket = near;
+    const handlers = {
+      message: (order) => order.kind === 'welcome' || order.kind === 'refused' || reconciler.obey(order),
+      closed: () => (reconciler.unlinked(), again()),
+    };
+    const link = linkOver(near, handlers, { clock: process.clock, silentHeartbeats: 3 });
+    server.accept(far);
+    reconciler.linked((message) => link.send(message));
+  }
+}

@@ -1,0 +1,39 @@
+import { EventEmitter } from 'node:events';
+
+/** One end of a connection, with as much of a WebSocket as a link uses. Frames arrive in order, late, or never. */
+class Socket extends EventEmitter {
+  bufferedAmount = 0;
+  #inbox = [];
+  #lastArrivalMs = 0;
+
+  constructor(process, connection) {
+    super();
+    Object.assign(this, { process, connection });
+  }
+
+  send(text) {
+    this.#transmit((peer) => peer.emit('message', Buffer.from(text), false));
+  }
+
+  terminate() {
+    this.#transmit((peer) => peer.emit('close'));
+  }
+
+  #transmit(arrive) {
+    const { connection, peer } = this;
+    const { time, chance } = connection;
+    // As with TCP, nothing arrives after something that was lost.
+    if ((connection.broken ||= connection.isCut())) return;
+    const latencyMs = chance.percent(connection.lateness()) ? chance.upTo(2500) : chance.upTo(3);
+    this.#lastArrivalMs = Math.max(this.#lastArrivalMs, time.nowMs + latencyMs);
+    peer.#inbox.push(arrive);
+    peer.process.after(this.#lastArrivalMs - time.nowMs, () => peer.#inbox.shift()(peer));
+  }
+}
+
+export function connect(processes, conditions) {
+  const connection = { ...conditions, broken: false };
+  const [near, far] = processes.map((process) => new Socket(process, connection));
+  [near.peer, far.peer] = [far, near];
+  return [near, far];
+}

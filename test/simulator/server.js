@@ -1,0 +1,71 @@
+import { linkOver } from '../../src/platform/link/link.js';
+import { CellLinks } from '../../src/server/cells/cell-links.js';
+import { Liveness } from '../../src/server/cells/liveness.js';
+import { Convergence } from '../../src/server/convergence.js';
+import { Engine } from '../../src/server/engine/engine.js';
+import { controllersFor } from '../../src/server/features.js';
+import { Process } from './time.js';
+
+/** The real engine, controllers, links and convergence, on simulated time and a simulated disk. */
+export class Server {
+  wallClock = { offsetMs: 0 };
+  #guids = 0;
+  #sockets = [];
+
+  constructor(simulation) {
+    this.simulation = simulation;
+  }
+
+  get isServing() {
+    return this.process.alive && this.engine.isServing;
+  }
+
+  start() {
+    if (this.process?.alive) return;
+    const { time, disk, checks } = this.simulation;
+    const process = (this.process = new Process(time, this.wallClock));
+    const { clock } = process;
+    const logger = {
+      debug() {},
+      info() {},
+      warn() {},
+      error: (fields, message) => checks.logged(message, fields),
+      child: () => logger,
+    };
+    const engine = (this.engine = new Engine({
+      store: disk.openFor(process),
+      clock,
+      logger,
+      controllers: controllersFor({ placement: true, convergence: true }),
+      newGuid: () => `guid-${++this.#guids}`,
+      defer: (work) => process.after(0, work),
+    }));
+    const liveness = new Liveness({ engine, clock, logger, lostAfterMs: 10_000 });
+    this.cells = new CellLinks({ engine, logger, liveness, routers: { released() {} } });
+    new Convergence({ engine, clock, logger }).runPeriodically();
+    checks.watch(engine);
+    void engine.start();
+  }
+
+  kill() {
+    this.process.kill();
+    for (const socket of this.#sockets.splice(0)) socket.terminate();
+  }
+
+  accept(socket) {
+    this.#sockets.push(socket);
+    const { clock } = this.process;
+    this.cells.accept({ role: 'admin', name: 'admin' }, (handlers) =>
+      linkOver(socket, handlers, { clock, silentHeartbeats: 8 }),
+    );
+  }
+
+  /** Resolves to the decision, or to `undefined` if no answer came. After a kill it never resolves. */
+  async execute(decide) {
+    if (!this.isServing) return undefined;
+    return this.engine.execute(decide).catch((error) => {
+      if (error.constructor.name !== 'UnavailableError')
+        this.simulation.checks.fail(`a decision threw: ${error.stack}`);
+    });
+  }
+}

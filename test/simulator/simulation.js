@@ -1,0 +1,89 @@
+import { createHash } from 'node:crypto';
+import { apps, revisionIn } from '../../src/core/apps/records.js';
+import { Checks } from './checks.js';
+import { Disk } from './disk.js';
+import { FAULTS } from './faults.js';
+import { Machine } from './machine.js';
+import { Server } from './server.js';
+import { Chance, Time } from './time.js';
+import { ACTIONS, deploy, drain, WEB } from './users.js';
+
+const TROUBLE_MS = 90_000;
+/** After healing: the longest back-off, the longest clock jump and a convergence pass, with room to spare. */
+const SETTLE_MS = 10 * 60_000;
+
+/** One cluster, from a seed: it comes up, suffers, is healed, and must then settle. Every fifth seed has no faults. */
+export class Simulation {
+  time = new Time();
+  tasksAsked = 0;
+  faulty = false;
+
+  constructor(seed) {
+    this.seed = seed;
+    this.chance = new Chance(seed);
+    this.checks = new Checks(this);
+    this.disk = new Disk(this.time, this.chance);
+    this.server = new Server(this);
+    this.machines = ['cell-a', 'cell-b', 'cell-c', 'cell-d', 'cell-e'].map(
+      (id, at) => new Machine(this, id, `zone-${at % 2}`),
+    );
+  }
+
+  /** Resolves to `{ violation, fingerprint, tasksStarted }`. */
+  async run() {
+    const { checks } = this;
+    await this.#comeUp();
+    await this.#suffer(this.seed % 5 !== 0);
+    await this.#heal();
+    if (!(await this.#runUntil(SETTLE_MS, () => !checks.unsettled())))
+      checks.fail(`after healing, ${checks.unsettled()}`);
+    const fingerprint = createHash('sha256')
+      .update(JSON.stringify([...this.disk.rows]))
+      .digest('hex');
+    return { violation: checks.violation, fingerprint, tasksStarted: checks.tasksStarted };
+  }
+
+  #runUntil(limitMs, done) {
+    return this.time.runFor(limitMs, () => {
+      void this.checks.whileRunning();
+      return this.checks.violation !== undefined || done();
+    });
+  }
+
+  async #comeUp() {
+    const { server, machines } = this;
+    server.start();
+    for (const machine of machines) machine.startCell();
+    await this.time.runFor(2000);
+    void deploy(this, 'first');
+    const isLive = () => revisionIn(apps.get(server.engine.peek(), WEB.app), 'live') !== undefined;
+    if (!(await this.#runUntil(60_000, isLive))) this.checks.fail('the first deploy did not finish');
+  }
+
+  async #suffer(withFaults) {
+    const { time, chance, server, checks } = this;
+    this.faulty = withFaults;
+    if (!withFaults) server.engine.listen({ committed: () => checks.keepsHealthyMinimum(server.engine.peek(), WEB) });
+    for (let atMs = 0; atMs < TROUBLE_MS - 1000; atMs += chance.upTo(4000)) {
+      time.after(atMs, () => chance.among(Object.values(ACTIONS))(this));
+      // Close behind an action, so that faults meet work in flight.
+      const behindMs = chance.upTo(chance.percent(50) ? 8 : 1000);
+      if (withFaults && chance.percent(35))
+        time.after(atMs + behindMs, () => chance.among(Object.values(FAULTS))(this));
+    }
+    await this.#runUntil(TROUBLE_MS, () => false);
+  }
+
+  async #heal() {
+    const { server, machines, disk } = this;
+    this.faulty = false;
+    disk.faultiness = 0;
+    server.start();
+    for (const machine of machines) {
+      machine.isCut = false;
+      machine.startCell();
+    }
+    await this.#runUntil(35_000, () => false);
+    for (const machine of machines) void drain(this, machine, undefined);
+  }
+}

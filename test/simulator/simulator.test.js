@@ -1,0 +1,57 @@
+// SEEDS=17 replays one seed, and SEEDS=1-10000 runs a range.
+import { afterEach, expect, test, vi } from 'vitest';
+import { Reconciler } from '../../src/cell/reconciler.js';
+import { Bidder } from '../../src/core/placement/bidder.js';
+import { Term } from '../../src/server/engine/term.js';
+import { Simulation } from './simulation.js';
+
+const [first, last = first] = (process.env.SEEDS ?? '1-200').split('-').map(Number);
+const seeds = Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
+
+afterEach(() => vi.restoreAllMocks());
+
+test.each(seeds)('seed %i keeps every promise', async (seed) => {
+  expect((await new Simulation(seed).run()).violation).toBeUndefined();
+});
+
+test('a seed replays exactly', async () => {
+  const [one, again, other] = [
+    await new Simulation(7).run(),
+    await new Simulation(7).run(),
+    await new Simulation(8).run(),
+  ];
+  expect(again).toEqual(one);
+  expect([one.tasksStarted > 0, other.fingerprint === one.fingerprint]).toEqual([true, false]);
+});
+
+const obey = Reconciler.prototype.obey;
+const linked = Reconciler.prototype.linked;
+
+test.each([
+  {
+    bug: 'the server answers before it has committed',
+    plant: () => vi.spyOn(Term.prototype, 'settled').mockResolvedValue(),
+    found: /acknowledged write|do not replay/,
+  },
+  {
+    bug: 'placement ignores what a cell already holds',
+    plant: () => vi.spyOn(Bidder.prototype, 'hasRoomFor').mockReturnValue(true),
+    found: /given more than it has/,
+  },
+  {
+    bug: 'a cell drops a start mark before the completion is committed',
+    plant: () =>
+      vi.spyOn(Reconciler.prototype, 'linked').mockImplementation(function (send) {
+        linked.call(this, (message) => {
+          send(message);
+          if (message.report?.state === 'completed') obey.call(this, { kind: 'forget', id: message.report.id });
+        });
+      }),
+    found: /started twice/,
+  },
+])('it catches a planted bug: $bug', async ({ plant, found }) => {
+  plant();
+  let violation;
+  for (let seed = 1; seed <= 100 && !found.test(violation); seed++) ({ violation } = await new Simulation(seed).run());
+  expect(violation).toMatch(found);
+});
