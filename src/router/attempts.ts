@@ -1,4 +1,4 @@
-import { connect, type Socket } from 'node:net';
+import { connect, type OnReadOpts, type Socket } from 'node:net';
 import type { Clock } from '../platform/clock.js';
 import type { RouterStats } from './stats.js';
 import type { Backend } from './table/instances.js';
@@ -9,8 +9,8 @@ const AVOID_MS = 5000;
 /** Finds peers that vanished without a word. */
 export const TCP_KEEP_ALIVE_MS = 60_000;
 
-export function dial({ host, port }: Backend): Socket {
-  return connect({ host, port, noDelay: true, allowHalfOpen: true });
+export function dial({ host, port }: Backend, onread?: OnReadOpts): Socket {
+  return connect({ host, port, noDelay: true, allowHalfOpen: true, onread });
 }
 
 /** The instances that one request or connection has been offered to. The current one counts as in use until `end`. */

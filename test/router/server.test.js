@@ -1,8 +1,9 @@
 // The server's end of the link, on a real engine with a clock and routers that the test plays.
 import { randomUUID } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
+import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { routesOf, skepRoutes } from '../../src/api/routing/routes.js';
+import { readableRoutes, routesOf, skepRoutes } from '../../src/api/routing/routes.js';
 import { registerCell } from '../../src/core/cells/cells.js';
 import { accept } from '../../src/core/decision.js';
 import { desireLrp, removeLrp, updateLrp } from '../../src/core/lrps/desired.js';
@@ -166,6 +167,20 @@ test('Diego’s routes are read, and what cannot be is left out', () => {
     { kind: 'http', host: '*.c.test', path: '', containerPort: 8080 },
     { kind: 'tcp', port: 6000, containerPort: 9000 },
   ]);
+});
+
+test('a router reads each route as the server did', () => {
+  const path = fc.string({ unit: 'binary', maxLength: 400, size: 'max' }).map((text) => `/${text}`);
+  const element = fc.oneof(
+    fc.jsonValue(),
+    path.map((path) => httpRoute('A.test', { path })),
+  );
+  fc.assert(
+    fc.property(fc.array(element), (elements) => {
+      const routes = routesOf({ routes: routesFrom({ 'skep-router': elements, 'cf-router': elements }), ports: [] });
+      expect(readableRoutes(routes)).toEqual(routes);
+    }),
+  );
 });
 
 test('a large table comes in slices, and after it only what changes for routed LRPs', async () => {

@@ -1,6 +1,6 @@
 // What a router and its server say to each other. Each link starts with the whole table, so a broken one loses nothing.
 import * as z from 'zod';
-import { route } from './routes.js';
+import { readableRoutes } from './routes.js';
 
 export const ROUTER_LINK_PATH = '/api/v1/link/router';
 /** Raised when a router one release older could no longer be understood. */
@@ -22,8 +22,8 @@ export type Endpoint = z.infer<typeof endpoint>;
 
 /** Each entry replaces what the router holds under its name. They take effect together. */
 export const tableChanges = z.object({
-  /** A process without routes is dropped, endpoints and all. */
-  processes: z.array(z.object({ guid: z.string(), routes: z.array(route) })),
+  /** A process without routes is dropped, endpoints and all. A route of a kind from a later release is skipped. */
+  processes: z.array(z.object({ guid: z.string(), routes: z.array(z.unknown()).transform(readableRoutes) })),
   slots: z.array(z.object({ guid: z.string(), index: z.int(), endpoints: z.array(endpoint) })),
   /** By APP/NAME. One without `pem` is dropped. */
   certificates: z.array(z.object({ key: z.string(), pem: z.string().optional() })),

@@ -20,9 +20,9 @@ export const routeHost = z
 /** Parses to a prefix without a slash at its end, and so to '' for the whole host. */
 export const routePath = z
   .string()
-  .max(1024)
   .regex(PATH, 'write a path such as /api, without a query')
-  .overwrite((path) => encodeBeyondAscii(path.replace(/\/$/, '')));
+  .overwrite((path) => encodeBeyondAscii(path.replace(/\/$/, '')))
+  .max(1024);
 
 /** A secret that holds a certificate chain and its key, in PEM. */
 const secretName = z.object({ app: z.string().min(1), name: z.string().min(1) });
@@ -90,9 +90,13 @@ export function routesOf(lrp: { routes?: ProtoRoutes; ports: readonly number[] }
     const value = routeValue(lrp.routes, key);
     return Array.isArray(value) ? value : [];
   };
-  return [
+  return readableRoutes([
     ...listed(SKEP_ROUTER),
     ...listed('cf-router').flatMap((element) => fromCfRouter(element, lrp.ports[0])),
     ...listed('tcp-router').flatMap(fromTcpRouter),
-  ].flatMap((element) => route.safeParse(element).data ?? []);
+  ]);
+}
+
+export function readableRoutes(elements: readonly unknown[]): Route[] {
+  return elements.flatMap((element) => route.safeParse(element).data ?? []);
 }

@@ -5,7 +5,7 @@ import type { State } from '../state/state.js';
 import { certificateChangedBy, certificateOf } from './certificates.js';
 import { endpointsIn, routableIn, routesOfRecord } from './table.js';
 
-/** Records read for one update, beyond those that have just changed. */
+/** Records and routes read for one update, beyond those that have just changed. */
 const SCAN_SLICE = 2000;
 
 export type Update = Extract<ToRouter, { kind: 'update' }>;
@@ -138,7 +138,10 @@ export class Feed {
     while (this.#unscannedProcesses && left-- > 0) {
       const next = this.#unscannedProcesses.next();
       if (next.done) this.#unscannedProcesses = undefined;
-      else this.#tellRoutes(state, next.value, changes);
+      else {
+        this.#tellRoutes(state, next.value, changes);
+        left -= this.#told.get(next.value)?.length ?? 0;
+      }
     }
     for (const [guid, indices] of this.#unscannedSlots) {
       for (;;) {

@@ -154,7 +154,7 @@ export class Exchange implements UpstreamUser {
       return this.#fail(503, `no instance of ${pool.name} takes connections: ${whyUnreachable(lastError)}`);
     }
     const idle = mayReuse ? this.parts.upstreams.takeIdle(backend) : undefined;
-    this.#upstream = idle ?? new Upstream(backend, this);
+    this.#upstream = idle ?? new Upstream(backend, this, this.request.upgrade !== undefined);
     this.#upstream.user = this;
     this.#mayBeStale = idle !== undefined;
     this.#phase = 'connecting';

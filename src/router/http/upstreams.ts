@@ -4,6 +4,7 @@ import type { Backend } from '../table/instances.js';
 
 /** Shorter than common servers keep an idle connection. */
 const IDLE_MS = 1500;
+const READ_BUFFER = Buffer.allocUnsafe(64 * 1024);
 
 export interface UpstreamUser {
   connected(): void;
@@ -21,10 +22,13 @@ export class Upstream {
   constructor(
     readonly backend: Backend,
     public user: UpstreamUser | undefined,
+    mayBecomeTunnel: boolean,
   ) {
-    const socket = (this.socket = dial(backend));
+    const callback = (length: number): boolean => (this.#receive(READ_BUFFER.toString('latin1', 0, length)), true);
+    // Reading into one buffer is cheaper than a stream's events, but only a stream can be piped.
+    const socket = (this.socket = dial(backend, mayBecomeTunnel ? undefined : { buffer: READ_BUFFER, callback }));
+    if (mayBecomeTunnel) socket.on('data', (data: Buffer) => this.#receive(data.toString('latin1')));
     socket.on('connect', () => this.user?.connected());
-    socket.on('data', (data: Buffer) => (this.user ? this.user.received(data.toString('latin1')) : socket.destroy()));
     socket.on('drain', () => this.user?.drained());
     socket.on('end', () => this.#lose(undefined));
     socket.on('error', (error) => this.#lose(error));
@@ -39,6 +43,11 @@ export class Upstream {
   detach(): Socket {
     this.user = undefined;
     return this.socket.removeAllListeners('data').removeAllListeners('end');
+  }
+
+  #receive(data: string): void {
+    if (this.user) this.user.received(data);
+    else this.socket.destroy();
   }
 
   #lose(error: Error | undefined): void {
@@ -70,7 +79,7 @@ export class Upstreams {
     if (socket.destroyed || this.#idle + this.#closing.size >= this.maxIdle) return upstream.close();
     upstream.user = undefined;
     upstream.idleSinceMs = nowMs;
-    socket.resume();
+    if (socket.isPaused()) socket.resume();
     if (!reusable) {
       // The side that closes first keeps the port in TIME_WAIT, and the router would run out of ports.
       this.#closing.add(upstream);
