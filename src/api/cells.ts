@@ -8,7 +8,7 @@ const amounts = z.object({
   resources: z.record(z.string(), z.number()),
 });
 
-const cellSummary = z.object({
+export const cellSummary = z.object({
   id: z.string(),
   /** `disconnected` and `stopped` cells are expected back; the work of a `lost` one has been replaced. */
   status: z.enum(['ready', 'disconnected', 'stopped', 'lost']),

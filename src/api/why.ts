@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
 
-const obstacle = z.object({
+export const obstacle = z.object({
   problem: z.string(),
   fix: z.string(),
   /** The first few of the cells that have this problem. */

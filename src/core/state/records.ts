@@ -116,6 +116,7 @@ export class TaskRecord {
   readonly firstCompletedAtNs: bigint;
   readonly rejectionCount: number;
   readonly rejectionReason: string;
+  readonly failed: boolean;
   readonly callsBack: boolean;
   readonly needs: Needs;
   readonly policy: Policy | undefined;
@@ -134,6 +135,7 @@ export class TaskRecord {
     this.firstCompletedAtNs = task.firstCompletedAt;
     this.rejectionCount = task.rejectionCount;
     this.rejectionReason = task.rejectionReason;
+    this.failed = task.failed;
     this.callsBack = definition.completionCallbackUrl !== '';
     this.needs = needsOf(definition);
     this.policy = definition.policy;

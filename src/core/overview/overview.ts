@@ -1,0 +1,38 @@
+import type { CellSummary } from '../../api/cells.js';
+import type { CellTile, Overview } from '../../api/overview.js';
+import { apps } from '../apps/records.js';
+import { summariseCells } from '../cells/summary.js';
+import type { State } from '../state/state.js';
+import { nameOf, nameOfProcess } from '../work-names.js';
+import { findProblems } from './problems.js';
+import { totalsOf } from './totals.js';
+
+const MAX_CELLS_WITH_WORK = 36;
+const NAMES_PER_CELL = 6;
+
+function workOn(state: State, cellId: string): CellTile['work'] {
+  const { instances, tasks } = state.ledger(cellId);
+  const names = [...[...instances].map(({ processGuid }) => nameOfProcess(state, processGuid)), ...[...tasks].map(nameOf)];
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts]
+    .map(([name, count]) => ({ name, count }))
+    .sort((a, b) => b.count - a.count || (a.name < b.name ? -1 : 1))
+    .slice(0, NAMES_PER_CELL);
+}
+
+function tileOf({ id, zone, status, draining, used, capacity }: CellSummary): CellTile {
+  const shares = (['memoryMb', 'diskMb', 'containers'] as const).map((name) => used[name] / (capacity[name] || 1));
+  return { id, zone, status, draining, containers: used.containers, percentFull: Math.round(100 * Math.max(...shares)) };
+}
+
+export function overviewOf(state: State, nowNs: bigint): Overview {
+  const cells = summariseCells(state);
+  const isSmall = cells.length <= MAX_CELLS_WITH_WORK;
+  return {
+    ...findProblems(state, cells, nowNs),
+    ...totalsOf(state),
+    apps: apps.all(state).size,
+    cells: cells.map((cell) => ({ ...tileOf(cell), work: isSmall ? workOn(state, cell.id) : undefined })),
+  };
+}

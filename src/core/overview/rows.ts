@@ -1,0 +1,88 @@
+// Records as the dashboard's tables show them: nothing here comes from an action or the environment.
+import type { InstanceCounts, LrpRow, Subject, TaskRow, WorkRow } from '../../api/overview.js';
+import { Task_State } from '../../model/schemas.js';
+import { ownerOf } from '../apps/process-guids.js';
+import { isoTime } from '../apps/records.js';
+import { addressOf } from '../apps/status.js';
+import { cells, links } from '../cells/cells.js';
+import { withoutUrlCredentials } from '../identity/redaction.js';
+import { type DesiredRecord, type InstanceRecord, PRESENCES, type TaskRecord } from '../state/records.js';
+import type { State, Tally } from '../state/state.js';
+
+const MAX_TEXT = 1000;
+const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
+
+export function shown(text: string): string {
+  const safe = withoutUrlCredentials(text);
+  return safe.length > MAX_TEXT ? `${safe.slice(0, MAX_TEXT)}…` : safe;
+}
+
+export function countsOf({ RUNNING, CLAIMED, UNCLAIMED, CRASHED }: Tally): InstanceCounts {
+  return { running: RUNNING, starting: CLAIMED, waiting: UNCLAIMED, crashed: CRASHED };
+}
+
+export function processSubject(processGuid: string): Subject & { processGuid: string } {
+  const { app, name } = ownerOf(processGuid) ?? {};
+  return { app, name, processGuid };
+}
+
+export function taskSubject({ taskGuid, policy }: TaskRecord): Subject & { taskGuid: string } {
+  return { app: policy?.owner?.app || undefined, name: policy?.owner?.name || undefined, taskGuid };
+}
+
+export function instanceStateOf(state: State, copy: InstanceRecord): string {
+  const presence = PRESENCES[copy.presence];
+  if (copy.stopping) return 'stopping';
+  if (presence !== 'ordinary') return presence;
+  const isUnreachable = copy.state === 'RUNNING' && cells.get(state, copy.cellId) && !links.get(state, copy.cellId);
+  return isUnreachable ? 'unreachable' : STATES[copy.state];
+}
+
+export function instanceRow(state: State, copy: InstanceRecord): WorkRow {
+  return {
+    ...processSubject(copy.processGuid),
+    index: copy.index,
+    cellId: copy.cellId || undefined,
+    state: instanceStateOf(state, copy),
+    since: isoTime(copy.sinceNs),
+    memoryMb: (copy.notes?.reservation ?? state.desired.get(copy.processGuid)?.needs.reservation)?.memoryMb ?? 0,
+    crashes: copy.crashCount,
+    address: addressOf(copy),
+    reason: shown(copy.placementError || copy.notes?.cause || copy.message.crashReason) || undefined,
+  };
+}
+
+export function taskStateOf({ state, failed }: TaskRecord): string {
+  if (state === Task_State.Pending) return 'waiting';
+  if (state === Task_State.Running) return 'running';
+  return failed ? 'failed' : 'succeeded';
+}
+
+export function taskRow(task: TaskRecord): TaskRow {
+  const { failureReason, exitCode, taskDefinition } = task.message;
+  return {
+    ...taskSubject(task),
+    domain: task.domain,
+    annotation: shown(taskDefinition?.annotation ?? ''),
+    cellId: task.cellId || undefined,
+    state: taskStateOf(task),
+    createdAt: isoTime(task.createdAtNs),
+    since: isoTime(task.updatedAtNs),
+    memoryMb: task.needs.reservation.memoryMb,
+    exitCode,
+    reason: shown(task.state === Task_State.Pending ? task.rejectionReason : failureReason) || undefined,
+  };
+}
+
+export function lrpRow(state: State, { processGuid, domain, instances, message }: DesiredRecord): LrpRow {
+  return {
+    ...processSubject(processGuid),
+    domain,
+    desired: instances,
+    instances: countsOf(state.process(processGuid).tally),
+    memoryMb: message.memoryMb,
+    diskMb: message.diskMb,
+    rootfs: shown(message.rootFs),
+    annotation: shown(message.annotation),
+  };
+}
