@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { ConfigData } from '../api/nodes/config.js';
 import { type Clock, sleep } from '../platform/clock.js';
 import { messageOf } from '../platform/errors.js';
@@ -30,6 +31,8 @@ export async function runAgent({
   const { nodeName } = source;
   let config: ConfigData | undefined;
   const known = new AbortController();
+  // Every call that waits for the first configuration listens.
+  setMaxListeners(0, known.signal);
   const awaitConfig = (waitMs: number): Promise<void> => sleep(clock, waitMs, known.signal).catch(() => {});
   const unknownConfig = (): string =>
     `the configuration is not known yet: ${source.followingFault() ?? 'no answer has come'}`;

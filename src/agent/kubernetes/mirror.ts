@@ -1,10 +1,12 @@
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { keepTrying } from '../keep-trying.js';
 import type { KubernetesApi } from './api.js';
 
 const LONGEST_PAUSE_MS = 5000;
+/** Most clusters never install an optional type, and each of their nodes keeps asking. */
+const LONGEST_UNINSTALLED_PAUSE_MS = 30_000;
 const SHORTEST_WATCH_S = 300;
 const WATCH_GRACE_S = 30;
 
@@ -41,6 +43,7 @@ export class Mirror<Item extends KubernetesObject> {
   items: Map<string, Item> | undefined;
   /** Why they may be out of date. */
   fault: string | undefined;
+  #uninstalledPauseMs = 250;
 
   constructor(private readonly options: MirrorOptions) {}
 
@@ -70,15 +73,18 @@ export class Mirror<Item extends KubernetesObject> {
   }
 
   async #listAndWatch(signal: AbortSignal): Promise<void> {
-    const { api, changed, isUninstalled } = this.options;
+    const { api, clock, changed, isUninstalled } = this.options;
     const list = await api.call<List<Item>>({ path: this.#pathWith({}), signal }).catch(async (error: unknown) => {
       if (!(await isUninstalled?.(error, signal))) throw error;
     });
     const items = new Map(list?.items?.map((item) => [item.metadata.name, item]));
     this.items = items;
-    if (!list) this.fault = undefined;
     changed();
-    if (!list) return;
+    if (!list) {
+      this.#recovered();
+      this.#uninstalledPauseMs = Math.min(this.#uninstalledPauseMs * 2, LONGEST_UNINSTALLED_PAUSE_MS);
+      return sleep(clock, this.#uninstalledPauseMs, signal);
+    }
 
     const seconds = Math.round(SHORTEST_WATCH_S * (1 + Math.random()));
     const events = await api.lines<WatchEvent<Item>>({

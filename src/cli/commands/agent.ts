@@ -53,7 +53,7 @@ function registerNodeConfig(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (flags: NodeConfigFlags) => (await load()).showConfig(flags));
   scoped('remove [KEY...]', 'remove keys of a configuration, or all of it')
-    .option('--yes', 'do not ask')
+    .option('-y, --yes', 'do not ask')
     .action(async (keys: string[], flags: NodeConfigFlags) => (await load()).removeConfig(keys, flags));
 }
 
