@@ -7,7 +7,7 @@ import { BbsClient } from '../../src/client/index.js';
 import { DEFAULT_USER } from '../../src/model/conventions.js';
 import { routesFrom, run } from '../../src/model/index.js';
 import { isAlive, sandbox } from '../support/cluster.js';
-import { httpRoute, portOf, request, startRouter, steadyTraffic } from './support.js';
+import { freePort, httpRoute, portOf, request, startRouter, steadyTraffic } from './support.js';
 
 const APP = `
 const { appendFileSync, existsSync } = require('fs');
@@ -15,7 +15,8 @@ const scratch = process.argv[1];
 require('http').createServer(async (request, response) => {
   const body = Buffer.concat(await request.toArray()).toString();
   if (body) appendFileSync(scratch + '/posts', body + '\\n');
-  if (request.url !== '/hold') return setTimeout(() => response.end(body), 20);
+  if (request.url === '/pid') return response.end(String(process.pid));
+  if (request.url !== '/hold') return setTimeout(() => response.end(body), body ? 500 : 0);
   appendFileSync(scratch + '/held', String(process.pid));
   const watch = setInterval(() => existsSync(scratch + '/go') && (clearInterval(watch), response.end('held')), 20);
 }).listen(process.env.PORT, '127.0.0.1');`;
@@ -31,7 +32,7 @@ async function cluster() {
   const states = async (processGuid) =>
     (await client.actualLrps({ processGuid })).map(({ state, routable }) => (routable ? 'routable' : state));
   const reaches = (guid, count) => expect.poll(() => states(guid)).toEqual(Array(count).fill('routable'));
-  async function deploy(processGuid, instances) {
+  async function deploy(processGuid, instances, ...moreRoutes) {
     await client.desireLrp({
       ...{
         processGuid,
@@ -44,7 +45,7 @@ async function cluster() {
       action: run({ path: process.execPath, args: ['-e', APP, scratch], user: DEFAULT_USER }),
       checkDefinition: { checks: [{ tcpCheck: { port: 8080 } }] },
       policy: { startupIntervalMs: 100 },
-      routes: routesFrom(skepRoutes([httpRoute('app.test')])),
+      routes: routesFrom(skepRoutes([httpRoute('app.test'), ...moreRoutes])),
     });
     await reaches(processGuid, instances);
     await expect.poll(async () => (await request(portOf(router))).status).toBe(200);
@@ -56,7 +57,7 @@ async function cluster() {
 test('no request fails while instances are scaled down, retired and replaced, and the server is killed', async () => {
   const { server, client, port, read, reaches, deploy } = await cluster();
   await deploy('one', 3);
-  const traffic = steadyTraffic(port);
+  const traffic = steadyTraffic(port, { clients: 16 });
   await traffic.goesOn();
 
   await client.updateDesiredLrp('one', { instances: 2 });
@@ -95,4 +96,16 @@ test('an instance outlives its last request, even if the server is killed while 
   expect(await held).toMatchObject({ status: 200, text: 'held' });
   await reaches('one', 0);
   expect(isAlive(read('held'))).toBe(false);
+});
+
+test('a private address leads to a service before and after it is restarted', async () => {
+  const { client, reaches, deploy } = await cluster();
+  const port = await freePort();
+  await deploy('db', 1, { kind: 'internal', port, containerPort: 8080 });
+  const pid = async () => Number((await request(port, { path: '/pid' })).text);
+  const first = await pid();
+  await client.retireActualLrp({ processGuid: 'db', index: 0, domain: 'test' });
+  await reaches('db', 1);
+  await expect.poll(async () => isAlive(await pid())).toBe(true);
+  expect(isAlive(first)).toBe(false);
 });
