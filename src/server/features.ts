@@ -21,6 +21,7 @@ import type { Engine } from './engine/engine.js';
 import type { Route, UpgradeRoute } from './http/route.js';
 import { nodeRoutes } from './nodes/routes.js';
 import type { ServerParts } from './parts.js';
+import type { PluginOptions } from './resources/plugin-options.js';
 import { Routers } from './routers/routers.js';
 import { storageRoutes } from './storage/routes.js';
 
@@ -32,6 +33,8 @@ export interface FeatureOptions {
   readonly lostAfterMs: number;
   /** What completion callbacks trust and present. */
   readonly callbackTls?: ClientTls;
+  /** Without it, apps can have no resources. */
+  readonly plugins?: PluginOptions;
   readonly clock: Clock;
   readonly logger: Logger;
 }

@@ -1,6 +1,13 @@
 import type { Command } from 'commander';
 import type { DevFlags } from '../daemons/dev.js';
-import { addCellFlags, type CellFlags, daemonCommand, listenFlag, parseAddress } from '../daemons/flags.js';
+import {
+  addCellFlags,
+  type CellFlags,
+  daemonCommand,
+  listenFlag,
+  parseAddress,
+  pluginDirFlag,
+} from '../daemons/flags.js';
 import { addMembershipFlags, type MembershipFlags } from '../daemons/membership-flags.js';
 import { flag } from '../options.js';
 
@@ -13,6 +20,7 @@ export function register(program: Command): void {
         'where routes are served (default: 127.0.0.1:8080, or a free port)',
       ).argParser(parseAddress),
     )
+    .addOption(pluginDirFlag())
     .addOption(flag('--apply <file>', 'deploy this manifest once it is up'));
   addCellFlags(dev).action(async (flags: DevFlags) => (await import('../daemons/dev.js')).runDev(flags));
 

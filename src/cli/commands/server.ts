@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { daemonCommand, listenFlag, parseDuration, toggle } from '../daemons/flags.js';
+import { daemonCommand, listenFlag, parseDuration, pluginDirFlag, toggle } from '../daemons/flags.js';
 import type { ServerFlags } from '../daemons/server.js';
 import { addStorageFlags } from '../daemons/storage-flags.js';
 import { parseLifetime } from '../identity/lifetime.js';
@@ -32,6 +32,7 @@ export function register(program: Command): void {
     .addOption(
       flag('--lost-after <duration>', 'the silence after which a cell is lost (default: 10s)').argParser(parseDuration),
     )
+    .addOption(pluginDirFlag())
     .addOption(toggle('--no-placement', 'leave placing work to an outside scheduler'))
     .addOption(toggle('--no-convergence', 'converge only when a converge route is called'))
     .action(async (flags: ServerFlags) => (await import('../daemons/server.js')).runServer(flags));

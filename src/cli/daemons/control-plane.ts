@@ -1,9 +1,11 @@
 // What `skep server` and `skep dev` share: a data folder with a store in it, and a server over that.
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { formatCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Address, formatAddress, isLoopbackHost } from '../../platform/addresses.js';
 import { replaceFileDurably } from '../../platform/files.js';
+import type { PluginOptions } from '../../server/resources/plugin-options.js';
 import { UsageError } from '../usage-error.js';
 
 export const DEFAULT_LOST_AFTER_MS = 10_000;
@@ -20,4 +22,10 @@ export function adminFileIn(dataFolder: string): string {
 
 export function writeAdminFile(dataFolder: string, target: Target): void {
   replaceFileDurably(adminFileIn(dataFolder), formatCredentials(target));
+}
+
+export function pluginsFrom({ pluginDir = [] }: { pluginDir?: string[] }, dataFolder: string): PluginOptions {
+  const missing = pluginDir.find((folder) => !statSync(folder, { throwIfNoEntry: false })?.isDirectory());
+  if (missing) throw new UsageError(`--plugin-dir: there is no folder ${resolve(missing)}`);
+  return { folders: pluginDir.map((folder) => resolve(folder)), workFolder: resolve(dataFolder, 'resources') };
 }

@@ -12,7 +12,7 @@ import { startRouter } from '../../router/router.js';
 import { adminByToken, trustEveryone } from '../../server/http/access.js';
 import { startServer } from '../../server/server.js';
 import { localCredentialsPath } from '../target.js';
-import { adminFileIn, DEFAULT_LOST_AFTER_MS, requireLoopback, writeAdminFile } from './control-plane.js';
+import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { CellFlags, DaemonFlags } from './flags.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import { openStorage } from './storage.js';
@@ -22,6 +22,7 @@ export interface DevFlags extends DaemonFlags, CellFlags {
   listen: Address;
   routerListen?: Address;
   apply?: string;
+  pluginDir?: string[];
 }
 
 const ROUTER_ADDRESS: Address = { host: '127.0.0.1', port: 8080 };
@@ -74,6 +75,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
     if (address) requireLoopback(address, 'skep dev is for one machine');
   if (flags.apply) await (await import('../apps/load-manifest.js')).loadManifest(flags.apply, {});
   const dataFolder = dataFolderOf(flags, 'dev');
+  const plugins = pluginsFrom(flags, dataFolder);
   prepareDataFolder(dataFolder, 0o711);
   const logger = createLogger(process.env.SKEP_LOG_LEVEL ?? 'warn');
   const token = flags.insecure ? undefined : tokenIn(dataFolder);
@@ -87,6 +89,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
       placement: true,
       convergence: true,
       lostAfterMs: DEFAULT_LOST_AFTER_MS,
+      plugins,
       clock: systemClock,
       logger,
     });

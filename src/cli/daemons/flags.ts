@@ -47,6 +47,12 @@ export function listenFlag(): Option {
     .default(address, '127.0.0.1:8889');
 }
 
+export function pluginDirFlag(): Option {
+  return flag('--plugin-dir <folder>', 'Terraform providers and provisioners that apps may use; repeatable').argParser(
+    parseList,
+  );
+}
+
 /** A flag without a value. Commander would count its variable as set whatever it holds, `SKEP_INSECURE=false` too. */
 export function toggle(flags: string, description: string): Option {
   const option = new Option(flags, description);

@@ -5,7 +5,7 @@ import { createLogger } from '../../platform/logger.js';
 import { trustEveryone } from '../../server/http/access.js';
 import { type Security, startServer } from '../../server/server.js';
 import { UsageError } from '../usage-error.js';
-import { DEFAULT_LOST_AFTER_MS, requireLoopback, writeAdminFile } from './control-plane.js';
+import { DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { DaemonFlags } from './flags.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import { trustFrom, type TrustFlags } from './server-trust.js';
@@ -14,6 +14,7 @@ import { openStorage } from './storage.js';
 
 export interface ServerFlags extends DaemonFlags, StorageFlags, TrustFlags {
   lostAfter?: number;
+  pluginDir?: string[];
   placement: boolean;
   convergence: boolean;
 }
@@ -30,6 +31,7 @@ function securityFrom(flags: ServerFlags, dataFolder: string): Security {
 export async function runServer(flags: ServerFlags): Promise<void> {
   const stopping = stopRequested();
   const dataFolder = dataFolderOf(flags, 'server');
+  const plugins = pluginsFrom(flags, dataFolder);
   const security = securityFrom(flags, dataFolder);
   const { trust } = security;
   prepareDataFolder(dataFolder, 0o700);
@@ -41,6 +43,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
     placement: flags.placement,
     convergence: flags.convergence,
     lostAfterMs: flags.lostAfter ?? DEFAULT_LOST_AFTER_MS,
+    plugins,
     clock: systemClock,
     logger: createLogger(),
   });
