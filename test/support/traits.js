@@ -4,7 +4,7 @@ import { applyNodePatches, setCapacities } from '../../src/core/nodes/edits.js';
 export function setTraits(world, cellId, { taints, resources }) {
   const decision = world.decide((state) =>
     taints
-      ? applyNodePatches(state, cellId, [{ op: 'add', path: '/spec/taints', value: JSON.stringify(taints) }])
+      ? applyNodePatches(state, cellId, [{ op: 'add', path: '/spec/taints', value: taints }])
       : setCapacities(
           state,
           cellId,
