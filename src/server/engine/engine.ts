@@ -139,6 +139,7 @@ export class Engine {
       this.parts.logger.info({}, 'standing by');
     }
     if (typeof lease === 'string') return lease;
+    if (this.#whyNot === STANDING_BY) this.#whyNot = 'the server is taking over';
     this.#lease = lease;
     try {
       const state = await this.#load();

@@ -34,7 +34,7 @@ export async function migrate(session: Session): Promise<void> {
     throw new Error('it is a read-only replica. Give the address of the primary.');
   }
   await session.query({
-    text: `SET idle_in_transaction_session_timeout = '5s'; BEGIN; SELECT pg_advisory_xact_lock(${MIGRATING})`,
+    text: `SET idle_in_transaction_session_timeout = '15s'; BEGIN; SELECT pg_advisory_xact_lock(${MIGRATING})`,
   });
   const exists = await ask(`SELECT EXISTS (
     SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'skep_schema') AS value`);

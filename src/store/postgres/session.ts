@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { causeOf } from '../../platform/errors.js';
 
-const CONNECT_LIMIT_MS = 5000;
+const CONNECT_LIMIT_MS = 10_000;
 
 /**
  * What the store relies on, whatever the database's defaults. Every statement finds its rows by primary key, and a plan
@@ -38,7 +38,7 @@ export class Session {
   static async open(url: string, limitMs: number): Promise<Session> {
     const client = new pg.Client({
       connectionString: url,
-      connectionTimeoutMillis: CONNECT_LIMIT_MS,
+      connectionTimeoutMillis: Math.min(limitMs, CONNECT_LIMIT_MS),
       fallback_application_name: 'skep',
       keepAlive: true,
     });
