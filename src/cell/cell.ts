@@ -7,6 +7,7 @@ import { type DataFolder, openDataFolder } from './data-folder.js';
 import { LogStore } from './logs/log-store.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
 import { markIn } from './mark.js';
+import { cellMetrics } from './metrics.js';
 import { Reconciler } from './reconciler.js';
 import { HostPorts } from './runtime/host-ports.js';
 import { openProcessRuntime } from './runtime/process/process-runtime.js';
@@ -40,6 +41,8 @@ export interface Cell {
   readonly id: string;
   /** Resolves at the first welcome, and rejects on a final refusal. */
   readonly ready: Promise<void>;
+  /** In Prometheus's text format. */
+  metrics(): string[];
   stop(how: { stopWorkloads: boolean }): Promise<void>;
 }
 
@@ -79,7 +82,8 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       if (stopWorkloads) await reconciler.stopEverything();
       await close();
     };
-    return { id: cell.id, ready: link.ready, stop: ({ stopWorkloads }) => (stopped ??= stop(stopWorkloads)) };
+    const metrics = (): string[] => cellMetrics(cell, reconciler);
+    return { id: cell.id, ready: link.ready, metrics, stop: ({ stopWorkloads }) => (stopped ??= stop(stopWorkloads)) };
   } catch (error) {
     await close();
     throw error;

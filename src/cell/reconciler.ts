@@ -76,6 +76,10 @@ export class Reconciler {
     this.#onChange?.();
   }
 
+  snapshot(): { linked: boolean; reports: Report[] } {
+    return { linked: this.#send !== undefined, reports: this.#reports() };
+  }
+
   obey(order: Order): void {
     if (order.kind === 'mark') return this.options.mark.write(order.mark);
     const container = this.#containers.get(order.id);

@@ -4,6 +4,7 @@ import type { Decide, Decision } from '../core/decision.js';
 import { forgetStaleDomains } from '../core/domains.js';
 import { type Clock, sleep } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
+import type { Durations } from '../platform/metrics/exposition.js';
 import type { Engine } from './engine/engine.js';
 import { UnavailableError } from './engine/term.js';
 
@@ -13,10 +14,16 @@ const PAUSE_MS = 30_000;
 export class Convergence {
   #last: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger }) {}
+  constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger; durations?: Durations }) {}
 
   pass(decide: Decide): Promise<Decision> {
-    const pass = this.#last.then(() => this.parts.engine.execute(decide));
+    const pass = this.#last.then(async () => {
+      const { engine, clock, durations } = this.parts;
+      const startMs = clock.monotonicMs();
+      const decision = await engine.execute(decide);
+      durations?.addMs(clock.monotonicMs() - startMs);
+      return decision;
+    });
     this.#last = pass.catch(() => {});
     return pass;
   }

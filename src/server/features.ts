@@ -6,6 +6,7 @@ import { Marking } from '../core/hold/marks.js';
 import { Rebalancing } from '../core/moves/rebalancing.js';
 import { Vacating } from '../core/moves/vacating.js';
 import { PlacementController } from '../core/placement/controller.js';
+import { Timeline } from '../core/timeline/controller.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Store } from '../store/store.js';
@@ -19,11 +20,15 @@ import { cellRoutes } from './cells/routes.js';
 import { Convergence } from './convergence.js';
 import type { Engine } from './engine/engine.js';
 import type { Route, UpgradeRoute } from './http/route.js';
+import type { Timings } from './metrics/timings.js';
 import { nodeRoutes } from './nodes/routes.js';
+import { overviewRoutes } from './overview/routes.js';
 import type { ServerParts } from './parts.js';
 import type { PluginOptions } from './resources/plugin-options.js';
 import { Routers } from './routers/routers.js';
 import { storageRoutes } from './storage/routes.js';
+import { timelineRoutes } from './timeline/routes.js';
+import { uiRoutes } from './ui/routes.js';
 
 export interface FeatureOptions {
   /** The server closes it when it stops, or fails to start. */
@@ -35,6 +40,7 @@ export interface FeatureOptions {
   readonly callbackTls?: ClientTls;
   /** Without it, apps can have no resources. */
   readonly plugins?: PluginOptions;
+  readonly timings?: Timings;
   readonly clock: Clock;
   readonly logger: Logger;
 }
@@ -47,17 +53,22 @@ export interface Features {
 export function controllersFor({
   placement,
   convergence,
-}: Pick<FeatureOptions, 'placement' | 'convergence'>): MakeController[] {
+  timings,
+}: Pick<FeatureOptions, 'placement' | 'convergence' | 'timings'>): MakeController[] {
   const controllers = [...appControllers];
+  const place: MakeController = (state) => new PlacementController(state);
   if (convergence) controllers.push((state) => new PromptConvergence(state));
   if (placement)
     controllers.push(
       (state) => new Vacating(state),
       () => new Rebalancing(),
-      (state) => new PlacementController(state),
+      timings?.ofPlacement(place) ?? place,
     );
-  // Last, so that it has seen all that goes into a commit.
-  controllers.push(() => new Marking());
+  // Last, so that they have seen all that goes into a commit.
+  controllers.push(
+    (state) => new Timeline(state),
+    () => new Marking(),
+  );
   return controllers;
 }
 
@@ -68,7 +79,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   const routers = new Routers(base);
   const cells = new CellLinks({ ...base, routers, liveness: new Liveness({ ...base, lostAfterMs }) });
   const parts: ServerParts = { ...base, cells };
-  const convergence = new Convergence(parts);
+  const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
   new Callbacks({ engine, logger, tls: options.callbackTls });
 
@@ -79,6 +90,9 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...appRoutes(parts),
       ...nodeRoutes(parts),
       ...storageRoutes(parts),
+      ...timelineRoutes(parts),
+      ...overviewRoutes(parts),
+      ...uiRoutes(),
       ...routers.routes,
     ],
     upgrades: [cellLinkRoute(parts), ...routers.upgrades],

@@ -9,13 +9,20 @@ import { sendJson } from './http/write.js';
 import { scopedToCell } from './identity/cell-scope.js';
 import { identityRoutes } from './identity/routes.js';
 import { establishTrust, type Trust, type TrustOptions } from './identity/trust.js';
+import { metricsRoute } from './metrics/route.js';
+import { Timings } from './metrics/timings.js';
 
 /** TLS with certificates from the cluster's own CA, or plain HTTP with some other way to know a caller. */
 export type Security =
   | { readonly trust: TrustOptions; readonly authenticate?: undefined }
   | { readonly trust?: undefined; readonly authenticate: Authenticate };
 
-export type ServerOptions = FeatureOptions & Security & { readonly address: Address };
+export type ServerOptions = FeatureOptions &
+  Security & {
+    readonly address: Address;
+    /** Those of other parts in this process. */
+    readonly moreMetrics?: () => string[];
+  };
 
 export interface Server {
   readonly address: Address;
@@ -36,14 +43,19 @@ function healthRoute(engine: Engine): Route {
   };
 }
 
-function openPort(engine: Engine, trust: Trust | undefined, options: ServerOptions): Promise<FrontDoor> {
-  const { address, logger } = options;
+function openPort(
+  engine: Engine,
+  trust: Trust | undefined,
+  options: ServerOptions & { timings: Timings },
+): Promise<FrontDoor> {
+  const { address, logger, timings } = options;
   const { upgrades, ...features } = assembleFeatures(engine, options);
   const routes = [
     healthRoute(engine),
+    metricsRoute(engine, timings, options.moreMetrics),
     ...features.routes.map((route) => scopedToCell(engine, route)),
     ...identityRoutes(engine, logger, trust),
-  ];
+  ].map((route) => timings.ofRoute(route));
   const links = upgrades.map(({ path, roles }) => ({ method: 'UPGRADE', path, roles }));
   logger.debug({ routes: [...routes, ...links].map(({ method, path, roles }) => ({ method, path, roles })) }, 'routes');
   const authenticate = trust?.authenticate ?? options.authenticate!;
@@ -52,8 +64,16 @@ function openPort(engine: Engine, trust: Trust | undefined, options: ServerOptio
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { store, clock, logger } = options;
-  const controllers = controllersFor(options);
-  const engine = new Engine({ store, clock, logger, controllers, newGuid: randomUUID, defer: setImmediate });
+  const timings = new Timings(clock);
+  const controllers = controllersFor({ ...options, timings });
+  const engine = new Engine({
+    store: timings.ofStore(store),
+    clock,
+    logger,
+    controllers,
+    newGuid: randomUUID,
+    defer: setImmediate,
+  });
   const stopping = new AbortController();
   let door: FrontDoor | undefined;
 
@@ -67,7 +87,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   try {
     const trust =
       options.trust && (await establishTrust(options.trust, { engine, store, clock, logger, door: () => door! }));
-    door = await openPort(engine, trust, options);
+    door = await openPort(engine, trust, { ...options, timings });
     engine.listen({ interrupted: () => door?.breakStreams() });
     await engine.start();
     await trust?.maintain(stopping.signal);

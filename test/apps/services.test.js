@@ -23,7 +23,7 @@ async function answers(box) {
 
 test('a service answers, is replaced when killed, is left alone, scales, changes and goes', async () => {
   const box = await devWithSource();
-  const events = box.start(['events', 'shop', '--json']);
+  const events = box.start(['events', 'shop', '--json', '-f']);
   await expect.poll(() => events.output.stderr).toContain('following');
   const [first] = await ask(urlsIn(await apply(box, web('1'))));
   expect(first.version).toBe('1');

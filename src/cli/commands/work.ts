@@ -30,10 +30,4 @@ export function register(program: Command): void {
     .action(async (subject: string, options: TargetOptions & LogsOptions) =>
       (await import('../apps/logs.js')).logs(resolveTarget(options), subject, options),
     );
-
-  clientCommand(program, 'events [app]', 'follow what happens in the cluster, or to one app')
-    .option('--json', 'print a JSON object for each event')
-    .action(async (app: string | undefined, options: TargetOptions & { json?: boolean }) =>
-      (await import('../apps/events.js')).events(resolveTarget(options), app, options),
-    );
 }

@@ -7,6 +7,7 @@ import type { CellFlags } from './flags.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster } from './membership.js';
+import { offerMetrics } from './metrics.js';
 import { startWorker } from './worker.js';
 
 /** A cell keeps its name when its machine gets another. What is wrong with the file is for the cell itself to say. */
@@ -31,6 +32,7 @@ export async function runCell(flags: CellFlags & MembershipFlags): Promise<void>
     const { target } = await joinCluster({ role: 'cell', name: id, dataFolder, flags, logger, signal });
     const cell = await startWorker({ ...flags, id, runAs }, { dataFolder, target, logger });
     try {
+      await offerMetrics(flags, () => cell.metrics(), { logger, signal });
       await Promise.race([cell.ready, stopping]);
       if (!signal.aborted) process.stdout.write(`ready ${cell.id}\n`);
       await stopping;

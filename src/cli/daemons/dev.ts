@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { signInLink } from '../../api/sign-in.js';
 import { readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Address, formatAddress } from '../../platform/addresses.js';
@@ -8,6 +9,7 @@ import { systemClock } from '../../platform/clock.js';
 import { causeOf, codeOf, messageOf } from '../../platform/errors.js';
 import { prepareDataFolder } from '../../platform/files.js';
 import { createLogger, type Logger } from '../../platform/logger.js';
+import { routerMetrics } from '../../router/metrics.js';
 import { startRouter } from '../../router/router.js';
 import { adminByToken, trustEveryone } from '../../server/http/access.js';
 import { startServer } from '../../server/server.js';
@@ -79,6 +81,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
   prepareDataFolder(dataFolder, 0o711);
   const logger = createLogger(process.env.SKEP_LOG_LEVEL ?? 'warn');
   const token = flags.insecure ? undefined : tokenIn(dataFolder);
+  let moreMetrics = (): string[] => [];
   const undo: (() => Promise<void>)[] = [];
 
   try {
@@ -86,6 +89,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
       store: await openStorage(dataFolder),
       address: flags.listen,
       authenticate: token ? adminByToken(token) : trustEveryone,
+      moreMetrics: () => moreMetrics(),
       placement: true,
       convergence: true,
       lostAfterMs: DEFAULT_LOST_AFTER_MS,
@@ -111,9 +115,11 @@ export async function runDev(flags: DevFlags): Promise<void> {
       logger,
     });
     undo.push(() => router.stop());
+    moreMetrics = () => [...cell.metrics(), ...routerMetrics(router.stats)];
     await Promise.all([cell.ready, router.ready]);
 
     process.stdout.write(`ready ${target.urls[0]} (router: http://${formatAddress(router.address)})\n`);
+    process.stdout.write(`dashboard: ${signInLink(target.urls[0]!, token)}\n`);
     if (flags.apply) void applyAtStart(target, flags.apply, stop.signal);
     await stopping;
   } finally {

@@ -6,11 +6,13 @@ import { type Address, formatAddress, isLoopbackHost } from '../../platform/addr
 import { systemClock } from '../../platform/clock.js';
 import { prepareDataFolder, replaceFileDurably } from '../../platform/files.js';
 import { createLogger } from '../../platform/logger.js';
+import { routerMetrics } from '../../router/metrics.js';
 import { type Router, startRouter } from '../../router/router.js';
 import { UsageError } from '../usage-error.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster } from './membership.js';
+import { offerMetrics } from './metrics.js';
 
 export interface RouterFlags extends MembershipFlags {
   listen: Address;
@@ -49,6 +51,8 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
   try {
     const { target } = await joinCluster({ ...common, role: 'router', flags, signal: stop.signal });
     router = await startRouter({ ...common, target, listen, tlsListen, internalAddress, clock: systemClock });
+    const { stats } = router;
+    await offerMetrics(flags, () => routerMetrics(stats), { ...common, signal: stop.signal });
     await Promise.race([router.ready, stopping]);
     if (!stop.signal.aborted) process.stdout.write(readyLine(router));
     await stopping;

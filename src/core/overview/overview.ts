@@ -12,7 +12,10 @@ const NAMES_PER_CELL = 6;
 
 function workOn(state: State, cellId: string): CellTile['work'] {
   const { instances, tasks } = state.ledger(cellId);
-  const names = [...[...instances].map(({ processGuid }) => nameOfProcess(state, processGuid)), ...[...tasks].map(nameOf)];
+  const names = [
+    ...[...instances].map(({ processGuid }) => nameOfProcess(state, processGuid)),
+    ...[...tasks].map(nameOf),
+  ];
   const counts = new Map<string, number>();
   for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
   return [...counts]
@@ -23,7 +26,14 @@ function workOn(state: State, cellId: string): CellTile['work'] {
 
 function tileOf({ id, zone, status, draining, used, capacity }: CellSummary): CellTile {
   const shares = (['memoryMb', 'diskMb', 'containers'] as const).map((name) => used[name] / (capacity[name] || 1));
-  return { id, zone, status, draining, containers: used.containers, percentFull: Math.round(100 * Math.max(...shares)) };
+  return {
+    id,
+    zone,
+    status,
+    draining,
+    containers: used.containers,
+    percentFull: Math.round(100 * Math.max(...shares)),
+  };
 }
 
 export function overviewOf(state: State, nowNs: bigint): Overview {

@@ -44,14 +44,17 @@ function findInstance(
   processGuid: string,
   matches: (copy: InstanceRecord) => boolean,
 ): InstanceRecord | undefined {
-  for (const { ordinary } of state.process(processGuid).slots.values()) if (ordinary && matches(ordinary)) return ordinary;
+  for (const { ordinary } of state.process(processGuid).slots.values())
+    if (ordinary && matches(ordinary)) return ordinary;
   return undefined;
 }
 
 /** The crashes since the last calm, the newest first. */
 function streakOf(crashes: readonly Event[]): Event[] {
   const sorted = crashes.toSorted((a, b) => b.id - a.id);
-  const calm = sorted.findIndex(({ time }, at) => at > 0 && Date.parse(sorted[at - 1]!.time) - Date.parse(time) > CALM_MS);
+  const calm = sorted.findIndex(
+    ({ time }, at) => at > 0 && Date.parse(sorted[at - 1]!.time) - Date.parse(time) > CALM_MS,
+  );
   return calm < 0 ? sorted : sorted.slice(0, calm);
 }
 

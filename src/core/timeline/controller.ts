@@ -2,6 +2,7 @@ import type { Event } from '../../api/timeline.js';
 import { isoTime } from '../apps/records.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
+import { withoutUrlCredentials } from '../identity/redaction.js';
 import type { State } from '../state/state.js';
 import { MILLISECOND_NS, MINUTE_NS } from '../time.js';
 import { entries } from './entries.js';
@@ -16,8 +17,14 @@ const shortened = (text: string): string => (text.length > MAX_TEXT ? `${text.sl
 
 function eventOf(happening: Happening, id: number, nowNs: bigint): Event {
   const { message, cause, lastLines } = happening;
-  const texts = { message: shortened(message), cause: cause ? shortened(cause) : undefined };
-  return { id, time: isoTime(nowNs), ...happening, ...texts, lastLines: lastLines?.length ? lastLines : undefined };
+  const texts = { message: shortened(message), cause: cause ? shortened(withoutUrlCredentials(cause)) : undefined };
+  return {
+    id,
+    time: isoTime(nowNs),
+    ...happening,
+    ...texts,
+    lastLines: lastLines?.length ? lastLines.map(withoutUrlCredentials) : undefined,
+  };
 }
 
 /** Writes the timeline. It must step after the controllers whose decisions it records, to share their commit. */

@@ -1,5 +1,4 @@
 import { applyApp, getApp, listApps, removeApp, scaleService, watchApp } from '../../api/apps/apps.js';
-import { followEvents } from '../../api/apps/events.js';
 import { readLogs } from '../../api/apps/logs.js';
 import { cancelRun, type Run, startRun, watchRun } from '../../api/apps/runs.js';
 import type { AppStatus } from '../../api/apps/status.js';
@@ -18,7 +17,6 @@ import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { apply } from './apply.js';
 import { artifactRoutes } from './artifacts.js';
-import { eventStream } from './events.js';
 import { logStream } from './logs.js';
 import { watch } from './watch.js';
 
@@ -77,6 +75,5 @@ export function appRoutes(parts: ServerParts): Route[] {
     }),
 
     serveLines(readLogs, (query, { signal }) => logStream(parts, query, signal)),
-    serveLines(followEvents, ({ app }, { signal }) => Promise.resolve(eventStream(parts, app, signal))),
   ];
 }

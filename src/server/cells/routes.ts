@@ -12,6 +12,7 @@ import { planRebalance } from '../../core/moves/rebalance-plan.js';
 import { beginRebalance, latestRebalance, type Rebalance } from '../../core/moves/rebalancing.js';
 import type { State } from '../../core/state/state.js';
 import { MILLISECOND_NS } from '../../core/time.js';
+import { by } from '../../core/timeline/notes.js';
 import { explain } from '../../core/why.js';
 import { nameOfProcess } from '../../core/work-names.js';
 import type { Engine } from '../engine/engine.js';
@@ -31,16 +32,18 @@ function drainRoutes(engine: Engine): Route[] {
   return [
     serve(api.getDrain, ({ cell }) => look(cell, drainStatus)),
     serve(api.previewDrain, ({ cell }) => look(cell, previewDrain)),
-    serve(api.drainCell, async ({ cell, force = false, deadlineMs }) => {
-      const decision = await engine.execute((state, { nowNs }) => {
-        const deadlineNs = deadlineMs === undefined ? undefined : String(nowNs + BigInt(deadlineMs) * MILLISECOND_NS);
-        return setDrain(state, cell, { force, deadlineNs });
-      });
+    serve(api.drainCell, async ({ cell, force = false, deadlineMs }, { identity }) => {
+      const decision = await engine.execute(
+        by(identity.name, (state, { nowNs }) => {
+          const deadlineNs = deadlineMs === undefined ? undefined : String(nowNs + BigInt(deadlineMs) * MILLISECOND_NS);
+          return setDrain(state, cell, { force, deadlineNs });
+        }),
+      );
       valueOf(decision);
       return look(cell, drainStatus);
     }),
-    serve(api.uncordonCell, async ({ cell }) =>
-      valueOf(answering({}, await engine.execute((state) => setDrain(state, cell, undefined)))),
+    serve(api.uncordonCell, async ({ cell }, { identity }) =>
+      valueOf(answering({}, await engine.execute(by(identity.name, (state) => setDrain(state, cell, undefined))))),
     ),
   ];
 }
@@ -74,14 +77,16 @@ function rebalanceRoutes(engine: Engine): Route[] {
 export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
   return [
     serve(api.listCells, () => engine.read((state) => ({ cells: summariseCells(state), held: isHeld(state) }))),
-    serve(api.removeCell, async ({ cell }) =>
-      valueOf(answering({}, await engine.execute((state, context) => removeCell(state, cell, context)))),
+    serve(api.removeCell, async ({ cell }, { identity }) =>
+      valueOf(
+        answering({}, await engine.execute(by(identity.name, (state, context) => removeCell(state, cell, context)))),
+      ),
     ),
     serve(why, ({ name }) => engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs) }))),
     serve(getHold, () => engine.read(differences)),
-    serve(resume, async () => {
+    serve(resume, async (_, { identity }) => {
       const wasHeld = valueOf(
-        await engine.execute((state, context) => answering(isHeld(state), endHold(state, context))),
+        await engine.execute(by(identity.name, (state, context) => answering(isHeld(state), endHold(state, context)))),
       );
       // The orders to stop that were withheld are derived again from each cell's next hello.
       if (wasHeld) links.closeAll('the cluster has resumed');

@@ -2,6 +2,7 @@ import type { MakeController } from '../../core/controller.js';
 import type { Clock } from '../../platform/clock.js';
 import { counter, Durations, histogram, type Labels } from '../../platform/metrics/exposition.js';
 import type { Store } from '../../store/store.js';
+import type { EngineParts } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
 
 interface RouteFigures {
@@ -38,15 +39,18 @@ export class Timings {
       handle(call) {
         const [{ response }, startMs] = [call, clock.monotonicMs()];
         response.on('close', () =>
-          record(response.headersSent ? response.statusCode : 499, isStream ? undefined : clock.monotonicMs() - startMs),
+          record(
+            response.headersSent ? response.statusCode : 499,
+            isStream ? undefined : clock.monotonicMs() - startMs,
+          ),
         );
         return route.handle(call);
       },
     };
   }
 
-  ofCommits(store: Store): Store['commit'] {
-    return async (writes) => {
+  ofStore(store: Store): EngineParts['store'] {
+    const commit: Store['commit'] = async (writes) => {
       const startMs = this.clock.monotonicMs();
       try {
         await store.commit(writes);
@@ -57,6 +61,7 @@ export class Timings {
       this.#commits.addMs(this.clock.monotonicMs() - startMs);
       this.#rows += writes.length;
     };
+    return { election: store.election, load: () => store.load(), commit };
   }
 
   /** Only the steps that decide something count. */
@@ -82,7 +87,9 @@ export class Timings {
       counter(
         'server_requests_total',
         'Requests that reached their route. 499 is a client that left first.',
-        this.#routes.flatMap(({ labels, statuses }) => [...statuses].map(([status, count]) => [{ ...labels, status }, count] as const)),
+        this.#routes.flatMap(({ labels, statuses }) =>
+          [...statuses].map(([status, count]) => [{ ...labels, status }, count] as const),
+        ),
       ),
       histogram(
         'server_request_duration_seconds',

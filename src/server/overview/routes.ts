@@ -50,7 +50,10 @@ export function overviewRoutes(parts: ServerParts): Route[] {
         await engine.read((state) => {
           const desired = state.desired.get(guid);
           if (!desired && !state.processes.has(guid)) return refuse('ResourceNotFound', `there is no LRP "${guid}"`);
-          return answering({ lrp: desired && lrpRow(state, desired), instances: instancesPage(state, guid, query) }, accept());
+          return answering(
+            { lrp: desired && lrpRow(state, desired), instances: instancesPage(state, guid, query) },
+            accept(),
+          );
         }),
       ),
     ),

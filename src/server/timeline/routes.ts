@@ -14,7 +14,7 @@ async function* follow(parts: ServerParts, query: EventQuery, signal: AbortSigna
   let wake = (): void => {};
   onChange(parts, signal, entries.owns.bind(entries), () => wake());
   signal.addEventListener('abort', () => wake(), { once: true });
-  for (let { after } = query; !signal.aborted; ) {
+  for (let { after } = query; !signal.aborted;) {
     const changed = new Promise<void>((resolve) => (wake = resolve));
     const { events, lastId } = await parts.engine.read((state) => findEvents(state, { ...query, after }));
     yield* events;

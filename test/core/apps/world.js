@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { applyManifest } from '../../../src/core/apps/apply.js';
 import { appControllers } from '../../../src/core/apps/controllers.js';
-import { eventsOf } from '../../../src/core/apps/events.js';
+import { happeningOf, sightingsOf } from '../../../src/core/timeline/sightings.js';
 import { apps } from '../../../src/core/apps/records.js';
 import { statusOf } from '../../../src/core/apps/status.js';
 import { registerCell } from '../../../src/core/cells/cells.js';
@@ -107,7 +107,7 @@ export class World {
   }
 
   events() {
-    return this.changes.flatMap(eventsOf);
+    return this.changes.flatMap(sightingsOf).map(happeningOf);
   }
 
   #reportInstance({ instanceGuid: id, processGuid, index, domain }, report) {

@@ -1,0 +1,92 @@
+import { type Event, type EventFilter, followEvents, type Level, listEvents } from '../../api/timeline.js';
+import { ApiClient, UnreachableError } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { parseDurationMs } from '../../manifest/units.js';
+import { outputDrained } from '../apps/log-reader.js';
+import { reconnecting } from '../apps/reconnect.js';
+import { parseSubject } from '../apps/subject.js';
+import { note, paint, print, printable } from '../output/style.js';
+import { UsageError } from '../usage-error.js';
+
+export interface EventsOptions {
+  cell?: string;
+  level?: Level;
+  since?: string;
+  until?: string;
+  limit?: string;
+  follow?: boolean;
+  json?: boolean;
+}
+
+const DEFAULT_LIMIT = 100;
+const MAX_LIMIT = 10_000;
+
+function parseTime(flag: string, text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
+  const agoMs = parseDurationMs(text);
+  // A date alone would count as UTC, although a date with a time counts as local.
+  const written = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : NaN;
+  const ms = agoMs === undefined ? written : Math.max(0, Date.now() - agoMs);
+  if (Number.isNaN(ms))
+    throw new UsageError(`${flag} takes a duration such as 2h or a time such as 2026-03-01T14:30, not "${text}"`);
+  return new Date(ms).toISOString();
+}
+
+function parseLimit({ limit, since }: EventsOptions): number {
+  if (limit === undefined) return since === undefined ? DEFAULT_LIMIT : MAX_LIMIT;
+  if (!/^\d+$/.test(limit)) throw new UsageError(`--limit takes a whole number, not "${limit}"`);
+  return Math.min(Number(limit), MAX_LIMIT);
+}
+
+function subjectOf({ app, name, revision, processGuid, index, taskGuid, cellId }: Event): string {
+  const work = name ? `${app}/${name}` : app;
+  if (taskGuid !== undefined) return app ? `${work} (run ${taskGuid.slice(0, 8)})` : `task ${taskGuid}`;
+  if (processGuid === undefined) return work ?? (cellId === undefined ? 'cluster' : `cell ${cellId}`);
+  const instance = index === undefined ? '' : `/${index}`;
+  return app ? `${work}${instance} (revision ${revision})` : `lrp ${processGuid}${instance}`;
+}
+
+function describe(event: Event): string {
+  // Swedish dates are ISO's, in local time.
+  const time = new Date(event.time).toLocaleString('sv');
+  const text = printable(
+    `${event.message}${event.cause ? `: ${event.cause}` : ''}${event.by ? ` (by ${event.by})` : ''}`,
+  );
+  return [
+    `${paint('dim', time)}  ${paint('bold', printable(subjectOf(event)))}  ${event.level === 'problem' ? paint('red', text) : text}`,
+    ...(event.lastLines ?? []).map((line) => `${' '.repeat(time.length)}  | ${printable(line)}`),
+  ].join('\n');
+}
+
+/** Resumes after the last event that it gave, so a restart or a failover loses and repeats none. */
+function following(client: ApiClient, filter: EventFilter, lastId: number): AsyncGenerator<Event> {
+  let after = lastId;
+  async function* open(): AsyncGenerator<Event> {
+    for await (const event of client.lines(followEvents, { ...filter, after })) {
+      after = event.id;
+      yield event;
+    }
+    throw new UnreachableError('the server ended the stream');
+  }
+  return reconnecting(open, { reached: true });
+}
+
+export async function events(target: Target, subject: string | undefined, options: EventsOptions): Promise<void> {
+  const { cell, level, follow, json } = options;
+  if (follow && options.until) throw new UsageError('--follow and --until do not go together');
+  const filter: EventFilter = {
+    ...(subject === undefined ? {} : parseSubject(subject)),
+    ...{ cell, level, since: parseTime('--since', options.since), until: parseTime('--until', options.until) },
+  };
+  const show = (event: Event): void => print(json ? JSON.stringify(event) : describe(event));
+  const client = new ApiClient(target);
+  const listed = await client.call(listEvents, { ...filter, limit: parseLimit(options) });
+  if (listed.more && listed.events.length > 0) note(`the last ${listed.events.length} events; --limit shows more`);
+  listed.events.forEach(show);
+  if (!follow) return listed.events.length === 0 && !listed.more ? note('no events match') : undefined;
+  note('following events; press Ctrl-C to stop');
+  for await (const event of following(client, filter, listed.lastId)) {
+    show(event);
+    await outputDrained();
+  }
+}
