@@ -3,6 +3,7 @@ app: hello
 
 vars:
   greeting: Hello from skep
+  host: localhost # every machine resolves this name, but not all of them resolve hello.localhost
 
 services:
   web:
@@ -12,6 +13,8 @@ services:
     memory: 64MB
     port: 8080
     health: { http: /healthz }
+    routes:
+      - ${{ vars.host }}
     env:
       GREETING: ${{ vars.greeting }}
 

@@ -59,10 +59,14 @@ export function durationMs(leastMs: number): z.ZodType<number, string> {
   return scalar(what, (text) => within(leastMs, MAX_DURATION_MS, parseDurationMs(text)));
 }
 
-export const text = z
-  .string(expecting('text'))
-  .refine((value) => !value.includes('\0'), 'cannot hold a NUL character')
-  .meta(ANY_SCALAR);
+/** It may hold the placeholders of late values. */
+export const text = z.string(expecting('text')).meta(ANY_SCALAR);
+
+/** A list, or its only item without the brackets. */
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  const list = z.array(item).meta({ type: ['array', 'string', 'number'] });
+  return z.preprocess((value): unknown => (Array.isArray(value) ? value : [value]), list);
+}
 
 /** A line for the shell, or a program and its arguments. Either way it becomes the latter. */
 export const command = z

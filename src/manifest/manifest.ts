@@ -1,5 +1,6 @@
 // What a manifest means, however it was spelt. Specs are stored and compared, so a key that was left out stays absent,
 // and its default is applied only in workloads.ts: then a release that adds a key restarts nothing.
+import type { Schedule } from './cron.js';
 
 /** Pairs in the order of their names. */
 export type Pairs = [name: string, value: string][];
@@ -14,9 +15,23 @@ export interface Health {
   startTimeoutMs?: number;
 }
 
-/** Everything about a service or job that its processes can notice. Two with equal specs are interchangeable. */
+export interface Egress {
+  to: string;
+  protocol: 'tcp' | 'udp' | 'icmp' | 'all';
+  ports?: [first: number, last: number][];
+}
+
+export interface Placement {
+  labels?: Record<string, string>;
+  tags?: string[];
+  needs?: Record<string, number>;
+  tolerate?: string[];
+}
+
+/** Everything about a service or job that takes new processes to change. Its texts may hold late values. */
 export interface Spec {
-  command: string[];
+  /** Absent for an image's own. */
+  command?: string[];
   build?: string[];
   /** The SHA-256 of the source's archive. */
   artifact?: string;
@@ -31,17 +46,44 @@ export interface Spec {
   user?: string;
   port?: number;
   health?: Health;
+  image?: string;
+  imageCredentials?: { username: string; password: string };
+  cpuWeight?: number;
+  egress?: Egress[];
+  /** Paths by name. */
+  volumes?: Pairs;
+  placement?: Placement;
 }
 
-export interface Job {
+/** `tls` names a secret. */
+export type PublicRoute = { host: string; path?: string; tls?: string } | { tcp: number };
+
+export interface Rollout {
+  surge?: number;
+  canaries?: number;
+  deadlineMs?: number;
+}
+
+export interface Work {
   name: string;
   /** The folder as written. Its archive becomes the spec's `artifact`. */
   source?: string;
   spec: Spec;
+  /** In a deploy, the jobs that must succeed and the services that must be healthy first. */
+  after?: string[];
 }
 
-export interface Service extends Job {
+export interface Job extends Work {
+  schedule?: Schedule;
+  overlap?: 'skip' | 'queue' | 'allow';
+  timeoutMs?: number;
+  retries?: number;
+}
+
+export interface Service extends Work {
   instances: number;
+  routes?: PublicRoute[];
+  rollout?: Rollout;
 }
 
 export interface Manifest {
@@ -57,19 +99,20 @@ export function sourcesOf({ services, jobs }: Manifest): string[] {
 
 /** Fills in each spec's `artifact`, from the hashes of the sources' archives. */
 export function withArtifacts(manifest: Manifest, hashes: ReadonlyMap<string, string>): Manifest {
-  const fill = <Work extends Job>(work: Work): Work =>
+  const fill = <Item extends Work>(work: Item): Item =>
     work.source === undefined ? work : { ...work, spec: { ...work.spec, artifact: hashes.get(work.source) } };
   return { ...manifest, services: manifest.services.map(fill), jobs: manifest.jobs.map(fill) };
 }
 
-function canonical(spec: Spec): string {
-  return JSON.stringify(spec, (_, value: unknown) =>
+function canonical(whole: unknown): string {
+  return JSON.stringify(whole, (_, value: unknown) =>
     typeof value === 'object' && value !== null && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value,
   );
 }
 
-export function sameSpec(a: Spec, b: Spec): boolean {
+/** Whether two JSON values are equal, whatever the order of their keys. */
+export function same<Value>(a: Value, b: Value): boolean {
   return canonical(a) === canonical(b);
 }

@@ -2,6 +2,12 @@
 export const NAME_PATTERN = /^(?!.*__)[a-z0-9][a-z0-9_-]{0,62}$/;
 export const NAME_RULE = 'use up to 63 lower-case letters, digits, "-" and single "_", starting with a letter or digit';
 
+export const SECRET_NAME_PATTERN = /^[A-Za-z0-9][\w-]{0,127}$/;
+export const SECRET_NAME_RULE = 'use up to 128 letters, digits, "-" and "_", starting with a letter or digit';
+
+export const ROUTE_HOST_PATTERN = /^(\*|(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*)$/;
+export const ROUTE_PATH_PATTERN = /^(\/[^\s/?#]+)*\/?$/;
+
 function editDistance(from: string, to: string): number {
   let above = Array.from({ length: to.length + 1 }, (_, at) => at);
   for (let row = 0; row < from.length; row++) {

@@ -1,10 +1,10 @@
 import { isMapping, readDocument } from './document.js';
 import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
-import type { Health, Job, Manifest, Pairs } from './manifest.js';
+import type { Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
 import { resolveReferences } from './references.js';
 import { checkRules, type CheckSource } from './rules.js';
-import { manifestSchema, SKIPPED_KEY, type WrittenManifest, type WrittenService } from './schema.js';
+import { manifestSchema, SKIPPED_KEY, type WrittenJob, type WrittenManifest, type WrittenService } from './schema.js';
 import { byteLength, cleanText, TOO_LARGE } from './text.js';
 
 export interface ReadOptions {
@@ -20,13 +20,17 @@ function sortedEntries<Item>(record: Record<string, Item> = {}): [string, Item][
   return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-function healthOf(written: WrittenService['health']): Health | undefined {
-  const { http, command, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
-  const health = { http, command, intervalMs: interval, timeoutMs: timeout, failures, startTimeoutMs };
-  return Object.values(health).some((value) => value !== undefined) ? health : undefined;
+/** A section that says nothing is the same as none. */
+function unlessEmpty<Section extends object>(section: Section | undefined): Section | undefined {
+  return Object.values(section ?? {}).some((value) => value !== undefined) ? section : undefined;
 }
 
-function workOf(name: string, written: WrittenService, env: Pairs): Job {
+function healthOf(written: WrittenService['health']): Health | undefined {
+  const { http, command, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
+  return unlessEmpty({ http, command, intervalMs: interval, timeoutMs: timeout, failures, startTimeoutMs });
+}
+
+function workOf(name: string, written: WrittenService, env: Pairs): Work {
   const { command, source, build, memory, disk, stop, stack, user, port } = written;
   const spec = {
     command,
@@ -41,8 +45,23 @@ function workOf(name: string, written: WrittenService, env: Pairs): Job {
     user,
     port,
     health: healthOf(written.health),
+    image: written.image,
+    imageCredentials: written.image_credentials,
+    cpuWeight: written.cpu_weight,
+    egress: written.egress,
+    volumes: unlessEmpty(sortedEntries(written.volumes)),
+    placement: unlessEmpty(written.placement),
   };
-  return { name, source, spec };
+  return { name, source, spec, after: unlessEmpty([...new Set(written.after)].sort()) };
+}
+
+function serviceOf(work: Work, { instances = 1, routes, rollout = {} }: WrittenService): Service {
+  const { surge, canaries, deadline: deadlineMs } = rollout;
+  return { ...work, instances, routes: unlessEmpty(routes), rollout: unlessEmpty({ surge, canaries, deadlineMs }) };
+}
+
+function jobOf(work: Work, { schedule: cron, timezone, overlap, timeout: timeoutMs, retries }: WrittenJob): Job {
+  return { ...work, schedule: cron === undefined ? undefined : { cron, timezone }, overlap, timeoutMs, retries };
 }
 
 function manifestOf({ app, env, services, jobs }: WrittenManifest, envLine: number): Manifest {
@@ -51,15 +70,12 @@ function manifestOf({ app, env, services, jobs }: WrittenManifest, envLine: numb
   if (copies * byteLength(Object.entries(env ?? {}).join()) > 8 * MAX_MANIFEST_BYTES) {
     throw new FatalFault(envLine, `${TOO_LARGE}, and "env" at most 8 MiB once each service and job has its copy`);
   }
-  const work = (name: string, written: WrittenService): Job =>
+  const work = (name: string, written: WrittenService): Work =>
     workOf(name, written, sortedEntries({ ...env, ...written.env }));
   return {
     app,
-    services: sortedEntries(services).map(([name, written]) => ({
-      ...work(name, written),
-      instances: written.instances ?? 1,
-    })),
-    jobs: sortedEntries(jobs).map(([name, written]) => work(name, written)),
+    services: sortedEntries(services).map(([name, written]) => serviceOf(work(name, written), written)),
+    jobs: sortedEntries(jobs).map(([name, written]) => jobOf(work(name, written), written)),
   };
 }
 

@@ -1,5 +1,7 @@
 import { type Document, isMapping, type Mapping, type Value } from './document.js';
 import { FatalFault, type Path, quote, type Report } from './faults.js';
+import { checkLateReference } from './late-references.js';
+import { placeholderFor } from './late-values.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
 import { byteLength, TOO_LARGE } from './text.js';
 
@@ -27,7 +29,8 @@ function chooseVars(declared: Value | undefined, given: Record<string, string>, 
 }
 
 /**
- * Replaces each `${{ vars.NAME }}` in the values of a manifest. What a var holds is never searched for references.
+ * Replaces each `${{ vars.NAME }}` in the values of a manifest, and each other reference with its placeholder. What a
+ * var holds is never searched for references.
  * `unresolved` is told of each value that is left incomplete, whose further faults would mislead.
  */
 export function resolveReferences(
@@ -39,6 +42,7 @@ export function resolveReferences(
   let bytes = 0;
 
   function spend(text: string, path: Path): string {
+    if (text.includes('\0')) report(path, 'cannot hold a NUL character');
     bytes += byteLength(text);
     if (bytes > MAX_MANIFEST_BYTES) throw new FatalFault(lineOf(path), `${TOO_LARGE}, with its vars filled in`);
     return text;
@@ -49,8 +53,11 @@ export function resolveReferences(
     const value = name === undefined ? undefined : vars.get(name);
     if (closed && typeof value === 'string') return spend(value, path);
     if (!closed) report(path, '"${{" has no closing "}}"; write "$${{" to keep it as text');
-    else if (name === undefined) report(path, `${quote(reference)} is unknown: a reference is \${{ vars.NAME }}`);
-    else if (value === undefined) report(path, `the var ${quote(name)} is not declared under "vars"`);
+    else if (name === undefined) {
+      const fault = checkLateReference(reference, path, root);
+      if (!fault) return placeholderFor(spend(reference, path));
+      report(path, fault);
+    } else if (value === undefined) report(path, `the var ${quote(name)} is not declared under "vars"`);
     unresolved(path);
     return '';
   }

@@ -4,6 +4,7 @@ import { isMapping, type Mapping, type Value } from './document.js';
 import type { Path, Report } from './faults.js';
 import { isUnset } from './fields.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
+import { checkOrdering } from './ordering.js';
 
 /** Says what is wrong with a `source`, if anything. */
 export type CheckSource = (source: string) => string | undefined;
@@ -28,11 +29,51 @@ function checkFiles(files: Value | undefined, path: Path, report: Report): void 
   }
 }
 
-function checkPort({ port, health, env }: Mapping, path: Path, report: Report): void {
+function checkContainer(work: Mapping, path: Path, report: Report): void {
+  const has = (key: string): boolean => !isUnset(work[key]);
+  if (!has('command') && !has('image')) report([...path, 'command'], 'is required, unless there is an "image"');
+  if (has('image') && has('stack')) report([...path, 'stack'], 'cannot go with "image"; choose one of them');
+  if (has('image_credentials') && !has('image')) report([...path, 'image_credentials'], 'needs an "image"');
+  if (has('egress') && !has('image') && (!has('stack') || work.stack === 'host')) {
+    report([...path, 'egress'], 'needs an "image" or a container "stack", since plain processes cannot be confined');
+  }
+}
+
+function checkVolumes({ volumes, instances, rollout }: Mapping, path: Path, report: Report): void {
+  const entries = Object.entries(mappingIn(volumes));
+  if (entries.length === 0) return;
+  checkKeys(volumes, [...path, 'volumes'], NAME_PATTERN, `is not a valid name: ${NAME_RULE}`, report);
+  const taken = new Set<string>();
+  for (const [name, written] of entries) {
+    if (typeof written !== 'string') continue;
+    const parts = written
+      .trim()
+      .split('/')
+      .filter((part) => part !== '' && part !== '.');
+    const at = [...path, 'volumes', name];
+    if (parts.length === 0 || parts.includes('..')) report(at, 'must name a folder, without ".."');
+    else if (taken.has(parts.join('/'))) report(at, 'another volume has this path');
+    taken.add(parts.join('/'));
+  }
+  const cause = 'a service with "volumes" never has two copies';
+  if (Number(instances) > 1) report([...path, 'instances'], `must be 0 or 1, since ${cause}`);
+  for (const key of ['surge', 'canaries']) {
+    if (Number(mappingIn(rollout)[key]) > 0) report([...path, 'rollout', key], `must be 0, since ${cause}`);
+  }
+}
+
+function checkJob(job: Mapping, path: Path, report: Report): void {
+  for (const key of ['timezone', 'overlap']) {
+    if (!isUnset(job[key]) && isUnset(job.schedule)) report([...path, key], 'needs a "schedule"');
+  }
+}
+
+function checkPort({ port, health, env, routes }: Mapping, path: Path, report: Report): void {
   const checks = mappingIn(health);
   const kinds = ['http', 'tcp', 'command'].filter((kind) => !isUnset(checks[kind]));
   if (kinds.length > 1) report([...path, 'health'], `takes one kind of check, but has ${kinds.join(' and ')}`);
   if (isUnset(port)) {
+    if (!isUnset(routes) && [routes].flat().length > 0) report([...path, 'routes'], 'needs a "port" on the service');
     if (isMapping(health) && !kinds.includes('command')) {
       report([...path, 'health'], 'needs a "port" on the service to check, or a "command"');
     }
@@ -48,6 +89,7 @@ function checkPort({ port, health, env }: Mapping, path: Path, report: Report): 
 export function checkRules(root: Mapping, checkSource: CheckSource | undefined, report: Report): void {
   checkKeys(root.vars, ['vars'], /^[\w-]+$/, 'the name of a var may hold letters, digits, "-" and "_"', report);
   checkEnv(root.env, ['env'], report);
+  checkOrdering(root, report);
   const services = mappingIn(root.services);
   for (const group of ['services', 'jobs']) {
     checkKeys(root[group], [group], NAME_PATTERN, `is not a valid name: ${NAME_RULE}`, report);
@@ -55,8 +97,9 @@ export function checkRules(root: Mapping, checkSource: CheckSource | undefined, 
       const [work, path] = [mappingIn(value), [group, name]];
       checkEnv(work.env, [...path, 'env'], report);
       checkFiles(work.files, [...path, 'files'], report);
-      if (group === 'services') checkPort(work, path, report);
-      else if (Object.hasOwn(services, name)) report(path, 'a service has this name too');
+      if (value === null || isMapping(value)) checkContainer(work, path, report);
+      for (const check of group === 'services' ? [checkPort, checkVolumes] : [checkJob]) check(work, path, report);
+      if (group === 'jobs' && Object.hasOwn(services, name)) report(path, 'a service has this name too');
       const source = typeof work.source === 'string' && !isUnset(work.source) && work.source.trim();
       const cause = source && checkSource?.(source);
       if (cause) report([...path, 'source'], cause);

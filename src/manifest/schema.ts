@@ -1,7 +1,22 @@
 import * as z from 'zod';
-import { command, durationMs, mappingOf, matching, scalar, section, sizeMb, textsOf, wholeNumber } from './fields.js';
+import { checkCron, isTimezone } from './cron.js';
+import { quote } from './faults.js';
+import {
+  command,
+  durationMs,
+  listOf,
+  mappingOf,
+  matching,
+  scalar,
+  section,
+  sizeMb,
+  textsOf,
+  wholeNumber,
+} from './fields.js';
+import { egress, image, imageCredentials, placement, volumes } from './isolation.js';
 import { MAX_INSTANCES } from './limits.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
+import { routes } from './routes.js';
 
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGWINCH', 'SIGKILL'];
 
@@ -33,14 +48,36 @@ const stop = section({
   timeout: durationMs(0).optional().describe('From that signal to SIGKILL. Default: 10s.'),
 });
 
+const rollout = section({
+  surge: wholeNumber(0, MAX_INSTANCES)
+    .optional()
+    .describe('How many extra instances an update may run. With 0 it stops one first. Default: 1.'),
+  canaries: wholeNumber(0, MAX_INSTANCES)
+    .optional()
+    .describe('New instances that must stay healthy for a while before any old one stops. Default: 0.'),
+  deadline: durationMs(100).optional().describe('How long an update may go without progress. Default: 10m.'),
+});
+
+const cron = matching('a cron line such as "30 2 * * *"', /\S/).transform((written, context) => {
+  const line = written.split(/\s+/).join(' ');
+  const fault = checkCron(line);
+  if (fault) context.addIssue(`${quote(line)} is not a cron line: ${fault}`);
+  return line;
+});
+
+const OVERLAPS = ['skip', 'queue', 'allow'] as const;
+
 const work = {
-  command: command.describe('What to run. A string runs under sh -c; a list runs as it is.'),
+  command: command.optional().describe('What to run. A string runs under sh -c; a list runs as it is.'),
+  image: image.optional().describe('A container image, whose entrypoint runs unless there is a command.'),
+  image_credentials: imageCredentials.optional().describe("For the image's registry."),
   source: matching('the path of a folder', /./)
     .optional()
     .describe('A folder, relative to this file, that is uploaded and unpacked as the working directory.'),
   build: command.optional().describe('A command that runs before each instance or run starts.'),
   memory: sizeMb.optional().describe('Memory to reserve, such as 256MB.'),
   disk: sizeMb.optional().describe('Disk to reserve, such as 1GB.'),
+  cpu_weight: wholeNumber(1, 100).optional().describe('The share of a busy CPU that a container gets, from 1 to 100.'),
   env: env.describe("Environment variables, added to the app's."),
   files: textsOf('a mapping such as { config.json: TEXT }').optional().describe('Files to write first, by path.'),
   stop: stop.optional().describe('How a process is stopped.'),
@@ -49,16 +86,36 @@ const work = {
     .describe('The stack to run on. Default: host.'),
   user: matching('the name of a user', /^[^\s:]{1,255}$/)
     .optional()
-    .describe("The user to run as. Default: the cell's --run-as."),
+    .describe("The user to run as. Default: the cell's --run-as, or the image's own."),
+  egress: egress.optional().describe('All that a container may connect to. Default: everything.'),
+  placement: placement.optional().describe('Which cells will do.'),
+  after: listOf(matching('the name of a service or job', /./))
+    .optional()
+    .describe('In a deploy, the jobs that must succeed and the services that must be healthy first.'),
 };
 
-const job = section(work);
+const job = section({
+  ...work,
+  schedule: cron.optional().describe('When to run, as a cron line.'),
+  timezone: scalar('a time zone such as Europe/Berlin', (name) => (isTimezone(name) ? name : undefined))
+    .optional()
+    .describe('The time zone of the schedule. Default: UTC.'),
+  overlap: scalar(`one of ${OVERLAPS.join(', ')}`, (name) => OVERLAPS.find((known) => known === name.toLowerCase()))
+    .meta({ examples: [...OVERLAPS] })
+    .optional()
+    .describe('What a schedule does while an earlier run goes on. Default: skip.'),
+  timeout: durationMs(1).optional().describe('How long a run may take, with its build.'),
+  retries: wholeNumber(0, 100).optional().describe('How often a failed run is tried again. Default: 0.'),
+});
 
 const service = section({
   ...work,
   instances: wholeNumber(0, MAX_INSTANCES).optional().describe('How many copies to keep running. Default: 1.'),
   port: wholeNumber(1, 65_535).optional().describe('Gives each instance a port, which it finds in $PORT.'),
   health: health.optional().describe('How to tell that an instance works.'),
+  routes: routes.optional().describe('The host names and TCP ports at which routers serve it.'),
+  rollout: rollout.optional().describe('How an update replaces its instances.'),
+  volumes: volumes.optional().describe('Folders that outlive the instance, by name. They bind it to one cell.'),
 });
 
 const named = { propertyNames: { pattern: NAME_PATTERN.source } };
@@ -72,7 +129,7 @@ export const manifestSchema = section({
   jobs: mappingOf('a mapping of names to jobs', job)
     .meta(named)
     .optional()
-    .describe('Commands that run once each time they are asked for, with skep run.'),
+    .describe('Commands that run on a schedule, in a deploy, or with skep run.'),
   env: env.describe('Environment variables of every service and job.'),
   vars: textsOf('a mapping such as { NAME: default }')
     .optional()

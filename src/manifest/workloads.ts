@@ -1,7 +1,8 @@
 // The LRPs and tasks that specs stand for.
-import { APPS_DOMAIN, ARTIFACT_PREFIX, DEFAULT_USER } from '../model/conventions.js';
+import { APPS_DOMAIN, ARTIFACT_PREFIX, DEFAULT_USER, IMAGE_ENTRYPOINT } from '../model/conventions.js';
 import { create, type Message, type MessageInit } from '../model/messages.js';
-import type { Spec } from './manifest.js';
+import { rootFsOf } from './isolation.js';
+import type { Egress, Spec } from './manifest.js';
 
 export interface Owner {
   app: string;
@@ -13,13 +14,14 @@ export interface Owner {
 /** The `log_source` of each part of the work. */
 export const LOG_SOURCES = { command: 'APP', build: 'BUILD', health: 'HEALTH' } as const;
 
-const HEALTH_DEFAULTS = { intervalMs: 10_000, timeoutMs: 5000, failures: 3, startTimeoutMs: 60_000 };
+export const HEALTH_DEFAULTS = { intervalMs: 10_000, timeoutMs: 5000, failures: 3, startTimeoutMs: 60_000 };
 const STARTUP_INTERVAL_MS = 250;
 const MAX_BACKOFF_MS = 60_000;
 
 type Action = MessageInit<'Action'>;
 
-function run(spec: Spec, [path, ...args]: string[], logSource: string): Action {
+function run(spec: Spec, command: string[] | undefined, logSource: string): Action {
+  const [path, ...args] = command ?? [IMAGE_ENTRYPOINT];
   return { runAction: { path, args, user: spec.user ?? DEFAULT_USER, logSource } };
 }
 
@@ -38,14 +40,44 @@ function inOrder(actions: Action[]): Action | undefined {
   return actions.length > 1 ? { serialAction: { actions } } : actions[0];
 }
 
+type Rule = MessageInit<'SecurityGroupRule'>;
+
+function rulesFor({ to, protocol, ports = [[1, 65_535]] }: Egress): Rule[] {
+  const rule = { protocol, destinations: [to] };
+  if (protocol === 'all') return [rule];
+  if (protocol === 'icmp') return [{ ...rule, icmpInfo: { type: -1, code: -1 } }];
+  return ports.map(([start, end]) => ({ ...rule, portRange: { start, end } }));
+}
+
+/** A container without rules reaches nothing, while plain processes take none. */
+function egressOf({ egress, image, stack = 'host' }: Spec): Rule[] {
+  const isPlain = image === undefined && stack === 'host';
+  return (egress ?? (isPlain ? [] : [{ to: '0.0.0.0/0', protocol: 'all' } as const])).flatMap(rulesFor);
+}
+
 type Container = Pick<
   MessageInit<'TaskDefinition'>,
-  'rootFs' | 'memoryMb' | 'diskMb' | 'logGuid' | 'logSource' | 'environmentVariables'
+  | 'rootFs'
+  | 'memoryMb'
+  | 'diskMb'
+  | 'logGuid'
+  | 'logSource'
+  | 'environmentVariables'
+  | 'cpuWeight'
+  | 'imageUsername'
+  | 'imagePassword'
+  | 'egressRules'
+  | 'placementTags'
 >;
 
 function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Container {
   return {
-    rootFs: `preloaded:${spec.stack ?? 'host'}`,
+    rootFs: spec.image === undefined ? `preloaded:${spec.stack ?? 'host'}` : rootFsOf(spec.image),
+    imageUsername: spec.imageCredentials?.username,
+    imagePassword: spec.imageCredentials?.password,
+    egressRules: egressOf(spec),
+    placementTags: spec.placement?.tags,
+    cpuWeight: spec.cpuWeight,
     memoryMb: spec.memoryMb,
     diskMb: spec.diskMb,
     // A command that belongs to no app has only a name.
@@ -55,9 +87,18 @@ function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Contai
   };
 }
 
-function policyOf(spec: Spec, owner: Owner): Message<'Policy'> {
+export function volumesOf(spec: Spec, { app, name }: Pick<Owner, 'app' | 'name'>): { id: string; path: string }[] {
+  return (spec.volumes ?? []).map(([volume, path]) => ({ id: `${app}/${name}/${volume}`, path }));
+}
+
+function policyOf(
+  spec: Spec,
+  owner: Owner,
+): Pick<MessageInit<'Policy'>, 'owner' | 'files' | 'placement' | 'stopSignal' | 'stopTimeoutMs'> {
+  const { labels, needs, tolerate } = spec.placement ?? {};
+  const placement = (labels ?? needs ?? tolerate) && { labels, needs, tolerate };
   const files = spec.files.map(([path, content]) => ({ path, content }));
-  return create('Policy', { owner, files, stopSignal: spec.stopSignal, stopTimeoutMs: spec.stopTimeoutMs });
+  return { owner, files, placement, stopSignal: spec.stopSignal, stopTimeoutMs: spec.stopTimeoutMs };
 }
 
 /** Whether anything but the life of its process tells that an instance works. */
@@ -102,15 +143,19 @@ export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: 
       startupIntervalMs: STARTUP_INTERVAL_MS,
       maxBackoffMs: MAX_BACKOFF_MS,
       endsWithAction: true,
+      volumes: volumesOf(spec, owner),
     },
   });
 }
 
-/** One run of a job, or of another command in the code and environment of a job or service. */
-export function taskOf(spec: Spec, owner: Owner, command = spec.command): Message<'TaskDefinition'> {
+/** One run of a spec's command. It gets none of a service's volumes, which have one holder. */
+export function taskOf(spec: Spec, owner: Owner, timeoutMs?: number): Message<'TaskDefinition'> {
+  const action = inOrder([...preparations(spec), run(spec, spec.command, LOG_SOURCES.command)]);
   return create('TaskDefinition', {
     ...containerOf(spec, owner, spec.env),
-    action: inOrder([...preparations(spec), run(spec, command, LOG_SOURCES.command)]),
+    action: timeoutMs
+      ? { timeoutAction: { action, timeoutMs: BigInt(timeoutMs), logSource: LOG_SOURCES.command } }
+      : action,
     policy: { ...policyOf(spec, owner), waitForRoom: true },
   });
 }

@@ -3,6 +3,9 @@
 /** As an action's `user`: whoever the cell runs apps as (`--run-as`), or an image's own user. No account has a colon. */
 export const DEFAULT_USER = 'skep:default';
 
+/** As a run action's `path`: the entrypoint and command of the container's image. */
+export const IMAGE_ENTRYPOINT = 'skep:entrypoint';
+
 /** As a download's `from`, followed by a SHA-256 in hex: an archive that the cell fetches from its server. */
 export const ARTIFACT_PREFIX = 'skep-artifact:';
 

@@ -129,6 +129,6 @@ test('what init writes deploys, and so does the example, under another name', as
   const [url] = urlsIn(
     await box.skep(['apply', join(ROOT, 'examples/hello'), '--app', 'staging', '--var', 'greeting=a=b']),
   );
-  expect(await (await fetch(url)).text()).toMatch(/^a=b \(instance 0/);
+  expect(await (await fetch(url)).text()).toMatch(/^a=b \(instance \d/);
   expect((await box.skep(['status'])).stdout).toMatch(/my-site +healthy.*\nstaging +healthy/);
 });

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { describeFaults } from '../../src/manifest/faults.js';
-import { sameSpec } from '../../src/manifest/manifest.js';
+import { same } from '../../src/manifest/manifest.js';
 import { readManifest } from '../../src/manifest/read.js';
 
 const CLEAN = `app: shop
@@ -95,8 +95,8 @@ test('env keeps the text as typed', () => {
 
 test('the order of keys is no change, and a value is', () => {
   const spec = specOf('env: { A: 1, B: 2 }, memory: 1GB');
-  expect(sameSpec(spec, JSON.parse(JSON.stringify(specOf('memory: 1024mi, env: { B: 2, A: 1 }'))))).toBe(true);
-  expect(sameSpec(spec, specOf('env: { A: 1, B: 3 }, memory: 1GB'))).toBe(false);
+  expect(same(spec, JSON.parse(JSON.stringify(specOf('memory: 1024mi, env: { B: 2, A: 1 }'))))).toBe(true);
+  expect(same(spec, specOf('env: { A: 1, B: 3 }, memory: 1GB'))).toBe(false);
 });
 
 test.each([
@@ -165,21 +165,21 @@ services:
     command: z
     health: { http: /up }
     port: \${{ vars.port }}
-    routes: [a]
+    paths: [a]
 jobs:
   db: { command: [], files: { ../x: y } }
 `;
     expect(faultsOf(text, { checkSource: (source) => `no folder ${source}` })).toEqual([
       expect.stringMatching(/^1 app: must be a name .* not "My Shop"$/),
-      expect.stringMatching(/^3 services.Web.command: is required/),
       expect.stringMatching(/^3 services.Web: is not a valid name/),
+      expect.stringMatching(/^3 services.Web.command: is required/),
       '4 services.Web.comand: unknown key; did you mean "command"?',
       '5 services.Web.instances: must be a whole number from 0 to 100,000, not "100001"',
       '6 services.Web.memory: must be a size with a unit, such as 256MB or 1.5GB, not "256"',
       '7 services.Web.source: no folder ./gone',
       '10 services.db.command: this key is already set on line 9',
       '12 services.db.port: the var "port" is not declared under "vars"',
-      expect.stringMatching(/^13 services.db.routes: unknown key; the nearest is "/),
+      expect.stringMatching(/^13 services.db.paths: unknown key; the nearest is "/),
       '15 jobs.db.command: is empty',
       '15 jobs.db.files."../x": the path of a file cannot contain ".."',
       '15 jobs.db: a service has this name too',
@@ -200,7 +200,6 @@ jobs:
     ['a check without a port', withService('health: { http: / }'), /health: needs a "port"/],
     ['two checks', withService('port: 1, health: { http: /, tcp: true }'), /one kind of check/],
     ['another PORT', withService('port: 1, env: { PORT: 2 }'), /PORT: is set by skep/],
-    ['a secret', withService('env: { A: "${{ secrets.a }}" }'), /"secrets.a" is unknown/],
     ['an open reference', withService('env: { A: "${{ vars.a" }'), /no closing/],
     ['env as a list', withService('env: [A=1]'), /env: must be a mapping such as .* not a list/],
     ['a NUL', withService('env: { A: "\\0" }'), /NUL/],

@@ -51,6 +51,8 @@ const service = z.object({
   /** Healthy instances of the revision that is being replaced. */
   previous: z.int(),
   stopping: z.int(),
+  /** Where a browser finds its HTTP routes. */
+  urls: z.array(z.string()),
   placementError: z.string().optional(),
   lastCrash: crash.optional(),
   /** As many as were asked for. */

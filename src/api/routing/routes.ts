@@ -1,13 +1,11 @@
 // What an LRP's `routes` ask of the routers. LRPs that carry the same route share its traffic, instance by instance.
 import * as z from 'zod';
+import { ROUTE_HOST_PATTERN, ROUTE_PATH_PATTERN } from '../../manifest/names.js';
 import { routeValue } from '../../model/route-values.js';
 import type { ProtoRoutes } from '../../model/schemas.js';
 
 /** The key in a desired LRP's `routes` whose value is a list of `Route`. It is stored, so its shape only ever grows. */
 export const SKEP_ROUTER = 'skep-router';
-
-const HOST = /^(\*|(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*)$/;
-const PATH = /^(\/[^\s/?#]+)*\/?$/;
 
 const port = z.int().min(1).max(65_535);
 
@@ -15,12 +13,15 @@ export const routeHost = z
   .string()
   .toLowerCase()
   .max(253)
-  .regex(HOST, 'write a host name such as shop.example.com or *.example.com, without a scheme, port or path');
+  .regex(
+    ROUTE_HOST_PATTERN,
+    'write a host name such as shop.example.com or *.example.com, without a scheme, port or path',
+  );
 
 /** Parses to a prefix without a slash at its end, and so to '' for the whole host. */
 export const routePath = z
   .string()
-  .regex(PATH, 'write a path such as /api, without a query')
+  .regex(ROUTE_PATH_PATTERN, 'write a path such as /api, without a query')
   .overwrite((path) => encodeBeyondAscii(path.replace(/\/$/, '')))
   .max(1024);
 

@@ -80,13 +80,13 @@ function progressOf(service: ServiceStatus): string {
 function printResult(services: ServiceStatus[]): void {
   const width = Math.max(0, ...services.map(({ name }) => name.length));
   for (const service of services) {
-    const urls = service.instances
+    const direct = service.instances
       .filter(({ state, revision, address }) => state === 'running' && revision === service.revision && address)
       .map(({ address }) => paint('cyan', `http://${address}`));
-    const more = urls.length > 0 && service.healthy > urls.length ? [`and ${service.healthy - urls.length} more`] : [];
-    print(
-      [`${paint('green', '✓')} ${service.name.padEnd(width)}`, describeCounts(service), ...urls, ...more].join('  '),
-    );
+    const more =
+      direct.length > 0 && service.healthy > direct.length ? [`and ${service.healthy - direct.length} more`] : [];
+    const urls = service.urls.length > 0 ? service.urls.map((url) => paint('cyan', url)) : [...direct, ...more];
+    print([`${paint('green', '✓')} ${service.name.padEnd(width)}`, describeCounts(service), ...urls].join('  '));
   }
 }
 

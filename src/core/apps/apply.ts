@@ -1,6 +1,6 @@
 import type { Applied, WorkChange } from '../../api/apps/apps.js';
 import type { RevisionStatus } from '../../api/apps/status.js';
-import { type Manifest, sameSpec } from '../../manifest/manifest.js';
+import { type Manifest, same as sameSpec } from '../../manifest/manifest.js';
 import { answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
 import { artifacts, artifactsOf } from './artifacts.js';
@@ -59,7 +59,7 @@ function superseded(revision: RevisionStatus): RevisionStatus {
 export function applyManifest(state: State, manifest: Manifest, context: Context): Decision<Applied> {
   const time = isoTime(context.nowNs);
   const app = apps.get(state, manifest.app) ?? { name: manifest.app, createdAt: time, revisions: [], lrps: [] };
-  const work = ({ name, spec }: Work): Work => ({ name, spec });
+  const work = ({ name, spec, routes }: Work): Work => ({ name, spec, routes });
   const content = { services: manifest.services.map(work), jobs: manifest.jobs.map(work) };
   const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);

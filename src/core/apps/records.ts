@@ -1,7 +1,7 @@
 // What is stored about apps. An app's document changes with a deploy or a scaling, never with a single instance.
 import type { Run } from '../../api/apps/runs.js';
 import type { Crash, RevisionStatus } from '../../api/apps/status.js';
-import type { Spec } from '../../manifest/manifest.js';
+import type { PublicRoute, Spec } from '../../manifest/manifest.js';
 import { nearest } from '../../manifest/names.js';
 import { refuse, type Refused } from '../decision.js';
 import type { State } from '../state/state.js';
@@ -33,6 +33,7 @@ export interface App {
 export interface Work {
   readonly name: string;
   readonly spec: Spec;
+  readonly routes?: readonly PublicRoute[];
 }
 
 /** What one apply asked for, but for the numbers of instances. It never changes. */

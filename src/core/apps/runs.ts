@@ -55,7 +55,11 @@ export function beginRun(state: State, request: RunRequest, context: Context): D
   if ('error' in chosen) return chosen;
   const { spec, owner } = chosen;
   const run: Run = { id, ...owner, state: 'waiting', createdAt: isoTime(context.nowNs) };
-  const task = { taskGuid: id, domain: APPS_DOMAIN, definition: taskOf(spec, owner ?? NO_OWNER, command) };
+  const task = {
+    taskGuid: id,
+    domain: APPS_DOMAIN,
+    definition: taskOf({ ...spec, command: command ?? spec.command }, owner ?? NO_OWNER),
+  };
   const stored = accept([runs.put(state, id, { ...run, artifact: spec.artifact })]);
   return answering(run, together([stored, desireTask(state, task, context)]));
 }

@@ -1,5 +1,7 @@
+import { skepRoutes } from '../../api/routing/routes.js';
 import { lrpOf } from '../../manifest/workloads.js';
 import { create } from '../../model/messages.js';
+import { routesFrom } from '../../model/route-values.js';
 import { accept, type Change, type Context, type Decision, together } from '../decision.js';
 import { desireLrp, removeLrp, updateLrp } from '../lrps/desired.js';
 import type { State } from '../state/state.js';
@@ -14,6 +16,7 @@ import {
   revisions,
   type ServiceLrp,
 } from './records.js';
+import { publicRoutesOf } from './routes.js';
 
 const KEPT_REVISIONS = 10;
 
@@ -33,8 +36,10 @@ function matchLrp(state: State, app: App, lrp: ServiceLrp, content: Revision, co
   if (role === 'outgoing') return desired ? removeLrp(state, processGuid, context) : accept();
   if (desired?.instances === instances) return accept();
   if (desired) return updateLrp(state, processGuid, create('DesiredLRPUpdate', { instances }), context);
-  const { spec } = content.services.find(({ name }) => name === service)!;
-  return desireLrp(state, lrpOf(spec, { app: app.name, name: service, revision }, processGuid, instances), context);
+  const work = content.services.find(({ name }) => name === service)!;
+  const routes = routesFrom(skepRoutes(publicRoutesOf(app.name, work)));
+  const owner = { app: app.name, name: service, revision };
+  return desireLrp(state, { ...lrpOf(work.spec, owner, processGuid, instances), routes }, context);
 }
 
 function leftovers(state: State, before: App | undefined, after: App): Change[] {

@@ -1,6 +1,8 @@
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, InstanceStatus, ServiceStatus } from '../../api/apps/status.js';
 import { links } from '../cells/cells.js';
+import { routedUrl } from '../routing/routers.js';
+import { routesOfRecord } from '../routing/table.js';
 import { copiesIn, type InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import {
@@ -75,6 +77,7 @@ function serviceStatus(state: State, lrps: readonly ServiceLrp[], limit: number)
     crashed: tally.CRASHED,
     previous: second?.role === 'serving' ? state.process(second.processGuid).tally.routable : 0,
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
+    urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
     placementError: placementErrorOf(state, newest),
     lastCrash: crashes.get(state, processGuid),
     instances,

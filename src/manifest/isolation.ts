@@ -1,0 +1,56 @@
+// The keys that say what a process runs in and may reach.
+import { isCidr, parseIp } from '../model/go/ip.js';
+import { listOf, mappingOf, matching, scalar, section, text, textsOf, wholeNumber } from './fields.js';
+import type { Egress } from './manifest.js';
+
+const REGISTRY = /^(localhost(?::\d+)?|[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?|[a-z0-9-]+:\d+|\[[0-9a-f:]+\](?::\d+)?)\//i;
+const REPOSITORY =
+  /^([a-z0-9][a-z0-9._-]*(?:\/[a-z0-9][a-z0-9._-]*)*)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[0-9a-f]{64}))?$/;
+
+/** The root file system that an image's name stands for. An empty registry is the default one. */
+export function rootFsOf(image: string): string | undefined {
+  const [prefix = '', registry = ''] = REGISTRY.exec(image) ?? [];
+  const [, repository, tag = 'latest', digest] = REPOSITORY.exec(image.slice(prefix.length)) ?? [];
+  return repository === undefined ? undefined : `docker://${registry}/${repository}#${digest ?? tag}`;
+}
+
+export const image = scalar('an image such as postgres:17 or registry.example.com/shop/web:2', (name) =>
+  name.length <= 512 && rootFsOf(name) ? name : undefined,
+);
+
+const required = text.refine((value) => value !== '', 'is empty');
+export const imageCredentials = section({ username: required, password: required });
+
+const portRange = scalar('a port, or a range such as 8000-8080', (written): [number, number] | undefined => {
+  const [, first, last = first] = /^(\d+)(?:\s*-\s*(\d+))?$/.exec(written) ?? [];
+  const [from, to] = [Number(first), Number(last)];
+  return from >= 1 && from <= to && to <= 65_535 ? [from, to] : undefined;
+}).meta({ type: ['integer', 'string'] });
+
+const PROTOCOLS = ['tcp', 'udp', 'icmp', 'all'] as const;
+
+const egressRule = section({
+  to: scalar('an address, or a network such as 10.0.0.0/8', (to) => (isCidr(to) || parseIp(to) ? to : undefined)),
+  ports: listOf(portRange).optional().describe('Ports, or ranges such as 8000-8080. Default: all.'),
+  protocol: scalar(`one of ${PROTOCOLS.join(', ')}`, (name) => PROTOCOLS.find((known) => known === name.toLowerCase()))
+    .meta({ examples: [...PROTOCOLS] })
+    .optional()
+    .describe('Default: tcp with ports, and all without.'),
+})
+  .refine(({ ports, protocol = 'tcp' }) => !ports || ['tcp', 'udp'].includes(protocol), 'only tcp and udp have ports')
+  .transform(({ to, ports, protocol }): Egress => ({ to, ports, protocol: protocol ?? (ports ? 'tcp' : 'all') }));
+
+export const egress = listOf(egressRule);
+
+export const volumes = mappingOf('a mapping such as { data: /var/lib/data }', matching('a path', /./));
+
+const word = matching('a name without spaces', /^\S{1,317}$/).meta({ type: ['string', 'number'] });
+
+export const placement = section({
+  labels: textsOf('a mapping such as { disk: ssd }').optional().describe("Labels that the cell's node must have."),
+  tags: listOf(word).optional().describe('The tags of the cells that are reserved for this work.'),
+  needs: mappingOf('a mapping such as { example.com/gpu: 1 }', wholeNumber(1, 2 ** 31 - 1))
+    .optional()
+    .describe('Extended resources that each instance takes.'),
+  tolerate: listOf(word).optional().describe('The keys of taints that do not count.'),
+});

@@ -1,0 +1,29 @@
+// A late value is one that only the server knows, such as a secret. Until a cell is told to run the work, its place in
+// a text is held by a NUL and the reference. No manifest can hold a NUL, so nothing else looks like that.
+
+const PLACEHOLDER = /\0\$\{\{ (\S+) \}\}/g;
+
+/** `reference` is what stands between the braces, such as `secrets.api_key`. */
+export function placeholderFor(reference: string): string {
+  return `\0\${{ ${reference} }}`;
+}
+
+/** Each reference in the texts of any JSON value, once. */
+export function referencesIn(value: unknown): string[] {
+  if (typeof value === 'string') return [...new Set([...value.matchAll(PLACEHOLDER)].map((match) => match[1]!))];
+  if (typeof value !== 'object' || value === null) return [];
+  return [...new Set(Object.values(value).flatMap(referencesIn))];
+}
+
+/** A copy of a text, a JSON value or a message, with the values in their places. What they hold is never searched. */
+export function filledIn<Value>(value: Value, valueOf: (reference: string) => string): Value {
+  if (typeof value === 'string') return value.replace(PLACEHOLDER, (_, name: string) => valueOf(name)) as Value;
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => filledIn(item, valueOf)) as Value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, filledIn(item, valueOf)])) as Value;
+}
+
+/** With each reference as the manifest has it. */
+export function asWritten(text: string): string {
+  return text.replaceAll('\0', '');
+}
