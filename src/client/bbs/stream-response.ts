@@ -96,7 +96,7 @@ function connect(url: URL, credentials: Target['tls']): Socket {
   const host = url.hostname.replace(/^\[|\]$/g, '');
   if (url.protocol === 'http:') return net.connect({ host, port: Number(url.port || 80) });
   const servername = net.isIP(host) ? undefined : host;
-  return tls.connect({ ...credentials, host, servername, port: Number(url.port || 443) });
+  return tls.connect({ servername, ...credentials, host, port: Number(url.port || 443) });
 }
 
 function requestHead(url: URL, { method, headers, body }: Exchange): string {

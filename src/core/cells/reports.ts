@@ -81,14 +81,16 @@ export function dropCopy(state: State, copy: InstanceRecord, context: Context, c
 }
 
 function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routable }: RunningReport): Running {
-  const { processGuid, index } = key;
-  const inherited = inheritedFrom(state.desired.get(processGuid)?.message, { processGuid, index, ...holder });
-  return {
-    ...inherited,
-    netInfo: create('ActualLRPNetInfo', { ...network, preferredAddress: ActualLRPNetInfo_PreferredAddress.HOST }),
-    routable,
-    availabilityZone: cells.get(state, holder.cellId)?.description.zone ?? '',
-  };
+  const desired = state.desired.get(key.processGuid)?.message;
+  const { internalRoutes, metricTags } = inheritedFrom(desired, {
+    index: key.index,
+    instanceGuid: holder.instanceGuid,
+  });
+  const { address, instanceAddress, ports } = network;
+  const preferredAddress = ActualLRPNetInfo_PreferredAddress.HOST;
+  const netInfo = create('ActualLRPNetInfo', { address, instanceAddress, ports, preferredAddress });
+  const availabilityZone = cells.get(state, holder.cellId)?.description.zone ?? '';
+  return { netInfo, internalRoutes, metricTags, routable, availabilityZone };
 }
 
 function keepRunning(state: State, own: InstanceRecord, report: RunningReport, context: Context): Decision {

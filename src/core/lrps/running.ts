@@ -13,7 +13,7 @@ function internalHostnames(lrp: DesiredLRP): string[] {
 /** The part of a running instance's record that follows from its desired LRP. Diego's cells work this out themselves. */
 export function inheritedFrom(
   lrp: DesiredLRP | undefined,
-  { index, instanceGuid }: SlotKey & Holder,
+  { index, instanceGuid }: Pick<SlotKey & Holder, 'index' | 'instanceGuid'>,
 ): Pick<Running, 'internalRoutes' | 'metricTags'> {
   if (!lrp) return { internalRoutes: [], metricTags: {} };
   const tags = Object.entries(lrp.metricTags).map(([name, tag]): [string, string] => {

@@ -2,10 +2,15 @@
 import { nextTag } from '../../model/actual-lrps.js';
 import { create } from '../../model/messages.js';
 import { CRASH_RESET_NS, shouldRestartImmediately } from '../../model/restart.js';
-import { type ActualLRP, type ActualLRP_Presence, type ActualLRPNetInfo } from '../../model/schemas.js';
+import {
+  type ActualLRP,
+  type ActualLRP_Presence,
+  type ActualLRPInstanceKey,
+  type ActualLRPNetInfo,
+} from '../../model/schemas.js';
 import type { Context, SlotChange } from '../decision.js';
 import { shortReason } from '../limits.js';
-import { copiesIn, type InstanceNotes, InstanceRecord, type Slot } from '../state/records.js';
+import { type InstanceNotes, InstanceRecord, type Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
 
 export interface SlotKey {
@@ -39,7 +44,9 @@ export function isHeldBy(copy: InstanceRecord | undefined, { instanceGuid, cellI
 }
 
 export function copyHeldBy(slot: Slot, holder: Holder): InstanceRecord | undefined {
-  return copiesIn(slot).find((copy) => isHeldBy(copy, holder));
+  if (isHeldBy(slot.ordinary, holder)) return slot.ordinary;
+  if (isHeldBy(slot.evacuating, holder)) return slot.evacuating;
+  return isHeldBy(slot.suspect, holder) ? slot.suspect : undefined;
 }
 
 export function without(slot: Slot, copy: InstanceRecord): Slot {
@@ -66,17 +73,18 @@ function revised(
   { nowNs }: Context,
 ): InstanceRecord {
   const actual = copy.message;
-  const modificationTag = nextTag(actual.modificationTag);
-  return new InstanceRecord({ ...actual, since: nowNs, modificationTag, ...fields }, notes);
+  actual.modificationTag = nextTag(actual.modificationTag);
+  actual.since = nowNs;
+  return new InstanceRecord(Object.assign(actual, fields), notes);
 }
 
-function holderField({ instanceGuid, cellId }: Holder): Partial<ActualLRP> {
-  return { actualLrpInstanceKey: create('ActualLRPInstanceKey', { instanceGuid, cellId }) };
+function instanceKeyOf({ instanceGuid, cellId }: Holder): ActualLRPInstanceKey {
+  return create('ActualLRPInstanceKey', { instanceGuid, cellId });
 }
 
 function runningFields(holder: Holder, running: Running): Partial<ActualLRP> {
   return {
-    ...holderField(holder),
+    actualLrpInstanceKey: instanceKeyOf(holder),
     state: 'RUNNING',
     placementError: '',
     actualLrpNetInfo: running.netInfo,
@@ -88,17 +96,16 @@ function runningFields(holder: Holder, running: Running): Partial<ActualLRP> {
 }
 
 /** The notes of a copy that this holder takes or keeps. */
-export function notesFor(state: State, key: SlotKey, holder: Holder): InstanceNotes | undefined {
-  const slot = state.slot(key.processGuid, key.index);
-  const held = copyHeldBy(slot, holder);
+export function notesFor(state: State, key: SlotKey, holder: Holder, cause?: string): InstanceNotes | undefined {
+  const held = copyHeldBy(state.slot(key.processGuid, key.index), holder);
   if (held) return held.notes;
-  const desired = state.desired.get(key.processGuid);
-  return desired && { reservation: desired.needs.reservation, cause: slot.ordinary?.notes?.cause };
+  const reservation = state.desired.get(key.processGuid)?.needs.reservation;
+  return cause ? { reservation, cause } : reservation && { reservation };
 }
 
 export function newUnclaimed(key: LrpKey, context: Context, cause?: string): InstanceRecord {
   return new InstanceRecord(
-    { ...fresh(key, context), state: 'UNCLAIMED', routable: false },
+    Object.assign(fresh(key, context), { state: 'UNCLAIMED', routable: false }),
     cause ? { cause } : undefined,
   );
 }
@@ -114,8 +121,13 @@ export function newRunning(
 }
 
 export function claimed(state: State, copy: InstanceRecord, holder: Holder, context: Context): InstanceRecord {
-  const fields = { ...NO_HOLDER, ...holderField(holder), state: 'CLAIMED', placementError: '' };
-  return revised(copy, fields, { ...notesFor(state, copy, holder), cause: copy.notes?.cause }, context);
+  const fields = {
+    actualLrpInstanceKey: instanceKeyOf(holder),
+    actualLrpNetInfo: undefined,
+    state: 'CLAIMED',
+    placementError: '',
+  };
+  return revised(copy, fields, notesFor(state, copy, holder, copy.notes?.cause), context);
 }
 
 /** The copy itself if it already says all this. */
@@ -130,7 +142,7 @@ export function started(
   if (copy.state === 'RUNNING' && new InstanceRecord({ ...copy.message, ...fields }, undefined).bytes === copy.bytes) {
     return copy;
   }
-  return revised(copy, fields, notesFor(state, copy, holder), context);
+  return revised(copy, fields, notesFor(state, copy, holder, copy.notes?.cause), context);
 }
 
 export function unclaimed(copy: InstanceRecord, context: Context, cause?: string): InstanceRecord {

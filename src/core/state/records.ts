@@ -2,7 +2,15 @@
 // fields that decisions look at all the time. `message` decodes the rest afresh on every use.
 import { ACTUAL_LRP_STATES, type ActualLrpState } from '../../model/actual-lrps.js';
 import { decode, encode } from '../../model/messages.js';
-import type { ActualLRP, ActualLRP_Presence, DesiredLRP, Policy, Task, Task_State } from '../../model/schemas.js';
+import type {
+  ActualLRP,
+  ActualLRP_Presence,
+  DesiredLRP,
+  Policy,
+  Task,
+  Task_State,
+  TaskDefinition,
+} from '../../model/schemas.js';
 import { type Bytes, pack, unpack } from './bytes.js';
 import { type Needs, needsOf, type Reservation } from './needs.js';
 
@@ -106,6 +114,21 @@ export function copiesIn(slot: Slot): InstanceRecord[] {
   return [slot.ordinary, slot.evacuating, slot.suspect].filter((copy) => copy !== undefined);
 }
 
+/** The part of a task that never changes, which is worked out once. */
+interface TaskBasis {
+  /** The task's first field, which is nearly all of its bytes. */
+  readonly bytes: Bytes;
+  readonly callsBack: boolean;
+  readonly needs: Needs;
+  readonly policy: Policy | undefined;
+}
+
+function basisOf(taskDefinition: TaskDefinition): TaskBasis {
+  const { completionCallbackUrl, policy } = taskDefinition;
+  const bytes = pack(encode('Task', { taskDefinition }));
+  return { bytes, callsBack: completionCallbackUrl !== '', needs: needsOf(taskDefinition), policy };
+}
+
 export class TaskRecord {
   readonly taskGuid: string;
   readonly domain: string;
@@ -117,15 +140,10 @@ export class TaskRecord {
   readonly rejectionCount: number;
   readonly rejectionReason: string;
   readonly failed: boolean;
-  readonly callsBack: boolean;
-  readonly needs: Needs;
-  readonly policy: Policy | undefined;
+  readonly #basis: TaskBasis;
+  readonly #progress: Bytes;
 
-  constructor(
-    task: Task,
-    readonly bytes: Bytes = pack(encode('Task', task)),
-  ) {
-    const definition = task.taskDefinition!;
+  constructor(task: Task, basis = basisOf(task.taskDefinition!)) {
     this.taskGuid = task.taskGuid;
     this.domain = task.domain;
     this.state = task.state;
@@ -136,9 +154,29 @@ export class TaskRecord {
     this.rejectionCount = task.rejectionCount;
     this.rejectionReason = task.rejectionReason;
     this.failed = task.failed;
-    this.callsBack = definition.completionCallbackUrl !== '';
-    this.needs = needsOf(definition);
-    this.policy = definition.policy;
+    this.#basis = basis;
+    this.#progress = pack(encode('Task', { ...task, taskDefinition: undefined }));
+  }
+
+  /** The same task at a later point of its life. */
+  with(fields: Partial<Omit<Task, 'taskDefinition'>>): TaskRecord {
+    return new TaskRecord({ ...decode('Task', unpack(this.#progress)), ...fields }, this.#basis);
+  }
+
+  get bytes(): Bytes {
+    return this.#basis.bytes + this.#progress;
+  }
+
+  get callsBack(): boolean {
+    return this.#basis.callsBack;
+  }
+
+  get needs(): Needs {
+    return this.#basis.needs;
+  }
+
+  get policy(): Policy | undefined {
+    return this.#basis.policy;
   }
 
   get message(): Task {

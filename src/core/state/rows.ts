@@ -44,7 +44,7 @@ export function restoreRow(state: State, { kind, key, value }: Required<Row>): v
   if (kind === 'desired-lrp') {
     state.apply({ kind: 'desired', after: new DesiredRecord(decode('DesiredLRP', unpack(value)), value) });
   } else if (kind === 'task') {
-    state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value)), value) });
+    state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value))) });
   } else if (kind === 'actual-lrp') {
     const newline = value.indexOf('\n');
     const notes = newline > 0 ? (unpackJson(value.slice(0, newline)) as InstanceNotes) : undefined;

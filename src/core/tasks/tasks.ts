@@ -26,7 +26,7 @@ function cannotBecome(task: TaskRecord, to: Task_State): Refused {
 const isUnfinished = ({ state }: TaskRecord): boolean => state === Pending || state === Running;
 
 export function revisedTask(task: TaskRecord, fields: Partial<Task>, { nowNs }: Context): TaskRecord {
-  return new TaskRecord({ ...task.message, updatedAt: nowNs, ...fields });
+  return task.with({ updatedAt: nowNs, ...fields });
 }
 
 function complete(before: TaskRecord, { failed, reason, result, outcome }: Completion, context: Context): Decision {

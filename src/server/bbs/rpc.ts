@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Refused } from '../../core/decision.js';
-import { type Bytes, pack, unpack } from '../../core/state/bytes.js';
+import { type Bytes, pack } from '../../core/state/bytes.js';
 import { BbsError, standardError } from '../../model/errors.js';
 import { decode, encode, type Message, type MessageName } from '../../model/messages.js';
 import { Error_Type } from '../../model/schemas.js';
@@ -13,7 +13,7 @@ import { HttpError } from '../http/http-error.js';
 import type { Access, Call, Route } from '../http/route.js';
 import { write } from '../http/write.js';
 import { forReader } from './readers.js';
-import { contentOf, field, fieldHeader } from './wire.js';
+import { field, fieldSize, writeField } from './wire.js';
 
 const PROTOBUF = 'application/x-protobuf';
 const CHUNK_BYTES = 256 * 1024;
@@ -110,16 +110,19 @@ export function bareRpc(
 
 async function sendList(response: ServerResponse, list: List): Promise<void> {
   const isReady = !('bytesAt' in list);
-  const length =
-    isReady && list.reduce((sum, bytes) => sum + fieldHeader(LIST_FIELD, bytes.length).length + bytes.length, 0);
-  response.writeHead(200, { 'Content-Type': PROTOBUF, ...(isReady && { 'Content-Length': length as number }) });
-  let chunk = '';
+  const length = isReady ? list.reduce((sum, bytes) => sum + fieldSize(bytes.length), 0) : undefined;
+  response.writeHead(200, { 'Content-Type': PROTOBUF, ...(length !== undefined && { 'Content-Length': length }) });
+  let chunk = Buffer.allocUnsafe(Math.min(length ?? CHUNK_BYTES, CHUNK_BYTES));
+  let filled = 0;
   for (let index = 0; index < list.length; index++) {
-    chunk += field(LIST_FIELD, isReady ? list[index] : list.bytesAt(index));
-    if (chunk.length < CHUNK_BYTES) continue;
-    if (!(await write(response, unpack(chunk)))) return;
-    chunk = '';
-    await yieldToOthers();
+    const bytes = isReady ? list[index]! : list.bytesAt(index);
+    const size = fieldSize(bytes.length);
+    if (filled + size > chunk.length) {
+      if (!(await write(response, chunk.subarray(0, filled)))) return;
+      await yieldToOthers();
+      [chunk, filled] = [Buffer.allocUnsafe(Math.max(size, CHUNK_BYTES)), 0];
+    }
+    filled = writeField(chunk, filled, LIST_FIELD, bytes);
   }
-  response.end(chunk, 'latin1');
+  response.end(chunk.subarray(0, filled));
 }
