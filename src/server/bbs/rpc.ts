@@ -13,7 +13,7 @@ import { HttpError } from '../http/http-error.js';
 import type { Access, Call, Route } from '../http/route.js';
 import { write } from '../http/write.js';
 import { forReader } from './readers.js';
-import { field, fieldSize, writeField } from './wire.js';
+import { contentOf, field, fieldSize, writeField } from './wire.js';
 
 const PROTOBUF = 'application/x-protobuf';
 const CHUNK_BYTES = 256 * 1024;
