@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Argument, type Command, Option } from 'commander';
 import type { InspectOptions } from '../plugin/inspect.js';
 
 export function register(program: Command): void {
@@ -14,4 +14,15 @@ export function register(program: Command): void {
     .action(async (path: string, args: string[], options: InspectOptions) => {
       await (await import('../plugin/inspect.js')).inspect(path, args, options);
     });
+
+  plugin
+    .command('install')
+    .description('Put terraform-provider-skep and terraform-provisioner-skep in a folder')
+    .argument('<folder>', 'such as ~/.terraform.d/plugins')
+    .action(async (folder: string) => (await import('../plugin/install.js')).install(folder));
+
+  plugin
+    .command('serve', { hidden: true })
+    .addArgument(new Argument('<kind>').choices(['provider', 'provisioner']))
+    .action(async (kind: string) => (await import('../plugin/serve.js')).servePlugin(kind));
 }

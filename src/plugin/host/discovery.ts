@@ -4,7 +4,7 @@ import { compareVersions, isVersion, versionTest } from './versions.js';
 
 const FILE_NAME = /^terraform-(provider|provisioner)-([^_.]+)(?:_v([^_]+))?(?:_x\d+)?$/;
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386' };
-const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`;
+export const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`;
 /** HOST/NAMESPACE/NAME/VERSION, above the platform's folder. */
 const MIRROR_DEPTH = 4;
 

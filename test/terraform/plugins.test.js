@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { BbsClient, readCredentials } from '../../src/client/index.js';
+import { startProvider, startProvisioner } from '../../src/plugin/index.js';
+import { isAlive, sandbox } from '../support/cluster.js';
+import { installedPlugins } from './support.js';
+
+const runs = (script, more) =>
+  JSON.stringify({
+    rootfs: 'preloaded:host',
+    action: { run: { path: '/bin/sh', args: ['-c', script], user: 'skep:default' } },
+    ...more,
+  });
+
+async function setUp() {
+  const box = sandbox();
+  const [dev, plugins] = await Promise.all([box.dev(), installedPlugins(box)]);
+  const credentials = join(dev.dataDir, 'admin.json');
+  async function start(kind, protocol) {
+    const plugin = await (kind === 'provider' ? startProvider : startProvisioner)(plugins[kind], {
+      ...plugins.options,
+      protocols: [protocol],
+    });
+    onTestFinished(() => plugin.close());
+    return plugin;
+  }
+  return { box, credentials, start, bbs: new BbsClient(readCredentials(credentials)) };
+}
+
+test('the BBS resources change in place, are replaced, drift and fail as they should, over protocol 5', async () => {
+  const { credentials, start, bbs } = await setUp();
+  const provider = await start('provider', 5);
+  await provider.configure({ credentials });
+  const plan = async (type, state, config) => provider.plan(type, state && (await provider.read(state)), config);
+  const apply = async (...args) => provider.apply(await plan(...args));
+
+  const config = { process_guid: 'web', domain: 'mine', definition: runs('exec sleep 600') };
+  let lrp = await apply('skep_lrp', null, config);
+  await expect(apply('skep_lrp', null, config)).rejects.toThrow('terraform import skep_lrp.NAME web');
+  const respelt = { ...config, definition: JSON.stringify(JSON.parse(config.definition), null, 2), routes: '{ }' };
+  expect((await plan('skep_lrp', lrp, respelt)).action).toBe('none');
+  const { epoch } = (await bbs.desiredLrp('web')).modificationTag;
+  const changed = { ...config, instances: 2, annotation: 'new', routes: '{"other": [1]}' };
+  lrp = await apply('skep_lrp', lrp, changed);
+  expect(await bbs.desiredLrp('web')).toMatchObject({ instances: 2, annotation: 'new', modificationTag: { epoch } });
+  lrp = await apply('skep_lrp', lrp, config);
+  expect((await plan('skep_lrp', lrp, config)).action).toBe('none');
+  const stored = await bbs.desiredLrp('web');
+  await bbs.removeDesiredLrp('web');
+  expect((await plan('skep_lrp', lrp, config)).action).toBe('create');
+  await bbs.desireLrp({ ...stored, memoryMb: 7 });
+  expect((await plan('skep_lrp', lrp, config)).action).toBe('replace');
+  expect(
+    await provider.validateResource('skep_lrp', { ...config, definition: '{"instances": 2}', routes: '[]' }),
+  ).toMatchObject([{ path: ['routes'] }, { path: ['definition'], summary: expect.stringContaining('"instances"') }]);
+
+  const failing = { task_guid: 'job', domain: 'mine', definition: runs('exit 3') };
+  const failure = await apply('skep_task', null, failing).catch((error) => error);
+  expect(failure.message).toMatch(/the task job failed: .*3/);
+  const working = { ...failing, definition: runs('printf 42 > out', { result_file: 'out' }) };
+  const task = await apply('skep_task', failure.state, working);
+  expect(task.values).toMatchObject({ state: 'Completed', failed: false, result: '42' });
+  await bbs.resolveTask('job');
+  await bbs.deleteTask('job');
+  expect(await plan('skep_task', task, working)).toMatchObject({
+    action: 'none',
+    planned: { state: 'Gone', result: '42' },
+  });
+
+  const domain = await apply('skep_domain', null, { name: 'mine' });
+  await apply('skep_domain', domain, null);
+  await expect.poll(() => provider.read(domain)).toBe(null);
+  await expect(provider.import('skep_lrp', 'absent')).rejects.toThrow('there is no skep_lrp');
+});
+
+test('the provisioner streams output, fails with its task, and cancels it on Stop', async () => {
+  const { box, start } = await setUp();
+  const provisioner = await start('provisioner', 5);
+  const lines = [];
+  const onOutput = (line) => lines.push(line);
+  await expect(provisioner.apply({ command: 'echo één; printf last; exit 7' }, { onOutput })).rejects.toThrow(
+    'exited with code 7',
+  );
+  expect(lines).toEqual(['één', 'last']);
+  await expect(provisioner.apply({ app: 'absent/job' })).rejects.toThrow('there is no app "absent"');
+
+  const pidFile = join(box.scratch(), 'pid');
+  const stopped = provisioner
+    .apply({ command: `echo $$ > ${pidFile}; echo begun; exec sleep 600` }, { onOutput })
+    .catch((error) => error);
+  await expect.poll(() => lines).toContain('begun');
+  await provisioner.stop();
+  expect((await stopped).message).toContain('cancelled');
+  await expect.poll(() => isAlive(Number(readFileSync(pidFile, 'utf8')))).toBe(false);
+});
