@@ -37,6 +37,6 @@ export async function restore(path: string, options: RestoreOptions): Promise<vo
   process.stdout.write(
     `Restored ${describeContents(summary)} into ${where}.\n` +
       `Start the server${keyFile.isOwn ? '' : ' with the same --encryption-key-file'}. ` +
-      'It stops and starts no work until you run `skep resume`.\n',
+      'It stops and repeats nothing until you run `skep resume`.\n',
   );
 }

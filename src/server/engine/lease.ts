@@ -3,7 +3,7 @@ import { messageOf } from '../../platform/errors.js';
 import type { Election } from '../../store/store.js';
 
 /** How long standbys wait after the last renewal that they saw. */
-export const LEASE_MS = 3000;
+const LEASE_MS = 3000;
 /** The leader counts on less, in case its clock runs slower than theirs. */
 const TRUSTED_MS = 2800;
 const RENEW_EVERY_MS = 400;
