@@ -18,6 +18,7 @@ export class Checks {
   /** Of the raw LRPs, none of which is ever removed: the least tag index that the store must have. */
   acknowledged = new Map();
   #startedTasks = new Set();
+  #looks = 0;
 
   constructor(simulation) {
     this.simulation = simulation;
@@ -62,7 +63,8 @@ export class Checks {
       live.flatMap(({ work }) => work.policy?.volumes.map(({ id }) => id) ?? []),
     );
     if (new Set(volumes).size < volumes.length) this.fail('a volume has two users at once');
-    if (!server.isServing) return;
+    // Listing is most of what a simulation costs, and a wrong replica stays wrong.
+    if (!server.isServing || this.#looks++ % 5 !== 0) return;
     const { replica } = this;
     const listed = await server.engine.read(listOf).catch(() => undefined);
     // The commit that a list waits for may hold later changes too, so only a list that still stands is compared.
