@@ -11,7 +11,11 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['dev', 'cell'], () => import('./commands/daemons.js')],
   [['server'], () => import('./commands/server.js')],
   [['router'], () => import('./commands/router.js')],
-  [['init', 'apply', 'status', 'scale', 'remove'], () => import('./commands/apps.js')],
+  [
+    ['init', 'plan', 'apply', 'status', 'scale', 'restart', 'rollback', 'history', 'remove'],
+    () => import('./commands/apps.js'),
+  ],
+  [['secret'], () => import('./commands/secrets.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],
   [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],

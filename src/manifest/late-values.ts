@@ -1,11 +1,12 @@
 // A late value is one that only the server knows, such as a secret. Until a cell is told to run the work, its place in
 // a text is held by a NUL and the reference. No manifest can hold a NUL, so nothing else looks like that.
 
+export const PLACEHOLDER_START = '\0${{';
 const PLACEHOLDER = /\0\$\{\{ (\S+) \}\}/g;
 
 /** `reference` is what stands between the braces, such as `secrets.api_key`. */
 export function placeholderFor(reference: string): string {
-  return `\0\${{ ${reference} }}`;
+  return `${PLACEHOLDER_START} ${reference} }}`;
 }
 
 /** Each reference in the texts of any JSON value, once. */
@@ -21,9 +22,4 @@ export function filledIn<Value>(value: Value, valueOf: (reference: string) => st
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
   if (Array.isArray(value)) return value.map((item: unknown) => filledIn(item, valueOf)) as Value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, filledIn(item, valueOf)])) as Value;
-}
-
-/** With each reference as the manifest has it. */
-export function asWritten(text: string): string {
-  return text.replaceAll('\0', '');
 }

@@ -29,17 +29,22 @@ function checkFiles(files: Value | undefined, path: Path, report: Report): void 
   }
 }
 
+function isPlain({ image, stack }: Mapping): boolean {
+  return isUnset(image) && (isUnset(stack) || stack === 'host');
+}
+
 function checkContainer(work: Mapping, path: Path, report: Report): void {
   const has = (key: string): boolean => !isUnset(work[key]);
   if (!has('command') && !has('image')) report([...path, 'command'], 'is required, unless there is an "image"');
   if (has('image') && has('stack')) report([...path, 'stack'], 'cannot go with "image"; choose one of them');
   if (has('image_credentials') && !has('image')) report([...path, 'image_credentials'], 'needs an "image"');
-  if (has('egress') && !has('image') && (!has('stack') || work.stack === 'host')) {
+  if (has('egress') && isPlain(work)) {
     report([...path, 'egress'], 'needs an "image" or a container "stack", since plain processes cannot be confined');
   }
 }
 
-function checkVolumes({ volumes, instances, rollout }: Mapping, path: Path, report: Report): void {
+function checkVolumes(service: Mapping, path: Path, report: Report): void {
+  const { volumes, instances, rollout } = service;
   const entries = Object.entries(mappingIn(volumes));
   if (entries.length === 0) return;
   checkKeys(volumes, [...path, 'volumes'], NAME_PATTERN, `is not a valid name: ${NAME_RULE}`, report);
@@ -52,6 +57,7 @@ function checkVolumes({ volumes, instances, rollout }: Mapping, path: Path, repo
       .filter((part) => part !== '' && part !== '.');
     const at = [...path, 'volumes', name];
     if (parts.length === 0 || parts.includes('..')) report(at, 'must name a folder, without ".."');
+    else if (isPlain(service) && written.trim().startsWith('/')) report(at, 'must be relative on the host stack');
     else if (taken.has(parts.join('/'))) report(at, 'another volume has this path');
     taken.add(parts.join('/'));
   }

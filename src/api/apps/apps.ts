@@ -10,32 +10,73 @@ const name = z.string().min(1).max(255);
 /** How many instances of each service to list. */
 const instances = z.coerce.number().int().min(0).max(MAX_LISTED_INSTANCES).optional();
 
+/** `key` is the manifest's, such as `env.NAME`. Only values that cannot be secret are shown. */
+const fieldChange = z.object({
+  key: z.string(),
+  change: z.enum(['added', 'changed', 'removed']),
+  before: z.string().optional(),
+  after: z.string().optional(),
+});
+export type FieldChange = z.infer<typeof fieldChange>;
+
+/** From the live revision. */
 const change = z.object({
   kind: z.enum(['service', 'job']),
   name: z.string(),
   change: z.enum(['added', 'changed', 'scaled', 'unchanged', 'removed']),
+  fields: z.array(fieldChange),
 });
 export type WorkChange = z.infer<typeof change>;
 
-const applied = z.object({ app: z.string(), revision: z.int(), time: z.iso.datetime(), changes: z.array(change) });
+export const applied = z.object({
+  app: z.string(),
+  revision: z.int(),
+  time: z.iso.datetime(),
+  changes: z.array(change),
+});
 export type Applied = z.infer<typeof applied>;
+
+const manifestInput = z.object({
+  /** YAML or JSON. */
+  manifest: z.string(),
+  /** What to call the manifest in messages. */
+  file: z.string().max(4096).optional(),
+  /** Replaces the manifest's `app`. */
+  app: name.optional(),
+  vars: z.record(z.string(), z.string()).optional(),
+  /** For each `source` in the manifest, the hash of its uploaded archive. */
+  sources: z.record(z.string(), sha256).optional(),
+});
+export type ManifestInput = z.infer<typeof manifestInput>;
+
+/** How many of the instances, or runs, that must be started would find a cell. */
+const fit = z.object({ name: z.string(), needed: z.int(), fitting: z.int(), obstacle: z.string().optional() });
+export type Fit = z.infer<typeof fit>;
+
+export const planApp = endpoint({
+  method: 'POST',
+  path: '/api/v1/plans',
+  summary: 'What applying a manifest would change, and whether that fits. Its sources need not be uploaded.',
+  roles: [],
+  input: manifestInput,
+  output: z.object({
+    app: z.string(),
+    /** The live one. */
+    revision: z.int().optional(),
+    changes: z.array(change),
+    fit: z.array(fit),
+    /** Why an apply would be refused, such as for a missing secret. */
+    obstacles: z.array(z.string()),
+  }),
+});
+export type Plan = z.infer<typeof planApp.output>;
 
 export const applyApp = endpoint({
   method: 'POST',
   path: '/api/v1/apps',
   summary: 'Checks a manifest and begins to deploy it. The server finishes the deploy by itself.',
   roles: [],
-  input: z.object({
-    /** YAML or JSON. */
-    manifest: z.string(),
-    /** What to call the manifest in messages. */
-    file: z.string().max(4096).optional(),
-    /** Replaces the manifest's `app`. */
-    app: name.optional(),
-    vars: z.record(z.string(), z.string()).optional(),
-    /** For each `source` in the manifest, the hash of its uploaded archive. */
-    sources: z.record(z.string(), sha256).optional(),
-  }),
+  input: manifestInput,
   output: applied,
 });
 
@@ -74,6 +115,24 @@ export const scaleService = endpoint({
   roles: [],
   input: z.object({ app: name, service: name, instances: z.int().min(0).max(MAX_INSTANCES) }),
   output: z.object({ before: z.int(), time: z.iso.datetime() }),
+});
+
+export const rollBackApp = endpoint({
+  method: 'POST',
+  path: '/api/v1/apps/:app/rollback',
+  summary: 'Begins to deploy a kept revision again: by default the last one that was live before the newest.',
+  roles: [],
+  input: z.object({ app: name, revision: z.int().min(1).optional() }),
+  output: applied,
+});
+
+export const restartApp = endpoint({
+  method: 'POST',
+  path: '/api/v1/apps/:app/restart',
+  summary: 'Begins a deploy that replaces the instances of one service, or of all, with equal ones.',
+  roles: [],
+  input: z.object({ app: name, service: name.optional() }),
+  output: applied,
 });
 
 export const removeApp = endpoint({

@@ -3,6 +3,10 @@ import { endpoint } from '../endpoint.js';
 
 export const runId = z.string().regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, "-" and "_"');
 
+/** The times of a schedule that passed while no server ran. Only the first 1,000 are counted. */
+export const missed = z.object({ count: z.int(), first: z.iso.datetime(), last: z.iso.datetime() });
+export type Missed = z.infer<typeof missed>;
+
 export const run = z.object({
   /** Also the guid of its task. */
   id: z.string(),
@@ -10,12 +14,25 @@ export const run = z.object({
   app: z.string().optional(),
   name: z.string().optional(),
   revision: z.int().optional(),
-  state: z.enum(['waiting', 'running', 'succeeded', 'failed', 'cancelled']),
+  state: z.enum(['waiting', 'running', 'succeeded', 'failed', 'cancelled', 'skipped']),
+  trigger: z.enum(['request', 'schedule', 'deploy']),
+  by: z.string().optional(),
+  scheduledFor: z.iso.datetime().optional(),
+  /** Set on the one run that catches up. */
+  missed: missed.optional(),
+  /** Set on a retry, from 2. */
+  attempt: z.int().optional(),
+  /** While a retry pauses: when it will be placed. */
+  startsAt: z.iso.datetime().optional(),
+  /** The id of the retry that followed this failure. */
+  retriedAs: z.string().optional(),
   /** Why it waits, or why it failed. */
   reason: z.string().optional(),
   cellId: z.string().optional(),
   /** 128 + N for signal N. Absent if no process was seen to end. */
   exitCode: z.int().optional(),
+  /** Of a failure. */
+  lastLines: z.array(z.string()).optional(),
   createdAt: z.iso.datetime(),
   endedAt: z.iso.datetime().optional(),
 });
@@ -37,6 +54,19 @@ export const startRun = endpoint({
       .optional(),
   }),
   output: run,
+});
+
+export const listRuns = endpoint({
+  method: 'GET',
+  path: '/api/v1/apps/:app/runs',
+  summary: 'The runs of an app, or of one of its jobs, the newest first.',
+  roles: ['reader'],
+  input: z.object({
+    app: z.string().min(1).max(255),
+    name: z.string().min(1).max(255).optional(),
+    limit: z.coerce.number().int().min(1).max(1000).optional().describe('By default 200.'),
+  }),
+  output: z.object({ runs: z.array(run) }),
 });
 
 export const watchRun = endpoint({

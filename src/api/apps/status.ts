@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { run } from './runs.js';
+import { missed, run } from './runs.js';
 
 const time = z.iso.datetime();
 
@@ -19,8 +19,17 @@ const revision = z.object({
   createdAt: time,
   /** `replaced` was live once. `superseded` never was: a later apply came while it was deploying. */
   state: z.enum(['deploying', 'live', 'replaced', 'superseded', 'failed']),
-  /** What made it fail. */
+  /** The name of the identity that made it. */
+  by: z.string().optional(),
+  /** What made it, unless an apply did: "rollback to revision 3", "restart", "the secret api_key changed". */
+  cause: z.string().optional(),
+  /** The services and jobs in which it differed from the revision that was live. */
+  changed: z.array(z.string()),
+  /** What made it fail: a crash, or else a reason, with the service or job and the run that it is about. */
   crash: crash.optional(),
+  reason: z.string().optional(),
+  culprit: z.string().optional(),
+  run: z.string().optional(),
 });
 export type RevisionStatus = z.infer<typeof revision>;
 
@@ -48,8 +57,12 @@ const service = z.object({
   starting: z.int(),
   waiting: z.int(),
   crashed: z.int(),
-  /** Healthy instances of the revision that is being replaced. */
+  /** Healthy instances of the revisions that are being replaced. */
   previous: z.int(),
+  /** `done` waits for the rest of the deploy. `undoing` is on its way back from a revision that did not go live. */
+  rollout: z
+    .object({ phase: z.enum(['waiting', 'canary', 'rolling', 'done', 'undoing']), waitingFor: z.string().optional() })
+    .optional(),
   stopping: z.int(),
   /** Where a browser finds its HTTP routes. */
   urls: z.array(z.string()),
@@ -60,6 +73,22 @@ const service = z.object({
 });
 export type ServiceStatus = z.infer<typeof service>;
 
+const deploy = z.object({
+  revision: z.int(),
+  /** What holds up all of it. */
+  waitingFor: z.string().optional(),
+  /** The jobs that services come after. */
+  jobs: z.array(z.object({ name: z.string(), waitingFor: z.string().optional(), run: run.optional() })),
+});
+
+const schedule = z.object({
+  cron: z.string(),
+  timezone: z.string(),
+  next: time.optional(),
+  queued: z.int(),
+  missed: missed.optional(),
+});
+
 export const appStatus = z.object({
   name: z.string(),
   /** `degraded` lacks instances. `failed` has no live revision, since its first deploy failed. */
@@ -68,7 +97,8 @@ export const appStatus = z.object({
   revision: z.int().optional(),
   /** Those that are kept, the oldest first. */
   revisions: z.array(revision),
+  deploy: deploy.optional(),
   services: z.array(service),
-  jobs: z.array(z.object({ name: z.string(), lastRun: run.optional() })),
+  jobs: z.array(z.object({ name: z.string(), lastRun: run.optional(), schedule: schedule.optional() })),
 });
 export type AppStatus = z.infer<typeof appStatus>;

@@ -1,6 +1,7 @@
 // The server's facts in words that say what to do next.
-import type { Crash, ServiceStatus } from '../../api/apps/status.js';
-import { printable } from '../output/style.js';
+import type { Missed } from '../../api/apps/runs.js';
+import type { AppStatus, Crash, ServiceStatus } from '../../api/apps/status.js';
+import { type Colour, paint, printable } from '../output/style.js';
 
 const HINTS: [error: RegExp, hint: string][] = [
   [/^unable to communicate/, 'no cell is connected'],
@@ -14,6 +15,10 @@ export function explainPlacement(error: string): string {
   return hint ? `${error} (${hint})` : error;
 }
 
+export function withOutput(heading: string, lines: readonly string[]): string {
+  return [heading, ...lines.map((line) => `  | ${printable(line)}`)].join('\n');
+}
+
 /** What ended an instance, and under it the last lines that it wrote. */
 export function explainCrash(app: string, { service, index, reason, exitCode, lastLines }: Crash): string {
   const step = /^(APP|BUILD): Exited with status \d+$/.exec(reason)?.[1];
@@ -22,12 +27,52 @@ export function explainCrash(app: string, { service, index, reason, exitCode, la
   else if (step === 'APP') what = `exited with code ${exitCode}`;
   else if (exitCode === 0) what = 'exited with code 0, but a service must keep running';
   else if (exitCode !== undefined) what += ` (exit code ${exitCode})`;
-  return [`${app}/${service} (instance ${index}) ${what}`, ...lastLines.map((line) => `  | ${printable(line)}`)].join(
-    '\n',
-  );
+  return withOutput(`${app}/${service} (instance ${index}) ${what}`, lastLines);
 }
 
 export function describeCounts({ desired, healthy, starting, waiting, crashed, stopping }: ServiceStatus): string {
   const others = Object.entries({ starting, waiting, crashed, stopping }).filter(([, number]) => number > 0);
   return [`${healthy}/${desired} healthy`, ...others.map(([state, number]) => `${number} ${state}`)].join(', ');
+}
+
+/** The counts, and what a rollout is doing about them. */
+export function describeProgress(service: ServiceStatus): string {
+  const { rollout, previous } = service;
+  const old = previous > 0 ? `, ${previous} of another revision serving` : '';
+  const notes = {
+    waiting: `waiting for ${rollout?.waitingFor ?? 'the deploy'}`,
+    canary: 'trying canaries',
+    undoing: 'undoing',
+    rolling: '',
+    done: '',
+  };
+  const note = rollout && notes[rollout.phase];
+  return describeCounts(service) + old + (note ? ` (${note})` : '');
+}
+
+/** What a deploy is doing besides its services. */
+export function describeDeploy({ deploy }: AppStatus): string[] {
+  const jobs = (deploy?.jobs ?? []).map(({ name, run, waitingFor }) => {
+    if (!run) return `${name}: waiting for ${waitingFor}`;
+    return `${name}: ${run.state}${run.attempt ? ` (attempt ${run.attempt})` : ''}${run.reason ? `: ${printable(run.reason)}` : ''}`;
+  });
+  return [...(deploy?.waitingFor ? [`waiting for ${printable(deploy.waitingFor)}`] : []), ...jobs];
+}
+
+export function colouredState(state: string): string {
+  let colour: Colour = 'yellow';
+  if (['healthy', 'running', 'succeeded', 'live'].includes(state)) colour = 'green';
+  else if (['failed', 'crashed', 'degraded', 'unreachable'].includes(state)) colour = 'red';
+  else if (['replaced', 'superseded', 'skipped'].includes(state)) colour = 'dim';
+  return paint(colour, state);
+}
+
+export function describeTime(time: string): string {
+  return `${time.slice(0, 19).replace('T', ' ')} UTC`;
+}
+
+export function describeMissed({ count, first, last }: Missed): string {
+  return count === 1
+    ? `missed ${describeTime(first)}`
+    : `missed ${count} times, from ${describeTime(first)} to ${describeTime(last)}`;
 }

@@ -52,6 +52,7 @@ services:
     command: ${/^\w[\w ./-]*$/.test(command) ? command : JSON.stringify(command)}
     port: 8080 # the process must listen on $PORT
     instances: 1
+    # routes: [localhost]
     # build: npm ci
     # memory: 256MB
     # health: { http: /healthz }

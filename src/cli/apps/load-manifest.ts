@@ -22,6 +22,10 @@ export interface LoadedManifest {
   sources: Map<string, Source>;
 }
 
+export function hashesOf(sources: LoadedManifest['sources']): Record<string, string> {
+  return Object.fromEntries([...sources].map(([name, { sha256 }]) => [name, sha256]));
+}
+
 /** The manifest in a folder, if it has one. */
 export function manifestIn(folder: string): string | undefined {
   return DEFAULT_NAMES.map((name) => join(folder, name)).find((path) => existsSync(path));

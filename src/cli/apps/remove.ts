@@ -1,4 +1,5 @@
 import { getApp, removeApp, watchApp } from '../../api/apps/apps.js';
+import { getSecrets } from '../../api/apps/secrets.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { confirm } from '../output/confirm.js';
@@ -33,5 +34,8 @@ export async function remove(target: Target, subject: string, options: { yes?: b
   await confirm(`Remove ${app}${instances > 0 ? ` and stop its ${count(instances, 'instance')}` : ''}?`, options);
   await client.call(removeApp, { app });
   await awaitGone(client, app);
-  print(`Removed ${app}`);
+  const { secrets } = await client.call(getSecrets, { app });
+  const kept =
+    secrets.length > 0 ? `, but not its ${count(secrets.length, 'secret')} (see skep secret list ${app})` : '';
+  print(`Removed ${app}${kept}`);
 }

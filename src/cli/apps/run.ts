@@ -95,7 +95,12 @@ export async function run(target: Target, subject: string | undefined, command: 
   const started = client.call(startRun, { id, ...(subject === undefined ? {} : parseSubject(subject)), command });
   const interruption = cancelOnInterrupt(() => started.then(() => client.call(cancelRun, { id })));
   await started;
-  const { state, exitCode, reason = '' } = await follow(client, id);
+  let last = await follow(client, id);
+  while (last.retriedAs) {
+    note(`attempt ${last.attempt ?? 1} failed, so there will be another: ${printable(last.reason ?? '')}`);
+    last = await follow(client, last.retriedAs);
+  }
+  const { state, exitCode, reason = '' } = last;
   const signal = interruption();
   if (state === 'cancelled' && signal) return 128 + constants.signals[signal];
   if (state === 'cancelled') throw new Error('the run was cancelled');

@@ -3,21 +3,23 @@ import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { type Colour, paint, print, printable, printJson } from '../output/style.js';
+import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
-import { describeCounts, explainCrash, explainPlacement } from './explain.js';
+import {
+  colouredState,
+  describeDeploy,
+  describeMissed,
+  describeProgress,
+  describeTime,
+  explainCrash,
+  explainPlacement,
+} from './explain.js';
 import { parseSubject } from './subject.js';
 
 const SHOWN_INSTANCES = 20;
 const RECENT_MS = 3_600_000;
-
-function coloured(state: string): string {
-  let colour: Colour = 'yellow';
-  if (['healthy', 'running', 'succeeded'].includes(state)) colour = 'green';
-  else if (['failed', 'crashed', 'degraded', 'unreachable'].includes(state)) colour = 'red';
-  return paint(colour, state);
-}
+const WEEK_MS = 7 * 24 * RECENT_MS;
 
 function printTable(headings: string[], rows: string[][]): void {
   if (rows.length > 0) process.stdout.write(`\n${formatTable(headings, rows)}`);
@@ -28,13 +30,19 @@ function summaryRow({ name, state, revision, revisions, services, jobs }: AppSta
   const remark = state !== 'failed' && last?.state === 'failed' ? ` (revision ${last.number} failed)` : '';
   const counts = services.map((service) => `${service.name} ${service.healthy}/${service.desired}`);
   const names = jobs.map((job) => job.name);
-  return [name, coloured(state) + remark, String(revision ?? '-'), counts.join(', ') || '-', names.join(', ') || '-'];
+  return [
+    name,
+    colouredState(state) + remark,
+    String(revision ?? '-'),
+    counts.join(', ') || '-',
+    names.join(', ') || '-',
+  ];
 }
 
 function instanceRows({ name, instances }: ServiceStatus): string[][] {
   return instances.map(({ index, state, since, revision, cellId, address, crashes }) => [
     `${name}/${index}`,
-    coloured(state),
+    colouredState(state),
     age(since),
     String(revision),
     cellId ?? '-',
@@ -47,14 +55,26 @@ function describeRun(run: Run | undefined): string {
   if (!run) return 'never';
   const detail = run.state === 'failed' && run.exitCode !== undefined ? `exit code ${run.exitCode}` : run.reason;
   const when = run.endedAt ? `${age(run.endedAt)} ago` : `for ${age(run.createdAt)}`;
-  return `${coloured(run.state)} ${when}${detail ? `: ${printable(detail)}` : ''}`;
+  return `${colouredState(run.state)} ${when}${detail ? `: ${printable(detail)}` : ''}`;
 }
 
-function problemsOf({ name: app, revisions, services }: AppStatus): string[] {
+function jobRow({ name, lastRun, schedule }: AppStatus['jobs'][number]): string[] {
+  const next = schedule?.next
+    ? describeTime(schedule.next) + (schedule.queued > 0 ? `, ${schedule.queued} queued` : '')
+    : '-';
+  return [name, schedule ? `${schedule.cron} (${schedule.timezone})` : '-', next, describeRun(lastRun)];
+}
+
+function problemsOf({ name: app, revisions, services, jobs }: AppStatus): string[] {
   const last = revisions.at(-1);
   const problems = last?.crash
     ? [`Revision ${last.number} failed ${age(last.crash.time)} ago: ${explainCrash(app, last.crash)}`]
     : [];
+  if (last?.reason) problems.push(`Revision ${last.number} failed: ${printable(last.reason)}`);
+  for (const { name, schedule: { missed } = {} } of jobs) {
+    if (missed && Date.now() - Date.parse(missed.last) < WEEK_MS)
+      problems.push(`${app}/${name} ${describeMissed(missed)}, and caught up once`);
+  }
   for (const { name, placementError, lastCrash, healthy, desired } of services) {
     if (placementError) problems.push(`${app}/${name} cannot be placed: ${explainPlacement(placementError)}`);
     if (lastCrash && (healthy < desired || Date.now() - Date.parse(lastCrash.time) < RECENT_MS)) {
@@ -70,22 +90,23 @@ function printApp(status: AppStatus): void {
   const details = active.map(
     (revision) => `revision ${revision.number} is ${revision.state}, applied ${age(revision.createdAt)} ago`,
   );
-  print(`${paint('bold', name)}: ${coloured(state)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`);
+  print(`${paint('bold', name)}: ${colouredState(state)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`);
   printTable(
-    ['SERVICE', 'REVISION', 'INSTANCES'],
-    services.map((service) => {
-      const old = service.previous > 0 ? `, ${service.previous} of the old revision serving` : '';
-      return [service.name, String(service.revision), describeCounts(service) + old];
-    }),
+    ['SERVICE', 'REVISION', 'INSTANCES', 'ROUTES'],
+    services.map((service) => [
+      service.name,
+      String(service.revision),
+      describeProgress(service),
+      service.urls.join(' ') || '-',
+    ]),
   );
   printTable(['INSTANCE', 'STATE', 'FOR', 'REVISION', 'CELL', 'ADDRESS', 'CRASHES'], services.flatMap(instanceRows));
   if (services.some(({ desired }) => desired > SHOWN_INSTANCES)) {
     print(paint('dim', `Only ${SHOWN_INSTANCES} instances of each service are shown; --json has more.`));
   }
-  printTable(
-    ['JOB', 'LAST RUN'],
-    jobs.map((job) => [job.name, describeRun(job.lastRun)]),
-  );
+  printTable(['JOB', 'SCHEDULE', 'NEXT', 'LAST RUN'], jobs.map(jobRow));
+  const steps = describeDeploy(status);
+  if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));
   for (const problem of problemsOf(status)) print(`\n${problem}`);
 }
 

@@ -10,25 +10,33 @@ function addVar(text: string, earlier: Record<string, string> = {}): Record<stri
   return { ...earlier, [name]: value! };
 }
 
+type ManifestFlags = { app?: string; var?: Record<string, string> };
+
+function manifestCommand(program: Command, usage: string, description: string): Command {
+  return clientCommand(program, usage, description)
+    .option('--app <name>', "use this name instead of the manifest's")
+    .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
+}
+
 export function register(program: Command): void {
   program
     .command('init')
     .description('write a skep.yaml for the current folder')
     .action(async () => (await import('../apps/init.js')).init());
 
-  clientCommand(program, 'apply [file]', 'deploy a manifest (default: skep.yaml), and wait until it is healthy')
-    .option('--app <name>', "deploy under this name instead of the manifest's")
-    .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar)
+  manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits')
+    .option('--json', 'print JSON')
+    .action(async (file: string | undefined, options: Flags<'json'> & ManifestFlags) =>
+      (await import('../apps/plan.js')).plan(resolveTarget(options), file ?? '.', { ...options, vars: options.var }),
+    );
+
+  manifestCommand(program, 'apply [file]', 'deploy a manifest (default: skep.yaml), and wait until it is healthy')
     .option('--detach', 'do not wait')
-    .action(
-      async (file: string | undefined, options: Flags<'detach'> & { app?: string; var?: Record<string, string> }) => {
-        const { applyFile } = await import('../apps/apply.js');
-        await applyFile(resolveTarget(options), file ?? '.', {
-          app: options.app,
-          vars: options.var,
-          detach: options.detach,
-        });
-      },
+    .action(async (file: string | undefined, options: Flags<'detach'> & ManifestFlags) =>
+      (await import('../apps/apply.js')).applyFile(resolveTarget(options), file ?? '.', {
+        ...options,
+        vars: options.var,
+      }),
     );
 
   clientCommand(program, 'status [app]', 'list the apps, or show the instances and problems of one')
@@ -41,6 +49,24 @@ export function register(program: Command): void {
     .option('--detach', 'do not wait')
     .action(async (service: string, instances: string, options: Flags<'detach'>) =>
       (await import('../apps/scale.js')).scale(resolveTarget(options), service, instances, options),
+    );
+
+  clientCommand(program, 'restart <app[/service]>', 'replace instances with equal ones, as an update would')
+    .option('--detach', 'do not wait')
+    .action(async (subject: string, options: Flags<'detach'>) =>
+      (await import('../apps/redeploy.js')).restart(resolveTarget(options), subject, options),
+    );
+
+  clientCommand(program, 'rollback <app> [revision]', 'deploy an earlier revision again (default: the last good one)')
+    .option('--detach', 'do not wait')
+    .action(async (app: string, revision: string | undefined, options: Flags<'detach'>) =>
+      (await import('../apps/redeploy.js')).rollback(resolveTarget(options), app, revision, options),
+    );
+
+  clientCommand(program, 'history <app[/name]>', "list an app's revisions, or a job's runs")
+    .option('--json', 'print JSON')
+    .action(async (subject: string, options: Flags<'json'>) =>
+      (await import('../apps/history.js')).history(resolveTarget(options), subject, options),
     );
 
   clientCommand(program, 'remove <app>', 'stop an app and forget it')

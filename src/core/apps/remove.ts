@@ -8,10 +8,10 @@ import { saveApp } from './save.js';
 export function remove(state: State, name: string, context: Context): Decision {
   const app = apps.get(state, name);
   if (!app) return noSuchApp(state, name);
-  const lrps = app.lrps.map((lrp): ServiceLrp => ({ ...lrp, role: 'outgoing' }));
+  const lrps = app.lrps.map((lrp): ServiceLrp => ({ ...lrp, role: 'outgoing', count: 0 }));
   const unfinished = [...runs.all(state).values()].filter((run) => run.app === name && !run.endedAt);
   return together([
-    saveApp(state, { ...app, revisions: [], lrps }, context),
+    saveApp(state, { ...app, revisions: [], lrps, deploy: undefined }, context),
     inSlices(
       unfinished.map(({ id }) => id),
       stopRun,

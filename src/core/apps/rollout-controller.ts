@@ -1,10 +1,16 @@
 import type { Crash } from '../../api/apps/status.js';
 import type { Controller } from '../controller.js';
-import { accept, type Change, type Context, type Decision, type SlotChange } from '../decision.js';
+import { accept, type Change, type Context, type Decision, type DocumentChange, type SlotChange } from '../decision.js';
+import { holds } from '../hold/hold.js';
 import type { State } from '../state/state.js';
+import { MILLISECOND_NS } from '../time.js';
+import { advance } from './advance.js';
+import { Alarms } from './alarms.js';
+import { deadlineOf } from './deadline.js';
+import { failed } from './endings.js';
 import { ownerOf } from './process-guids.js';
-import { type App, apps, crashes, isoTime } from './records.js';
-import { completed, failed, probationOf } from './rollout.js';
+import { type App, apps, crashes, isoTime, runs } from './records.js';
+import { isPaused } from './rollout-status.js';
 import { saveApp } from './save.js';
 
 function crashIn({ index, before, after, crash }: SlotChange, service: string): Crash {
@@ -14,30 +20,29 @@ function crashIn({ index, before, after, crash }: SlotChange, service: string): 
   return { service, index, cellId, time: isoTime(sinceNs), reason: message.crashReason, exitCode, lastLines };
 }
 
-/** Ends deploys, records crashes, and puts back an app's LRPs if they are changed through the BBS API. */
+/** Carries deploys out, records crashes, and puts back an app's LRPs if they are changed through the BBS API. */
 export class RolloutController implements Controller {
   readonly #changedApps = new Set<string>();
+  /** Apps that wait for something that any document might bring. */
+  readonly #blockedApps = new Set<string>();
   /** The latest crash of each process guid that is not yet stored. */
   readonly #crashes = new Map<string, Crash>();
-  /** For each app whose incoming instances all run: when they will have run for long enough. */
-  readonly #provenAtNs = new Map<string, bigint>();
+  readonly #alarms = new Alarms();
+  /** The furthest that each deploy has got. It is not stored, so the time without a server counts against none. */
+  readonly #furthest = new Map<string, { revision: number; progress: number; atNs: bigint }>();
 
   constructor(state: State) {
     for (const name of apps.all(state).keys()) this.#changedApps.add(name);
   }
 
   notice(change: Change, state: State): void {
-    if (apps.owns(change)) {
-      // What is incoming may be something else now.
-      this.#provenAtNs.delete(change.key);
-      this.#changedApps.add(change.key);
-    } else if (change.kind === 'slot' || change.kind === 'desired') {
-      const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
-      const owner = ownerOf(processGuid);
-      if (!owner || !apps.get(state, owner.app)) return;
-      this.#changedApps.add(owner.app);
-      if (change.kind === 'slot' && change.crash) this.#crashes.set(processGuid, crashIn(change, owner.name));
-    }
+    if (change.kind === 'document') return this.#noticeDocument(change, state);
+    if (change.kind === 'task') return;
+    const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
+    const owner = ownerOf(processGuid);
+    if (!owner || !apps.get(state, owner.app)) return;
+    this.#changedApps.add(owner.app);
+    if (change.kind === 'slot' && change.crash) this.#crashes.set(processGuid, crashIn(change, owner.name));
   }
 
   step(state: State, context: Context): Decision | undefined {
@@ -45,31 +50,53 @@ export class RolloutController implements Controller {
       this.#crashes.delete(processGuid);
       const app = apps.get(state, ownerOf(processGuid)!.app);
       const role = app?.lrps.find((lrp) => lrp.processGuid === processGuid)?.role;
-      if (role === 'incoming') return saveApp(state, failed(app!, crash), context);
       if (role === 'serving') return accept([crashes.put(state, processGuid, crash)]);
+      // What is incoming while a revision is prepared belongs to the one before.
+      if (role === 'incoming' && !app!.deploy?.preparing) return saveApp(state, failed(app!, { crash }), context);
     }
-    for (const [name, atNs] of this.#provenAtNs) if (atNs <= context.nowNs) this.#changedApps.add(name);
+    for (const name of this.#alarms.takeDue(context.nowNs)) this.#changedApps.add(name);
     for (const name of this.#changedApps) {
       this.#changedApps.delete(name);
+      this.#blockedApps.delete(name);
       const app = apps.get(state, name);
-      const decision =
-        app && saveApp(state, this.#isProven(state, app, context) ? completed(state, app) : app, context);
-      if (decision && (!decision.ok || decision.changes.length > 0)) return decision;
+      if (!app?.deploy) this.#furthest.delete(name);
+      const decision = app && this.#decideFor(state, app, context);
+      if (decision) return decision;
     }
     return undefined;
   }
 
   dueAtNs(): bigint | undefined {
-    let first: bigint | undefined;
-    for (const atNs of this.#provenAtNs.values()) if (first === undefined || atNs < first) first = atNs;
-    return first;
+    return this.#alarms.firstNs;
   }
 
-  #isProven(state: State, app: App, { nowNs }: Context): boolean {
-    const probationNs = probationOf(state, app);
-    const atNs = probationNs === undefined ? undefined : (this.#provenAtNs.get(app.name) ?? nowNs + probationNs);
-    if (atNs === undefined || atNs <= nowNs) this.#provenAtNs.delete(app.name);
-    else this.#provenAtNs.set(app.name, atNs);
-    return atNs !== undefined && atNs <= nowNs;
+  #noticeDocument(change: DocumentChange, state: State): void {
+    for (const name of this.#blockedApps) this.#changedApps.add(name);
+    this.#blockedApps.clear();
+    if (change.table === apps) this.#changedApps.add(change.key);
+    if (change.table === holds) for (const name of apps.all(state).keys()) this.#changedApps.add(name);
+    if (runs.owns(change) && change.after?.trigger === 'deploy') this.#changedApps.add(change.after.app!);
+  }
+
+  #decideFor(state: State, app: App, context: Context): Decision | undefined {
+    const { decision, wakeAtNs, isBlocked, progress } = isPaused(state, app) ? {} : advance(state, app, context);
+    if (decision) {
+      // It may have more to do, and not every decision changes its document.
+      if (decision.ok) this.#changedApps.add(app.name);
+      return decision;
+    }
+    if (isBlocked) this.#blockedApps.add(app.name);
+    this.#alarms.set(app.name, wakeAtNs);
+    const deadline = progress === undefined ? undefined : deadlineOf(state, app);
+    if (progress === undefined || !deadline) return void this.#furthest.delete(app.name);
+
+    const [revision, known] = [app.revisions.at(-1)!.number, this.#furthest.get(app.name)];
+    const furthest =
+      known?.revision === revision && known.progress >= progress ? known : { revision, progress, atNs: context.nowNs };
+    this.#furthest.set(app.name, furthest);
+    const overdueAtNs = furthest.atNs + BigInt(deadline.ms) * MILLISECOND_NS;
+    if (overdueAtNs <= context.nowNs) return saveApp(state, failed(app, deadline.failure()), context);
+    this.#alarms.set(app.name, overdueAtNs);
+    return undefined;
   }
 }

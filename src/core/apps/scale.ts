@@ -1,5 +1,6 @@
-import { answering, type Context, type Decision } from '../decision.js';
+import { answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
+import { noting } from '../timeline/notes.js';
 import { apps, isoTime, noSuchApp, noSuchWork } from './records.js';
 import { saveApp } from './save.js';
 
@@ -15,9 +16,14 @@ export function scale(
   const own = desired.filter((lrp) => lrp.service === service);
   const newest = own.at(-1);
   if (!newest) return noSuchWork(name, 'running service', service, [...new Set(desired.map((lrp) => lrp.service))]);
+  if (app.deploy?.preparing) return refuse('ResourceConflict', `${name} is preparing a deploy. Scale it after that.`);
+  if (instances > 1 && own.some(({ hasVolumes }) => hasVolumes)) {
+    return refuse('InvalidRequest', `${name}/${service} has volumes, so it cannot have more than one instance`);
+  }
+  const answer = { before: newest.instances, time: isoTime(context.nowNs) };
   const lrps = app.lrps.map((lrp) => (own.includes(lrp) ? { ...lrp, instances } : lrp));
-  return answering(
-    { before: newest.instances, time: isoTime(context.nowNs) },
-    saveApp(state, { ...app, lrps }, context),
-  );
+  const saved = answering(answer, saveApp(state, { ...app, lrps }, context));
+  if (answer.before === instances) return saved;
+  const message = `scaled from ${answer.before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;
+  return noting({ type: 'service-scaled', level: 'change', message, app: name, name: service }, saved);
 }

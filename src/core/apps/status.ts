@@ -15,7 +15,9 @@ import {
   runs,
   type ServiceLrp,
 } from './records.js';
+import { deployStatusOf, placementErrorOf, rolloutOf } from './rollout-status.js';
 import { publicRun } from './runs.js';
+import { timetables } from './schedules.js';
 
 const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
 
@@ -46,24 +48,13 @@ function instancesOf(state: State, { processGuid, revision }: ServiceLrp, limit:
   return found.sort((a, b) => a.index - b.index);
 }
 
-/** Placement goes by index, so a search from the top seldom has far to go. */
-function placementErrorOf(state: State, { processGuid, instances }: ServiceLrp): string | undefined {
-  if (state.process(processGuid).tally.UNCLAIMED === 0) return undefined;
-  for (let index = instances - 1; index >= 0; index--) {
-    const { ordinary } = state.slot(processGuid, index);
-    if (ordinary?.state === 'UNCLAIMED') return ordinary.placementError || undefined;
-  }
-  return undefined;
-}
-
 /** `lrps` are those of one service, the one that counts first. */
-function serviceStatus(state: State, lrps: readonly ServiceLrp[], limit: number): ServiceStatus {
-  const [newest, second] = [lrps[0]!, lrps[1]];
+function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limit: number): ServiceStatus {
+  const newest = lrps[0]!;
   const { processGuid } = newest;
-  const wanted = ({ role, instances }: ServiceLrp): number => (role === 'outgoing' ? 0 : instances);
-  const surplus = (lrp: ServiceLrp): number => Math.max(0, state.process(lrp.processGuid).slots.size - wanted(lrp));
+  const surplus = (lrp: ServiceLrp): number => Math.max(0, state.process(lrp.processGuid).slots.size - lrp.count);
   const { tally } = state.process(processGuid);
-  const desired = wanted(newest);
+  const desired = newest.role === 'outgoing' ? 0 : newest.instances;
   const instances: InstanceStatus[] = [];
   for (const lrp of lrps) instances.push(...instancesOf(state, lrp, limit - instances.length));
   return {
@@ -75,7 +66,8 @@ function serviceStatus(state: State, lrps: readonly ServiceLrp[], limit: number)
     starting: Math.min(desired, tally.CLAIMED),
     waiting: tally.UNCLAIMED,
     crashed: tally.CRASHED,
-    previous: second?.role === 'serving' ? state.process(second.processGuid).tally.routable : 0,
+    previous: lrps.slice(1).reduce((sum, lrp) => sum + state.process(lrp.processGuid).tally.routable, 0),
+    rollout: rolloutOf(state, app, lrps),
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
     urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
     placementError: placementErrorOf(state, newest),
@@ -91,7 +83,7 @@ function servicesOf(state: State, app: App, limit: number): ServiceStatus[] {
       byService.set(lrp.service, [...(byService.get(lrp.service) ?? []), lrp]);
     }
   }
-  return [...byService.keys()].sort().map((name) => serviceStatus(state, byService.get(name)!, limit));
+  return [...byService.keys()].sort().map((name) => serviceStatus(state, app, byService.get(name)!, limit));
 }
 
 /** The newest run of each `APP/NAME`. */
@@ -99,7 +91,7 @@ export function lastRuns(state: State): Map<string, Run> {
   const last = new Map<string, Run>();
   for (const run of runs.all(state).values()) {
     const key = `${run.app}/${run.name}`;
-    if (run.createdAt >= (last.get(key)?.createdAt ?? '')) last.set(key, run);
+    if (run.state !== 'skipped' && run.createdAt >= (last.get(key)?.createdAt ?? '')) last.set(key, run);
   }
   return last;
 }
@@ -111,13 +103,43 @@ function stateOf(app: App, services: readonly ServiceStatus[]): AppStatus['state
   return services.every(({ healthy, desired }) => healthy === desired) ? 'healthy' : 'degraded';
 }
 
+function scheduleOf(state: State, app: App, job: string): AppStatus['jobs'][number]['schedule'] {
+  const table = timetables.get(state, app.name)?.find((known) => known.job === job);
+  if (!table) return undefined;
+  const {
+    schedule: { cron, timezone = 'UTC' },
+    nextMs,
+    queued,
+    missed,
+  } = table;
+  return {
+    cron,
+    timezone,
+    next: nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
+    queued: queued.length,
+    missed,
+  };
+}
+
 /** `limit` is how many instances of each service to list. The cost does not grow with the number of the others. */
 export function statusOf(state: State, app: App, limit: number, last = lastRuns(state)): AppStatus {
   const services = servicesOf(state, app, limit);
   const jobs = contentOf(state, app, currentRevision(app)).jobs.map(({ name }) => {
     const run = last.get(`${app.name}/${name}`);
-    return { name, lastRun: run && run.createdAt >= app.createdAt ? publicRun(run) : undefined };
+    return {
+      name,
+      lastRun: run && run.createdAt >= app.createdAt ? publicRun(run) : undefined,
+      schedule: scheduleOf(state, app, name),
+    };
   });
   const revision = revisionIn(app, 'live')?.number;
-  return { name: app.name, state: stateOf(app, services), revision, revisions: [...app.revisions], services, jobs };
+  return {
+    name: app.name,
+    state: stateOf(app, services),
+    revision,
+    revisions: [...app.revisions],
+    deploy: deployStatusOf(state, app),
+    services,
+    jobs,
+  };
 }

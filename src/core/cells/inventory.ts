@@ -68,7 +68,7 @@ function adoptTask(cellId: string, taskGuid: string, containerId: string): Decid
 /** Its order is repeated only where the cell's lack of a start mark proves that it never began. */
 function settleAbsentTask(task: TaskRecord, sameFolder: boolean): Decide {
   return (state, context) => {
-    if (sameFolder && !predatesHold(state, task.updatedAtNs)) return accept([], [runTaskOrder(task)]);
+    if (sameFolder && !predatesHold(state, task.updatedAtNs)) return accept([], [runTaskOrder(state, task)]);
     return failTask(state, task.taskGuid, 'task container does not exist', context);
   };
 }

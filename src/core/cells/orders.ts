@@ -1,8 +1,11 @@
 // Orders follow from the records, whoever changed them: what comes to name a cell is run there, and what is marked as
-// stopping or no longer names it is stopped.
+// stopping or no longer names it is stopped. An order to run is the one place where an app's late values are put in.
 import type { ToCell } from '../../api/link.js';
+import { PLACEHOLDER_START } from '../../manifest/late-values.js';
 import { encode } from '../../model/messages.js';
 import { Task_State } from '../../model/schemas.js';
+import { asOrdered } from '../apps/as-ordered.js';
+import { revisionKey } from '../apps/records.js';
 import type { Change, Effect, SlotChange, TaskChange } from '../decision.js';
 import { copyHeldBy } from '../lrps/transitions.js';
 import { unpack } from '../state/bytes.js';
@@ -20,12 +23,17 @@ export function runInstanceOrder(state: State, copy: InstanceRecord): Effect[] {
   const desired = state.desired.get(processGuid);
   if (!desired) return [];
   const subject = { kind: 'instance', processGuid, index, domain } as const;
-  const definition = unpack(desired.bytes).toString('base64');
+  const owner = desired.bytes.includes(PLACEHOLDER_START) ? desired.policy?.owner : undefined;
+  const filled = owner && asOrdered(state, revisionKey(owner.app, owner.revision), desired.message);
+  const definition = (filled ? Buffer.from(encode('DesiredLRP', filled)) : unpack(desired.bytes)).toString('base64');
   return [order(copy.cellId, { kind: 'run', id: copy.instanceGuid, subject, definition })];
 }
 
-export function runTaskOrder(task: TaskRecord): Effect {
-  const definition = Buffer.from(encode('TaskDefinition', task.message.taskDefinition!)).toString('base64');
+export function runTaskOrder(state: State, task: TaskRecord): Effect {
+  const stored = task.message.taskDefinition!;
+  const hasLateValues = task.policy?.owner !== undefined && task.bytes.includes(PLACEHOLDER_START);
+  const filled = hasLateValues ? asOrdered(state, task.taskGuid, stored) : stored;
+  const definition = Buffer.from(encode('TaskDefinition', filled)).toString('base64');
   const subject = { kind: 'task', taskGuid: task.taskGuid } as const;
   return order(task.cellId, { kind: 'run', id: task.containerId, subject, definition });
 }
@@ -48,7 +56,7 @@ function taskOrders(state: State, { before, after, outcome }: TaskChange): Effec
   const runsOnLinkedCell = (task: TaskRecord | undefined): task is TaskRecord =>
     task?.state === Task_State.Running && links.get(state, task.cellId) === true;
   if (before?.state === after?.state || outcome) return [];
-  if (runsOnLinkedCell(after)) return [runTaskOrder(after)];
+  if (runsOnLinkedCell(after)) return [runTaskOrder(state, after)];
   return runsOnLinkedCell(before) ? [order(before.cellId, { kind: 'stop', id: before.containerId })] : [];
 }
 

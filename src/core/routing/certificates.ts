@@ -1,8 +1,6 @@
+import { secrets } from '../apps/secrets.js';
 import type { Change } from '../decision.js';
 import type { State } from '../state/state.js';
-import { Table } from '../state/table.js';
-
-const secrets = new Table<{ value: string }>('secret');
 
 export function holdsCertificateAndKey(value: string): boolean {
   return value.includes('-----BEGIN CERTIFICATE-----') && /-----BEGIN (RSA |EC )?PRIVATE KEY-----/.test(value);

@@ -1,26 +1,44 @@
-import { applyApp, getApp, listApps, removeApp, scaleService, watchApp } from '../../api/apps/apps.js';
+import {
+  applyApp,
+  getApp,
+  listApps,
+  planApp,
+  removeApp,
+  restartApp,
+  rollBackApp,
+  scaleService,
+  watchApp,
+} from '../../api/apps/apps.js';
 import { readLogs } from '../../api/apps/logs.js';
-import { cancelRun, type Run, startRun, watchRun } from '../../api/apps/runs.js';
+import { cancelRun, listRuns, type Run, startRun, watchRun } from '../../api/apps/runs.js';
+import { deleteSecret, getSecrets, putSecret } from '../../api/apps/secrets.js';
 import type { AppStatus } from '../../api/apps/status.js';
+import { applyManifest } from '../../core/apps/apply.js';
 import { appTouchedBy } from '../../core/apps/events.js';
+import { planManifest } from '../../core/apps/plan.js';
 import { apps, noSuchApp, runs } from '../../core/apps/records.js';
+import { restart, rollBack } from '../../core/apps/redeploy.js';
 import { remove } from '../../core/apps/remove.js';
-import { beginRun, noSuchRun, publicRun, stopRun } from '../../core/apps/runs.js';
+import { beginRun, noSuchRun, publicRun, runsOf, stopRun } from '../../core/apps/runs.js';
 import { scale } from '../../core/apps/scale.js';
+import { removeSecret, setSecret } from '../../core/apps/secret-changes.js';
+import { listSecrets } from '../../core/apps/secrets.js';
 import { lastRuns, statusOf } from '../../core/apps/status.js';
 import { links } from '../../core/cells/cells.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
+import { by } from '../../core/timeline/notes.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
-import type { Route } from '../http/route.js';
+import type { Identity, Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
-import { apply } from './apply.js';
 import { artifactRoutes } from './artifacts.js';
 import { logStream } from './logs.js';
+import { manifestFrom } from './manifest.js';
 import { watch } from './watch.js';
 
 const DEFAULT_LISTED_INSTANCES = 100;
+const DEFAULT_LISTED_RUNS = 200;
 
 function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTANCES): AppStatus | undefined {
   const app = apps.get(state, name);
@@ -42,9 +60,19 @@ async function* untilEnded(views: AsyncIterable<Run>): AsyncGenerator<Run> {
 export function appRoutes(parts: ServerParts): Route[] {
   const { engine } = parts;
   const decide = async <Value>(decision: Decide<Value>): Promise<Value> => valueOf(await engine.execute(decision));
+  // What a deploy waits for may be in any document.
+  const isDeploying = (app: string): boolean => engine.isServing && apps.get(engine.peek(), app)?.deploy !== undefined;
+  const decideAs = <Value>({ name }: Identity, decision: Decide<Value>): Promise<Value> => decide(by(name, decision));
   return [
     ...artifactRoutes(parts),
-    serve(applyApp, (input) => apply(parts, input)),
+    serve(planApp, async (input) => {
+      const manifest = await manifestFrom(input);
+      return decide((state, context) => answering(planManifest(state, manifest, context), accept()));
+    }),
+    serve(applyApp, async (input, { identity }) => {
+      const manifest = await manifestFrom(input);
+      return decideAs(identity, (state, context) => applyManifest(state, manifest, context, identity.name));
+    }),
     serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),
     serve(getApp, ({ app, instances }) =>
       decide((state) => {
@@ -55,15 +83,42 @@ export function appRoutes(parts: ServerParts): Route[] {
     serveLines(watchApp, async ({ app, instances }, { signal }) => {
       await decide((state) => (apps.get(state, app) ? accept() : noSuchApp(state, app)));
       return watch(parts, signal, {
-        matters: (change) => appTouchedBy(change) === app || links.owns(change),
+        matters: (change) =>
+          appTouchedBy(change) === app || links.owns(change) || (change.kind === 'document' && isDeploying(app)),
         look: (state) => findStatus(state, app, instances),
       });
     }),
-    serve(scaleService, (input) => decide((state, context) => scale(state, input, context))),
-    serve(removeApp, ({ app }) => decide((state, context) => answering({}, remove(state, app, context)))),
+    serve(scaleService, (input, { identity }) => decideAs(identity, (state, context) => scale(state, input, context))),
+    serve(rollBackApp, (input, { identity }) =>
+      decideAs(identity, (state, context) => rollBack(state, { ...input, by: identity.name }, context)),
+    ),
+    serve(restartApp, (input, { identity }) =>
+      decideAs(identity, (state, context) => restart(state, { ...input, by: identity.name }, context)),
+    ),
+    serve(removeApp, ({ app }, { identity }) =>
+      decideAs(identity, (state, context) => answering({}, remove(state, app, context))),
+    ),
 
-    serve(startRun, (input) => decide((state, context) => beginRun(state, input, context))),
-    serve(cancelRun, ({ id }) => decide((state, context) => answering({}, stopRun(state, id, context)))),
+    serve(putSecret, (input, { identity }) =>
+      decideAs(identity, (state, context) => setSecret(state, { ...input, by: identity.name }, context)),
+    ),
+    serve(getSecrets, async ({ app }) => ({ secrets: await engine.read((state) => listSecrets(state, app)) })),
+    serve(deleteSecret, (input, { identity }) =>
+      decideAs(identity, (state) => answering({}, removeSecret(state, input))),
+    ),
+
+    serve(startRun, (input, { identity }) =>
+      decideAs(identity, (state, context) => beginRun(state, { ...input, by: identity.name }, context)),
+    ),
+    serve(cancelRun, ({ id }, { identity }) =>
+      decideAs(identity, (state, context) => answering({}, stopRun(state, id, context))),
+    ),
+    serve(listRuns, ({ app: appName, name, limit = DEFAULT_LISTED_RUNS }) =>
+      decide((state) => {
+        const app = apps.get(state, appName);
+        return app ? answering({ runs: runsOf(state, app, name, limit) }, accept()) : noSuchApp(state, appName);
+      }),
+    ),
     serveLines(watchRun, async ({ id }, { signal }) => {
       await decide((state) => (runs.get(state, id) ? accept() : noSuchRun(id)));
       return untilEnded(

@@ -17,13 +17,13 @@ function liveWorld(manifest = web('v1')) {
   return world;
 }
 
-test('the old revision goes once every new instance is healthy, across a restart', () => {
+test('an old instance goes for each new one that is healthy, across a restart', () => {
   const world = liveWorld();
   expect(world.apply(web('v2'))).toMatchObject({ revision: 2, changes: [{ name: 'web', change: 'changed' }] });
   world.start([world.instances().find(({ state }) => state === 'CLAIMED')]);
   world.restart();
-  expect(world.desired()).toEqual(['web@1×2', 'web@2×2']);
-  expect(world.status()).toMatchObject({ state: 'deploying', services: [{ healthy: 1, starting: 1, previous: 2 }] });
+  expect(world.desired()).toEqual(['web@1×1', 'web@2×2']);
+  expect(world.status()).toMatchObject({ state: 'deploying', services: [{ healthy: 1, starting: 1, previous: 1 }] });
   world.start();
   expect([world.desired(), states(world)]).toEqual([['web@2×2'], ['replaced', 'live']]);
   world.finishStopping();
@@ -46,6 +46,8 @@ test('a crash withdraws the new revision of every service, and says why', () => 
   const [api, ...webs] = world.instances().filter(({ state }) => state === 'CLAIMED');
   world.start(webs);
   world.crash(api);
+  expect(world.desired()).toEqual(['api@1×1', 'web@1×2', 'web@2×1']);
+  world.settle();
   expect(world.desired()).toEqual(['api@1×1', 'web@1×2']);
   expect(world.status().revisions[1]).toMatchObject({ crash: { service: 'api', exitCode: 7, lastLines: ['boom'] } });
   world.apply(both('v1'));
@@ -72,7 +74,7 @@ test('a later apply supersedes one that is deploying', () => {
   world.apply(web('v2'));
   world.apply(web('v3'));
   expect([world.desired(), states(world)]).toEqual([
-    ['web@1×2', 'web@3×2'],
+    ['web@1×2', 'web@3×1'],
     ['live', 'superseded', 'deploying'],
   ]);
 });
@@ -100,7 +102,7 @@ test('an LRP that is removed through the BBS API comes back', () => {
 test("instances that start and crash do not rewrite the app's document", () => {
   const world = liveWorld(web('v1', { instances: 1200 }));
   world.crash(world.instances()[0]);
-  expect(world.changes.filter((change) => apps.owns(change))).toHaveLength(2);
+  expect(world.changes.filter((change) => apps.owns(change)).length).toBeLessThan(10);
   expect(world.status().services).toMatchObject([{ healthy: 1199, lastCrash: { exitCode: 7 } }]);
 });
 

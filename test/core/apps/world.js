@@ -100,6 +100,14 @@ export class World {
     }
   }
 
+  /** Until the cell has nothing more to start or stop. */
+  settle() {
+    while (this.instances().some(({ state, stopping }) => stopping || state === 'CLAIMED')) {
+      this.start();
+      this.finishStopping();
+    }
+  }
+
   endTask(taskGuid, exitCode) {
     const { containerId: id } = this.state.tasks.get(taskGuid);
     const outcome = { ...OUTCOME, failed: exitCode !== 0, exitCode };

@@ -1,12 +1,10 @@
-import type * as z from 'zod';
-import type { Applied, applyApp } from '../../api/apps/apps.js';
-import { applyManifest } from '../../core/apps/apply.js';
+import type { ManifestInput } from '../../api/apps/apps.js';
 import { describeFaults } from '../../manifest/faults.js';
-import { withArtifacts } from '../../manifest/manifest.js';
-import { HttpError, valueOf } from '../http/http-error.js';
-import type { ServerParts } from '../parts.js';
+import { type Manifest, withArtifacts } from '../../manifest/manifest.js';
+import { HttpError } from '../http/http-error.js';
 
-export async function apply({ engine }: ServerParts, input: z.output<typeof applyApp.input>): Promise<Applied> {
+/** The manifest of a request, with its artifacts filled in. */
+export async function manifestFrom(input: ManifestInput): Promise<Manifest> {
   // A server that is never given a manifest never pays for the YAML parser.
   const { readManifest } = await import('../../manifest/read.js');
   const hashes = new Map(Object.entries(input.sources ?? {}));
@@ -17,6 +15,5 @@ export async function apply({ engine }: ServerParts, input: z.output<typeof appl
   });
   if (!reading.ok)
     throw new HttpError(400, 'InvalidRequest', describeFaults(input.file ?? 'skep.yaml', reading.faults));
-  const manifest = withArtifacts(reading.manifest, hashes);
-  return valueOf(await engine.execute((state, context) => applyManifest(state, manifest, context)));
+  return withArtifacts(reading.manifest, hashes);
 }

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { NAME_PATTERN, NAME_RULE, SECRET_NAME_PATTERN, SECRET_NAME_RULE } from '../../manifest/names.js';
+import { endpoint } from '../endpoint.js';
+import { applied } from './apps.js';
+
+/** Half of what Linux takes as one environment variable. */
+export const MAX_SECRET_BYTES = 64 * 1024;
+export const MAX_SECRETS_PER_APP = 1000;
+
+const app = z.string().regex(NAME_PATTERN, `is not the name of an app: ${NAME_RULE}`);
+const name = z.string().regex(SECRET_NAME_PATTERN, `is not the name of a secret: ${SECRET_NAME_RULE}`);
+
+const secretInfo = z.object({
+  app: z.string(),
+  name: z.string(),
+  /** Counts its values, from 1. */
+  version: z.int(),
+  updatedAt: z.iso.datetime(),
+  by: z.string().optional(),
+});
+export type SecretInfo = z.infer<typeof secretInfo>;
+
+export const putSecret = endpoint({
+  method: 'PUT',
+  path: '/api/v1/secrets/:app/:name',
+  summary: 'Sets a secret, and begins a deploy of whatever uses it. The app need not exist yet.',
+  roles: [],
+  input: z.object({
+    app,
+    name,
+    value: z
+      .string()
+      .refine((value) => new TextEncoder().encode(value).length <= MAX_SECRET_BYTES, 'may hold at most 64 KiB')
+      .refine((value) => !value.includes('\0'), 'cannot hold a NUL character; encode binary data, as with base64'),
+  }),
+  output: z.object({ version: z.int(), deploy: applied.optional() }),
+});
+export type SecretSet = z.infer<typeof putSecret.output>;
+
+export const getSecrets = endpoint({
+  method: 'GET',
+  path: '/api/v1/secrets',
+  summary: 'The secrets of one app or of all, without their values.',
+  roles: ['reader'],
+  input: z.object({ app: app.optional() }),
+  output: z.object({ secrets: z.array(secretInfo) }),
+});
+
+export const deleteSecret = endpoint({
+  method: 'DELETE',
+  path: '/api/v1/secrets/:app/:name',
+  summary: 'Removes a secret that its app does not use.',
+  roles: [],
+  input: z.object({ app, name }),
+  output: z.object({}),
+});

@@ -1,0 +1,42 @@
+import { type Fit, planApp } from '../../api/apps/apps.js';
+import { ApiClient } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { paint, print, printJson } from '../output/style.js';
+import { count } from '../output/words.js';
+import { differing, printChanges } from './changes.js';
+import { explainPlacement } from './explain.js';
+import { hashesOf, loadManifest } from './load-manifest.js';
+
+export interface PlanOptions {
+  app?: string;
+  vars?: Record<string, string>;
+  json?: boolean;
+}
+
+function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
+  const part =
+    needed === 1 ? 'would find no cell' : `would find cells for ${fitting} of ${count(needed, 'new instance')}`;
+  return `${name} ${part}: ${explainPlacement(obstacle!)}`;
+}
+
+/** Throws if an apply would be refused, or would not fit. */
+export async function plan(target: Target, path: string, { app, vars, json }: PlanOptions): Promise<void> {
+  const { file, text, sources } = await loadManifest(path, { app, vars });
+  const result = await new ApiClient(target).call(planApp, {
+    manifest: text,
+    file,
+    app,
+    vars,
+    sources: hashesOf(sources),
+  });
+  const isChanged = differing(result.changes).length > 0;
+  if (json) printJson(result);
+  else if (!isChanged) print(`Nothing would change in ${result.app}`);
+  else {
+    print(`Plan for ${paint('bold', result.app)}${result.revision ? `, against revision ${result.revision}` : ''}`);
+    printChanges(result.changes, { fields: true });
+  }
+  const problems = [...result.obstacles, ...result.fit.filter(({ obstacle }) => obstacle).map(describeMisfit)];
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  if (isChanged && !json) print(`${paint('green', '✓')} It fits. Deploy it with: skep apply`);
+}

@@ -1,0 +1,79 @@
+import { createInterface } from 'node:readline';
+import { deleteSecret, getSecrets, MAX_SECRET_BYTES, putSecret } from '../../api/apps/secrets.js';
+import { ApiClient } from '../../client/api-client.js';
+import type { Target } from '../../client/target.js';
+import { confirm } from '../output/confirm.js';
+import { print, printable, printJson } from '../output/style.js';
+import { formatTable } from '../output/table.js';
+import { age } from '../output/words.js';
+import { UsageError } from '../usage-error.js';
+import { followDeploy } from './follow-deploy.js';
+import { parseSubject } from './subject.js';
+
+function parseSecret(subject: string): { app: string; name: string } {
+  // Whatever follows a "=" may be a value, which no message must repeat.
+  if (subject.includes('=')) throw new UsageError('give the value on stdin, which keeps it out of your history');
+  const { app, name } = parseSubject(subject);
+  if (name === undefined) throw new UsageError(`name the app and the secret, such as shop/api_key, not "${subject}"`);
+  return { app, name };
+}
+
+function askUnseen(prompt: string): Promise<string> {
+  // Without an output, it echoes nothing.
+  const terminal = createInterface({ input: process.stdin, terminal: true });
+  process.stderr.write(prompt);
+  return new Promise<string>((resolve) => terminal.on('close', () => resolve('')).once('line', resolve)).finally(() => {
+    terminal.close();
+    process.stderr.write('\n');
+  });
+}
+
+async function readPiped(): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length > MAX_SECRET_BYTES + '\r\n'.length) throw new Error('a secret may hold at most 64 KiB');
+  }
+  try {
+    // `echo` ends its line, while a file of several lines, such as a key, may need its last line break.
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/^([^\r\n]*)\r?\n$/, '$1');
+  } catch (cause) {
+    throw new Error('a secret must be UTF-8 text; encode binary data, as with base64', { cause });
+  }
+}
+
+export async function setSecret(target: Target, subject: string, options: { detach?: boolean }): Promise<void> {
+  const secret = parseSecret(subject);
+  const value = await (process.stdin.isTTY ? askUnseen(`Value of ${subject}: `) : readPiped());
+  if (value === '') throw new Error('the value is empty, so nothing was changed. Give it on stdin.');
+  const client = new ApiClient(target);
+  const { version, deploy } = await client.call(putSecret, { ...secret, value });
+  print(
+    `Set ${subject} (version ${version})${deploy ? `, and deploying its users as revision ${deploy.revision}` : ''}`,
+  );
+  if (deploy) await followDeploy(client, deploy, options);
+}
+
+export async function listSecrets(
+  target: Target,
+  app: string | undefined,
+  { json }: { json?: boolean },
+): Promise<void> {
+  const { secrets } = await new ApiClient(target).call(getSecrets, { app });
+  if (json) return printJson(secrets);
+  if (secrets.length === 0) return print(`There are no secrets. Set one with: skep secret set ${app ?? 'APP'}/NAME`);
+  const rows = secrets.map((one) => [
+    `${one.app}/${one.name}`,
+    String(one.version),
+    `${age(one.updatedAt)} ago`,
+    printable(one.by ?? '-'),
+  ]);
+  process.stdout.write(formatTable(['SECRET', 'VERSION', 'SET', 'BY'], rows));
+}
+
+export async function removeSecret(target: Target, subject: string, options: { yes?: boolean }): Promise<void> {
+  const secret = parseSecret(subject);
+  await confirm(`Remove the secret ${subject}?`, options);
+  await new ApiClient(target).call(deleteSecret, secret);
+  print(`Removed ${subject}`);
+}

@@ -1,0 +1,96 @@
+// Whether a wait for a deploy or a scaling is over, judged from the app's status.
+import type { AppStatus, RevisionStatus, ServiceStatus } from '../../api/apps/status.js';
+import { count } from '../output/words.js';
+import { explainCrash, explainPlacement } from './explain.js';
+
+/** Long enough for a cell to connect. */
+const PLACEMENT_PATIENCE_MS = 4000;
+/** Old instances usually go at once. One that takes its time holds up nobody. */
+const STOP_PATIENCE_MS = 1000;
+/** For each step of an undo, and for a stopping instance to make room. */
+const STEP_PATIENCE_MS = 90_000;
+
+export interface Goal {
+  app: string;
+  /** When it was asked for, by the server's clock. Earlier crashes do not count against it. */
+  time: string;
+  /** The revision that must go live, or else the one service that must be healthy. */
+  revision?: number;
+  service?: string;
+}
+
+/** How the wait ends, unless the status changes within `afterMs`. */
+export interface Verdict {
+  afterMs: number;
+  failure?: string | RevisionStatus;
+}
+
+export function servicesOf(status: AppStatus, { service }: Goal): ServiceStatus[] {
+  return status.services.filter(({ name }) => service === undefined || name === service);
+}
+
+function judgeRevision(status: AppStatus, { app, revision: number, time }: Goal): Verdict | undefined {
+  const revision = status.revisions.find((known) => known.number === number);
+  if (status.state === 'removing') return { afterMs: 0, failure: `${app} was removed meanwhile` };
+  if (number === undefined || revision?.state === 'deploying' || revision?.state === 'live') return undefined;
+  if (revision?.state !== 'failed')
+    return { afterMs: 0, failure: `revision ${number} of ${app} was superseded by a later one` };
+  const undoing = status.deploy
+    ? []
+    : status.services.filter(
+        ({ rollout, healthy, desired, stopping }) => rollout ?? (stopping > 0 && healthy < desired),
+      );
+  const isStuck = ({ lastCrash, placementError, stopping }: ServiceStatus): boolean =>
+    (lastCrash !== undefined && lastCrash.time >= time) || (placementError !== undefined && stopping === 0);
+  const isRestoring = !status.deploy && status.services.some((service) => service.starting > 0);
+  return {
+    afterMs: (undoing.length > 0 || isRestoring) && !status.services.some(isStuck) ? STEP_PATIENCE_MS : 0,
+    failure: revision,
+  };
+}
+
+function describeUnplaced(status: AppStatus, unplaced: ServiceStatus[]): string {
+  const app = status.name;
+  const lines = unplaced.map(
+    ({ name, waiting, placementError }) =>
+      `${count(waiting, 'instance')} of ${app}/${name} cannot be placed: ${explainPlacement(placementError!)}`,
+  );
+  if (unplaced.some(({ previous, placementError }) => previous > 0 && placementError!.startsWith('insufficient'))) {
+    lines.push('The old instances keep serving, and keep their room. With "rollout: { surge: 0 }" one stops first.');
+  }
+  const until = status.deploy && status.revision !== undefined ? ", until the rollout's deadline" : '';
+  return [...lines, `skep goes on waiting for room${until}; skep status ${app} shows how it stands.`].join('\n');
+}
+
+function judgePlacement(status: AppStatus, lacking: ServiceStatus[]): Verdict | undefined {
+  const afterMs = status.services.some(({ stopping }) => stopping > 0) ? STEP_PATIENCE_MS : PLACEMENT_PATIENCE_MS;
+  const job = status.deploy?.jobs.find(({ run }) => run?.state === 'waiting' && run.reason);
+  if (job) {
+    const cause = `${status.name}/${job.name} cannot be placed: ${explainPlacement(job.run!.reason!)}`;
+    return {
+      afterMs,
+      failure: `${cause}\nskep goes on waiting for room; skep status ${status.name} shows how it stands.`,
+    };
+  }
+  const unplaced = lacking.filter(({ placementError }) => placementError);
+  if (unplaced.length === 0 || lacking.some(({ starting }) => starting > 0)) return undefined;
+  return { afterMs, failure: describeUnplaced(status, unplaced) };
+}
+
+export function judge(status: AppStatus, goal: Goal): Verdict | undefined {
+  const ending = judgeRevision(status, goal);
+  if (ending) return ending;
+  const services = servicesOf(status, goal);
+  const lacking = services.filter(({ healthy, desired }) => healthy < desired);
+  // The server judges a deploy itself, and that may be what cures an old crash.
+  if (goal.revision !== undefined && status.revision !== goal.revision) return judgePlacement(status, lacking);
+  const crash = lacking.find(
+    ({ lastCrash, crashed }) => lastCrash && (crashed > 0 || lastCrash.time >= goal.time),
+  )?.lastCrash;
+  if (crash) return { afterMs: 0, failure: explainCrash(goal.app, crash) };
+  if (lacking.length > 0) return judgePlacement(status, lacking);
+  // What a cell that is just reconnecting reports may change the picture.
+  if (services.some(({ instances }) => instances.some(({ state }) => state === 'unreachable')))
+    return { afterMs: PLACEMENT_PATIENCE_MS };
+  return { afterMs: services.some(({ stopping }) => stopping > 0) ? STOP_PATIENCE_MS : 0 };
+}
