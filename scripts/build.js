@@ -4,6 +4,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { buildDashboard } from './build-dashboard.js';
 import { licenceNotices } from './licence-notices.js';
 
 process.chdir(join(import.meta.dirname, '..'));
@@ -32,7 +33,8 @@ async function buildCommand() {
     metafile: true,
   });
   chmodSync(manifest.bin.skep, 0o755);
-  writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(Object.keys(metafile.inputs)));
+  const inputs = [...Object.keys(metafile.inputs), ...(await buildDashboard())];
+  writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(inputs));
 }
 
 async function buildLibraries() {

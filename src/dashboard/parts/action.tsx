@@ -1,0 +1,69 @@
+import { createContext, type JSX } from 'preact';
+import { useContext, useState } from 'preact/hooks';
+import { outage, writes } from '../server/session.js';
+import { useStore } from '../store.js';
+import type { Parent } from './basics.js';
+import { Dialog } from './dialog.js';
+
+/** It only hides what would be refused. The server decides who may change what. */
+export const IsAdmin = createContext(false);
+
+interface ActionProps extends Parent {
+  label: string;
+  title: string;
+  run: (fields: FormData) => Promise<unknown>;
+}
+
+function Confirmation({ label, title, run, children, close }: ActionProps & { close: () => void }): JSX.Element {
+  const [{ busy, fault }, setProgress] = useState<{ busy?: boolean; fault?: string }>({});
+  async function submit(form: HTMLFormElement): Promise<void> {
+    setProgress({ busy: true });
+    try {
+      await run(new FormData(form));
+      close();
+    } catch (error) {
+      setProgress({ fault: (error as Error).message });
+    }
+    writes.set(writes.value + 1);
+  }
+  return (
+    <Dialog title={title} onClose={close}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (!busy) void submit(event.currentTarget);
+        }}
+      >
+        {children}
+        {fault && (
+          <p class="fault" role="alert">
+            {fault}
+          </p>
+        )}
+        <footer>
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          <button class="primary" disabled={busy}>
+            {label}
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}
+
+/** A button for admins, which says what it will do and asks first. */
+export function Action(props: ActionProps): JSX.Element | null {
+  const [isOpen, setOpen] = useState(false);
+  const [isAdmin, isAway] = [useContext(IsAdmin), useStore(outage) !== undefined];
+  if (!isAdmin) return null;
+  return (
+    <>
+      <button aria-label={props.title} disabled={isAway} onClick={() => setOpen(true)}>
+        {props.label}
+      </button>
+      {isOpen && <Confirmation {...props} close={() => setOpen(false)} />}
+    </>
+  );
+}

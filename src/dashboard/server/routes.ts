@@ -1,0 +1,45 @@
+// The routes that the page calls. Only their types are imported, which keeps the schemas and zod out of the page.
+import type * as apps from '../../api/apps/apps.js';
+import type * as logs from '../../api/apps/logs.js';
+import type * as runs from '../../api/apps/runs.js';
+import type * as cells from '../../api/cells.js';
+import type { Endpoint } from '../../api/endpoint.js';
+import type * as overview from '../../api/overview.js';
+import type * as resources from '../../api/resources.js';
+import type * as timeline from '../../api/timeline.js';
+import type * as reasons from '../../api/why.js';
+
+type All = typeof apps &
+  typeof logs &
+  typeof runs &
+  typeof cells &
+  typeof overview &
+  typeof resources &
+  typeof timeline &
+  typeof reasons;
+
+export const ROUTES = {
+  getSession: 'GET /api/v1/session',
+  getOverview: 'GET /api/v1/overview',
+  pageApps: 'GET /api/v1/overview/apps',
+  pageCells: 'GET /api/v1/overview/cells',
+  pageLrps: 'GET /api/v1/overview/lrps',
+  pageTasks: 'GET /api/v1/overview/tasks',
+  getCellView: 'GET /api/v1/overview/cells/:cell',
+  getLrpView: 'GET /api/v1/overview/lrp',
+  listEvents: 'GET /api/v1/events',
+  why: 'GET /api/v1/why',
+  getApp: 'GET /api/v1/apps/:app',
+  listResources: 'GET /api/v1/apps/:app/resources',
+  scaleService: 'PUT /api/v1/apps/:app/services/:service/instances',
+  startRun: 'PUT /api/v1/runs/:id',
+  readLogs: 'POST /api/v1/logs',
+  getDrain: 'GET /api/v1/cells/:cell/drain',
+  previewDrain: 'GET /api/v1/cells/:cell/drain/preview',
+  drainCell: 'PUT /api/v1/cells/:cell/drain',
+  uncordonCell: 'DELETE /api/v1/cells/:cell/drain',
+} satisfies Partial<Record<keyof All, `${Endpoint['method']} /${string}`>>;
+
+export type RouteName = keyof typeof ROUTES;
+export type InputOf<Name extends RouteName> = All[Name]['input']['_output'];
+export type OutputOf<Name extends RouteName> = All[Name]['output']['_output'];

@@ -1,0 +1,132 @@
+import type { JSX } from 'preact';
+import type { AppStatus, Crash, ServiceStatus } from '../../../api/apps/status.js';
+import { number } from '../../format.js';
+import { linkTo } from '../../navigation.js';
+import { Action } from '../../parts/action.js';
+import { Ago, Badge, Bar, CellLink, LastLines, Panel } from '../../parts/basics.js';
+import { Table } from '../../parts/table.js';
+import { Why } from '../../parts/why.js';
+import { call } from '../../server/request.js';
+import { serverNowMs } from '../../server/session.js';
+
+const RECENT_CRASH_MS = 15 * 60_000;
+
+interface Props {
+  app: AppStatus;
+  service: ServiceStatus;
+}
+
+function Rollout({
+  desired,
+  healthy,
+  starting,
+  waiting,
+  crashed,
+  previous,
+  stopping,
+  revision,
+}: ServiceStatus): JSX.Element {
+  const others = Object.entries({ starting, waiting, crashed, stopping, 'still on the old revision': previous });
+  return (
+    <div class="meter rollout">
+      <div>
+        <span>
+          <strong>
+            {number(healthy)} of {number(desired)}
+          </strong>{' '}
+          healthy on revision {revision}
+        </span>
+        <span class="muted">
+          {others
+            .filter(([, count]) => count > 0)
+            .map(([what, count]) => `${number(count)} ${what}`)
+            .join(' · ')}
+        </span>
+      </div>
+      <Bar
+        of={desired}
+        parts={[
+          ['good', healthy],
+          ['busy', starting],
+          ['warn', waiting],
+          ['bad', crashed],
+        ]}
+      />
+    </div>
+  );
+}
+
+function LastCrash({
+  crash: { index, cellId, time, reason, lastLines },
+  isDown,
+}: {
+  crash: Crash;
+  isDown: boolean;
+}): JSX.Element {
+  const isRecent = isDown || serverNowMs() - Date.parse(time) < RECENT_CRASH_MS;
+  return (
+    <div class={`notice ${isRecent ? 'bad' : 'plain'}`}>
+      <p>
+        <strong>Instance {index} crashed</strong> <Ago time={time} /> on <CellLink id={cellId} />: {reason}
+      </p>
+      <LastLines lines={lastLines} open={isRecent} />
+    </div>
+  );
+}
+
+function Scale({ app, service: { name, desired } }: Props): JSX.Element {
+  const run = (fields: FormData): Promise<unknown> =>
+    call('scaleService', { app: app.name, service: name, instances: Number(fields.get('instances')) });
+  return (
+    <Action label="Scale" title={`Scale ${app.name}/${name}`} run={run}>
+      <label>
+        Instances <input name="instances" type="number" min={0} required defaultValue={desired} />
+      </label>
+      <p class="muted">
+        It holds until the next <code>skep apply</code>.
+      </p>
+    </Action>
+  );
+}
+
+export function Service({ app, service }: Props): JSX.Element {
+  const { name, processGuid, instances, desired, waiting, crashed, lastCrash } = service;
+  return (
+    <Panel
+      title={name}
+      beside={<span class="muted">service</span>}
+      controls={
+        <>
+          <a class="button" href={linkTo(['apps', app.name, 'logs'], { name })}>
+            Logs
+          </a>
+          <Scale app={app} service={service} />
+        </>
+      }
+    >
+      <Rollout {...service} />
+      {waiting > 0 && <Why guid={processGuid} />}
+      {lastCrash && <LastCrash crash={lastCrash} isDown={crashed > 0} />}
+      {instances.length > 0 && (
+        <Table
+          rows={instances}
+          keyOf={({ revision, index, cellId }) => `${revision} ${index} ${cellId}`}
+          columns={{
+            Instance: ({ index }) => `${name}/${index}`,
+            State: ({ state }) => <Badge state={state} />,
+            Revision: ({ revision }) => revision,
+            Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
+            Address: ({ address }) => address && <code>{address}</code>,
+            Since: ({ since }) => <Ago time={since} />,
+            Crashes: ({ crashes }) => crashes,
+          }}
+        />
+      )}
+      {desired > instances.length && (
+        <footer class="pager">
+          <a href={linkTo(['lrps', processGuid])}>All {number(desired)} instances</a>
+        </footer>
+      )}
+    </Panel>
+  );
+}

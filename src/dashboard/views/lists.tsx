@@ -1,0 +1,169 @@
+// The tables of everything of one kind.
+import type { JSX } from 'preact';
+import type { InstanceCounts, Page } from '../../api/overview.js';
+import { number, size } from '../format.js';
+import { linkTo } from '../navigation.js';
+import { Ago, Badge, Bar, CellLink, Chips, Empty, Heading, Meter, Pending, SubjectLink } from '../parts/basics.js';
+import { type Columns, Filter, PagedTable, usePageQuery } from '../parts/table.js';
+import { Why } from '../parts/why.js';
+import { type Live, useLive } from '../server/use-live.js';
+import { NO_CELLS, stateOfCell } from './cell-map.js';
+
+interface ListProps<Row> {
+  title: string;
+  note?: string;
+  filter: string;
+  live: Live<Page<Row>>;
+  columns: Columns<Row>;
+  keyOf: (row: Row) => string;
+  empty: JSX.Element;
+}
+
+function List<Row>({ title, note, filter, live, ...table }: ListProps<Row>): JSX.Element {
+  return (
+    <>
+      <Heading
+        title={title}
+        note={note}
+        badge={live.data && <span class="count plain">{number(live.data.total)}</span>}
+      >
+        <Filter label={filter} />
+      </Heading>
+      <div class="panel">{live.data ? <PagedTable page={live.data} {...table} /> : <Pending live={live} />}</div>
+    </>
+  );
+}
+
+export function Progress({
+  desired,
+  running,
+  starting = 0,
+  waiting = 0,
+  crashed = 0,
+}: Partial<InstanceCounts> & { desired: number; running: number }): JSX.Element {
+  return (
+    <div class="meter">
+      <div>
+        <span>
+          {number(running)} <span class="muted">of {number(desired)}</span>
+        </span>
+      </div>
+      <Bar
+        of={desired}
+        parts={[
+          ['good', running],
+          ['busy', starting],
+          ['warn', waiting],
+          ['bad', crashed],
+        ]}
+      />
+    </div>
+  );
+}
+
+export function AppsView(): JSX.Element {
+  return (
+    <List
+      title="Apps"
+      filter="Filter by name or state"
+      live={useLive('pageApps', usePageQuery())}
+      keyOf={({ name }) => name}
+      columns={{
+        App: ({ name }) => <SubjectLink subject={{ app: name }} />,
+        State: ({ state }) => <Badge state={state} />,
+        Healthy: ({ healthy, desired }) => <Progress running={healthy} desired={desired} />,
+        'Services and jobs': ({ services, jobs }) => <Chips items={[...services, ...jobs]} />,
+        Revision: ({ revision }) => revision,
+        Deployed: ({ deployedAt }) => deployedAt && <Ago time={deployedAt} />,
+      }}
+      empty={
+        <Empty title="No apps yet">
+          Write a manifest with <code>skep init</code>, then deploy it with <code>skep apply</code>.
+        </Empty>
+      }
+    />
+  );
+}
+
+export function CellsView(): JSX.Element {
+  return (
+    <List
+      title="Cells"
+      filter="Filter by id, zone, status or label"
+      live={useLive('pageCells', usePageQuery())}
+      keyOf={({ id }) => id}
+      columns={{
+        Cell: ({ id }) => <SubjectLink subject={{ cellId: id }} />,
+        Status: (cell) => <Badge state={stateOfCell(cell)} />,
+        Zone: ({ zone }) => zone,
+        Memory: ({ used, capacity }) => <Meter used={used.memoryMb} of={capacity.memoryMb} format={size} />,
+        Disk: ({ used, capacity }) => <Meter used={used.diskMb} of={capacity.diskMb} format={size} />,
+        Containers: ({ used, capacity }) => <Meter used={used.containers} of={capacity.containers} format={number} />,
+      }}
+      empty={NO_CELLS}
+    />
+  );
+}
+
+export function LrpsView(): JSX.Element {
+  return (
+    <List
+      title="LRPs"
+      note="Long-running processes: the services of apps, and whatever BBS clients have desired."
+      filter="Filter by guid or domain"
+      live={useLive('pageLrps', usePageQuery())}
+      keyOf={({ processGuid }) => processGuid}
+      columns={{
+        'Process guid': ({ processGuid }) => <SubjectLink subject={{ processGuid }} />,
+        Domain: ({ domain }) => domain,
+        Running: ({ desired, instances }) => <Progress desired={desired} {...instances} />,
+        Memory: ({ memoryMb }) => memoryMb > 0 && size(memoryMb),
+        Annotation: ({ annotation }) => annotation && <span class="clipped muted">{annotation}</span>,
+      }}
+      empty={
+        <Empty title="No LRPs are desired">
+          Deploy an app with <code>skep apply</code>, or see <code>skep lrp --help</code>.
+        </Empty>
+      }
+    />
+  );
+}
+
+export function TasksView(): JSX.Element {
+  const live = useLive('pageTasks', usePageQuery());
+  const firstWaiting = live.data?.items.filter(({ state, reason }) => state === 'waiting' && reason).slice(0, 3);
+  return (
+    <List
+      title="Tasks"
+      note="Work that runs once. A task is listed until it has been resolved or has expired."
+      filter="Filter by guid, domain or state"
+      live={live}
+      keyOf={({ taskGuid }) => taskGuid}
+      columns={{
+        'Task guid': (task) => (
+          <>
+            <a class="subject" href={linkTo(['timeline'], { guid: task.taskGuid })}>
+              {task.taskGuid}
+            </a>
+            {task.app && (
+              <p class="small">
+                <SubjectLink subject={task} />
+              </p>
+            )}
+          </>
+        ),
+        State: ({ state }) => <Badge state={state} />,
+        Domain: ({ domain }) => domain,
+        Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
+        Created: ({ createdAt }) => <Ago time={createdAt} />,
+        Reason: (task) => (firstWaiting?.includes(task) ? <Why guid={task.taskGuid} /> : task.reason),
+        Annotation: ({ annotation }) => annotation && <span class="clipped muted">{annotation}</span>,
+      }}
+      empty={
+        <Empty title="No tasks">
+          Start one with <code>skep run -- COMMAND</code>.
+        </Empty>
+      }
+    />
+  );
+}

@@ -1,0 +1,59 @@
+import type { JSX } from 'preact';
+import { size } from '../format.js';
+import { linkTo } from '../navigation.js';
+import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
+import { RecentEvents } from '../parts/events.js';
+import { Filter, PagedTable, usePageQuery } from '../parts/table.js';
+import { Why } from '../parts/why.js';
+import { useLive } from '../server/use-live.js';
+import { Progress } from './lists.js';
+
+export function LrpView({ guid }: { guid: string }): JSX.Element {
+  const live = useLive('getLrpView', { guid, ...usePageQuery() });
+  const { lrp, instances } = live.data ?? {};
+  return (
+    <>
+      <Heading title={guid} under={['LRPs', 'lrps']} note={instances && !lrp && 'It is no longer desired.'} />
+      {!instances && <Pending live={live} />}
+      {instances && (
+        <div class="columns">
+          <Panel title="Instances" controls={<Filter label="Filter by state or cell" />}>
+            {Boolean(lrp?.instances.waiting) && <Why guid={guid} />}
+            <PagedTable
+              page={instances}
+              keyOf={({ index, cellId, state }) => `${index} ${cellId} ${state}`}
+              columns={{
+                Index: ({ index }) => String(index),
+                State: ({ state }) => <Badge state={state} />,
+                Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
+                Address: ({ address }) => address && <code>{address}</code>,
+                Since: ({ since }) => <Ago time={since} />,
+                Crashes: ({ crashes }) => crashes,
+                Reason: ({ reason }) => reason,
+              }}
+              empty={<Empty title="It has no instances" />}
+            />
+          </Panel>
+          <div class="stack">
+            {lrp && (
+              <Panel title="Definition">
+                <Facts
+                  facts={{
+                    Running: <Progress desired={lrp.desired} {...lrp.instances} />,
+                    ...(lrp.app && { Service: <SubjectLink subject={lrp} /> }),
+                    Domain: lrp.domain,
+                    Rootfs: <code>{lrp.rootfs}</code>,
+                    Memory: lrp.memoryMb > 0 && size(lrp.memoryMb),
+                    Disk: lrp.diskMb > 0 && size(lrp.diskMb),
+                    Annotation: lrp.annotation,
+                  }}
+                />
+              </Panel>
+            )}
+            <RecentEvents title="Timeline" filter={{ guid }} all={linkTo(['timeline'], { guid })} />
+          </div>
+        </div>
+      )}
+    </>
+  );
+}
