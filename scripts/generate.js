@@ -1,6 +1,8 @@
-// Turns each folder of proto/ into TypeScript. The result is committed, so that a build needs no protobuf compiler.
+// Turns each folder of proto/ into TypeScript, and src/api into openapi.json.
+// The result is committed, so that a build needs no protobuf compiler.
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { writeOpenApi } from './openapi.js';
 
 const targets = {
   'proto/bbs': 'src/model/generated',
@@ -13,3 +15,4 @@ for (const [folder, out] of Object.entries(targets).filter(([folder]) => existsS
   const template = JSON.stringify({ version: 'v2', clean: true, plugins });
   execFileSync('buf', ['generate', folder, '--template', template], { stdio: 'inherit' });
 }
+await writeOpenApi();

@@ -49,6 +49,7 @@ export const listEvents = endpoint({
   roles: ['reader'],
   input: filter.extend({
     before: id.describe('Only events with a lower id.'),
+    repeats: z.enum(['list', 'omit']).optional().describe('`omit` keeps only the newest of a problem that recurs.'),
     limit: z.coerce.number().int().min(0).max(MAX_LISTED_EVENTS).optional().describe('By default 100.'),
   }),
   output: z.object({

@@ -21,19 +21,28 @@ function matcher({ app, name, cell, guid, level, since, until }: EventFilter): (
 export interface EventQuery extends EventFilter {
   readonly after?: number;
   readonly before?: number;
+  readonly repeats?: 'list' | 'omit';
   /** Of the newest. */
   readonly limit?: number;
+}
+
+function withoutRepeats(events: readonly Event[]): Event[] {
+  const keyOf = ({ id, type, level, app, name, processGuid }: Event): string | number =>
+    level === 'problem' && (name ?? processGuid) ? `${type} ${app} ${name ?? processGuid}` : id;
+  const newest = new Map(events.map((event) => [keyOf(event), event]));
+  return events.filter((event) => newest.get(keyOf(event)) === event);
 }
 
 export function findEvents(state: State, query: EventQuery): EventList {
   const { after = 0, before = Infinity, limit = Infinity } = query;
   const matches = matcher(query);
-  const found: Event[] = [];
+  let found: Event[] = [];
   let lastId = 0;
   for (const event of entries.all(state).values()) {
     lastId = Math.max(lastId, event.id);
     if (event.id > after && event.id < before && matches(event)) found.push(event);
   }
   found.sort((a, b) => a.id - b.id);
+  if (query.repeats === 'omit') found = withoutRepeats(found);
   return { events: found.slice(Math.max(0, found.length - limit)), more: found.length > limit, lastId };
 }

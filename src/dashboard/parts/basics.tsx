@@ -12,9 +12,9 @@ export interface Parent {
 }
 
 const TONES: Record<string, RegExp> = {
-  good: /^(healthy|running|ready|live|succeeded|created)$/,
-  bad: /^(failed|crashed|lost|blocked|suspect)$/,
-  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining|tainted)$/,
+  good: /^(healthy|running|ready|live|succeeded)$/,
+  bad: /^(failed|interrupted|crashed|lost|blocked|suspect)$/,
+  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining)$/,
   busy: /^(\w+ing)$/,
 };
 

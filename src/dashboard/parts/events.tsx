@@ -66,7 +66,7 @@ export function EventsByDay({ events }: { events: readonly Event[] }): JSX.Eleme
 }
 
 export function RecentEvents({ title, filter, all }: { title: string; filter: EventFilter; all: string }): JSX.Element {
-  const live = useLive('listEvents', { ...filter, limit: 10 });
+  const live = useLive('listEvents', { ...filter, repeats: 'omit', limit: 10 });
   const events = live.data?.events.toReversed();
   return (
     <Panel title={title} controls={<a href={all}>All events</a>}>

@@ -1,0 +1,33 @@
+import { chromium } from 'playwright-core';
+import { afterAll, onTestFinished } from 'vitest';
+import { findOnPath, needPeer } from '../support/peers.js';
+
+const CHROMIUM = findOnPath('chromium');
+// Without these, Chromium calls its makers at each start.
+const OFFLINE = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+];
+
+let browser;
+afterAll(async () => (await browser)?.close());
+
+/** A page in a profile of its own. `faults` gathers script errors, breaches of the policy, and requests to elsewhere. */
+export async function newPage(context, options) {
+  needPeer(context, CHROMIUM, 'run .ci/peers/chromium.sh');
+  browser ??= chromium.launch({ executablePath: CHROMIUM, args: OFFLINE });
+  const profile = await (await browser).newContext(options);
+  onTestFinished(() => profile.close());
+  const page = await profile.newPage();
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('dialog', (dialog) => (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
+  page.on('console', (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+  page.on('request', (request) => new URL(request.url()).hostname !== '127.0.0.1' && faults.push(request.url()));
+  return { page, faults };
+}
