@@ -1,5 +1,12 @@
 #!/usr/bin/env bash
-# Prometheus and promtool, which scrape and check /metrics and the example alert rules.
+# Debian's Prometheus and promtool, which scrape and check /metrics and the example alert rules. The package is only
+# unpacked, because installing it would start a service.
 set -euo pipefail
-folder="$(dirname "$0")/../../.peers/prometheus"
-[ -x "$folder/bin/promtool" ] || micromamba create -q -y -p "$(realpath -m "$folder")" -c conda-forge prometheus
+folder="$(realpath -m "$(dirname "$0")/../../.peers/prometheus")"
+[ -x "$folder/usr/bin/promtool" ] && exit 0
+mkdir -p "$folder"
+cd "$folder"
+apt-get update -qq
+apt-get download -qq prometheus
+dpkg-deb --extract prometheus_*.deb .
+rm prometheus_*.deb

@@ -9,7 +9,7 @@ import { ROOT, sandbox } from '../support/cluster.js';
 import { needPeer, PEERS_FOLDER } from '../support/peers.js';
 import { joinedCell, secureServer, statusOf } from '../support/secure-cluster.js';
 
-const BIN = join(PEERS_FOLDER, 'prometheus/bin');
+const BIN = join(PEERS_FOLDER, 'prometheus/usr/bin');
 const EXAMPLE = join(ROOT, 'examples/prometheus');
 const ANY_PORT = ['--metrics-listen', '127.0.0.1:0'];
 
@@ -27,7 +27,11 @@ async function metricsHostOf({ output }) {
 
 /** Starts Prometheus in this folder, and resolves to a way to ask it for the values of a query. */
 async function startPrometheus(folder) {
-  const child = spawn(join(BIN, 'prometheus'), ['--web.listen-address=127.0.0.1:0'], { cwd: folder });
+  const child = spawn(
+    join(BIN, 'prometheus'),
+    ['--config.file=prometheus.yml', '--storage.tsdb.path=data', '--web.listen-address=127.0.0.1:0'],
+    { cwd: folder },
+  );
   onTestFinished(() => child.exitCode === null && child.kill('SIGKILL') && once(child, 'exit'));
   let log = '';
   child.stderr.on('data', (text) => (log += text));

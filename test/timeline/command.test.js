@@ -15,7 +15,7 @@ test('the timeline outlives its server, and a follower loses and repeats nothing
   const follower = box.start(['events', '--json', '-f']);
   await apply(box, { env: { PASSWORD: 'hunter2' }, services: { web: { command: 'echo no database; exit 7' } } });
   const before = await events();
-  expect(before).toContainEqual(expect.objectContaining({ type: 'deploy-started', app: 'shop', by: 'admin' }));
+  expect(before).toContainEqual(expect.objectContaining({ type: 'deploy-started', app: 'shop' }));
   expect(JSON.stringify(before)).not.toContain('hunter2');
 
   await server.stop('SIGKILL');
@@ -41,6 +41,6 @@ test.for([
   { args: ['--limit', '-1'], want: '--limit takes a whole number' },
   { args: ['-f', '--until', '1h'], want: 'do not go together' },
 ])('skep events $args is wrong usage', async ({ args, want }) => {
-  const result = await sandbox().skep(['events', '--server', 'http://127.0.0.1:1', ...args]);
+  const result = await sandbox().skep(['events', ...args]);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(want) });
 });

@@ -41,9 +41,7 @@ export function uiRoutes(): Route[] {
   const get = (path: string, handle: Route['handle']): Route => ({ method: 'GET', path, roles: 'anyone', handle });
   const names = Object.keys(TYPES) as (keyof typeof TYPES)[];
   return [
-    ...['/', '/ui'].map((path) =>
-      get(path, ({ response }) => void response.writeHead(302, { Location: '/ui/' }).end()),
-    ),
+    get('/ui', ({ response }) => void response.writeHead(302, { Location: '/ui/' }).end()),
     ...names.map((name) => get(name === 'index.html' ? '/ui/' : `/ui/${name}`, (call) => send(call, name))),
   ];
 }
