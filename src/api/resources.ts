@@ -28,3 +28,83 @@ export const listResources = endpoint({
   input: z.object({ app }),
   output: z.object({ resources: z.array(resourceStatus) }),
 });
+
+const attributeChange = z.object({
+  name: z.string(),
+  /** As JSON. Each is left out unless the manifest wrote it out and the provider does not call it sensitive. */
+  before: z.string().optional(),
+  after: z.string().optional(),
+  /** Why `after` is left out. */
+  hidden: z.enum(['sensitive', 'unknown']).optional(),
+  forcesReplacement: z.boolean(),
+});
+export type AttributeChange = z.infer<typeof attributeChange>;
+
+const resourceChange = z.object({
+  name: z.string(),
+  type: z.string(),
+  action: z.enum(['none', 'create', 'update', 'replace', 'delete']),
+  attributes: z.array(attributeChange),
+  /** The services and jobs that may get new values from it. */
+  affects: z.array(z.string()),
+  note: z.string().optional(),
+});
+export type ResourceChange = z.infer<typeof resourceChange>;
+
+const resourcePlan = z.object({
+  changes: z.array(resourceChange),
+  /** There if the providers have nothing to do or to record. */
+  settled: z.string().optional(),
+});
+export type ResourcePlan = z.infer<typeof resourcePlan>;
+
+/** What an apply takes over from the plan that came before it. */
+export const resourceConsent = z.object({
+  /** The resources that may be replaced or deleted. */
+  confirmed: z.array(z.string()).optional(),
+  /** Spares the providers a second look, and the app a new revision, unless a resource has changed since. */
+  settled: z.string().optional(),
+});
+export type ResourceConsent = z.infer<typeof resourceConsent>;
+
+export const planResources = endpoint({
+  method: 'POST',
+  path: '/api/v1/resources/plan',
+  summary:
+    "Asks the providers what applying a manifest would do to an app's resources. One line, however long that takes.",
+  roles: [],
+  input: z.object({
+    manifest: z.string(),
+    file: z.string().max(4096).optional(),
+    app: app.optional(),
+    vars: z.record(z.string(), z.string()).optional(),
+  }),
+  output: z.union([resourcePlan, z.object({ failure: z.string() })]),
+  responds: 'lines',
+});
+
+const progress = z.union([
+  /** `output` is a provisioner's. */
+  z.object({ kind: z.enum(['step', 'output']), name: z.string(), text: z.string(), position: z.number() }),
+  z.object({ kind: z.literal('ended'), failure: z.string().optional() }),
+]);
+export type ResourceProgress = z.infer<typeof progress>;
+
+export const followResources = endpoint({
+  method: 'GET',
+  path: '/api/v1/apps/:app/resources/progress',
+  summary: "What an app's last apply does to its resources, until that has ended.",
+  roles: [],
+  input: z.object({ app, after: z.coerce.number().optional() }),
+  output: progress,
+  responds: 'lines',
+});
+
+export const forgetResource = endpoint({
+  method: 'DELETE',
+  path: '/api/v1/apps/:app/resources/:name',
+  summary: 'Drops the record of a resource, and leaves the object itself as it is.',
+  roles: [],
+  input: z.object({ app, name: z.string().min(1).max(255) }),
+  output: z.object({}),
+});

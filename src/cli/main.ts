@@ -23,6 +23,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['token', 'credentials'], () => import('./commands/identity.js')],
   [['backup', 'restore', 'key'], () => import('./commands/storage.js')],
   [['lrp', 'task', 'domain'], () => import('./commands/raw-model.js')],
+  [['resources'], () => import('./commands/resources.js')],
   [['plugin'], () => import('./commands/plugin.js')],
 ];
 

@@ -3,6 +3,7 @@ import { isMapping, type Mapping } from './document.js';
 import { type Path, quote } from './faults.js';
 import { isUnset } from './fields.js';
 import { SECRET_NAME_PATTERN, SECRET_NAME_RULE } from './names.js';
+import { checkResourceReference } from './resources.js';
 
 interface LateKind {
   /** How to write one. */
@@ -26,6 +27,7 @@ const KINDS: Record<string, LateKind> = {
     check: (name) => (SECRET_NAME_PATTERN.test(name) ? undefined : `${quote(name)} is no secret: ${SECRET_NAME_RULE}`),
   },
   services: { form: 'services.NAME.host or .port', check: checkService },
+  resources: { form: 'resources.NAME.ATTRIBUTE', check: checkResourceReference },
 };
 
 /** The rest of a manifest decides what is placed where, and so must be known at once. */

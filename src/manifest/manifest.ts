@@ -1,6 +1,7 @@
 // What a manifest means, however it was spelt. Specs are stored and compared, so a key that was left out stays absent,
 // and its default is applied only in workloads.ts: then a release that adds a key restarts nothing.
 import type { Schedule } from './cron.js';
+import type { Declarations } from './declarations.js';
 
 /** Pairs in the order of their names. */
 export type Pairs = [name: string, value: string][];
@@ -90,6 +91,7 @@ export interface Manifest {
   app: string;
   services: Service[];
   jobs: Job[];
+  resources?: Declarations;
 }
 
 /** Each `source`, once. */

@@ -3,6 +3,7 @@ import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.
 import { MAX_MANIFEST_BYTES } from './limits.js';
 import type { Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
 import { resolveReferences } from './references.js';
+import { readDeclarations } from './resources.js';
 import { checkRules, type CheckSource } from './rules.js';
 import { manifestSchema, SKIPPED_KEY, type WrittenJob, type WrittenManifest, type WrittenService } from './schema.js';
 import { byteLength, cleanText, TOO_LARGE } from './text.js';
@@ -105,10 +106,11 @@ function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Readi
   const parsed = manifestSchema.safeParse(resolved);
   for (const { path, message } of parsed.error?.issues ?? []) report(path as Path, message);
   checkRules(resolved, checkSource, report);
+  const resources = parsed.data && readDeclarations(parsed.data, resolved, { lineOf, report });
   if (!parsed.success || faults.length > 0) return refusal(faults);
 
-  const manifest = manifestOf(parsed.data, lineOf(['env']));
-  if (manifest.services.length + manifest.jobs.length === 0) {
+  const manifest = { ...manifestOf(parsed.data, lineOf(['env'])), resources };
+  if (manifest.services.length + manifest.jobs.length === 0 && !resources) {
     throw new FatalFault(lineOf(['app']), 'the app has no "services" and no "jobs"; to stop it all, use skep remove');
   }
   return { ok: true, manifest, text };

@@ -16,6 +16,7 @@ import {
 import { egress, image, imageCredentials, placement, volumes } from './isolation.js';
 import { MAX_INSTANCES } from './limits.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
+import { resourceKeys } from './resources.js';
 import { routes } from './routes.js';
 
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGWINCH', 'SIGKILL'];
@@ -131,6 +132,7 @@ export const manifestSchema = section({
     .optional()
     .describe('Commands that run on a schedule, in a deploy, or with skep run.'),
   env: env.describe('Environment variables of every service and job.'),
+  ...resourceKeys,
   vars: textsOf('a mapping such as { NAME: default }')
     .optional()
     .describe('Defaults for ${{ vars.NAME }}, which --var overrides.'),

@@ -25,6 +25,7 @@ import { nodeRoutes } from './nodes/routes.js';
 import { overviewRoutes } from './overview/routes.js';
 import type { ServerParts } from './parts.js';
 import type { PluginOptions } from './resources/plugin-options.js';
+import { serveResources } from './resources/routes.js';
 import { Routers } from './routers/routers.js';
 import { storageRoutes } from './storage/routes.js';
 import { timelineRoutes } from './timeline/routes.js';
@@ -88,6 +89,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...bbsRoutes(engine, convergence),
       ...cellRoutes(parts),
       ...appRoutes(parts),
+      ...serveResources(parts, options.plugins),
       ...nodeRoutes(parts),
       ...storageRoutes(parts),
       ...timelineRoutes(parts),

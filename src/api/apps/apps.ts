@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MAX_INSTANCES } from '../../manifest/limits.js';
 import { sha256 } from '../artifacts.js';
 import { endpoint } from '../endpoint.js';
+import { resourceConsent } from '../resources.js';
 import { appStatus } from './status.js';
 
 export const MAX_LISTED_INSTANCES = 1000;
@@ -76,7 +77,7 @@ export const applyApp = endpoint({
   path: '/api/v1/apps',
   summary: 'Checks a manifest and begins to deploy it. The server finishes the deploy by itself.',
   roles: [],
-  input: manifestInput,
+  input: manifestInput.extend({ resources: resourceConsent.optional() }),
   output: applied,
 });
 
@@ -140,6 +141,7 @@ export const removeApp = endpoint({
   path: '/api/v1/apps/:app',
   summary: "Stops an app's instances and runs. The app is gone once the instances have stopped.",
   roles: [],
-  input: z.object({ app: name }),
+  /** An app that has resources is removed only with `deleteResources`. */
+  input: z.object({ app: name, deleteResources: z.stringbool().optional() }),
   output: z.object({}),
 });

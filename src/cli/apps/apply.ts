@@ -6,6 +6,8 @@ import type { Target } from '../../client/target.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
 import { count, formatBytes } from '../output/words.js';
+import { awaitDeleted, followProviders } from '../resources/follow.js';
+import { askProviders, confirmChanges, printResourceChanges } from '../resources/plan.js';
 import { differing } from './changes.js';
 import { followDeploy } from './follow-deploy.js';
 import { hashesOf, loadManifest, type Source } from './load-manifest.js';
@@ -14,9 +16,10 @@ export interface ApplyOptions {
   app?: string;
   vars?: Record<string, string>;
   detach?: boolean;
+  yes?: boolean;
 }
 
-async function upload(client: ApiClient, name: string, { sha256, files, bytes, chunks }: Source): Promise<void> {
+export async function upload(client: ApiClient, name: string, { sha256, files, bytes, chunks }: Source): Promise<void> {
   if ((await client.call(findArtifact, { sha256 })).stored) return;
   const progress = startProgress();
   function* counted(): Generator<Buffer> {
@@ -32,24 +35,35 @@ async function upload(client: ApiClient, name: string, { sha256, files, bytes, c
 }
 
 /** Deploys a manifest, or the one in a folder, as `skep apply` does. Throws if the deploy fails. */
-export async function applyFile(target: Target, path: string, { app, vars, detach }: ApplyOptions = {}): Promise<void> {
-  const { file, text, sources } = await loadManifest(path, { app, vars });
+export async function applyFile(
+  target: Target,
+  path: string,
+  { app, vars, detach, yes }: ApplyOptions = {},
+): Promise<void> {
+  const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
   const client = new ApiClient(target);
-  const hashes = hashesOf(sources);
+  const input = { manifest: text, file, app, vars, sources: hashesOf(sources) };
+  const { changes, settled } = await askProviders(client, manifest, input);
+  if (changes.length > 0) print(`Resources of ${paint('bold', manifest.app)}`);
+  printResourceChanges(changes);
+  const confirmed = await confirmChanges(changes, { yes });
   const submit = async (): Promise<Applied> => {
     for (const [name, source] of sources) await upload(client, name, source);
-    return client.call(applyApp, { manifest: text, file, app, vars, sources: hashes });
+    return client.call(applyApp, { ...input, resources: { confirmed, settled } });
   };
   const applied = await submit().catch((error: unknown) => {
     // The server had an archive when it was asked, and has dropped it since.
     if (error instanceof ApiError && error.type === 'ResourceNotFound') return submit();
     throw error;
   });
-  const isNew = differing(applied.changes).length > 0;
+  const isNew = differing(applied.changes).length + changes.length > 0;
   print(
     isNew
       ? `Applying ${paint('bold', applied.app)}, revision ${applied.revision}`
       : `Nothing has changed in ${applied.app}`,
   );
+  if (!detach && changes.length > 0) await followProviders(client, applied.app);
   await followDeploy(client, applied, { detach });
+  const unwanted = changes.filter(({ action }) => action === 'delete');
+  if (!detach) await awaitDeleted(client, applied.app, unwanted);
 }

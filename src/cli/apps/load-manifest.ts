@@ -47,6 +47,15 @@ export async function loadManifest(
   const content = await buffer(createReadStream(file, { end: MAX_FILE_BYTES })).catch((cause: unknown) => {
     throw new Error(`cannot read ${file}: ${causeOf(cause)}`, { cause });
   });
+  return readWithSources(file, content, options);
+}
+
+/** The same, for content that is taken to be that of `file`. */
+export function readWithSources(
+  file: string,
+  content: string | Uint8Array,
+  options: { app?: string; vars?: Record<string, string> },
+): LoadedManifest {
   const home = realpathSync(dirname(file));
   const sources = new Map<string, Source>();
 

@@ -3,6 +3,7 @@ import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printJson } from '../output/style.js';
 import { count } from '../output/words.js';
+import { askProviders, printResourceChanges } from '../resources/plan.js';
 import { differing, printChanges } from './changes.js';
 import { explainPlacement } from './explain.js';
 import { hashesOf, loadManifest } from './load-manifest.js';
@@ -21,19 +22,16 @@ function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
 
 /** Throws if an apply would be refused, or would not fit. */
 export async function plan(target: Target, path: string, { app, vars, json }: PlanOptions): Promise<void> {
-  const { file, text, sources } = await loadManifest(path, { app, vars });
-  const result = await new ApiClient(target).call(planApp, {
-    manifest: text,
-    file,
-    app,
-    vars,
-    sources: hashesOf(sources),
-  });
-  const isChanged = differing(result.changes).length > 0;
+  const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
+  const [client, input] = [new ApiClient(target), { manifest: text, file, app, vars, sources: hashesOf(sources) }];
+  const { changes: resources } = await askProviders(client, manifest, input);
+  const result = { ...(await client.call(planApp, input)), resources };
+  const isChanged = differing(result.changes).length + resources.length > 0;
   if (json) printJson(result);
   else if (!isChanged) print(`Nothing would change in ${result.app}`);
   else {
     print(`Plan for ${paint('bold', result.app)}${result.revision ? `, against revision ${result.revision}` : ''}`);
+    printResourceChanges(resources);
     printChanges(result.changes, { fields: true });
   }
   const problems = [...result.obstacles, ...result.fit.filter(({ obstacle }) => obstacle).map(describeMisfit)];

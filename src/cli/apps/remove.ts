@@ -1,16 +1,19 @@
 import { getApp, removeApp, watchApp } from '../../api/apps/apps.js';
 import { getSecrets } from '../../api/apps/secrets.js';
+import { listResources } from '../../api/resources.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { confirm } from '../output/confirm.js';
 import { startProgress } from '../output/progress.js';
 import { print } from '../output/style.js';
 import { count } from '../output/words.js';
+import { awaitDeleted } from '../resources/follow.js';
+import { confirmLoss } from '../resources/plan.js';
 import { UsageError } from '../usage-error.js';
 import { reconnecting } from './reconnect.js';
 import { parseSubject } from './subject.js';
 
-async function awaitGone(client: ApiClient, app: string): Promise<void> {
+export async function awaitGone(client: ApiClient, app: string): Promise<void> {
   const progress = startProgress();
   try {
     for await (const status of reconnecting(() => client.lines(watchApp, { app, instances: 0 }), { reached: true })) {
@@ -29,11 +32,17 @@ export async function remove(target: Target, subject: string, options: { yes?: b
   if (name !== undefined)
     throw new UsageError(`remove takes a whole app. To drop ${name}, delete it from the manifest and apply.`);
   const client = new ApiClient(target);
-  const { services } = await client.call(getApp, { app, instances: 0 });
-  const instances = services.reduce((sum, { desired, previous }) => sum + desired + previous, 0);
-  await confirm(`Remove ${app}${instances > 0 ? ` and stop its ${count(instances, 'instance')}` : ''}?`, options);
-  await client.call(removeApp, { app });
+  const { resources } = await client.call(listResources, { app });
+  if (resources.length > 0) {
+    await confirmLoss(`remove ${app} and delete ${resources.map((resource) => resource.name).join(', ')}`, options);
+  } else {
+    const { services } = await client.call(getApp, { app, instances: 0 });
+    const instances = services.reduce((sum, { desired, previous }) => sum + desired + previous, 0);
+    await confirm(`Remove ${app}${instances > 0 ? ` and stop its ${count(instances, 'instance')}` : ''}?`, options);
+  }
+  await client.call(removeApp, { app, deleteResources: resources.length > 0 });
   await awaitGone(client, app);
+  await awaitDeleted(client, app, resources);
   const { secrets } = await client.call(getSecrets, { app });
   const kept =
     secrets.length > 0 ? `, but not its ${count(secrets.length, 'secret')} (see skep secret list ${app})` : '';

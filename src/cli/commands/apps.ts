@@ -32,7 +32,8 @@ export function register(program: Command): void {
 
   manifestCommand(program, 'apply [file]', 'deploy a manifest (default: skep.yaml), and wait until it is healthy')
     .option('--detach', 'do not wait')
-    .action(async (file: string | undefined, options: Flags<'detach'> & ManifestFlags) =>
+    .option('-y, --yes', 'replace and delete resources without asking')
+    .action(async (file: string | undefined, options: Flags<'detach' | 'yes'> & ManifestFlags) =>
       (await import('../apps/apply.js')).applyFile(resolveTarget(options), file ?? '.', {
         ...options,
         vars: options.var,

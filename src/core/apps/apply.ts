@@ -1,5 +1,7 @@
 import type { Applied } from '../../api/apps/apps.js';
+import type { ResourceConsent } from '../../api/resources.js';
 import { type Manifest, same } from '../../manifest/manifest.js';
+import { NO_DECLARATIONS } from '../../manifest/declarations.js';
 import { answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
 import { artifacts, artifactsOf } from './artifacts.js';
@@ -15,6 +17,7 @@ export function requestFor(
   state: State,
   { app: name, ...manifest }: Manifest,
   { nowNs }: Context,
+  consent?: ResourceConsent,
 ): { app: App; request: DeployRequest } {
   const app = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
   // Only what a folder holds counts, not where it was.
@@ -22,8 +25,11 @@ export function requestFor(
     ...manifest,
     services: manifest.services.map(({ source, ...service }) => service),
     jobs: manifest.jobs.map(({ source, ...job }) => job),
+    // Nor do the lines that resources stand on.
+    resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },
   };
-  return { app, request: { content, secrets: currentSecrets(state, name, content) } };
+  const resources = { ...consent, declarations: manifest.resources ?? NO_DECLARATIONS };
+  return { app, request: { content, secrets: currentSecrets(state, name, content), resources } };
 }
 
 function butForInstances(content: Revision): Revision {
@@ -40,13 +46,19 @@ function repeatsLast(state: State, app: App, { content, secrets }: DeployRequest
   );
 }
 
-export function applyManifest(state: State, manifest: Manifest, context: Context, by?: string): Decision<Applied> {
-  const { app, request } = requestFor(state, manifest, context);
+export function applyManifest(
+  state: State,
+  manifest: Manifest,
+  context: Context,
+  by?: string,
+  consent?: ResourceConsent,
+): Decision<Applied> {
+  const { app, request } = requestFor(state, manifest, context, consent);
   const { content, secrets } = request;
   const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
-  if (app.deploy?.preparing ?? needsPreparing(state, app, content)) {
+  if (app.deploy?.preparing ?? needsPreparing(state, app, request)) {
     return beginDeploy(state, app, { ...request, by, repeats: app.deploy ? app.deploy.repeats : true }, context);
   }
 

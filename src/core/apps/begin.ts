@@ -2,12 +2,13 @@
 import type { Applied } from '../../api/apps/apps.js';
 import type { RevisionStatus } from '../../api/apps/status.js';
 import { same, type Service } from '../../manifest/manifest.js';
-import { answering, type Context, type Decision, refuse } from '../decision.js';
+import { answering, type Context, type Decision, refuse, together } from '../decision.js';
+import type { ResourceRequest } from '../resources/deploy.js';
 import { holdsCertificateAndKey } from '../routing/certificates.js';
 import type { State } from '../state/state.js';
 import { withPorts } from './addresses.js';
 import { differenceFromLive } from './difference.js';
-import { needsPreparing } from './preparations.js';
+import { beginPreparing, needsPreparing } from './preparations.js';
 import { processGuidFor } from './process-guids.js';
 import {
   type App,
@@ -32,6 +33,7 @@ export interface DeployRequest
   readonly content: Revision;
   /** By reference. */
   readonly secrets: Values;
+  readonly resources?: ResourceRequest;
 }
 
 export function withCurrentInstances(app: App, content: Revision): Revision {
@@ -117,7 +119,7 @@ function superseded(revision: RevisionStatus): RevisionStatus {
 export function beginDeploy(state: State, before: App, request: DeployRequest, context: Context): Decision<Applied> {
   const obstacles = obstaclesTo(state, before, request);
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
-  const { content, secrets, by, cause, ...how } = request;
+  const { content, secrets, by, cause, resources, ...how } = request;
   const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];
   const changes = differenceFromLive(state, before, content, secrets);
   const changed = changes
@@ -132,10 +134,13 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
     lrps: before.lrps.map(({ started, ...lrp }) => lrp),
     deploy: { ...how, preparing: true, done: [], runs: [] },
   };
-  const next = needsPreparing(state, before, content)
+  const next = needsPreparing(state, before, request)
     ? { app: preparing, values: secrets }
     : laidOut(state, preparing, content, secrets, context);
   if (typeof next === 'string') return refuse('InvalidRequest', next);
   const saved = saveApp(state, next.app, context, { content, values: next.values });
-  return answering({ app: before.name, revision: number, time, changes }, saved);
+  return answering(
+    { app: before.name, revision: number, time, changes },
+    together([saved, beginPreparing(state, before, request, context)]),
+  );
 }

@@ -1,6 +1,9 @@
 // The first phase of a deploy. Nothing of a revision starts, and its late values are not read, until it is over.
+import { type Context, type Decision, together } from '../decision.js';
+import { resourcePreparation } from '../resources/deploy.js';
 import type { State } from '../state/state.js';
-import type { App, Revision } from './records.js';
+import type { DeployRequest } from './begin.js';
+import type { App } from './records.js';
 
 export type Readiness =
   | { readonly kind: 'ready' }
@@ -9,16 +12,22 @@ export type Readiness =
   | { readonly kind: 'failed'; readonly reason: string };
 
 export interface Preparation {
-  /** Whether a deploy of this content has anything to wait for. If so, even a repeated apply makes a revision. */
-  isNeeded(state: State, app: App, content: Revision): boolean;
+  /** Whether this deploy has anything to wait for. If so, even a repeated apply makes a revision. */
+  isNeeded(state: State, app: App, request: DeployRequest): boolean;
+  /** Decided together with every new revision, needed or not. It may refuse the deploy. */
+  begin(state: State, app: App, request: DeployRequest, context: Context): Decision;
   /** Asked again whenever any document has changed, for as long as `app.deploy.preparing` is set. */
   readiness(state: State, app: App, revision: number): Readiness;
 }
 
-const PREPARATIONS: readonly Preparation[] = [];
+const PREPARATIONS: readonly Preparation[] = [resourcePreparation];
 
-export function needsPreparing(state: State, app: App, content: Revision): boolean {
-  return PREPARATIONS.some((preparation) => preparation.isNeeded(state, app, content));
+export function needsPreparing(state: State, app: App, request: DeployRequest): boolean {
+  return PREPARATIONS.some((preparation) => preparation.isNeeded(state, app, request));
+}
+
+export function beginPreparing(state: State, app: App, request: DeployRequest, context: Context): Decision {
+  return together(PREPARATIONS.map((preparation) => preparation.begin(state, app, request, context)));
 }
 
 export function readinessOf(state: State, app: App, revision: number): Readiness {

@@ -1,5 +1,6 @@
 import { MAX_SECRETS_PER_APP, type SecretSet } from '../../api/apps/secrets.js';
 import { accept, answering, type Context, type Decision, refuse, together } from '../decision.js';
+import { afterSecretChange } from '../resources/deploy.js';
 import { holdsCertificateAndKey } from '../routing/certificates.js';
 import type { State } from '../state/state.js';
 import { noting } from '../timeline/notes.js';
@@ -59,7 +60,13 @@ export function setSecret(
 
   const content = withCurrentInstances(app, contentOf(state, app, base));
   const cause = `the secret ${secret.name} changed`;
-  const deploy = beginDeploy(state, app, { content, secrets: { ...kept, [reference]: value }, by, cause }, context);
+  const resources = afterSecretChange(state, app.name, content, reference);
+  const deploy = beginDeploy(
+    state,
+    app,
+    { content, secrets: { ...kept, [reference]: value }, resources, by, cause },
+    context,
+  );
   return deploy.ok ? answering({ version: stored.value, deploy: deploy.value }, together([stored, deploy])) : deploy;
 }
 

@@ -1,5 +1,6 @@
 // Late values. Each revision keeps its own copy of those that it refers to, and only an order to a cell carries them.
 import { referencesIn } from '../../manifest/late-values.js';
+import { resourceSource } from '../resources/attributes.js';
 import type { State } from '../state/state.js';
 import { addressSource } from './addresses.js';
 import { type App, pinnedValues, type Revision, type Values } from './records.js';
@@ -7,7 +8,11 @@ import type { ValueSource } from './value-source.js';
 import { secretSource } from './secrets.js';
 
 /** By the word before the first dot. Each has its syntax in manifest/late-references.ts. */
-const SOURCES: Record<string, ValueSource> = { secrets: secretSource, services: addressSource };
+const SOURCES: Record<string, ValueSource> = {
+  secrets: secretSource,
+  services: addressSource,
+  resources: resourceSource,
+};
 
 /** Hiding anything shorter would garble output, and show the value by its gaps. */
 const MIN_CONCEALED_LENGTH = 4;

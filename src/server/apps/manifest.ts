@@ -15,5 +15,6 @@ export async function manifestFrom(input: ManifestInput): Promise<Manifest> {
   });
   if (!reading.ok)
     throw new HttpError(400, 'InvalidRequest', describeFaults(input.file ?? 'skep.yaml', reading.faults));
-  return withArtifacts(reading.manifest, hashes);
+  const { resources } = reading.manifest;
+  return { ...withArtifacts(reading.manifest, hashes), resources: resources && { ...resources, file: input.file } };
 }

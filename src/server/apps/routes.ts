@@ -18,7 +18,6 @@ import { appTouchedBy } from '../../core/apps/events.js';
 import { planManifest } from '../../core/apps/plan.js';
 import { apps, noSuchApp, runs } from '../../core/apps/records.js';
 import { restart, rollBack } from '../../core/apps/redeploy.js';
-import { remove } from '../../core/apps/remove.js';
 import { beginRun, noSuchRun, publicRun, runsOf, stopRun } from '../../core/apps/runs.js';
 import { scale } from '../../core/apps/scale.js';
 import { removeSecret, setSecret } from '../../core/apps/secret-changes.js';
@@ -26,6 +25,7 @@ import { listSecrets } from '../../core/apps/secrets.js';
 import { lastRuns, statusOf } from '../../core/apps/status.js';
 import { links } from '../../core/cells/cells.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
+import { removeWithResources } from '../../core/resources/deletion.js';
 import type { State } from '../../core/state/state.js';
 import { by } from '../../core/timeline/notes.js';
 import { serve, serveLines } from '../http/endpoints.js';
@@ -71,7 +71,9 @@ export function appRoutes(parts: ServerParts): Route[] {
     }),
     serve(applyApp, async (input, { identity }) => {
       const manifest = await manifestFrom(input);
-      return decideAs(identity, (state, context) => applyManifest(state, manifest, context, identity.name));
+      return decideAs(identity, (state, context) =>
+        applyManifest(state, manifest, context, identity.name, input.resources),
+      );
     }),
     serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),
     serve(getApp, ({ app, instances }) =>
@@ -95,8 +97,8 @@ export function appRoutes(parts: ServerParts): Route[] {
     serve(restartApp, (input, { identity }) =>
       decideAs(identity, (state, context) => restart(state, { ...input, by: identity.name }, context)),
     ),
-    serve(removeApp, ({ app }, { identity }) =>
-      decideAs(identity, (state, context) => answering({}, remove(state, app, context))),
+    serve(removeApp, (input, { identity }) =>
+      decideAs(identity, (state, context) => answering({}, removeWithResources(state, input, context))),
     ),
 
     serve(putSecret, (input, { identity }) =>

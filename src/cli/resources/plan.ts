@@ -1,0 +1,76 @@
+import type { ManifestInput } from '../../api/apps/apps.js';
+import {
+  type AttributeChange,
+  listResources,
+  planResources,
+  type ResourceChange,
+  type ResourcePlan,
+} from '../../api/resources.js';
+import type { ApiClient } from '../../client/api-client.js';
+import type { Manifest } from '../../manifest/manifest.js';
+import { confirm } from '../output/confirm.js';
+import { startProgress } from '../output/progress.js';
+import { type Colour, paint, print, printable } from '../output/style.js';
+
+const LONGEST_VALUE = 100;
+const MARKS: Record<string, [mark: string, colour: Colour]> = {
+  create: ['+', 'green'],
+  update: ['~', 'yellow'],
+  replace: ['±', 'red'],
+  delete: ['-', 'red'],
+};
+const HIDDEN = { sensitive: '(sensitive)', unknown: '(known after apply)' };
+
+/** What is to change. Throws with the faults that the providers find. */
+export async function askProviders(
+  client: ApiClient,
+  { app, resources }: Manifest,
+  input: ManifestInput,
+): Promise<ResourcePlan> {
+  if (!resources && (await client.call(listResources, { app })).resources.length === 0) return { changes: [] };
+  const progress = startProgress();
+  progress.show(['Asking the providers']);
+  try {
+    for await (const answer of client.lines(planResources, input)) {
+      if ('failure' in answer) throw new Error(answer.failure.split('\n').map(printable).join('\n'));
+      return { ...answer, changes: answer.changes.filter(({ action }) => action !== 'none') };
+    }
+    throw new Error('the server ended the plan without an answer');
+  } finally {
+    progress.stop();
+  }
+}
+
+function describeAttribute({ name, before, after, hidden, forcesReplacement }: AttributeChange): string {
+  const short = (json: string): string => (json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json);
+  const values = [...(before === undefined ? [] : [short(before)]), hidden ? HIDDEN[hidden] : short(after ?? 'null')];
+  return `${name}: ${values.join(' → ')}${forcesReplacement ? ' (forces the replacement)' : ''}`;
+}
+
+export function printResourceChanges(changes: readonly ResourceChange[]): void {
+  for (const { name, type, action, attributes, affects, note } of changes) {
+    const [mark, colour] = MARKS[action] ?? ['~', 'yellow'];
+    print(`  ${paint(colour, mark)} resource ${name} ${paint('dim', `(${action} ${type})`)}`);
+    const details = [...(note ? [note] : []), ...attributes.map(describeAttribute)];
+    if (affects.length > 0 && action !== 'create') details.push(`used by: ${affects.join(', ')}`);
+    for (const line of details) print(`      ${printable(line)}`);
+  }
+}
+
+/** Unlike stopping an instance this may lose data, so a script too has to say yes. */
+export async function confirmLoss(what: string, { yes }: { yes?: boolean }): Promise<void> {
+  if (!yes && !process.stdin.isTTY)
+    throw new Error(`this would ${what}, so nothing was changed. To go ahead, add --yes.`);
+  await confirm(`This will ${what}. Go ahead?`, { yes });
+}
+
+/** Resolves to the resources that the user has agreed to have replaced or deleted. */
+export async function confirmChanges(
+  changes: readonly ResourceChange[],
+  options: { yes?: boolean },
+): Promise<string[]> {
+  const destructive = changes.filter(({ action }) => action === 'replace' || action === 'delete');
+  if (destructive.length > 0)
+    await confirmLoss(destructive.map(({ action, name }) => `${action} ${name}`).join(', '), options);
+  return destructive.map(({ name }) => name);
+}

@@ -1,0 +1,37 @@
+// What is committed around each call of a provider.
+import { isoTime } from '../apps/records.js';
+import { accept, type Context, type Decision, refuse } from '../decision.js';
+import { isHeld } from '../hold/hold.js';
+import type { State } from '../state/state.js';
+import { isChanging, resourceDeploys, resourceKey, type ResourceRecord, resources } from './records.js';
+
+export type Draft = Omit<ResourceRecord, 'since' | 'unwanted'>;
+
+export const HELD = 'the cluster is held after a restore, so no resource is changed until skep resume';
+
+/** An apply that came meanwhile may have left the resource out, which stands. */
+export function recordResource(state: State, draft: Draft, { nowNs }: Context): Decision {
+  const key = resourceKey(draft.app, draft.name);
+  const unwanted = resources.get(state, key)?.unwanted;
+  return accept([resources.put(state, key, { ...draft, since: isoTime(nowNs), unwanted })]);
+}
+
+export function announceChange(state: State, deployId: string, draft: Draft, context: Context): Decision {
+  const deploy = resourceDeploys.get(state, draft.app);
+  if (deploy?.id !== deployId || deploy.state !== 'pending') return refuse('ResourceConflict', 'the deploy has ended');
+  return isHeld(state) ? refuse('ResourceConflict', HELD) : recordResource(state, draft, context);
+}
+
+export function dropResource(state: State, app: string, name: string): Decision {
+  return accept([resources.put(state, resourceKey(app, name), undefined)]);
+}
+
+/** For an object that was deleted by hand, or whose provider is lost. */
+export function forget(state: State, app: string, name: string): Decision {
+  const record = resources.get(state, resourceKey(app, name));
+  if (!record) return refuse('ResourceNotFound', `${app} has no resource ${JSON.stringify(name)}`);
+  if (isChanging(record) || resourceDeploys.get(state, app)?.state === 'pending') {
+    return refuse('ResourceConflict', `the resources of ${app} are being changed; try again once that has ended`);
+  }
+  return dropResource(state, app, name);
+}

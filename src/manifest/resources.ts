@@ -1,0 +1,141 @@
+// The `resources` and `providers` of a manifest. What their `with` may hold only the provider knows, so the server
+// checks that, and is told the lines to report it at.
+import * as z from 'zod';
+import { isMapping, type Mapping, type Value } from './document.js';
+import { keyOf, type Path, quote, type Report } from './faults.js';
+import { isUnset, mappingOf, matching, section } from './fields.js';
+import { referencesIn } from './late-values.js';
+import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
+import { type Declarations, dependenciesOf, parseReference } from './declarations.js';
+
+const MAX_RESOURCES = 500;
+const PLUGIN_NAME = /^[a-z0-9][a-z0-9-]{0,62}$/;
+
+const settings = mappingOf('a mapping of attributes', z.unknown())
+  .transform((all) => Object.fromEntries(Object.entries(all).filter(([, value]) => !isUnset(value))) as Mapping)
+  .optional();
+
+const provisioner = section({
+  type: matching('the name of a provisioner, such as local-exec', PLUGIN_NAME).describe(
+    'Names terraform-provisioner-TYPE.',
+  ),
+  with: settings.describe("The provisioner's attributes."),
+});
+
+const resource = section({
+  type: matching('a type such as random_password', /^[a-z0-9][a-z0-9-]{0,62}(_\w{1,200})?$/).describe(
+    'A resource type. The part before its first "_" names the provider.',
+  ),
+  with: settings.describe("The resource's attributes and blocks."),
+  provisioners: z
+    .array(provisioner, 'must be a list of { type, with }')
+    .optional()
+    .describe('What runs, in order, once the resource has been created.'),
+});
+
+const provider = section({
+  version: matching('a constraint such as "~> 3.1"', /^[\w\s.,<>=!~+-]+$/)
+    .optional()
+    .describe('A version constraint, as in Terraform. Default: the newest that the server has.'),
+  with: settings.describe("The provider's settings."),
+});
+
+export const resourceKeys = {
+  resources: mappingOf('a mapping of names to resources', resource)
+    .meta({ propertyNames: { pattern: NAME_PATTERN.source } })
+    .optional()
+    .describe('Objects that Terraform providers make, for ${{ resources.NAME.ATTRIBUTE }}.'),
+  providers: mappingOf('a mapping of names to providers', provider)
+    .optional()
+    .describe('Versions and settings of the providers that resources use.'),
+};
+
+type Written = z.output<z.ZodObject<typeof resourceKeys>>;
+
+const mappingIn = (value: Value | undefined): Mapping => (isMapping(value) ? value : {});
+
+/** What is wrong with `${{ resources.REST }}`, as far as the manifest can tell. */
+export function checkResourceReference(rest: string, root: Mapping): string | undefined {
+  const [name = '', ...attribute] = rest.split('.');
+  const declared = mappingIn(root.resources);
+  if (!Object.hasOwn(declared, name)) {
+    const similar = nearest(name, Object.keys(declared).slice(0, 50));
+    return `there is no resource ${quote(name)}${similar?.close ? `; did you mean "${similar.name}"?` : ''}`;
+  }
+  return attribute.length > 0 && !attribute.includes('')
+    ? undefined
+    : `name an attribute, as in \${{ resources.${name}.id }}`;
+}
+
+function findCycle(declarations: Declarations): string[] | undefined {
+  const edges = new Map(declarations.resources.map((item) => [item.name, dependenciesOf(item, declarations)]));
+  const cleared = new Set<string>();
+  function visit(name: string, trail: string[]): string[] | undefined {
+    if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name];
+    if (cleared.has(name)) return undefined;
+    for (const next of edges.get(name) ?? []) {
+      const cycle = visit(next, [...trail, name]);
+      if (cycle) return cycle;
+    }
+    return void cleared.add(name);
+  }
+  return [...edges.keys()].reduce<string[] | undefined>((found, name) => found ?? visit(name, []), undefined);
+}
+
+function checkDeclarations(declarations: Declarations, report: Report): void {
+  const { resources, providers } = declarations;
+  if (resources.length > MAX_RESOURCES)
+    return report(['resources'], `an app may have at most ${MAX_RESOURCES} resources`);
+  for (const { name } of resources) {
+    if (!NAME_PATTERN.test(name)) report(['resources', name], `is not a valid name: ${NAME_RULE}`);
+  }
+  for (const { name } of providers) {
+    if (!PLUGIN_NAME.test(name))
+      report(['providers', name], 'must be the first word of a type, as "tls" is of tls_private_key');
+  }
+  const cycle = findCycle(declarations);
+  if (cycle) report(['resources', cycle[0]!], `makes a cycle: ${cycle.slice(0, 20).join(' needs ')}`);
+}
+
+function* placesIn(value: Value | undefined, path: Path): Generator<[Path, Value | undefined]> {
+  yield [path, value];
+  if (typeof value !== 'object' || value === null) return;
+  const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  for (const [step, item] of entries) yield* placesIn(item, [...path, step]);
+}
+
+/** Undefined for a manifest without resources. `root` is the manifest that `written` was parsed from. */
+export function readDeclarations(
+  written: Written,
+  root: Mapping,
+  { lineOf, report }: { lineOf: (path: Path) => number; report: Report },
+): Declarations | undefined {
+  const resources = Object.entries(written.resources ?? {}).map(([name, item]) => ({
+    name,
+    type: item.type,
+    with: item.with ?? {},
+    provisioners: (item.provisioners ?? []).map((step) => ({ type: step.type, with: step.with ?? {} })),
+  }));
+  if (resources.length === 0) return undefined;
+  const providers = Object.entries(written.providers ?? {}).map(([name, item]) => ({
+    name,
+    ...item,
+    with: item.with ?? {},
+  }));
+  const placesUnder = (...keys: string[]): [Path, Value | undefined][] =>
+    keys.flatMap((key) => [...placesIn(root[key], [key])]);
+  const uses = placesUnder('env', 'services', 'jobs').flatMap(([path, value]) =>
+    (typeof value === 'string' ? referencesIn(value) : [])
+      .filter(parseReference)
+      .map((reference) => ({ reference, path })),
+  );
+  const paths = [...placesUnder('resources', 'providers').map(([path]) => path), ...uses.map(({ path }) => path)];
+  const declarations = {
+    resources,
+    providers,
+    uses,
+    lines: Object.fromEntries(paths.map((path) => [keyOf(path), lineOf(path)])),
+  };
+  checkDeclarations(declarations, report);
+  return declarations;
+}

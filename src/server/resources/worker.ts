@@ -1,0 +1,98 @@
+import { apps, runs } from '../../core/apps/records.js';
+import type { Change } from '../../core/decision.js';
+import { holds } from '../../core/hold/hold.js';
+import { deletable } from '../../core/resources/deletion.js';
+import { endDeploy, flagInterrupted } from '../../core/resources/deploy.js';
+import { resourceDeploys, resources } from '../../core/resources/records.js';
+import type { State } from '../../core/state/state.js';
+import { sleep } from '../../platform/clock.js';
+import { messageOf } from '../../platform/errors.js';
+import type { ServerParts } from '../parts.js';
+import type { Job } from './jobs.js';
+import type { Journals } from './journal.js';
+import type { PluginOptions } from './plugin-options.js';
+
+/** Apps whose plugins run at once. */
+const MAX_JOBS = 64;
+const PAUSE_AFTER_FAULT_MS = 5000;
+
+/** Does the work on resources that the state asks for: one job at a time for an app, and apps side by side. */
+export class ResourceWorker {
+  /** The apps that have work, now or once something has stopped. */
+  readonly #watched = new Set<string>();
+  readonly #busy = new Set<string>();
+  #term = new AbortController();
+
+  constructor(private readonly parts: ServerParts & { plugins?: PluginOptions; journals: Journals }) {
+    parts.engine.listen({
+      serving: () => this.#begin(),
+      interrupted: () => this.#term.abort(),
+      committed: (applied) => {
+        let matters = false;
+        for (const { changes } of applied) for (const change of changes) matters = this.#notice(change) || matters;
+        if (matters) this.#look();
+      },
+    });
+  }
+
+  #begin(): void {
+    const { engine } = this.parts;
+    this.#term = new AbortController();
+    const state = engine.peek();
+    for (const app of resourceDeploys.all(state).keys()) this.#watched.add(app);
+    for (const { app } of resources.all(state).values()) this.#watched.add(app);
+    if (this.#watched.size === 0) return;
+    engine.submit(flagInterrupted);
+    this.#look();
+  }
+
+  #notice(change: Change): boolean {
+    if (change.kind !== 'document') return false;
+    if (resources.owns(change) || resourceDeploys.owns(change)) {
+      this.#watched.add(change.key.split('/')[0]!);
+      return true;
+    }
+    return this.#watched.size > 0 && (apps.owns(change) || runs.owns(change) || holds.owns(change));
+  }
+
+  #look(): void {
+    const { engine } = this.parts;
+    if (!engine.isServing) return;
+    const state = engine.peek();
+    const deleting = new Set(
+      [...resources.all(state).values()].filter(({ unwanted }) => unwanted?.due).map(({ app }) => app),
+    );
+    for (const app of this.#watched) {
+      if (this.#busy.has(app)) continue;
+      if (!deleting.has(app) && resourceDeploys.get(state, app)?.state !== 'pending') this.#watched.delete(app);
+      else if (this.#busy.size < MAX_JOBS) this.#start(state, app);
+    }
+  }
+
+  #start(state: State, app: string): void {
+    const { engine, plugins, logger, journals } = this.parts;
+    const job: Job = { app, engine, plugins, logger, signal: this.#term.signal };
+    const deploy = resourceDeploys.get(state, app);
+    const pending = deploy?.state === 'pending' ? deploy : undefined;
+    const unwanted = pending ? [] : deletable(state, app);
+    if (!pending && unwanted.length === 0) return;
+    this.#busy.add(app);
+    void import('./jobs.js')
+      .then((jobs) =>
+        pending ? jobs.deploy(job, pending, journals.writerFor(pending.id)) : jobs.remove(job, unwanted),
+      )
+      .catch((error: unknown) => this.#giveUp(job, pending?.id, error))
+      .finally(() => {
+        this.#busy.delete(app);
+        this.#look();
+      });
+  }
+
+  async #giveUp({ app, signal }: Job, deployId: string | undefined, error: unknown): Promise<void> {
+    const { engine, logger, clock } = this.parts;
+    if (signal.aborted) return;
+    logger.error({ app, cause: (error as Error).stack }, 'the work on resources has failed');
+    if (deployId) engine.submit((state) => endDeploy(state, app, deployId, messageOf(error)));
+    await sleep(clock, PAUSE_AFTER_FAULT_MS, signal).catch(() => {});
+  }
+}

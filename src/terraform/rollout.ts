@@ -1,0 +1,33 @@
+import { type Applied, getApp } from '../api/apps/apps.js';
+import type { Connection } from './connection.js';
+
+/** Terraform may set an app's secrets beside the app itself, and the deploy that each begins takes over from the last. */
+const MAX_SUCCESSORS = 100;
+
+function untilAborted(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => {
+    const stop = (): void => reject(new Error('stopped waiting; the server goes on with the deploy'));
+    if (signal.aborted) stop();
+    signal.addEventListener('abort', stop, { once: true });
+  });
+}
+
+/** Throws with the cause if the deploy fails. */
+export async function awaitRollout(
+  { api, tools }: Connection,
+  applied: Applied,
+  { signal, anySuccessor }: { signal: AbortSignal; anySuccessor?: boolean },
+): Promise<void> {
+  for (let { revision } = applied, followed = 0; ; followed++) {
+    try {
+      return await Promise.race([tools.awaitDeploy(api, { ...applied, revision }), untilAborted(signal)]);
+    } catch (error) {
+      if (signal.aborted || followed === MAX_SUCCESSORS) throw error;
+      const { revisions } = await api.call(getApp, { app: applied.app, instances: 0 }).catch(() => ({ revisions: [] }));
+      const [own, next] = revisions.filter(({ number }) => number >= revision);
+      const wasOvertaken = own?.state === 'superseded' || own?.state === 'replaced';
+      if (!wasOvertaken || !next || !(anySuccessor || next.cause?.startsWith('the secret '))) throw error;
+      revision = next.number;
+    }
+  }
+}
