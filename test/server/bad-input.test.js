@@ -112,3 +112,11 @@ test.each([{ host: 'evil.example' }, { origin: 'http://evil.example' }])(
     expect([response.resume().statusCode, await bbs.instances('from-a-page')]).toEqual([403, []]);
   },
 );
+
+test('an offer to switch protocols, as curl --http2 and Java make, is ignored on an ordinary route', async () => {
+  const offer = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': '' };
+  const body = encode('DesireLRPRequest', { desiredLrp: anLrp('offered', { instances: 0 }) });
+  expect((await post(DESIRE, body, offer)).error).toBeUndefined();
+  expect((await post(DESIRE, body, offer)).error.message).toMatch(/already exists/);
+  expect((await send(server.url, { method: 'GET', path: '/healthz' }, '', offer)).resume().statusCode).toBe(200);
+});

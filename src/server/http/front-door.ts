@@ -9,6 +9,7 @@ import { HttpError } from './http-error.js';
 import { RouteTable } from './route-table.js';
 import type { Route, UpgradeRoute } from './route.js';
 import type { PortCertificates } from './tls-port.js';
+import { requestsUpgradingIf } from './upgrade-offers.js';
 import { sendJson } from './write.js';
 
 /** Longer than clients keep an idle connection, so that it is they who close it and no request meets a closing one. */
@@ -59,6 +60,7 @@ function refuseUpgrade(socket: Duplex, { status, type, message }: HttpError): vo
 export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoor> {
   const { authenticate, logger } = options;
   const table = new RouteTable(options.routes);
+  const upgrades = new Map(options.upgrades.map((route) => [route.path, route]));
   const apiResponses = new Set<ServerResponse>();
 
   async function dispatch(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -89,16 +91,16 @@ export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoo
     socket.on('error', () => socket.destroy());
     try {
       refuseForeignPages(request);
-      const route = options.upgrades.find(({ path }) => path === pathOf(request));
-      if (!route) throw new HttpError(404, 'RouterError', 'no such route');
+      const route = upgrades.get(pathOf(request))!;
       route.upgrade(request, socket, head, authorize(request, route.roles, authenticate));
     } catch (error) {
       refuseUpgrade(socket, refusalFor(error, logger));
     }
   }
 
-  const tls = options.certificates && (await import('./tls-port.js')).createTlsPort(options.certificates);
-  const server = tls?.server ?? http.createServer();
+  const reading = { IncomingMessage: requestsUpgradingIf((request) => upgrades.has(pathOf(request))) };
+  const tls = options.certificates && (await import('./tls-port.js')).createTlsPort(options.certificates, reading);
+  const server = tls?.server ?? http.createServer(reading);
   // Node's own list leaves out links and unfinished handshakes, either of which would hold up a shutdown.
   const sockets = new Set<Socket>();
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));

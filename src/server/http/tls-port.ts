@@ -30,10 +30,11 @@ function contextOptions(clientCas: readonly string[], own: readonly Certified[])
   };
 }
 
-export function createTlsPort(first: PortCertificates): TlsPort {
+export function createTlsPort(first: PortCertificates, options: https.ServerOptions): TlsPort {
   let named: { serverName: string; context: SecureContext };
   // A certificate is asked of everyone and required by each route, since ping and health need none.
   const server = https.createServer({
+    ...options,
     requestCert: true,
     rejectUnauthorized: false,
     handshakeTimeout: HANDSHAKE_LIMIT_MS,
