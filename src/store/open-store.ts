@@ -2,27 +2,37 @@ import type { FlatRows, StoreOptions } from './encrypted-store.js';
 import type { Election, Store, StoredRow } from './store.js';
 import { StoreThread } from './thread/store-thread.js';
 
-function electionOf(thread: StoreThread): Election {
+function electionOf(thread: () => StoreThread): Election {
   return {
-    look: () => thread.call('look'),
-    take: (beat, durationMs) => thread.call('take', beat, durationMs),
-    renew: () => thread.call('renew'),
-    release: () => thread.call('release'),
+    look: () => thread().call('look'),
+    take: (beat, durationMs) => thread().call('take', beat, durationMs),
+    renew: () => thread().call('renew'),
+    release: () => thread().call('release'),
   };
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const thread = new StoreThread(options);
+  let current = new StoreThread(options);
   try {
-    await thread.opened;
+    await current.opened;
   } catch (error) {
-    await thread.terminate();
+    await current.terminate();
     throw error;
   }
+  let loadedBy = current;
+  let closed = false;
+
+  /** One that has died, as for lack of memory, is replaced when it is next needed. */
+  function thread(): StoreThread {
+    if (current.hasEnded && !closed) current = new StoreThread(options);
+    return current;
+  }
+
   return {
     election: options.location.kind === 'postgres' ? electionOf(thread) : undefined,
     async *load() {
-      for await (const flat of thread.stream('load')) {
+      loadedBy = thread();
+      for await (const flat of loadedBy.stream('load')) {
         const rows: StoredRow[] = [];
         for (let at = 0; at < flat.length; at += 3)
           rows.push({ kind: flat[at]!, key: flat[at + 1]!, value: flat[at + 2]! });
@@ -30,24 +40,27 @@ export async function openStore(options: StoreOptions): Promise<Store> {
       }
     },
     commit(writes) {
+      // The database was not locked between the two threads, so another server may have written to it.
+      if (thread() !== loadedBy) return Promise.reject(new Error("the store's thread ended, and was started again"));
       const flat: FlatRows = [];
       for (const { kind, key, value } of writes) flat.push(kind, key, value);
-      return thread.call('commit', flat);
+      return loadedBy.call('commit', flat);
     },
     async settle(name, make) {
-      return (await thread.call('settle', name)) ?? (await thread.call('settle', name, await make()))!;
+      return (await thread().call('settle', name)) ?? (await thread().call('settle', name, await make()))!;
     },
     blobs: {
-      putChunk: (name, index, bytes) => thread.call('putChunk', name, index, bytes),
-      getChunk: (name, index) => thread.call('getChunk', name, index),
-      remove: (name) => thread.call('removeBlob', name),
-      names: () => thread.call('blobNames'),
+      putChunk: (name, index, bytes) => thread().call('putChunk', name, index, bytes),
+      getChunk: (name, index) => thread().call('getChunk', name, index),
+      remove: (name) => thread().call('removeBlob', name),
+      names: () => thread().call('blobNames'),
     },
-    backup: () => thread.stream('backup'),
-    rotateKey: () => thread.stream('rotateKey'),
+    backup: () => thread().stream('backup'),
+    rotateKey: () => thread().stream('rotateKey'),
     async close() {
-      await thread.call('close').catch(() => {});
-      await thread.terminate();
+      closed = true;
+      await current.call('close').catch(() => {});
+      await current.terminate();
     },
   };
 }

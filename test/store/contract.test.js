@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -21,6 +22,20 @@ async function restore(path, keyPath, location) {
 }
 
 describe.each(KINDS)('the store on %s', (kind) => {
+  test('outlives its thread, and commits nothing more until the state has been loaded again', async (context) => {
+    const place = await database(kind, context);
+    const started = once(process, 'worker');
+    const store = await place.lead();
+    await store.commit([task('a', '1')]);
+    await (await started)[0].terminate();
+    expect(await store.blobs.names()).toEqual([]);
+    await expect(store.commit([task('stale', '1')])).rejects.toThrow(/thread/);
+    expect(await rowsIn(await lead(store))).toEqual({ 'task a': '1' });
+    await store.commit([task('b', '1')]);
+    await store.close();
+    await expect(rowsIn(store)).rejects.toThrow(/closed/);
+  });
+
   test('keeps the last of what was committed, across a restart', async (context) => {
     const place = await database(kind, context);
     const store = await place.lead();

@@ -30,6 +30,14 @@ export class StoreThread {
     });
     this.#worker.on('error', (error) => this.#end(`the store's thread failed: ${messageOf(error)}`));
     this.#worker.on('exit', () => this.#end('the database is closed'));
+    this.opened.catch((error: unknown) => {
+      this.#end(messageOf(error));
+      return this.terminate();
+    });
+  }
+
+  get hasEnded(): boolean {
+    return this.#ended !== undefined;
   }
 
   call<Method extends CallMethod>(
