@@ -60,3 +60,12 @@ test('what runs unknown to the store is listed', () => {
   world.join('a', {}, { containers: [world.reportOf(newer, 'running')] });
   expect(differences(world.state).unexpected).toEqual([{ cell: 'a', name: 'newer', index: 2 }]);
 });
+
+test('a restored pending task is not run again if a cell has a later attempt than the store knows of', () => {
+  const world = new World({ placement: false });
+  world.desireTask('job');
+  hold(world);
+  const laterAttempt = world.state.tasks.get('job').with({ rejectionCount: 2 });
+  world.join('a', {}, { containers: [world.reportOf(laterAttempt, 'completed', { result: '42' })] });
+  expect(world.state.tasks.get('job').message).toMatchObject({ state: Task_State.Completed, result: '42' });
+});

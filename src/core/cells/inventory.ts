@@ -1,12 +1,12 @@
 import type { Report } from '../../api/link.js';
 import { ActualLRP_Presence, Task_State } from '../../model/schemas.js';
-import { accept, answering, type Decide } from '../decision.js';
+import { accept, type Decide } from '../decision.js';
 import { predatesHold } from '../hold/hold.js';
 import { noteStrays } from '../hold/strays.js';
 import { copyHeldBy } from '../lrps/transitions.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { failTask, startTask } from '../tasks/tasks.js';
+import { failTask, revisedTask } from '../tasks/tasks.js';
 import { runInstanceOrder, runTaskOrder } from './orders.js';
 import { dropCopy, handleReport, reinstateSuspect } from './reports.js';
 
@@ -56,12 +56,15 @@ function settleAbsentInstance(absent: InstanceRecord): Decide {
   };
 }
 
-/** A store that went back in time may show as pending a task that a cell has long had. */
+/** A store that went back in time may show as pending a task that a cell has long had, perhaps at a later attempt. */
 function adoptTask(cellId: string, taskGuid: string, containerId: string): Decide {
   return (state, context) => {
     const task = state.tasks.get(taskGuid);
-    if (task?.state !== Task_State.Pending || task.containerId !== containerId) return accept();
-    return answering(undefined, startTask(state, taskGuid, cellId, context));
+    if (task?.state !== Task_State.Pending) return accept();
+    const rejectionCount = Number(/\.(\d{1,9})$/.exec(containerId)?.[1] ?? -1);
+    if (rejectionCount < task.rejectionCount) return accept();
+    const after = revisedTask(task, { state: Task_State.Running, cellId, rejectionCount }, context);
+    return accept(after.containerId === containerId ? [{ kind: 'task', before: task, after }] : []);
   };
 }
 
