@@ -46,7 +46,7 @@ export function rig({ shared = false } = {}) {
   const servers = [];
 
   function addServer(controllers = []) {
-    const server = { clock: fakeClock(), heard: [], loads: 0, frozen: false, intercept: {} };
+    const server = { clock: fakeClock(), heard: [], errors: [], loads: 0, frozen: false, intercept: {} };
     let epoch = shared ? -1 : 0;
     // `intercept.NAME` gets the operation as a function, to run when and if it likes.
     const operation =
@@ -87,7 +87,12 @@ export function rig({ shared = false } = {}) {
         yield await load();
       },
     };
-    const logger = { debug() {}, info() {}, warn() {}, error() {} };
+    const logger = (server.logger = {
+      debug() {},
+      info() {},
+      warn() {},
+      error: (fields) => server.errors.push(fields),
+    });
     const { clock, heard } = server;
     server.engine = new Engine({ store, clock, logger, controllers, newGuid: () => 'guid', defer: setImmediate });
     server.engine.listen({

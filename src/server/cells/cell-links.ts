@@ -4,7 +4,7 @@ import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cell
 import { reconcileInventory } from '../../core/cells/inventory.js';
 import { order } from '../../core/cells/orders.js';
 import { handleReport } from '../../core/cells/reports.js';
-import { accept, together } from '../../core/decision.js';
+import { accept, type Change, together } from '../../core/decision.js';
 import { beginHold, isHeld } from '../../core/hold/hold.js';
 import { isAheadOfStore, markOf, terms } from '../../core/hold/marks.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
@@ -16,6 +16,8 @@ import type { Routers } from '../routers/routers.js';
 import type { Liveness } from './liveness.js';
 
 type Hello = Extract<FromCell, { kind: 'hello' }>;
+
+const KNOWN_KINDS = new Set<unknown>(fromCell.options.map(({ shape }) => shape.kind.value));
 
 interface Session {
   readonly link: Link<ToCell>;
@@ -77,6 +79,8 @@ export class CellLinks {
       const reason = `the cell speaks link version ${String(version)} and the server ${LINK_VERSION}: upgrade the older one`;
       return refuse(session, reason, false);
     }
+    // A newer cell may send kinds that this server can do without.
+    if (session.cell && !KNOWN_KINDS.has(kind)) return;
     const message = fromCell.parse(raw);
     if (message.kind === 'hello') return this.#greet(session, message);
     const cellId = session.cell?.id;
@@ -139,15 +143,20 @@ export class CellLinks {
   }
 
   #sendOrders(applied: readonly Applied[]): void {
-    for (const { changes } of applied)
-      for (const change of changes)
-        if (terms.owns(change) && change.after) this.#mark = markOf(change.key, change.after);
+    for (const { changes } of applied) for (const change of changes) this.#notice(change);
     for (const { effects } of applied) {
       for (const effect of effects) {
         const session = effect.kind === 'order' && this.#byCell.get(effect.cellId);
         if (session) this.#send(session, effect.order);
       }
     }
+  }
+
+  #notice(change: Change): void {
+    if (terms.owns(change) && change.after) this.#mark = markOf(change.key, change.after);
+    // Only a hello brings a lost cell back, and one that was merely frozen sees no reason to say it again.
+    if (cells.owns(change) && change.after?.status === 'lost' && change.before?.status !== 'lost')
+      this.#byCell.get(change.key)?.link.close('the cell counts as lost');
   }
 
   #send(session: Session, what: ToCell): void {
@@ -163,8 +172,12 @@ export class CellLinks {
     const { engine } = this.parts;
     if (!engine.isServing || isHeld(engine.peek())) return;
     const released = this.parts.routers.released(what.id);
-    if (released) void released.then(() => session.link.send(what));
-    else session.link.send(what);
+    if (!released) return session.link.send(what);
+    // By then the lease may have lapsed, or a hold begun. An order that is dropped is derived again at the next hello.
+    released
+      .then(() => engine.read(isHeld))
+      .then((held) => held || session.link.send(what))
+      .catch(() => {});
   }
 }
 

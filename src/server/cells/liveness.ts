@@ -13,6 +13,7 @@ const MASS_SILENCE_GRACE_MS = 5 * 60_000;
  */
 export class Liveness {
   readonly #silentMs = new Map<string, number>();
+  #wasMassSilence = false;
   #stopTicking: CancelTimer | undefined;
 
   constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger; lostAfterMs: number }) {
@@ -39,6 +40,9 @@ export class Liveness {
     const present = expected.filter(([, { status }]) => status === 'present');
     const quiet = present.filter(([id]) => this.#silentMs.get(id)! > lostAfterMs / 2).length;
     const massSilence = quiet >= 2 && quiet > present.length / 2;
+    // The fault is over once most are heard again, but they dial one by one, and the last are not to blame for that.
+    if (this.#wasMassSilence && !massSilence) for (const [id] of present) this.#silentMs.set(id, 0);
+    this.#wasMassSilence = massSilence;
 
     for (const [id, { status }] of expected) {
       const graceMs = Math.max(status === 'leaving' ? LEAVING_GRACE_MS : 0, massSilence ? MASS_SILENCE_GRACE_MS : 0);
