@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import { Containers } from './container/containers.js';
+import type { Running } from './container/running.js';
 import { type DataFolder, openDataFolder } from './data-folder.js';
 import { LogStore } from './logs/log-store.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
@@ -12,7 +14,9 @@ import { Reconciler } from './reconciler.js';
 import { HostPorts } from './runtime/host-ports.js';
 import { openProcessRuntime } from './runtime/process/process-runtime.js';
 import { linkToServer } from './server-link.js';
+import { streamServer } from './streams.js';
 import { Transfers } from './transfer/transfers.js';
+import { Volumes } from './volumes.js';
 import { closableClock } from './waiting.js';
 
 const DEFAULT_CONTAINERS = 250;
@@ -67,13 +71,24 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
     const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
     const records = folder.privateFolder('containers');
-    const containers = new Containers(records, { runtimes: [runtime], logs, transfers, clock, logger });
+    const volumes = new Volumes(join(folder.path, 'volumes'));
+    const running = new Map<string, Running>();
+    const containers = new Containers(records, {
+      runtimes: [runtime],
+      logs,
+      transfers,
+      volumes,
+      running,
+      clock,
+      logger,
+    });
     closers.push(() => containers.close());
 
     const create = containers.create.bind(containers);
     const mark = markIn(folder.path, logger);
     const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark });
-    const link = linkToServer({ reconciler, logs, target, logger, clock: options.clock });
+    const serve = streamServer(logs, running, clock);
+    const link = linkToServer({ reconciler, serve, target, logger, clock: options.clock });
     closers.push(link.close);
 
     let stopped: Promise<void> | undefined;

@@ -1,29 +1,26 @@
-import type { Duplex } from 'node:stream';
 import { CELL_LINK_PATH, type FromCell, toCell } from '../api/link.js';
-import { logRequest } from '../api/logs.js';
 import { keepLinked } from '../client/dial.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
-import type { LogStore } from './logs/log-store.js';
-import { serveLogs } from './logs/serve-logs.js';
 import type { Reconciler } from './reconciler.js';
+import type { ServeStream } from './streams.js';
 import { deferred } from './waiting.js';
 
 const KNOWN_KINDS = new Set<unknown>(toCell.options.map(({ shape }) => shape.kind.value));
 
 interface Wiring {
   reconciler: Reconciler;
-  logs: LogStore;
+  serve: ServeStream;
   target: () => Target;
   clock: Clock;
   logger: Logger;
 }
 
-/** Joins the reconciler and the logs to whichever server is active. */
+/** Joins the reconciler and the streams to whichever server is active. */
 export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () => Promise<void> } {
-  const { reconciler, logs, target, clock, logger } = wiring;
+  const { reconciler, serve, target, clock, logger } = wiring;
   const dialling = new AbortController();
   const ready = deferred();
   ready.promise.catch(() => {});
@@ -54,12 +51,6 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
     } else {
       reconciler.obey(message);
     }
-  }
-
-  function serve(request: unknown, stream: Duplex): void {
-    const parsed = logRequest.safeParse(request);
-    if (!parsed.success) return void stream.destroy(new Error('this cell does not know that kind of stream'));
-    serveLogs(logs, parsed.data, stream).catch((error: unknown) => stream.destroy(new Error(messageOf(error))));
   }
 
   const ended = keepLinked<FromCell>({

@@ -18,6 +18,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['secret'], () => import('./commands/secrets.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],
+  [['exec'], () => import('./commands/exec.js')],
   [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],
   [['agent', 'node-config'], () => import('./commands/agent.js')],
   [['token', 'credentials'], () => import('./commands/identity.js')],

@@ -19,6 +19,7 @@ import { Liveness } from './cells/liveness.js';
 import { cellRoutes } from './cells/routes.js';
 import { Convergence } from './convergence.js';
 import type { Engine } from './engine/engine.js';
+import { execRoute } from './exec/route.js';
 import type { Route, UpgradeRoute } from './http/route.js';
 import type { Timings } from './metrics/timings.js';
 import { nodeRoutes } from './nodes/routes.js';
@@ -30,6 +31,7 @@ import { Routers } from './routers/routers.js';
 import { storageRoutes } from './storage/routes.js';
 import { timelineRoutes } from './timeline/routes.js';
 import { uiRoutes } from './ui/routes.js';
+import { usageRoutes } from './usage/routes.js';
 
 export interface FeatureOptions {
   /** The server closes it when it stops, or fails to start. */
@@ -91,12 +93,13 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...appRoutes(parts),
       ...serveResources(parts, options.plugins),
       ...nodeRoutes(parts),
+      ...usageRoutes(parts),
       ...storageRoutes(parts),
       ...timelineRoutes(parts),
       ...overviewRoutes(parts),
       ...uiRoutes(),
       ...routers.routes,
     ],
-    upgrades: [cellLinkRoute(parts), ...routers.upgrades],
+    upgrades: [cellLinkRoute(parts), execRoute(parts), ...routers.upgrades],
   };
 }

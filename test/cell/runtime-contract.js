@@ -15,7 +15,7 @@ export function runtimeContract(prepare) {
   async function begin(fields) {
     const { rootFs, scratch, open } = await prepare();
     const definition = create('TaskDefinition', { rootFs });
-    const spec = { key: 'one', definition, ports: [], users: [user], mounts: [], ...fields?.(scratch) };
+    const spec = { key: 'one', definition, ports: [], users: [user], mounts: [], volumes: [], ...fields?.(scratch) };
     const runtime = await open();
     return { runtime, spec, open, sandbox: await runtime.create(spec, new AbortController().signal) };
   }

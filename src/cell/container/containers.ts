@@ -43,7 +43,7 @@ export class Containers {
 
   /** Also clears whatever a crash left half made or half removed. */
   adopt(): Container[] {
-    const { clock, runtimes, logs } = this.#services;
+    const { clock, runtimes, logs, volumes } = this.#services;
     const containers: Container[] = [];
     const inUse = new Set<string>();
     for (const key of readdirSync(this.folder)) {
@@ -56,7 +56,8 @@ export class Containers {
       if (sandbox !== undefined && !outcome) inUse.add(key);
       containers.push(this.#make(key, found.order, found.journal));
     }
-    for (const key of new Set(runtimes.flatMap((runtime) => runtime.list()))) if (!inUse.has(key)) this.#remove(key);
+    const known = [...runtimes.flatMap((runtime) => runtime.list()), ...volumes.holders()];
+    for (const key of new Set(known)) if (!inUse.has(key)) this.#remove(key);
     logs.endAllBut(new Set(readdirSync(this.folder)));
     return containers;
   }
@@ -87,12 +88,13 @@ export class Containers {
   }
 
   #remove(key: string): void {
-    const { runtimes, logger } = this.#services;
+    const { runtimes, volumes, logger } = this.#services;
     const removal = this.#removing
       .use(async () => {
         // After the report has gone out.
         await nextTurn();
         for (const runtime of runtimes) await runtime.remove(key);
+        volumes.release(key);
       })
       .catch((error: unknown) => logger.warn({ key }, `cannot remove a container's files: ${causeOf(error)}`))
       .finally(() => this.#removals.delete(key));

@@ -4,6 +4,7 @@ import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtim
 import type { StepLog } from '../steps/context.js';
 import { fetchNamed } from '../steps/transfer-steps.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
+import type { Volumes } from '../volumes.js';
 import { bindingFiles, type Work } from './work.js';
 
 export interface Creation {
@@ -11,13 +12,14 @@ export interface Creation {
   work: Work;
   runtime: Runtime;
   transfers: Transfers;
+  volumes: Volumes;
   log: StepLog;
   /** Takes a dependency that must stay in the cache for as long as the container lasts. */
   hold(fetched: Fetched): void;
 }
 
 export function specOf(key: string, { definition, ports, users }: Work): SandboxSpec {
-  return { key, definition, ports, users, mounts: [] };
+  return { key, definition, ports, users, mounts: [], volumes: [] };
 }
 
 /** The message of what it throws is the container's reason. Only a `Refusal` is not worth another try. */
@@ -25,11 +27,20 @@ export async function createSandbox(creation: Creation, signal: AbortSignal): Pr
   const { key, work, runtime } = creation;
   const bindings = bindingFiles(work);
   const mounts = await fetchDependencies(creation, signal);
-  const sandbox = await runtime.create({ ...specOf(key, work), mounts }, signal).catch((cause: unknown) => {
-    throw cause instanceof Refusal ? cause : new Error(`failed to create container: ${causeOf(cause)}`, { cause });
-  });
+  const say = (line: string): void => creation.log.say(work.source, line);
+  const waiting = (id: string): void => say(`Waiting for the last holder of the volume ${id} to end`);
+  const volumes = await creation.volumes
+    .acquire(key, work.policy.volumes, { signal, waiting })
+    .catch((cause: unknown) => {
+      throw new Error(`failed to mount volume, errors: ${causeOf(cause)}`, { cause });
+    });
+  const sandbox = await runtime
+    .create({ ...specOf(key, work), mounts, volumes }, signal, say)
+    .catch((cause: unknown) => {
+      throw cause instanceof Refusal ? cause : new Error(`failed to create container: ${causeOf(cause)}`, { cause });
+    });
   for (const { path, content } of bindings) {
-    await sandbox.writeFile(path, content, work.users[0] ?? '').catch((cause: unknown) => {
+    await sandbox.writeBinding(path, content).catch((cause: unknown) => {
       throw new Error('failed to create volume mounted files', { cause });
     });
   }

@@ -12,11 +12,13 @@ import { recorded } from '../steps/action-step.js';
 import type { StepContext, StepLog } from '../steps/context.js';
 import { failed, type Result } from '../steps/step.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
-import { manyListenerController, never } from '../waiting.js';
+import type { Volumes } from '../volumes.js';
+import { manyListenerController, never, nowMs } from '../waiting.js';
 import { createSandbox, specOf } from './creation.js';
 import { environmentOf } from './environment.js';
 import type { Journal } from './journal.js';
 import { readResultFile } from './result-file.js';
+import { type Running, runningOf } from './running.js';
 import { sequenceOf } from './sequence.js';
 import { readWork, type Work } from './work.js';
 
@@ -27,6 +29,9 @@ export interface Services {
   runtimes: readonly Runtime[];
   logs: LogStore;
   transfers: Transfers;
+  volumes: Volumes;
+  /** By id. Each container enters itself. */
+  running: Map<string, Running>;
   clock: Clock;
   logger: Logger;
   /** Resolves when it is this container's turn to start. */
@@ -116,17 +121,16 @@ export class LiveContainer implements Container {
 
   async #obtainSandbox(work: Work, log: StepLog): Promise<Sandbox> {
     const { key, journal } = this;
-    const { runtimes, transfers } = this.services;
+    const { runtimes, transfers, volumes } = this.services;
     const { rootFs } = work.definition;
+    const saved = journal.facts.sandbox;
+    // What runs is adopted even if its stack has since been taken away.
+    if (saved !== undefined) return runtimes.find((each) => each.made(saved))!.adopt(specOf(key, work), saved);
     const runtime = runtimes.find((each) => each.runs(rootFs));
-    if (journal.facts.sandbox !== undefined) {
-      // What runs is adopted even if its stack has since been taken away.
-      return (runtime ?? runtimes[0]!).adopt(specOf(key, work), journal.facts.sandbox);
-    }
     if (!runtime) throw new Error(`failed to create container: this cell cannot run ${rootFs}`);
     this.#cancel.signal.throwIfAborted();
     const hold = (fetched: Fetched): void => void this.#dependencies.push(fetched);
-    const sandbox = await createSandbox({ key, work, runtime, transfers, log, hold }, this.#cancel.signal);
+    const sandbox = await createSandbox({ key, work, runtime, transfers, volumes, log, hold }, this.#cancel.signal);
     try {
       // While the disk can still say no without costing a task its retry.
       journal.flush();
@@ -143,6 +147,8 @@ export class LiveContainer implements Container {
     const { journal } = this;
     const unfinished = new Set<Promise<unknown>>();
     const context = this.#contextFor(sandbox, work, log, unfinished);
+    const startedAtMs = journal.beganAtMs('setup') ?? journal.beganAtMs('action') ?? nowMs(this.services.clock);
+    this.services.running.set(this.#identity.id, runningOf(work, context, startedAtMs));
     let routable = journal.facts.running?.routable ?? !work.lrp?.checkDefinition?.readinessChecks.length;
     const changed = (now: boolean): void => {
       routable = now;
@@ -156,6 +162,7 @@ export class LiveContainer implements Container {
     const signal = sandbox.interrupted ? AbortSignal.abort() : this.#cancel.signal;
     const { failure, exitCode } = await sequenceOf(work, context, journal, { routable, changed })(signal, ready);
     if (this.services.closed.aborted) return never();
+    this.services.running.delete(this.#identity.id);
     const { stopReason } = journal.facts;
     const waitMs = work.stop.timeoutMs - (this.services.clock.monotonicMs() - this.#stopAskedAtMs);
     await sandbox.endProcesses(stopReason === undefined ? undefined : { signal: work.stop.signal, waitMs });
@@ -213,6 +220,7 @@ export class LiveContainer implements Container {
 
   #complete(ending: Ending): void {
     if (this.services.closed.aborted) return;
+    this.services.running.delete(this.#identity.id);
     const isInstance = this.#identity.subject.kind === 'instance';
     // A task that ended by itself keeps its result, even if a stop came just after.
     const stopped = ending.stopped ?? (isInstance && this.journal.facts.stopReason !== undefined);

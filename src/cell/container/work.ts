@@ -1,7 +1,6 @@
 // What a definition asks for, in one shape for instances and tasks.
 import { constants } from 'node:os';
-import { posix } from 'node:path';
-import { create, decode, type Message } from '../../model/messages.js';
+import { create, decode, type Message, type MessageInit } from '../../model/messages.js';
 import { ImageLayer_DigestAlgorithm, ImageLayer_Type } from '../../model/schemas.js';
 import type { RunOrder } from '../reconciler.js';
 import { Refusal } from '../runtime/runtime.js';
@@ -34,9 +33,12 @@ export function readWork({ subject, definition: encoded }: RunOrder): Work {
   const policy = definition.policy ?? create('Policy');
   const layersOf = (type: ImageLayer_Type): Message<'ImageLayer'>[] =>
     definition.imageLayers.filter(({ layerType }) => layerType === type);
-  const downloads = layersOf(ImageLayer_Type.EXCLUSIVE).map((layer) => ({
-    downloadAction: { ...sourceOf(layer), artifact: layer.name, user: definition.legacyDownloadUser },
-  }));
+  const downloads = [
+    ...rootFsLayerOf(definition.rootFs, usersIn(definition.action)[0] ?? ''),
+    ...layersOf(ImageLayer_Type.EXCLUSIVE).map((layer) => ({
+      downloadAction: { ...sourceOf(layer), artifact: layer.name, user: definition.legacyDownloadUser },
+    })),
+  ];
   const layers = downloads.length > 0 ? create('Action', { parallelAction: { actions: downloads } }) : undefined;
   const shared = layersOf(ImageLayer_Type.SHARED).map((layer) =>
     create('CachedDependency', { ...sourceOf(layer), name: layer.name }),
@@ -75,16 +77,24 @@ function sourceOf({ url, destinationPath, digestAlgorithm, digestValue }: Messag
   };
 }
 
+/** The layer of a `preloaded+layer` root file system is a download, which belongs to the user of the action. */
+function rootFsLayerOf(rootFs: string, user: string): MessageInit<'Action'>[] {
+  if (!rootFs.startsWith('preloaded+layer:')) return [];
+  const query = new URLSearchParams(rootFs.replace(/^[^?]*/, ''));
+  const [from, to, digest] = ['layer', 'layer_path', 'layer_digest'].map((name) => query.get(name));
+  if (!from || !to || !digest) throw new Refusal('preloaded+layer needs layer, layer_path and layer_digest');
+  const checksum = { checksumAlgorithm: 'sha256', checksumValue: digest };
+  return [{ downloadAction: { from, to, cacheKey: `sha256:${digest}`, user: user, ...checksum } }];
+}
+
 function signalNamed(text: string): NodeJS.Signals {
   const name = `SIG${text.toUpperCase().replace(/^SIG/, '') || 'TERM'}`;
   if (!(name in constants.signals)) throw new Refusal(`the stop signal ${text} does not exist`);
   return name as NodeJS.Signals;
 }
 
-/** The definition's volume-mounted files, by their path from the container's home. */
-export function bindingFiles({ definition }: Work): { path: string; content: string }[] {
-  return definition.volumeMountedFiles.map(({ path, content }) => {
-    if (path.split('/').includes('..')) throw new Refusal(`the volume-mounted file ${path} leaves its folder`);
-    return { path: posix.join('etc/cf-service-bindings', path), content };
-  });
+export function bindingFiles({ definition }: Work): readonly { path: string; content: string }[] {
+  const outside = definition.volumeMountedFiles.find(({ path }) => path.split('/').includes('..'));
+  if (outside) throw new Refusal(`the volume-mounted file ${outside.path} leaves its folder`);
+  return definition.volumeMountedFiles;
 }

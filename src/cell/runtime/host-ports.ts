@@ -1,11 +1,14 @@
 import { randomInt } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer, type ListenOptions, type Server } from 'node:net';
+import type { InstanceNetwork } from '../../api/link.js';
 import { codeOf } from '../../platform/errors.js';
 
 const LOWEST_PORT = 10_000;
 const HIGHEST_PORT = 65_535;
 const SOCKET_NAME_BYTES = 108;
+
+type PortMapping = InstanceNetwork['ports'][number];
 
 interface Range {
   first: number;
@@ -61,6 +64,14 @@ export class HostPorts {
     throw new Error('no host port is free');
   }
 
+  /** Adds to `mappings` as it goes, so that the caller can release them whatever happens. */
+  async map(containerPorts: readonly number[], fixedFirst: number | undefined, mappings: PortMapping[]): Promise<void> {
+    for (const [at, containerPort] of containerPorts.entries()) {
+      const hostPort = at === 0 && fixedFirst ? await this.#takeFixed(fixedFirst) : await this.take();
+      mappings.push({ containerPort, hostPort });
+    }
+  }
+
   /** Keeps `take` from giving out this port. False if another cell has claimed it. */
   async claim(port: number): Promise<boolean> {
     this.#claims.set(port, undefined);
@@ -77,6 +88,14 @@ export class HostPorts {
 
   close(): void {
     for (const port of this.#claims.keys()) this.release(port);
+  }
+
+  async #takeFixed(port: number): Promise<number> {
+    if (!this.#claims.has(port)) {
+      if ((await this.claim(port)) && (await this.#isFree(port))) return port;
+      this.release(port);
+    }
+    throw new Error(`its host port ${port} is in use`);
   }
 
   async #isFree(port: number): Promise<boolean> {

@@ -5,8 +5,10 @@ import type { Message } from '../../model/messages.js';
 
 export interface Runtime {
   runs(rootFs: string): boolean;
+  /** Whether this is the `saved` of one of its sandboxes. */
+  made(saved: unknown): boolean;
   /** Throws a `Refusal` for work that it will never run. What a failed attempt leaves is cleared by `remove`. */
-  create(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
+  create(spec: SandboxSpec, signal: AbortSignal, say?: (line: string) => void): Promise<Sandbox>;
   /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
   adopt(spec: SandboxSpec, saved: unknown): Promise<Sandbox>;
   /** Frees whatever there is of a sandbox in which nothing runs, even a half-made one. */
@@ -30,6 +32,21 @@ export interface SandboxSpec {
   users: readonly string[];
   /** Folders of the cell's that appear inside. The work cannot change the originals. */
   mounts: readonly { folder: string; to: string }[];
+  /** No other sandbox holds these. */
+  volumes: readonly VolumeMount[];
+}
+
+/** In the machine's ids. */
+export interface Owner {
+  uid: number;
+  gid: number;
+}
+
+export interface VolumeMount {
+  folder: string;
+  to: string;
+  /** Makes it writable for that user, who gets at it in this way. */
+  giveTo(owner: Owner, reach: 'by path' | 'by mount'): Promise<void>;
 }
 
 /** Where the processes of one container run. Paths are as those processes see them. */
@@ -47,19 +64,33 @@ export interface Sandbox {
   /** Copies what is in a folder of the cell's into the folder `to`, which is made if need be. */
   copyIn(folder: string, to: string, user: string): Promise<void>;
   writeFile(path: string, content: string, user: string): Promise<void>;
+  /** A volume-mounted file, whose path has no `..`. */
+  writeBinding(path: string, content: string): Promise<void>;
   /** Fails, at once or while it is read, unless that is a regular file. Without a user, as the sandbox's owner. */
   readFile(path: string, user?: string): Promise<Readable>;
   /** Ends every process that is left, after a signal and a wait if given, and delivers the last of the output. */
-  endProcesses(grace?: { signal: NodeJS.Signals; waitMs: number }): Promise<void>;
+  endProcesses(grace?: Grace): Promise<void>;
+  usage(): Promise<{ cpuSeconds: number; memoryBytes: number }>;
+  /** For `skep exec`: a process that has the caller's input and output, and is never adopted. */
+  prepareCommand(spec: CommandSpec & { terminal: boolean }): Promise<Command>;
+}
+
+export interface Grace {
+  signal: NodeJS.Signals;
+  waitMs: number;
+}
+
+export interface Command {
+  /** A file for the machine's `sh`, which runs the command in the sandbox and ends with its status. */
+  script: string;
+  /** Reaches what is outside the script's process group. */
+  signal(signal: NodeJS.Signals): void;
+  dispose(): void;
 }
 
 export type OutputStream = 'stdout' | 'stderr';
 
-export interface ProcessSpec {
-  /** Of letters, digits, dots and dashes. */
-  name: string;
-  /** Not worth adopting: it is killed if the cell restarts, and its name is forgotten once it has drained. */
-  transient: boolean;
+export interface CommandSpec {
   path: string;
   args: readonly string[];
   /** Empty for the sandbox's home. */
@@ -67,6 +98,13 @@ export interface ProcessSpec {
   user: string;
   env: ReadonlyMap<string, string>;
   openFiles?: bigint;
+}
+
+export interface ProcessSpec extends CommandSpec {
+  /** Of letters, digits, dots and dashes. */
+  name: string;
+  /** Not worth adopting: it is killed if the cell restarts, and its name is forgotten once it has drained. */
+  transient: boolean;
   output: OutputSink;
 }
 

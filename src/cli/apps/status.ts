@@ -1,11 +1,12 @@
 import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
+import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
-import { age } from '../output/words.js';
+import { age, formatBytes } from '../output/words.js';
 import {
   colouredState,
   describeDeploy,
@@ -39,7 +40,11 @@ function summaryRow({ name, state, revision, revisions, services, jobs }: AppSta
   ];
 }
 
-function instanceRows({ name, instances }: ServiceStatus): string[][] {
+function usageColumns(usage: InstanceUsage | undefined): string[] {
+  return usage ? [`${Math.round(usage.now.cpu * 100)}%`, formatBytes(usage.now.memoryBytes)] : ['-', '-'];
+}
+
+function instanceRows({ name, instances }: ServiceStatus, usage: InstanceUsage[]): string[][] {
   return instances.map(({ index, state, since, revision, cellId, address, crashes }) => [
     `${name}/${index}`,
     colouredState(state),
@@ -48,6 +53,9 @@ function instanceRows({ name, instances }: ServiceStatus): string[][] {
     cellId ?? '-',
     address ?? '-',
     String(crashes),
+    ...usageColumns(
+      usage.find((u) => u.service === name && u.index === index && u.revision === revision && u.cellId === cellId),
+    ),
   ]);
 }
 
@@ -84,7 +92,7 @@ function problemsOf({ name: app, revisions, services, jobs }: AppStatus): string
   return problems;
 }
 
-function printApp(status: AppStatus): void {
+function printApp(status: AppStatus, usage: InstanceUsage[]): void {
   const { name, state, revisions, services, jobs } = status;
   const active = revisions.filter((revision) => ['live', 'deploying'].includes(revision.state));
   const details = active.map(
@@ -100,7 +108,10 @@ function printApp(status: AppStatus): void {
       service.urls.join(' ') || '-',
     ]),
   );
-  printTable(['INSTANCE', 'STATE', 'FOR', 'REVISION', 'CELL', 'ADDRESS', 'CRASHES'], services.flatMap(instanceRows));
+  printTable(
+    ['INSTANCE', 'STATE', 'FOR', 'REVISION', 'CELL', 'ADDRESS', 'CRASHES', 'CPU', 'MEMORY'],
+    services.flatMap((service) => instanceRows(service, usage)),
+  );
   if (services.some(({ desired }) => desired > SHOWN_INSTANCES)) {
     print(paint('dim', `Only ${SHOWN_INSTANCES} instances of each service are shown; --json has more.`));
   }
@@ -115,7 +126,12 @@ export async function status(target: Target, subject: string | undefined, { json
   if (subject !== undefined) {
     const instances = json ? MAX_LISTED_INSTANCES : SHOWN_INSTANCES;
     const app = await client.call(getApp, { app: parseSubject(subject).app, instances });
-    return json ? printJson(app) : printApp(app);
+    // The status is worth showing without it.
+    const usage = await client.call(getUsage, { app: app.name, instances }).then(
+      (answer) => answer.instances,
+      () => [],
+    );
+    return json ? printJson({ ...app, usage }) : printApp(app, usage);
   }
   const { apps } = await client.call(listApps, {});
   if (json) return printJson(apps);

@@ -7,8 +7,8 @@ import { dirname, join } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { codeOf } from '../../../platform/errors.js';
 import { runScript, searchPath } from '../../programs.js';
-import { becomeUser } from './shim.js';
 import type { User } from './users.js';
+import { becomeUser } from './workload-script.js';
 
 const COPIES_AT_ONCE = 16;
 
@@ -65,6 +65,13 @@ export async function writeFile(path: string, content: string, user: User | unde
   await fs.mkdir(dirname(path), { recursive: true });
   await fs.rm(path, { force: true });
   await fs.writeFile(path, content, { mode: 0o644, flag: 'wx' });
+}
+
+/** Replaces whatever is at the path, such as a folder that came with the source. */
+export function link(path: string, target: string, user: User | undefined): Promise<void> {
+  const script = '[ "$(readlink "$2")" = "$3" ] || { mkdir -p "$1" && rm -rf "$2" && ln -s "$3" "$2"; }';
+  const command = ['/bin/sh', '-c', script, 'sh', dirname(path), path, target];
+  return runScript('exec "$@"', [...(user ? becomeUser(user) : []), ...command]);
 }
 
 export async function readFile(path: string, user: User | undefined): Promise<Readable> {

@@ -11,11 +11,11 @@ import { removeTree, removeTreeCarefully } from '../../remove-tree.js';
 import { never } from '../../waiting.js';
 import type { HostPorts } from '../host-ports.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
+import { Launcher } from '../shim/shim.js';
+import { listFiles } from '../shim/spool.js';
 import { Leftovers, newMark } from './leftovers.js';
 import { ProcessSandbox, type Saved, type Surroundings } from './process-sandbox.js';
 import { refuseUnsupported } from './refusals.js';
-import { Launcher } from './shim.js';
-import { listFiles } from './spool.js';
 import { type User, Users, whyUnreachable } from './users.js';
 
 export interface ProcessRuntimeOptions {
@@ -67,22 +67,29 @@ class ProcessRuntime implements Runtime {
     return this.options.stacks.some((name) => rootFs === `preloaded:${name}`);
   }
 
+  made(saved: unknown): boolean {
+    return 'mark' in (saved as object);
+  }
+
   async create(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox> {
     refuseUnsupported(spec.definition);
     const guests = await this.#guestsOf(spec);
     const ports: Saved['ports'] = [];
     this.#ports.set(spec.key, ports);
-    for (const containerPort of spec.ports) ports.push({ containerPort, hostPort: await this.options.ports.take() });
+    await this.options.ports.map(spec.ports, spec.definition.policy?.hostPort, ports);
+    const [owner = this.#around.users.own] = guests;
+    for (const volume of spec.volumes) await volume.giveTo({ uid: owner.uid, gid: owner.gid }, 'by path');
     if (this.#closed) return never();
 
     const home = join(this.homes, spec.key);
     mkdirSync(join(this.#shims, spec.key));
     mkdirSync(home, { mode: 0o700 });
-    const [owner = this.#around.users.own] = guests;
     if (guests.length > 0) chownSync(home, owner.uid, owner.gid);
     if (guests.length > 1) chmodSync(home, 0o777);
 
-    const sandbox = this.#open(spec.key, { bootId: this.#around.bootId, mark: newMark(), ports, owner: owner.name });
+    const volumes = spec.volumes.map(({ folder, to }) => ({ folder, to }));
+    const saved = { bootId: this.#around.bootId, mark: newMark(), ports, owner: owner.name, volumes };
+    const sandbox = this.#open(spec.key, saved);
     for (const { folder, to } of spec.mounts) {
       signal.throwIfAborted();
       await sandbox.copyIn(folder, to, owner.name);

@@ -1,27 +1,21 @@
-import { existsSync, type FSWatcher, rmSync, statSync, watch } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
-import { type CancelTimer, type Clock, every, sleep } from '../../../platform/clock.js';
+import type { Clock } from '../../../platform/clock.js';
 import { findProgram, isExecutable, searchPath } from '../../programs.js';
-import { never, within } from '../../waiting.js';
-import type { OutputSink, Process, ProcessSpec, Sandbox } from '../runtime.js';
+import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
+import { endAll, type FindProcesses } from '../shim/ending.js';
+import { residentBytes } from '../shim/proc.js';
+import type { Launcher } from '../shim/shim.js';
+import { ShimFolder } from '../shim/shim-folder.js';
 import * as files from './files.js';
 import type { Leftovers } from './leftovers.js';
-import { send } from './proc.js';
-import type { Launch, Launcher } from './shim.js';
-import { ShimmedProcess } from './shimmed-process.js';
-import { listFiles } from './spool.js';
 import type { User, Users } from './users.js';
+import { type Workload, workloadScript } from './workload-script.js';
 
-const CHECK_MS = 2000;
-const UNWATCHED_POLL_MS = 50;
-const GRACE_POLL_MS = 20;
-const KILL_WAIT_MS = 2000;
-const DRAIN_WAIT_MS = 2000;
-const TRANSIENT = '_';
 const INHERITED_VARIABLES = ['LANG', 'LC_ALL', 'TZ'];
-const NO_OUTPUT: OutputSink = { resumeAfter: {}, write() {}, skipped() {} };
 
 export interface Saved {
   bootId: string;
@@ -29,6 +23,7 @@ export interface Saved {
   ports: InstanceNetwork['ports'];
   /** Whose the home is. */
   owner: string;
+  volumes?: { folder: string; to: string }[];
 }
 
 export interface Surroundings {
@@ -44,11 +39,8 @@ export interface Surroundings {
 export class ProcessSandbox implements Sandbox {
   readonly network: InstanceNetwork;
   readonly interrupted: boolean;
-  readonly #processes = new Map<string, ShimmedProcess>();
-  readonly #signalledGroups = new Set<number | undefined>();
-  readonly #timers: CancelTimer[] = [];
-  #watcher: FSWatcher | undefined;
-  #closed = false;
+  readonly #shims: ShimFolder;
+  #volumesLinked: Promise<unknown> | undefined;
 
   constructor(
     readonly saved: Saved,
@@ -57,7 +49,7 @@ export class ProcessSandbox implements Sandbox {
   ) {
     this.network = { address: around.address, instanceAddress: around.address, ports: saved.ports };
     this.interrupted = saved.bootId !== around.bootId;
-    this.#watch();
+    this.#shims = new ShimFolder(folders.shims, { ...around, interrupted: this.interrupted });
   }
 
   locate(containerPort: number): { host: string; port: number } {
@@ -66,110 +58,78 @@ export class ProcessSandbox implements Sandbox {
   }
 
   hasProcess(name: string): boolean {
-    return existsSync(join(this.folders.shims, `${name}~state`));
+    return this.#shims.has(name);
   }
 
-  async start(spec: ProcessSpec): Promise<Process> {
-    const name = spec.transient ? TRANSIENT + spec.name : spec.name;
-    const launch = this.hasProcess(name) ? undefined : await this.#prepare(name, spec);
-    if (this.#closed) return never();
-    const process = this.#track(name, spec.output, launch && (() => this.around.launcher.launch(launch)));
-    await process.started;
-    return process;
+  start(spec: ProcessSpec): Promise<Process> {
+    return this.#shims.start(spec, async () =>
+      workloadScript(await this.#prepare(spec), [this.around.launcher.setsid]),
+    );
   }
 
-  /** Kills the transient processes of an earlier run of the cell. */
+  async prepareCommand(spec: CommandSpec): Promise<Command> {
+    const script = join(this.folders.shims, `+${randomUUID()}`);
+    writeFileSync(script, workloadScript(await this.#prepare(spec), []), { mode: 0o600 });
+    return { script, signal() {}, dispose: () => rmSync(script, { force: true }) };
+  }
+
   dropTransients(): void {
-    for (const file of listFiles(this.folders.shims)) {
-      if (!file.startsWith(TRANSIENT) || !file.endsWith('~state')) continue;
-      const process = this.#track(file.slice(0, -'~state'.length), NO_OUTPUT);
-      process.started.then(() => process.signal('SIGKILL')).catch(() => {});
-    }
+    this.#shims.dropTransients();
   }
 
   async copyIn(folder: string, to: string, user: string): Promise<void> {
-    return files.copyIn(folder, this.#resolve(to), await this.#otherUser(user));
+    await files.copyIn(folder, this.#resolve(to), await this.#otherUser(user));
+    // The copy replaces a link that is in its way.
+    this.#volumesLinked = undefined;
   }
 
   async writeFile(path: string, content: string, user: string): Promise<void> {
+    await this.#linkVolumes();
     return files.writeFile(this.#resolve(path), content, await this.#otherUser(user));
+  }
+
+  writeBinding(path: string, content: string): Promise<void> {
+    return this.writeFile(join('etc/cf-service-bindings', path), content, this.saved.owner);
   }
 
   async readFile(path: string, user = this.saved.owner): Promise<Readable> {
     return files.readFile(this.#resolve(path), await this.#otherUser(user));
   }
 
-  async endProcesses(grace?: { signal: NodeJS.Signals; waitMs: number }): Promise<void> {
-    if (!this.interrupted) {
-      if (!grace || !(await this.#askLeftovers(grace))) await this.#killLeftovers();
-    }
-    const processes = [...this.#processes.values()];
-    const drained = Promise.all(processes.map((process) => process.drained));
-    await within(this.around.clock, DRAIN_WAIT_MS, drained);
-    // Something out of reach still holds a pipe, or a shim was killed.
-    for (const process of processes) process.abandon();
-    await drained;
+  async endProcesses(grace?: Grace): Promise<void> {
+    if (!this.interrupted) await endAll(this.#find, this.#shims, this.around.clock, grace);
+    await this.#shims.drain();
+  }
+
+  async usage(): Promise<{ cpuSeconds: number; memoryBytes: number }> {
+    const { live } = await this.#find();
+    return {
+      cpuSeconds: live.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
+      memoryBytes: live.reduce((sum, { pid }) => sum + residentBytes(pid), 0),
+    };
   }
 
   close(): void {
-    this.#closed = true;
-    this.#watcher?.close();
-    for (const cancel of this.#timers) cancel();
-    for (const process of this.#processes.values()) process.close();
+    this.#shims.close();
   }
 
-  #watch(): void {
-    const forEach = (visit: (process: ShimmedProcess) => void) => () => this.#processes.forEach(visit);
-    const read = (process: ShimmedProcess): void => {
-      process.readState();
-      process.readOutput();
-    };
-    const check = (process: ShimmedProcess): void => process.check();
-    this.#timers.push(every(this.around.clock, CHECK_MS, forEach(check)));
-    try {
-      this.#watcher = watch(this.folders.shims, (_, file) => {
-        const [name = '', kind] = file?.split('~') ?? [];
-        if (kind === 'state') this.#processes.get(name)?.readState();
-        else this.#processes.get(name)?.readOutput();
-      }).on('error', () => {});
-    } catch {
-      // The machine is out of inotify watches.
-      this.#timers.push(every(this.around.clock, UNWATCHED_POLL_MS, forEach(read)));
-    }
+  readonly #find: FindProcesses = () => this.around.leftovers.find(this.saved.mark);
+
+  #linkVolumes(): Promise<unknown> {
+    const { volumes = [], owner } = this.saved;
+    return (this.#volumesLinked ??= Promise.all(
+      volumes.map(async ({ folder, to }) => files.link(this.#resolve(to), folder, await this.#otherUser(owner))),
+    ));
   }
 
-  #track(name: string, output: OutputSink, launch?: () => void): ShimmedProcess {
-    const process = new ShimmedProcess(this.folders.shims, name, output, launch);
-    launch?.();
-    this.#processes.set(name, process);
-    void process.drained.then(() => this.#untrack(name, process)).catch(() => {});
-    if (this.interrupted) {
-      process.readState();
-      process.abandon();
-    } else if (!launch) {
-      process.check();
-    }
-    return process;
-  }
-
-  #untrack(name: string, process: ShimmedProcess): void {
-    process.close();
-    this.#processes.delete(name);
-    if (!name.startsWith(TRANSIENT)) return void this.#signalledGroups.add(process.signalledGroup);
-    for (const file of listFiles(this.folders.shims)) {
-      if (file.startsWith(`${name}~`)) rmSync(join(this.folders.shims, file), { force: true });
-    }
-  }
-
-  async #prepare(name: string, spec: ProcessSpec): Promise<Launch> {
-    if (this.interrupted) throw new Error('the machine restarted');
+  async #prepare(spec: CommandSpec): Promise<Workload> {
+    await this.#linkVolumes();
     const user = await this.around.users.resolve(spec.user);
     const dir = this.#resolve(spec.dir);
     if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`no such folder: ${spec.dir}`);
     const env = this.#environment(spec, user);
     checkProgram(spec.path, dir, env.get('PATH')!);
     return {
-      files: join(this.folders.shims, name),
       command: [spec.path.startsWith('-') ? resolve(dir, spec.path) : spec.path, ...spec.args],
       dir,
       env,
@@ -179,7 +139,7 @@ export class ProcessSandbox implements Sandbox {
     };
   }
 
-  #environment(spec: ProcessSpec, user: User): Map<string, string> {
+  #environment(spec: CommandSpec, user: User): Map<string, string> {
     const env = new Map(Object.entries({ PATH: searchPath(), HOME: this.folders.home, USER: user.name }));
     for (const name of INHERITED_VARIABLES) if (process.env[name]) env.set(name, process.env[name]);
     for (const [name, value] of spec.env) {
@@ -188,36 +148,6 @@ export class ProcessSandbox implements Sandbox {
     }
     const [first] = this.saved.ports;
     return first ? env.set('PORT', String(first.hostPort)) : env;
-  }
-
-  /** Resolves to whether they all left in time. */
-  async #askLeftovers({ signal, waitMs }: { signal: NodeJS.Signals; waitMs: number }): Promise<boolean> {
-    const { clock, leftovers } = this.around;
-    const deadlineMs = clock.monotonicMs() + waitMs;
-    for (const process of this.#processes.values()) this.#signalledGroups.add(process.signalledGroup);
-    for (let round = 0; ; round++) {
-      const { live, vanished } = await leftovers.find(this.saved.mark);
-      if (this.#closed) return never();
-      if (live.length + vanished === 0) return true;
-      // A second signal often means "hurry", so a group that has had one gets no other.
-      if (round === 0) for (const { pid, group } of live) if (!this.#signalledGroups.has(group)) send(pid, signal);
-      if (clock.monotonicMs() >= deadlineMs) return false;
-      if (live.length > 0) await sleep(clock, GRACE_POLL_MS);
-    }
-  }
-
-  async #killLeftovers(): Promise<void> {
-    const { clock, leftovers } = this.around;
-    const deadlineMs = clock.monotonicMs() + KILL_WAIT_MS;
-    for (const process of this.#processes.values()) process.signal('SIGKILL');
-    for (let round = 0; ; round++) {
-      const { live, vanished } = await leftovers.find(this.saved.mark);
-      if (this.#closed) return never();
-      for (const { pid } of live) send(pid, 'SIGKILL');
-      if (live.length + vanished === 0 || clock.monotonicMs() >= deadlineMs) return;
-      // Most are gone by the next look. One that is stuck in the kernel is not worth a busy loop.
-      if (round >= 10) await sleep(clock, GRACE_POLL_MS);
-    }
   }
 
   #resolve(path: string): string {

@@ -6,7 +6,6 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import { needProgram, searchPath } from '../../programs.js';
-import type { User } from './users.js';
 
 export const SHIM_NAME = 'skep-shim';
 export const PIECE_BYTES = 1024 * 1024;
@@ -39,74 +38,33 @@ launch() {
 }
 `;
 
-export interface Launch {
-  /** The path of the shim's files, up to the first `~`. */
-  files: string;
-  command: readonly string[];
-  dir: string;
-  env: ReadonlyMap<string, string>;
-  /** Absent for the cell's own. */
-  user?: User;
-  openFiles?: bigint;
-  /** See `Leftovers`. */
-  mark: string;
-}
-
-function quote(text: string): string {
+export function quote(text: string): string {
   if (text.includes('\0')) throw new Error('an argument, path or environment variable holds a NUL character');
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 /** Names that dash or bash keep for themselves, or cannot hold at all, are set by `env`. */
-function shellCanExport(name: string): boolean {
+export function shellCanExport(name: string): boolean {
   return /^[A-Za-z_]\w*$/.test(name) && !/^(_|OPTIND|E?UID|PPID|SHELLOPTS|BASH\w*|GROUPS|RANDOM|LINENO)$/.test(name);
 }
 
-/** A command that runs the rest of its words as that user. */
-export function becomeUser({ uid, gid }: User): string[] {
-  return [needProgram('setpriv', 'util-linux'), `--reuid=${uid}`, `--regid=${gid}`, '--init-groups'];
-}
-
 export class Launcher {
-  readonly #setsid = needProgram('setsid', 'util-linux');
-  readonly #env = needProgram('env', 'coreutils');
+  /** Gives a workload a session and a process group of its own. */
+  readonly setsid = needProgram('setsid', 'util-linux');
   #shell: ChildProcessByStdio<Writable, null, null> | undefined;
 
   constructor() {
     needProgram('split', 'coreutils');
   }
 
-  launch(launch: Launch): void {
-    const script = `(workload() {\n${this.#workload(launch)}\n}\nlaunch ${quote(launch.files)})\n`;
+  /** `files` is the path of the shim's files up to the first `~`, and `workload` a script that ends in `exec`. */
+  launch(files: string, workload: string): void {
+    const script = `(workload() {\n${workload}\n}\nlaunch ${quote(files)})\n`;
     (this.#shell ??= this.#startShell()).stdin.write(script);
   }
 
   close(): void {
     this.#shell?.stdin.end();
-  }
-
-  #workload({ command, dir, env, user, openFiles, mark }: Launch): string {
-    const variables = [...env].map(([name, value]) => ({ plain: shellCanExport(name), text: `${name}=${value}` }));
-    const exported = variables.filter(({ plain }) => plain).map(({ text }) => quote(text));
-    const others = variables.filter(({ plain }) => !plain).map(({ text }) => text);
-    const words = (others.length > 0 ? [this.#env, '--', ...others, ...command] : command).map(quote).join(' ');
-    const enter = `cd ${quote(dir)} || exit 126; unset OLDPWD`;
-    // The limit on file locks is -w in dash and -x in bash. A limit on open files that is too high is left as it is.
-    const limits = [`ulimit -S -w ${mark} 2>/dev/null || ulimit -S -x ${mark}`];
-    if (openFiles) limits.push(`ulimit -n ${openFiles} 2>/dev/null`);
-    const setsid = quote(this.#setsid);
-    if (!user) return [...limits, enter, `export ${exported.join(' ')}`, `exec ${setsid} ${words}`].join('\n');
-
-    // The variables travel under other names until root is given up, since one such as LD_PRELOAD would act on it.
-    const carriers = exported.map((_, index) => `SKEP_CARRIED_${index}`);
-    const unpack = `export ${carriers.map((name) => `"$${name}"`).join(' ')}; unset ${carriers.join(' ')}`;
-    const asUser = [...becomeUser(user), '/bin/sh', '-c', `${enter}; ${unpack}; exec "$@"`, 'sh'];
-    return [
-      `chown ${user.uid} /proc/self/fd/1 /proc/self/fd/2`,
-      ...limits,
-      `export ${carriers.map((name, index) => `${name}=${exported[index]}`).join(' ')}`,
-      `exec ${setsid} ${asUser.map(quote).join(' ')} ${words}`,
-    ].join('\n');
   }
 
   #startShell(): ChildProcessByStdio<Writable, null, null> {

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 
+const TICKS_PER_SECOND = 100;
 const buffer = Buffer.allocUnsafe(4096);
 
 /** The start of a small file, or nothing if it cannot be read. Several times cheaper than `readFileSync`. */
@@ -22,6 +23,8 @@ export interface ProcessStat {
   group: number;
   /** With the pid, this names a process for as long as the machine is up. */
   startTicks: string;
+  /** Its own, and that of the children it has waited for. */
+  cpuSeconds: number;
 }
 
 export function parseStat(line: string): ProcessStat | undefined {
@@ -31,11 +34,16 @@ export function parseStat(line: string): ProcessStat | undefined {
   if (startTicks === undefined) return undefined;
   // A process whose first thread has ended shows as a zombie while the others run.
   const zombie = state === 'Z' && Number(threads) <= 1;
-  return { pid: parseInt(line), zombie, parent: Number(parent), group: Number(group), startTicks };
+  const cpuSeconds = fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / TICKS_PER_SECOND;
+  return { pid: parseInt(line), zombie, parent: Number(parent), group: Number(group), startTicks, cpuSeconds };
 }
 
 export function statOf(pid: number): ProcessStat | undefined {
   return parseStat(peek(`/proc/${pid}/stat`));
+}
+
+export function residentBytes(pid: number): number {
+  return Number(/^VmRSS:\s+(\d+)/m.exec(peek(`/proc/${pid}/status`))?.[1] ?? 0) * 1024;
 }
 
 /** False if there was nobody to signal. A negative pid names a group. */

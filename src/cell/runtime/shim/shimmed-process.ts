@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { deferred } from '../../waiting.js';
 import type { Exit, OutputSink, Process } from '../runtime.js';
 import { parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
@@ -32,18 +32,19 @@ export class ShimmedProcess implements Process {
   #closed = false;
 
   constructor(
-    private readonly folder: string,
-    name: string,
+    protected readonly files: string,
     output: OutputSink,
     private readonly launch?: () => void,
   ) {
-    this.#stateFile = join(folder, `${name}~state`);
+    this.#stateFile = `${files}~state`;
+    const [folder, name] = [dirname(files), basename(files)];
     this.#spools = [new Spool(folder, name, 'stdout', output), new Spool(folder, name, 'stderr', output)];
   }
 
   signal(signal: NodeJS.Signals): void {
     if (this.#closed || !this.#stat || !this.#isAlive()) return;
-    const { pid } = this.#stat;
+    const pid = this.leader(this.#stat.pid);
+    if (pid === undefined) return;
     this.signalledGroup = pid;
     // For a moment after its start it has no group of its own yet.
     if (!send(-pid, signal)) send(pid, signal);
@@ -54,7 +55,7 @@ export class ShimmedProcess implements Process {
     for (const line of peek(this.#stateFile).split('\n').slice(0, -1)) {
       if (line.startsWith('start ')) {
         this.#stat ??= parseStat(line.slice('start '.length));
-        this.#started.resolve();
+        if (this.hasStarted()) this.#started.resolve();
       } else if (line.startsWith('exit ')) {
         this.#end({ status: Number(line.slice('exit '.length)) });
       } else if (line === 'done') {
@@ -90,16 +91,34 @@ export class ShimmedProcess implements Process {
     clearImmediate(this.#pumping);
   }
 
+  /** This and the next three are for a shim whose child only stands in for the process, as runc does. */
+  protected hasStarted(): boolean {
+    return true;
+  }
+
+  protected whyNotStarted(): string {
+    return 'its shim did not start it: is the disk or the process table full?';
+  }
+
+  /** Whose group gets signals. */
+  protected leader(shimChild: number): number | undefined {
+    return shimChild;
+  }
+
+  protected explain(exit: Exit): Exit {
+    return exit;
+  }
+
   #end(exit: Exit): void {
     if (this.exit) return;
-    if (!this.#stat)
-      this.#started.reject(new Error('its shim did not start it: is the disk or the process table full?'));
-    this.#exited.resolve((this.exit = exit));
+    if (this.#stat && this.hasStarted()) this.#started.resolve();
+    else this.#started.reject(new Error(this.whyNotStarted()));
+    this.#exited.resolve((this.exit = this.explain(exit)));
   }
 
   #pump(): void {
     this.#pumping = undefined;
-    const files = listFiles(this.folder);
+    const files = listFiles(dirname(this.files));
     const caughtUp = this.#spools.map((spool) => {
       try {
         return spool.pump(files);

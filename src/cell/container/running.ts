@@ -1,0 +1,26 @@
+import type { CommandSpec, Sandbox } from '../runtime/runtime.js';
+import { nodesOf } from '../steps/action-tree.js';
+import type { StepContext } from '../steps/context.js';
+import type { Work } from './work.js';
+
+/** A container that has a sandbox and has not completed, as those who measure or enter it see it. */
+export interface Running {
+  sandbox: Sandbox;
+  memoryMb: number;
+  /** Milliseconds since 1970. */
+  startedAtMs: number;
+  /** Where and as whom its action runs. */
+  surroundings: Pick<CommandSpec, 'dir' | 'user' | 'env'>;
+}
+
+export function runningOf(work: Work, { sandbox, env }: StepContext, startedAtMs: number): Running {
+  const nodes = nodesOf({ action: work.definition.action, place: { path: '', source: '' } });
+  const main = nodes.findLast(({ action }) => action?.runAction)?.action?.runAction;
+  const own = main?.env.map(({ name, value }): [string, string] => [name, value]) ?? [];
+  const surroundings = {
+    dir: main?.dir ?? '',
+    user: main?.user ?? work.users[0] ?? '',
+    env: new Map([...env.before, ...own, ...env.after]),
+  };
+  return { sandbox, memoryMb: work.definition.memoryMb, startedAtMs, surroundings };
+}

@@ -1,0 +1,35 @@
+import type { Duplex } from 'node:stream';
+import * as z from 'zod';
+import { execRequest } from '../api/exec.js';
+import { logRequest } from '../api/logs.js';
+import { usageRequest } from '../api/usage.js';
+import type { Clock } from '../platform/clock.js';
+import { messageOf } from '../platform/errors.js';
+import type { Running } from './container/running.js';
+import type { LogStore } from './logs/log-store.js';
+import { serveLogs } from './logs/serve-logs.js';
+import { UsageMeter } from './usage-meter.js';
+
+const streamRequest = z.discriminatedUnion('kind', [logRequest, usageRequest, execRequest]);
+
+export type ServeStream = (request: unknown, stream: Duplex) => void;
+
+/** Answers the streams that the server opens. */
+export function streamServer(logs: LogStore, running: ReadonlyMap<string, Running>, clock: Clock): ServeStream {
+  const meter = new UsageMeter(running, clock);
+
+  async function serve(raw: unknown, stream: Duplex): Promise<void> {
+    const { data: request } = streamRequest.safeParse(raw);
+    if (!request) throw new Error('this cell does not know that kind of stream');
+    if (request.kind === 'logs') return serveLogs(logs, request, stream);
+    if (request.kind === 'exec') {
+      const { serveExec } = await import('./exec/serve-exec.js');
+      return serveExec(running.get(request.id), request, stream, clock);
+    }
+    const measured = await meter.measure(request);
+    stream.resume().end(measured.map((usage) => `${JSON.stringify(usage)}\n`).join(''));
+  }
+
+  return (request, stream) =>
+    void serve(request, stream).catch((error: unknown) => stream.destroy(new Error(messageOf(error))));
+}

@@ -1,0 +1,76 @@
+import { once } from 'node:events';
+import type { Duplex } from 'node:stream';
+import { createWebSocketStream, type WebSocket, WebSocketServer } from 'ws';
+import { EXEC_PATH, type ExecCall, execCall, type ExecOutput, type ExecRequest } from '../../api/exec.js';
+import { apps } from '../../core/apps/records.js';
+import { accept, answering, type Decision, refuse } from '../../core/decision.js';
+import type { State } from '../../core/state/state.js';
+import { every } from '../../platform/clock.js';
+import { messageOf } from '../../platform/errors.js';
+import { valueOf } from '../http/http-error.js';
+import type { Identity, UpgradeRoute } from '../http/route.js';
+import type { ServerParts } from '../parts.js';
+import { lrpsOfApp, type Placed, placedInstances, rawLrp } from '../usage/instances.js';
+
+const MAX_MESSAGE_BYTES = 2 ** 20;
+const CALL_WAIT_MS = 10_000;
+/** Only a write shows that a silent caller has gone. */
+const PING_MS = 10_000;
+
+/** A running instance before a starting one, then one of the live revision, then the lowest index. */
+function choose(state: State, { name, index }: ExecCall): Decision<Placed> {
+  const [app = '', service] = name.split(/\/(.*)/s);
+  const raw = rawLrp(state, name);
+  const lrps = raw.ok && !apps.get(state, app) ? raw : lrpsOfApp(state, app, service);
+  if (!lrps.ok) return lrps;
+  const services = [...new Set(lrps.value.map((lrp) => lrp.service))];
+  if (services.length > 1) return refuse('InvalidRequest', `name one service of ${app}: ${services.join(', ')}`);
+  const placed = lrps.value.flatMap((lrp) => [...placedInstances(state, lrp, index)].sort((a, b) => a.index - b.index));
+  const chosen = placed.find(({ running }) => running) ?? placed[0];
+  if (chosen) return answering(chosen, accept());
+  return refuse('ResourceNotFound', `${name} has no running instance${index === undefined ? '' : ` ${index}`}`);
+}
+
+async function openCellStream(parts: ServerParts, text: string, identity: Identity): Promise<Duplex> {
+  const parsed = execCall.safeParse(JSON.parse(text));
+  if (!parsed.success) throw new Error(parsed.error.issues.map((i) => `${i.path.join('.')}: ${i.message}`).join('; '));
+  const { command, terminal, user } = parsed.data;
+  const { id, cellId, processGuid, index } = valueOf(await parts.engine.read((state) => choose(state, parsed.data)));
+  const stream = parts.cells.openStream(cellId, { kind: 'exec', id, command, terminal, user } satisfies ExecRequest);
+  if (!stream) throw new Error(`its cell, ${cellId}, has no link to the server`);
+  // Arguments may hold secrets.
+  parts.logger.info({ by: identity.name, processGuid, index, cellId, program: command[0] }, 'exec');
+  return stream;
+}
+
+async function relay(parts: ServerParts, socket: WebSocket, identity: Identity): Promise<void> {
+  const client = createWebSocketStream(socket, { readableObjectMode: true }).on('error', () => {});
+  const stopPings = every(parts.clock, PING_MS, () => socket.ping());
+  socket.once('close', stopPings);
+  const fail = (error: unknown): void => {
+    if (!client.writable) return;
+    // The newline ends a line that the cell broke off.
+    client.resume().end(`\n${JSON.stringify({ kind: 'error', message: messageOf(error) } satisfies ExecOutput)}\n`);
+  };
+  try {
+    await once(client, 'readable', { signal: AbortSignal.timeout(CALL_WAIT_MS) });
+    const cell = await openCellStream(parts, String(client.read()), identity);
+    if (socket.readyState !== socket.OPEN) return void cell.destroy();
+    socket.once('close', () => cell.destroy());
+    client.pipe(cell.on('error', fail)).pipe(client);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+export function execRoute(parts: ServerParts): UpgradeRoute {
+  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_MESSAGE_BYTES });
+  return {
+    path: EXEC_PATH,
+    roles: [],
+    upgrade(request, socket, head, identity) {
+      parts.engine.assertServing();
+      sockets.handleUpgrade(request, socket, head, (webSocket) => void relay(parts, webSocket, identity));
+    },
+  };
+}
