@@ -18,7 +18,7 @@ test('run keeps output as it was written, and exits with the status', async () =
   const lines = Array.from({ length: 100_000 }, (_, at) => `${at + 1}\n`).join('');
   expect((await box.skep(['run', '--', 'seq', '100000'])).stdout === lines).toBe(true);
   const missing = await box.skep(['run', '--', 'no-such-program']);
-  expect([missing.code > 0, missing.stderr]).toEqual([true, expect.stringContaining('no-such-program')]);
+  expect([missing.code, missing.stderr]).toEqual([127, expect.stringContaining('no-such-program')]);
 });
 
 test("a job runs, and so does a command in a service's code and environment", async () => {

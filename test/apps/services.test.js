@@ -84,12 +84,13 @@ test('build, files, a health command and the stop signal reach the instance', as
     files: { 'etc/motd': 'from a file\n' },
     build: 'cat etc/motd > built',
     command: "trap 'echo interrupted; exit' INT; cat built; touch ready; while :; do sleep 0.1; done",
-    health: { command: 'test -f ready' },
+    health: { command: 'test -f ready && echo all is well' },
     stop: { signal: 'SIGINT' },
   };
   expect(await apply(box, { services: { worker } })).toMatchObject({ code: 0 });
   await box.skep(['scale', 'shop/worker', '0']);
   await expect.poll(async () => (await box.skep(['logs', 'shop'])).stdout).toBe('from a file\ninterrupted\n');
+  expect((await box.skep(['logs', 'shop'])).stderr).not.toContain('all is well');
 });
 
 test('a detached deploy finishes after the server was killed, and logs merge the cells', async () => {

@@ -1,5 +1,6 @@
 // What people do to a cluster during a simulation. Each action is one call, which may go unanswered.
 import { applyManifest } from '../../src/core/apps/apply.js';
+import { restart, rollBack } from '../../src/core/apps/redeploy.js';
 import { answering } from '../../src/core/decision.js';
 import { desireLrp, updateLrp } from '../../src/core/lrps/desired.js';
 import { setDrain } from '../../src/core/moves/drain.js';
@@ -11,8 +12,8 @@ import { anLrp, aTask } from '../support/world.js';
 
 export const WEB = { app: 'shop', service: 'web', minimum: 3 };
 
-export function deploy({ server }, command) {
-  const services = { web: { command, instances: WEB.minimum, port: 8080, memory: '150MB' } };
+export function deploy({ server }, command, rollout) {
+  const services = { web: { command, instances: WEB.minimum, port: 8080, memory: '150MB', rollout } };
   const { manifest, faults } = readManifest(JSON.stringify({ app: WEB.app, services }));
   if (faults) throw new Error(JSON.stringify(faults));
   return server.execute((state, context) => applyManifest(state, manifest, context));
@@ -52,6 +53,11 @@ export function drain({ server }, { id }, how) {
 export const ACTIONS = {
   deploy: (simulation) => deploy(simulation, `version-${simulation.chance.upTo(1000)}`),
   deployBroken: (simulation) => deploy(simulation, `broken-${simulation.chance.upTo(1000)}`),
+  deployBoldly: (simulation) => deploy(simulation, `version-${simulation.chance.upTo(1000)}`, { surge: 2 }),
+  redeploy: ({ server, chance }) => {
+    const decide = chance.among([rollBack, restart]);
+    return server.execute((state, context) => decide(state, { app: WEB.app }, context));
+  },
   writeLrp,
   writeAnotherLrp: writeLrp,
   runTasks,

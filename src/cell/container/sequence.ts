@@ -59,7 +59,9 @@ function healthOf(work: Work, context: StepContext, journal: Journal): Step | un
     probes = checkDefinition.checks.map((check) => probeFor(check, context.sandbox, context.clock));
   } else if (monitor) {
     const intervalMs = work.policy.monitorIntervalMs || DIEGO_MONITOR_INTERVAL_MS;
-    probes = [{ run: monitorProbe(monitor, work.source, context), intervalMs }];
+    // Diego logs every run. An app's log would fill up with passing checks.
+    const logging = { source: work.source, quiet: work.policy.owner !== undefined };
+    probes = [{ run: monitorProbe(monitor, logging, context), intervalMs }];
   }
   if (probes.length === 0) return undefined;
 

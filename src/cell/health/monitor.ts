@@ -7,14 +7,23 @@ import type { Probe } from './probes.js';
 const MAX_DETAIL_CHARACTERS = 1000;
 const UNRECORDED: Progress = { beganAtMs: () => undefined, resultOf: () => undefined, begin() {}, end() {} };
 
-/** A `monitor` action as a probe. What a failed run printed is its detail. */
-export function monitorProbe(action: Message<'Action'>, source: string, context: StepContext): Probe['run'] {
+/** A `monitor` action as a probe. What a failed run printed is its detail, and with `quiet` is all that is logged. */
+export function monitorProbe(
+  action: Message<'Action'>,
+  { source, quiet }: { source: string; quiet: boolean },
+  context: StepContext,
+): Probe['run'] {
+  let logged = '';
   return async (signal) => {
     let printed = '';
     const capture = (data: Buffer): void => void (printed = (printed + data.toString()).slice(-MAX_DETAIL_CHARACTERS));
     const place = { path: `monitor-${randomBytes(6).toString('hex')}`, source };
-    const step = actionStep(action, place, { ...context, progress: UNRECORDED, monitor: { capture, quiet: false } });
+    const step = actionStep(action, place, { ...context, progress: UNRECORDED, monitor: { capture, quiet } });
     const { failure } = await step(signal, () => {});
+    const isFirst = printed !== logged;
+    if (quiet && failure && isFirst && printed.trim())
+      context.log.say(source, `Health check failed: ${printed.trim()}`);
+    logged = failure ? printed : '';
     return failure && (printed.trim() || failure.reason);
   };
 }

@@ -15,6 +15,11 @@ import { parseSubject } from './subject.js';
 /** How long a cancelled process gets to say its last words, and an absent cell to hand over the last output. */
 const LAST_OUTPUT_PATIENCE_MS = 12_000;
 const TOLD_BY_THE_OUTCOME = /^(Exit status \d+\n$|failed-creating-process: )/;
+/** A program that could not be started has no status, so it gets the one that a shell would give. */
+const UNSTARTED: [reason: RegExp, status: number][] = [
+  [/: no such (program|file)/, 127],
+  [/: not an executable file/, 126],
+];
 
 function printOutput({ stream, source, data }: LogOutput): void {
   const bytes = Buffer.from(data, 'base64');
@@ -105,6 +110,11 @@ export async function run(target: Target, subject: string | undefined, command: 
   if (state === 'cancelled' && signal) return 128 + constants.signals[signal];
   if (state === 'cancelled') throw new Error('the run was cancelled');
   if (state === 'succeeded') return 0;
+  const unstarted = exitCode === undefined && UNSTARTED.find(([pattern]) => pattern.test(reason));
+  if (unstarted) {
+    note(printable(reason));
+    return unstarted[1];
+  }
   if (!exitCode) throw new Error(`the run failed: ${printable(reason)}`);
   if (!/^APP: Exited with status \d+$/.test(reason)) note(printable(reason));
   return exitCode;

@@ -4,14 +4,17 @@ import { applyManifest } from '../../../src/core/apps/apply.js';
 import { appControllers } from '../../../src/core/apps/controllers.js';
 import { happeningOf, sightingsOf } from '../../../src/core/timeline/sightings.js';
 import { apps } from '../../../src/core/apps/records.js';
+import { runsOf } from '../../../src/core/apps/runs.js';
 import { statusOf } from '../../../src/core/apps/status.js';
 import { registerCell } from '../../../src/core/cells/cells.js';
+import { ordersFor } from '../../../src/core/cells/orders.js';
 import { handleReport } from '../../../src/core/cells/reports.js';
 import { PlacementController } from '../../../src/core/placement/controller.js';
 import { restoreRow, rowsOf } from '../../../src/core/state/rows.js';
 import { State } from '../../../src/core/state/state.js';
 import { withArtifacts } from '../../../src/manifest/manifest.js';
 import { readManifest } from '../../../src/manifest/read.js';
+import { decode } from '../../../src/model/messages.js';
 
 const CELL = {
   id: 'c1',
@@ -27,17 +30,34 @@ const CELL = {
 const NETWORK = { address: '127.0.0.1', instanceAddress: '127.0.0.1', ports: [{ containerPort: 80, hostPort: 61000 }] };
 const OUTCOME = { failed: false, reason: '', retryable: false, stopped: false, result: '', lastLines: [] };
 
+export function manifestOf(fields) {
+  const { manifest, faults } = readManifest(JSON.stringify({ app: 'shop', ...fields }));
+  if (faults) throw new Error(JSON.stringify(faults));
+  return manifest;
+}
+
+export function definitionIn({ subject, definition }) {
+  return decode(subject.kind === 'task' ? 'TaskDefinition' : 'DesiredLRP', Buffer.from(definition, 'base64'));
+}
+
+export const envOf = ({ environmentVariables }) =>
+  Object.fromEntries(environmentVariables.map(({ name, value }) => [name, value]));
+
 export class World {
   changes = [];
-  #nowNs = 1_700_000_000_000_000_000n;
+  /** The definitions that the cell was told to run. */
+  ordered = [];
+  #nowNs;
   #rows = new Map();
 
-  constructor() {
+  constructor(time = '2023-11-14T22:13:20Z') {
+    this.#nowNs = BigInt(Date.parse(time)) * 1_000_000n;
     this.restart();
   }
 
   /** Loads the state from its stored rows, as a server does. */
-  restart() {
+  restart(downSeconds = 0) {
+    this.#nowNs += BigInt(downSeconds * 1e9);
     this.state = new State();
     for (const row of this.#rows.values()) if (row.value !== undefined) restoreRow(this.state, row);
     this.controllers = [...appControllers.map((make) => make(this.state)), new PlacementController(this.state)];
@@ -63,9 +83,19 @@ export class World {
     }
   }
 
+  /** Makes a decision that takes an input, and gives its value or its error. */
+  ask(decide, input) {
+    const decision = this.decide((state, context) => decide(state, { app: 'shop', ...input }, context));
+    return decision.ok ? decision.value : decision.error;
+  }
+
+  /** The runs of a job, the oldest first. */
+  runs(job) {
+    return runsOf(this.state, apps.get(this.state, 'shop'), job, 1000).reverse();
+  }
+
   apply(fields, hashes = {}) {
-    const { manifest } = readManifest(JSON.stringify({ app: 'shop', ...fields }));
-    const complete = withArtifacts(manifest, new Map(Object.entries(hashes)));
+    const complete = withArtifacts(manifestOf(fields), new Map(Object.entries(hashes)));
     const decision = this.decide((state, context) => applyManifest(state, complete, context));
     return decision.ok ? decision.value : decision.error;
   }
@@ -89,8 +119,8 @@ export class World {
     for (const copy of copies) this.#reportInstance(copy, { state: 'running', network: NETWORK, routable: true });
   }
 
-  crash(copy) {
-    const outcome = { ...OUTCOME, failed: true, reason: 'APP: Exited with status 7', exitCode: 7, lastLines: ['boom'] };
+  crash(copy, lastLines = ['boom']) {
+    const outcome = { ...OUTCOME, failed: true, reason: 'APP: Exited with status 7', exitCode: 7, lastLines };
     this.#reportInstance(copy, { state: 'completed', outcome });
   }
 
@@ -110,7 +140,7 @@ export class World {
 
   endTask(taskGuid, exitCode) {
     const { containerId: id } = this.state.tasks.get(taskGuid);
-    const outcome = { ...OUTCOME, failed: exitCode !== 0, exitCode };
+    const outcome = { ...OUTCOME, failed: exitCode !== 0, reason: `status ${exitCode}`, exitCode, lastLines: ['done'] };
     this.#report({ id, subject: { kind: 'task', taskGuid }, state: 'completed', outcome });
   }
 
@@ -135,6 +165,8 @@ export class World {
     for (const change of changes) this.state.apply(change);
     for (const change of changes) {
       this.changes.push(change);
+      for (const { order } of ordersFor(this.state, change))
+        if (order.kind === 'run') this.ordered.push(definitionIn(order));
       for (const row of rowsOf(change)) this.#rows.set(`${row.kind} ${row.key}`, row);
       for (const controller of this.controllers) controller.notice(change, this.state);
     }

@@ -1,0 +1,84 @@
+// The keys for containers, placement, routes, ordering and schedules.
+import { expect, test } from 'vitest';
+import { readManifest } from '../../src/manifest/read.js';
+import { lrpOf } from '../../src/manifest/workloads.js';
+import { validate } from '../../src/model/index.js';
+
+const service = (fields) => `app: shop\nservices:\n  web: { ${fields} }`;
+const job = (fields) => `app: shop\njobs:\n  report: { command: x, ${fields} }`;
+const DIGEST = `sha256:${'a'.repeat(64)}`;
+
+function lrpFor(fields) {
+  const { manifest, faults } = readManifest(service(fields));
+  expect(faults).toBeUndefined();
+  const lrp = lrpOf(manifest.services[0].spec, { app: 'shop', name: 'web', revision: 1 }, 'guid', 1);
+  expect(validate('DesiredLRP', lrp)).toBeUndefined();
+  return lrp;
+}
+
+test.each([
+  ['postgres:17', 'docker:///postgres#17'],
+  ['team/web', 'docker:///team/web#latest'],
+  ['localhost/web:1', 'docker://localhost/web#1'],
+  ['127.0.0.1:5000/a/b:v1.2', 'docker://127.0.0.1:5000/a/b#v1.2'],
+  [`registry.test/web:1@${DIGEST}`, `docker://registry.test/web#${DIGEST}`],
+])('the image %s', (image, rootFs) => {
+  expect(lrpFor(`image: "${image}"`)).toMatchObject({
+    rootFs,
+    action: { runAction: { path: 'skep:entrypoint', args: [] } },
+    egressRules: [{ protocol: 'all', destinations: ['0.0.0.0/0'] }],
+  });
+});
+
+test('limits, credentials, egress, volumes and placement reach the LRP', () => {
+  const lrp = lrpFor(`image: a, image_credentials: { username: u, password: p }, cpu_weight: 20, disk: 1GB, user: www,
+    egress: [{ to: 10.0.0.0/8, ports: [443, 8000-8080] }, { to: 10.1.1.1, protocol: UDP }, { to: "::/0", protocol: icmp }],
+    volumes: { data: /data },
+    placement: { labels: { disk: ssd }, tags: gpu, needs: { example.com/gpu: 1 }, tolerate: [spot] }`);
+  expect(lrp).toMatchObject({
+    ...{ imageUsername: 'u', imagePassword: 'p', cpuWeight: 20, diskMb: 1024, placementTags: ['gpu'] },
+    egressRules: [
+      { protocol: 'tcp', destinations: ['10.0.0.0/8'], portRange: { start: 443, end: 443 } },
+      { protocol: 'tcp', portRange: { start: 8000, end: 8080 } },
+      { protocol: 'udp', portRange: { start: 1, end: 65_535 } },
+      { protocol: 'icmp', icmpInfo: { type: -1, code: -1 } },
+    ],
+    policy: {
+      volumes: [{ id: 'shop/web/data', path: '/data' }],
+      placement: { labels: { disk: 'ssd' }, needs: { 'example.com/gpu': 1 }, tolerate: ['spot'] },
+    },
+  });
+  expect([lrpFor('command: x').egressRules, lrpFor('image: a, egress: []').egressRules]).toEqual([[], []]);
+});
+
+test.each([
+  [service('image: "No Such"'), /image: must be an image such as/],
+  [service('image: a, stack: b'), /stack: cannot go with "image"/],
+  [service('image: a, image_credentials: { username: u }'), /password: is required/],
+  [service('command: x, egress: []'), /egress: needs an "image"/],
+  [service('image: a, egress: [{ to: example.com }]'), /to: must be an address/],
+  [service('image: a, egress: [{ to: 10.0.0.1, ports: 9-1 }]'), /must be a port, or a range/],
+  [service('image: a, egress: [{ to: 10.0.0.1, ports: 1, protocol: all }]'), /only tcp and udp have ports/],
+  [service('image: a, instances: 2, volumes: { d: /d }'), /instances: must be 0 or 1/],
+  [service('image: a, volumes: { d: /a/../b }'), /without "\.\."/],
+  [service('command: x, volumes: { d: /d }'), /must be relative on the host stack/],
+  [service('command: x, routes: [a.test]'), /routes: needs a "port"/],
+  [service('command: x, port: 1, routes: ["https://a.test"]'), /without a scheme or port/],
+  [service('command: x, port: 1, routes: [{ host: a.test, tcp: 1 }]'), /must be a host name, \{/],
+  [service('command: x, after: [wbe]'), /no service or job "wbe"; did you mean "web"/],
+  [`${service('command: x, after: [m]')}\njobs: { m: { command: x, after: web } }`, /a cycle: web after m after web/],
+  [service('command: "${{ secret.a }}"'), /"secret.a" is unknown: a reference is one of vars.NAME, secrets.NAME/],
+  [service('command: "${{ services.db.host }}"'), /there is no service "db"/],
+  [service('command: "${{ services.web.port }}"'), /the service web has no "port"/],
+  [service('image: "${{ secrets.a }}"'), /can stand only in env/],
+  [service('command: "\\0$${{ secrets.a }}"'), /cannot hold a NUL/],
+  [job('schedule: "61 * * * *"'), /schedule: "61 \* \* \* \*" is not a cron line: .*61/],
+  [job('schedule: every night'), /write five fields/],
+  [job('schedule: "0 0 30 2 *"'), /there is no such day/],
+  [job('schedule: "@daily", timezone: Mars/Olympus'), /timezone: must be a time zone .* not "Mars\/Olympus"/],
+  [job('overlap: queue'), /overlap: needs a "schedule"/],
+])('%s is refused', (text, fault) => {
+  expect(readManifest(text).faults?.map(({ key, cause }) => `${key}: ${cause}`)).toEqual([
+    expect.stringMatching(fault),
+  ]);
+});
