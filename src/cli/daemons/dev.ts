@@ -16,7 +16,7 @@ import { startServer } from '../../server/server.js';
 import { localCredentialsPath } from '../target.js';
 import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { CellFlags, DaemonFlags } from './flags.js';
-import { dataFolderOf, stopRequested } from './lifecycle.js';
+import { dataFolderOf, keepHeapTight, stopRequested } from './lifecycle.js';
 import { openStorage } from './storage.js';
 import { startWorker, type Workplace } from './worker.js';
 
@@ -71,6 +71,7 @@ async function applyAtStart(target: Target, file: string, signal: AbortSignal): 
 }
 
 export async function runDev(flags: DevFlags): Promise<void> {
+  keepHeapTight();
   const stop = new AbortController();
   const stopping = stopRequested().then(() => stop.abort());
   for (const address of [flags.listen, flags.routerListen])

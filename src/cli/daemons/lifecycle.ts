@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { stateFolder } from '../target.js';
 import type { DaemonFlags } from './flags.js';
 
@@ -19,4 +20,9 @@ export function stopRequested(): Promise<void> {
     };
     process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
   });
+}
+
+/** On a machine with memory to spare, V8 lets a heap grow to four times what is in use before it collects. */
+export function keepHeapTight(): void {
+  setFlagsFromString('--heap-growing-percent=20');
 }

@@ -12,6 +12,7 @@ import type {
   TaskDefinition,
 } from '../../model/schemas.js';
 import { type Bytes, pack, unpack } from './bytes.js';
+import { interned } from './interned.js';
 import { type Needs, needsOf, type Reservation } from './needs.js';
 
 export class DesiredRecord {
@@ -25,8 +26,8 @@ export class DesiredRecord {
     lrp: DesiredLRP,
     readonly bytes: Bytes = pack(encode('DesiredLRP', lrp)),
   ) {
-    this.processGuid = lrp.processGuid;
-    this.domain = lrp.domain;
+    this.processGuid = interned(lrp.processGuid);
+    this.domain = interned(lrp.domain);
     this.instances = lrp.instances;
     this.needs = needsOf(lrp);
     this.policy = lrp.policy;
@@ -73,11 +74,14 @@ export class InstanceRecord {
     readonly notes: InstanceNotes | undefined,
     readonly bytes: Bytes = pack(encode('ActualLRP', actual)),
   ) {
-    ({ processGuid: this.processGuid, index: this.index, domain: this.domain } = actual.actualLrpKey!);
+    const key = actual.actualLrpKey!;
+    this.processGuid = interned(key.processGuid);
+    this.index = key.index;
+    this.domain = interned(key.domain);
     this.presence = actual.presence;
     this.state = ACTUAL_LRP_STATES.find((state) => state === actual.state)!;
     this.instanceGuid = actual.actualLrpInstanceKey?.instanceGuid ?? '';
-    this.cellId = actual.actualLrpInstanceKey?.cellId ?? '';
+    this.cellId = interned(actual.actualLrpInstanceKey?.cellId ?? '');
     this.sinceNs = actual.since;
     this.crashCount = actual.crashCount;
     this.routable = this.state === 'RUNNING' && actual.routable !== false;

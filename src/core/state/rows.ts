@@ -19,6 +19,14 @@ const unpackJson = (bytes: Bytes): unknown => JSON.parse(unpack(bytes).toString(
 /** An instance's row is its notes as a line of JSON, which may be empty, and then its message. */
 const instanceValue = ({ notes, bytes }: InstanceRecord): Bytes => `${notes ? packJson(notes) : ''}\n${bytes}`;
 
+/** Neighbouring rows mostly have equal notes, which are then parsed once and shared. */
+let lastNotes: { line: Bytes; notes: InstanceNotes } | undefined;
+
+function notesIn(line: Bytes): InstanceNotes {
+  if (lastNotes?.line !== line) lastNotes = { line, notes: unpackJson(line) as InstanceNotes };
+  return lastNotes.notes;
+}
+
 export function rowsOf(change: Change): Row[] {
   switch (change.kind) {
     case 'desired':
@@ -47,7 +55,7 @@ export function restoreRow(state: State, { kind, key, value }: Required<Row>): v
     state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value))) });
   } else if (kind === 'actual-lrp') {
     const newline = value.indexOf('\n');
-    const notes = newline > 0 ? (unpackJson(value.slice(0, newline)) as InstanceNotes) : undefined;
+    const notes = newline > 0 ? notesIn(value.slice(0, newline)) : undefined;
     const bytes = value.slice(newline + 1);
     const copy = new InstanceRecord(decode('ActualLRP', unpack(bytes)), notes, bytes);
     const { processGuid, index } = copy;
