@@ -28,9 +28,7 @@ test(
     });
     const printedAddress = () => /http:\/\/\S+/.exec(dev.output.stdout.split('is live')[1] ?? '')?.[0];
     await expect.poll(printedAddress).toBeDefined();
-    expect((await run('curl', ['--silent', '--fail', '--noproxy', '*', printedAddress()])).stdout).toContain(
-      'Hello from skep',
-    );
+    expect(await (await fetch(printedAddress())).text()).toContain('Hello from skep');
 
     const imports = Object.keys(manifest.exports).map((path) => `await import('skep${path.slice(1)}');`);
     expect(
