@@ -11,5 +11,6 @@ export async function* splitLines(chunks: AsyncIterable<Uint8Array>): AsyncGener
     if (partial.length > MAX_LINE_CHARACTERS) throw new Error('a line is longer than 64 MiB');
     yield* lines;
   }
+  partial += decoder.decode();
   if (partial !== '') yield partial;
 }

@@ -89,3 +89,16 @@ test.each([
 ])('what is no archive is refused (%#)', async (bytes, message) => {
   await expect(bench().unpack(bytes)).rejects.toThrow(message);
 });
+
+test('a zip whose content has changed is refused', async () => {
+  const zip = zipOf([{ path: 'x', content: 'intact' }]);
+  zip.write('broken', zip.indexOf('intact'));
+  await expect(bench().unpack(zip)).rejects.toThrow('the entry x is damaged');
+});
+
+test.each([{ path: 'a\0b' }, { path: 'a', type: 'SymbolicLink', linkpath: 'a\0b' }])(
+  'a NUL in a name is refused in plain words (%#)',
+  async (entry) => {
+    await expect(bench().unpack(zipOf([entry]))).rejects.toThrow(/has a NUL character/);
+  },
+);

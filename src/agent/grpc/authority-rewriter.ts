@@ -101,8 +101,13 @@ export class AuthorityRewriter {
 
   /** The fields as literals that are not indexed, which leaves the server's own table empty. */
   #recode(encoded: Buffer): Buffer {
-    if (encoded.length > 0) this.#decoder.write(encoded);
-    this.#decoder.execute();
+    try {
+      if (encoded.length > 0) this.#decoder.write(encoded);
+      this.#decoder.execute();
+    } catch {
+      // The library's own errors include TypeErrors, as for an index beyond the table.
+      throw new Error('a header block cannot be decoded');
+    }
     const parts: Buffer[] = [];
     let bytes = 0;
     for (let field; (field = this.#decoder.read());) {

@@ -56,7 +56,7 @@ export class TreeWriter {
   /** It may point anywhere, as it is never followed. */
   symbolicLink(name: string, target: string): void {
     this.#count(ENTRY_BYTES);
-    fs.symlinkSync(target, this.#makeRoom(name, 'link'));
+    fs.symlinkSync(withoutNul(target), this.#makeRoom(name, 'link'));
   }
 
   hardLink(name: string, target: string): void {
@@ -98,9 +98,16 @@ export class TreeWriter {
   }
 }
 
+function withoutNul(name: string): string {
+  if (name.includes('\0')) throw new Error(`the name ${JSON.stringify(name)} has a NUL character`);
+  return name;
+}
+
 /** As in tar, an absolute name counts from the folder. */
 function normalise(name: string): string {
-  const parts = name.split('/').filter((part) => part !== '' && part !== '.');
+  const parts = withoutNul(name)
+    .split('/')
+    .filter((part) => part !== '' && part !== '.');
   if (parts.includes('..')) throw new Error(`the entry ${name} leads out of the archive's folder`);
   return parts.join('/');
 }

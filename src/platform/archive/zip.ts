@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
+import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type Options, type ZipFile } from 'yauzl';
 import type { TreeWriter } from './tree-writer.js';
 
@@ -33,11 +34,14 @@ async function write(zip: ZipFile, entry: Entry, tree: TreeWriter): Promise<void
   }
   tree.beginFile(name, mode || 0o644, entry.getLastModDate());
   const content = await open();
+  // The library checks sizes, but not this.
+  let checksum = 0;
   await new Promise<void>((resolve, reject) => {
     content.on('error', reject).on('end', resolve);
     content.on('data', (data: Buffer) => {
       try {
         tree.write(data);
+        checksum = crc32(data, checksum);
       } catch (error) {
         reject(error);
         content.destroy();
@@ -45,4 +49,5 @@ async function write(zip: ZipFile, entry: Entry, tree: TreeWriter): Promise<void
     });
   });
   tree.endFile();
+  if (checksum !== entry.crc32) throw new Error(`the entry ${name} is damaged: its checksum is wrong`);
 }
