@@ -13,7 +13,7 @@ export interface Certificate {
   readonly pem: string;
 }
 
-export const portName = ({ kind, port }: Port): string => `${kind} port ${port}`;
+const portName = ({ kind, port }: Port): string => `${kind} port ${port}`;
 const poolName = (route: Route): string => (route.kind === 'http' ? route.host + (route.path ?? '') : portName(route));
 
 /** The pattern to try after this one: `a.b.c`, `*.b.c`, `*.c`, `*`. */

@@ -1,4 +1,3 @@
-import { WebSocketServer } from 'ws';
 import {
   fromRouter,
   ROUTER_LINK_PATH,
@@ -11,14 +10,14 @@ import { markRouter, registerRouter, routers } from '../../core/routing/routers.
 import { routesOfRecord } from '../../core/routing/table.js';
 import { copiesIn } from '../../core/state/records.js';
 import type { CancelTimer } from '../../platform/clock.js';
-import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../../platform/link/link.js';
+import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Applied } from '../engine/batch.js';
+import { linkRoute } from '../http/link-route.js';
 import type { Identity, Route, UpgradeRoute } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { HeldStops } from './held-stops.js';
 import { RouterSession } from './router-session.js';
 
-const SILENT_HEARTBEATS = 8;
 /** How long a router without a link is expected back, and taken to be serving from its last table. */
 const RETURN_MS = 10_000;
 /** The ending that `TaskRecord.containerId` gives. An instance's id is a UUID. */
@@ -39,23 +38,13 @@ export class Routers {
   readonly #neverRouted = new Set<string>();
 
   constructor(private readonly parts: Pick<ServerParts, 'engine' | 'clock' | 'logger'>) {
-    const { engine, clock } = parts;
     this.#stops = new HeldStops((id) => this.#inUse(id), parts);
-    engine.listen({
+    parts.engine.listen({
       serving: () => this.#expectKnownRouters(),
       committed: (applied) => this.#committed(applied),
       interrupted: () => this.#interrupted(),
     });
-    const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_FRAME_BYTES });
-    const upgrade: UpgradeRoute['upgrade'] = (request, socket, head, identity) => {
-      engine.assertServing();
-      sockets.handleUpgrade(request, socket, head, (webSocket) => {
-        this.accept(identity, (handlers) =>
-          linkOver(webSocket, handlers, { clock, silentHeartbeats: SILENT_HEARTBEATS }),
-        );
-      });
-    };
-    this.upgrades = [{ path: ROUTER_LINK_PATH, roles: ['router'], upgrade }];
+    this.upgrades = [linkRoute({ path: ROUTER_LINK_PATH, roles: ['router'] }, this, parts)];
   }
 
   /**
