@@ -6,7 +6,7 @@ import { linksRig } from './links-rig.js';
 
 test('when most cells come back from a common silence, the rest get their usual time to follow', async () => {
   const { connect, pass, statuses } = await linksRig({ lostAfterMs: 4000 });
-  const all = await Promise.all(['a', 'b', 'c', 'd'].map(connect));
+  const all = await Promise.all(['a', 'b', 'c', 'd'].map((id) => connect(id)));
   const passBeating = async (ms, beating) => {
     for (let passed = 0; passed < ms; passed += 1000) {
       for (const cell of beating) cell.beat();

@@ -16,7 +16,7 @@ export async function linksRig({ shared = false, lostAfterMs = 10_000, released 
   await engine.start();
 
   /** The cell's side of a link that has said hello. */
-  async function connect(id) {
+  async function connect(id, hello = { kind: 'hello', version: LINK_VERSION, cell: aCell(id), containers: [] }) {
     const cell = { orders: [], closedBy: undefined };
     links.accept({ role: 'cell', name: id }, (handlers) => {
       function close(reason) {
@@ -34,7 +34,7 @@ export async function linksRig({ shared = false, lostAfterMs = 10_000, released 
       };
       return { send: (order) => cell.closedBy || cell.orders.push(order), close };
     });
-    cell.say({ kind: 'hello', version: LINK_VERSION, cell: aCell(id), containers: [] });
+    cell.say(hello);
     await idle();
     return cell;
   }
