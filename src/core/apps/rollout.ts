@@ -90,7 +90,10 @@ export function roll(
 ): Roll {
   const wanted = goal.instances;
   const canaries = canariesOf(goal, others, service);
-  const probationNs = goal.role === 'incoming' && !isChecked(service.spec) ? PROBATION_NS : 0n;
+  // With nothing to replace, no instance needs a look until all of them run.
+  const isFilling =
+    others.length === 0 && state.process(goal.processGuid).tally.routable < goal.count && goal.count > MAX_SCANNED;
+  const probationNs = goal.role === 'incoming' && !isChecked(service.spec) && !isFilling ? PROBATION_NS : 0n;
   const health = healthOf(state, goal, canaries > 0 ? trialNs(service) : probationNs, nowNs);
   if (health.proven < canaries) return { ...health, counts: new Map([[goal, canaries]]), isDone: false };
 

@@ -2,6 +2,7 @@
 import type { Outcome, Report } from '../../api/link.js';
 import { create } from '../../model/messages.js';
 import { ActualLRP_Presence, ActualLRPNetInfo_PreferredAddress, Task_State } from '../../model/schemas.js';
+import { concealed } from '../apps/conceal.js';
 import { accept, type Context, type Decision, together } from '../decision.js';
 import { isFresh } from '../domains.js';
 import { changeSlot, crashInstance, isWanted, replacementFor, retired, startInstance } from '../lrps/instances.js';
@@ -33,9 +34,10 @@ const tell = (cellId: string, kind: 'stop' | 'forget', id: string): Decision =>
 export function handleReport(
   state: State,
   { cellId, inInventory }: { cellId: string; inInventory: boolean },
-  report: Report,
+  received: Report,
   context: Context,
 ): Decision {
+  const report = concealed(state, received);
   const { subject } = report;
   if (subject.kind === 'task') return handleTaskReport(state, cellId, subject.taskGuid, report, context);
   const holder = { instanceGuid: report.id, cellId };
