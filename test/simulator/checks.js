@@ -1,4 +1,4 @@
-import { apps, revisionIn } from '../../src/core/apps/records.js';
+import { apps, revisionIn, runs } from '../../src/core/apps/records.js';
 import { cells } from '../../src/core/cells/cells.js';
 import { isHeld } from '../../src/core/hold/hold.js';
 import { copiesIn } from '../../src/core/state/records.js';
@@ -18,6 +18,8 @@ export class Checks {
   /** Of the raw LRPs, none of which is ever removed: the least tag index that the store must have. */
   acknowledged = new Map();
   #startedTasks = new Set();
+  /** The id of the run that each time of the schedule got. */
+  #firings = new Map();
   #looks = 0;
 
   constructor(simulation) {
@@ -51,6 +53,7 @@ export class Checks {
       },
       committed: (applied) => {
         for (const { changes } of applied) replica.follow(changes);
+        this.#noTimeRunsTwice(applied.flatMap(({ changes }) => changes));
         if (engine.isServing) this.#noCellIsOverfull(engine.peek());
       },
     });
@@ -118,6 +121,13 @@ export class Checks {
     for (const [processGuid, index] of this.acknowledged) {
       const stored = state.desired.get(processGuid)?.message.modificationTag.index ?? -1;
       if (stored < index) this.fail(`an acknowledged write to ${processGuid} is lost`);
+    }
+  }
+
+  #noTimeRunsTwice(changes) {
+    for (const { after: run } of changes.filter((change) => runs.owns(change) && change.after?.scheduledFor)) {
+      if ((this.#firings.get(run.scheduledFor) ?? run.id) !== run.id) this.fail(`${run.scheduledFor} got two runs`);
+      this.#firings.set(run.scheduledFor, run.id);
     }
   }
 

@@ -14,7 +14,8 @@ export const WEB = { app: 'shop', service: 'web', minimum: 3 };
 
 export function deploy({ server }, command, rollout) {
   const services = { web: { command, instances: WEB.minimum, port: 8080, memory: '150MB', rollout } };
-  const { manifest, faults } = readManifest(JSON.stringify({ app: WEB.app, services }));
+  const jobs = { tick: { command: 'tick', schedule: '*/20 * * * * *', overlap: 'queue' } };
+  const { manifest, faults } = readManifest(JSON.stringify({ app: WEB.app, services, jobs }));
   if (faults) throw new Error(JSON.stringify(faults));
   return server.execute((state, context) => applyManifest(state, manifest, context));
 }
