@@ -1,7 +1,9 @@
 // The `definition` of an LRP or a task: BBS JSON, compared by what it means.
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { layoutOf } from '../model/codec/layout.js';
 import { fromJSON, toJSON } from '../model/json.js';
+import { readMessage } from '../model/json/read.js';
 import { create, encode, type Message } from '../model/messages.js';
 import { messageOf } from '../platform/errors.js';
 import type { Unknown } from '../plugin/index.js';
@@ -18,13 +20,16 @@ export class Definitions<Name extends 'DesiredLRP' | 'TaskDefinition'> {
   }
 
   faultIn(text: string): string | undefined {
+    // Diego skips these silently, which hides a misspelling.
+    const unknown: string[] = [];
     try {
-      this.parse(text);
+      readMessage(layoutOf(this.type), text, (key) => void unknown.push(key));
     } catch (error) {
       return `is not the JSON of a ${this.type}: ${messageOf(error)}`;
     }
     const misplaced = this.attributes.find((name) => Object.hasOwn((JSON.parse(text) ?? {}) as object, name));
-    return misplaced && `cannot hold "${misplaced}", which is an attribute of its own`;
+    if (misplaced) return `cannot hold "${misplaced}", which is an attribute of its own`;
+    return unknown.length > 0 ? `has the unknown key ${JSON.stringify(unknown[0])}` : undefined;
   }
 
   /** Without the keys that hold only their default. */

@@ -4,6 +4,8 @@ import { fromJSON } from '../model/json.js';
 import { create } from '../model/messages.js';
 import { routeValue } from '../model/route-values.js';
 import type { DesiredLRP, ProtoRoutes } from '../model/schemas.js';
+import { validate } from '../model/validate.js';
+import { desiredLrpView } from '../model/views.js';
 import { field } from '../plugin/index.js';
 import { alreadyExists, isRefusal, resource, unlessMissing } from './connection.js';
 import { Definitions } from './definitions.js';
@@ -43,6 +45,14 @@ function faultInRoutes(text: string): string | undefined {
 
 const sameJson = (one: string, other: string): boolean => isDeepStrictEqual(JSON.parse(one), JSON.parse(other));
 
+function lrpOf(
+  config: Record<'process_guid' | 'domain' | 'routes' | 'annotation' | 'definition', string> & { instances: number },
+): DesiredLRP {
+  const { process_guid: processGuid, domain, instances, routes, annotation, definition } = config;
+  const lrp = withMetricTags(definitions.parse(definition), processGuid);
+  return { ...lrp, processGuid, domain, instances, annotation, routes: parseRoutes(routes) };
+}
+
 export const lrpResource = resource({
   schema: {
     process_guid: field.string({ required: true, replace: true }),
@@ -65,22 +75,28 @@ export const lrpResource = resource({
     fingerprint: field.string({ computed: true, stable: true, description: "Of the server's copy of the definition." }),
   },
 
+  // A replacement deletes first, so what the server would refuse has to be found before.
+  validate(config) {
+    const error = validate('DesiredLRP', lrpOf(config));
+    if (error) throw error;
+  },
+
   plan({ prior, planned: { definition, routes } }) {
     if (!prior) return {};
-    const isSame = definitions.same(prior.definition, definition, (lrp) => withMetricTags(lrp, prior.id));
+    const isSame = definitions.same(prior.definition, definition, (lrp) =>
+      desiredLrpView(withMetricTags(lrp, prior.id), 'r3'),
+    );
     return {
       ...(isSame && { definition: prior.definition }),
       ...(typeof routes === 'string' && sameJson(routes, prior.routes) && { routes: prior.routes }),
     };
   },
 
-  async create({ process_guid: id, domain, instances, routes, annotation, definition }, { client, signal, save }) {
-    const lrp = withMetricTags(definitions.parse(definition), id);
-    await client.bbs
-      .desireLrp({ ...lrp, processGuid: id, domain, instances, annotation, routes: parseRoutes(routes) })
-      .catch((error: unknown) => {
-        throw isRefusal(error, 'ResourceExists') ? alreadyExists(`the LRP ${id}`, 'skep_lrp', id) : error;
-      });
+  async create(config, { client, signal, save }) {
+    const id = config.process_guid;
+    await client.bbs.desireLrp(lrpOf(config)).catch((error: unknown) => {
+      throw isRefusal(error, 'ResourceExists') ? alreadyExists(`the LRP ${id}`, 'skep_lrp', id) : error;
+    });
     save({ id });
     return { id, fingerprint: definitions.fingerprint(definitionOf(await client.bbs.desiredLrp(id, { signal }))) };
   },

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BbsClient } from '../client/bbs/bbs-client.js';
 import { ConnectionError } from '../client/bbs/servers.js';
 import { type Task, Task_State } from '../model/schemas.js';
+import { validate } from '../model/validate.js';
 import { field, UNKNOWN } from '../plugin/index.js';
 import { alreadyExists, isRefusal, resource, unlessMissing } from './connection.js';
 import { Definitions } from './definitions.js';
@@ -78,6 +79,11 @@ export const taskResource = resource({
     failure_reason: field.string({ computed: true }),
     result: field.string({ computed: true, description: 'The content of its result_file.' }),
     fingerprint: field.string({ computed: true, description: "Of the server's copy of the definition." }),
+  },
+
+  validate({ task_guid: taskGuid, domain, definition }) {
+    const error = validate('DesireTaskRequest', { taskGuid, domain, taskDefinition: definitions.parse(definition) });
+    if (error) throw error;
   },
 
   plan({ prior, planned }) {

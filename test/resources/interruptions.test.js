@@ -104,5 +104,12 @@ test('secrets reach providers and stay hidden, and drift is repaired', async () 
   rmSync(at('note'));
   const remade = await box.skep(['apply']);
   expect([remade.stdout.includes('it has gone'), read('note')]).toEqual([true, 'has hunter2']);
-  expect(JSON.stringify([refused, made, updated, remade])).not.toContain('hunter2');
+  const shown = await Promise.all([box.skep(['status', 'shop']), box.skep(['events', 'shop', '--json'])]);
+  expect(shown.map(({ stdout }) => stdout)).toMatchObject([
+    expect.stringMatching(/note +gate_file +1.0.0 +ready/),
+    expect.stringContaining('resource-updated'),
+  ]);
+  expect((await box.skep(['secret', 'set', 'shop/token'], { input: 'another' })).code).toBe(0);
+  expect(read('note')).toBe('has another');
+  expect(JSON.stringify([refused, made, updated, remade, shown])).not.toContain('hunter2');
 });

@@ -5,7 +5,7 @@ import { script } from '../plugin/support.js';
 
 /** A plugin folder with the fixture provider, and with whatever else `scripts` has by file name. */
 export function pluginFolder(box, scripts = {}) {
-  const folder = join(box.folder, 'plugins');
+  const folder = join(box.folder, 'hosted');
   mkdirSync(folder);
   const gate = `exec '${process.execPath}' '${join(import.meta.dirname, 'fixtures/gate.js')}'`;
   for (const [name, body] of Object.entries({ 'terraform-provider-gate_v1.0.0': gate, ...scripts }))

@@ -1,8 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { BbsClient, readCredentials } from '../../src/client/index.js';
 import { startProvider, startProvisioner } from '../../src/plugin/index.js';
+import { writeFiles } from '../apps/support.js';
+import { pluginFolder } from '../resources/support.js';
 import { isAlive, sandbox } from '../support/cluster.js';
 import { installedPlugins } from './support.js';
 
@@ -13,9 +15,9 @@ const runs = (script, more) =>
     ...more,
   });
 
-async function setUp() {
+async function setUp(flags = () => []) {
   const box = sandbox();
-  const [dev, plugins] = await Promise.all([box.dev(), installedPlugins(box)]);
+  const [dev, plugins] = await Promise.all([box.dev(...flags(box)), installedPlugins(box)]);
   const credentials = join(dev.dataDir, 'admin.json');
   async function start(kind, protocol) {
     const plugin = await (kind === 'provider' ? startProvider : startProvisioner)(plugins[kind], {
@@ -55,6 +57,13 @@ test('the BBS resources change in place, are replaced, drift and fail as they sh
     await provider.validateResource('skep_lrp', { ...config, definition: '{"instances": 2}', routes: '[]' }),
   ).toMatchObject([{ path: ['routes'] }, { path: ['definition'], summary: expect.stringContaining('"instances"') }]);
 
+  await expect(plan('skep_lrp', lrp, { ...config, definition: runs('true', { memory: 1 }) })).rejects.toThrow(
+    'unknown key "memory"',
+  );
+  await expect(plan('skep_lrp', lrp, { ...config, definition: runs('true', { memory_mb: -1 }) })).rejects.toThrow(
+    'memory_mb',
+  );
+
   const failing = { task_guid: 'job', domain: 'mine', definition: runs('exit 3') };
   const failure = await apply('skep_task', null, failing).catch((error) => error);
   expect(failure.message).toMatch(/the task job failed: .*3/);
@@ -72,6 +81,45 @@ test('the BBS resources change in place, are replaced, drift and fail as they sh
   await apply('skep_domain', domain, null);
   await expect.poll(() => provider.read(domain)).toBe(null);
   await expect(provider.import('skep_lrp', 'absent')).rejects.toThrow('there is no skep_lrp');
+});
+
+test('an app fails with its cause, notices new code and guards its resources, and a secret rolls it', async () => {
+  const { box, start } = await setUp((box) => ['--plugin-dir', pluginFolder(box)]);
+  const provider = await start('provider', 6);
+  await provider.configure({});
+  const plan = async (type, state, config) => provider.plan(type, state && (await provider.read(state)), config);
+  const apply = async (...args) => provider.apply(await plan(...args));
+  const seen = join(box.scratch(), 'seen');
+  const shop = (web, resources) => ({ manifest: JSON.stringify({ app: 'shop', services: { web }, resources }) });
+
+  await expect(plan('skep_app', null, shop({ comand: 'true' }))).rejects.toThrow('manifest:1: services.web.comand');
+  const failure = await apply('skep_app', null, shop({ command: 'echo no database; exit 3', port: 8080 })).catch(
+    (error) => error,
+  );
+  expect(failure.message).toMatch(/exited with code 3[^]*no database/);
+
+  const key = { app: 'shop', name: 'key', value: 'one' };
+  let secret = await apply('skep_secret', null, key);
+  writeFiles(box, { 'web/run.sh': `printf %s "$KEY" > ${seen}; exec sleep 600`, 'data.open': '' });
+  const web = { source: 'web', command: 'exec sh run.sh', env: { KEY: '${{ secrets.key }}' } };
+  const config = shop(web, { data: { type: 'gate_file', with: { path: join(box.folder, 'data') } } });
+  const app = await apply('skep_app', failure.state, config);
+  expect((await plan('skep_app', app, config)).action).toBe('none');
+  await expect(apply('skep_app', null, config)).rejects.toThrow('terraform import skep_app.NAME shop');
+  expect((await plan('skep_app', app, { ...config, app: 'other' })).action).toBe('replace');
+  await expect(apply('skep_app', app, shop(web))).rejects.toThrow('would delete data');
+
+  await box.skep(['secret', 'set', 'shop/key'], { input: 'by hand' });
+  await expect.poll(() => readFileSync(seen, 'utf8')).toBe('by hand');
+  secret = await apply('skep_secret', secret, key);
+  await expect.poll(() => readFileSync(seen, 'utf8')).toBe('one');
+  expect((await plan('skep_secret', secret, key)).action).toBe('none');
+  expect(await provider.import('skep_secret', 'shop/key')).toMatchObject([{ values: { version: 3, value: '' } }]);
+
+  writeFiles(box, { 'web/more': '' });
+  expect((await plan('skep_app', app, config)).action).toBe('update');
+  await apply('skep_app', app, null);
+  expect(existsSync(join(box.folder, 'data'))).toBe(false);
 });
 
 test('the provisioner streams output, fails with its task, and cancels it on Stop', async () => {

@@ -2,11 +2,13 @@ import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
+import { listResources, type ResourceStatus } from '../../api/resources.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age, formatBytes } from '../output/words.js';
+import { printResources } from '../resources/list.js';
 import {
   colouredState,
   describeDeploy,
@@ -92,7 +94,7 @@ function problemsOf({ name: app, revisions, services, jobs }: AppStatus): string
   return problems;
 }
 
-function printApp(status: AppStatus, usage: InstanceUsage[]): void {
+function printApp(status: AppStatus, usage: InstanceUsage[], resources: ResourceStatus[]): void {
   const { name, state, revisions, services, jobs } = status;
   const active = revisions.filter((revision) => ['live', 'deploying'].includes(revision.state));
   const details = active.map(
@@ -116,6 +118,10 @@ function printApp(status: AppStatus, usage: InstanceUsage[]): void {
     print(paint('dim', `Only ${SHOWN_INSTANCES} instances of each service are shown; --json has more.`));
   }
   printTable(['JOB', 'SCHEDULE', 'NEXT', 'LAST RUN'], jobs.map(jobRow));
+  if (resources.length > 0) {
+    print();
+    printResources(resources);
+  }
   const steps = describeDeploy(status);
   if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));
   for (const problem of problemsOf(status)) print(`\n${problem}`);
@@ -131,7 +137,8 @@ export async function status(target: Target, subject: string | undefined, { json
       (answer) => answer.instances,
       () => [],
     );
-    return json ? printJson({ ...app, usage }) : printApp(app, usage);
+    const { resources } = await client.call(listResources, { app: app.name });
+    return json ? printJson({ ...app, usage, resources }) : printApp(app, usage, resources);
   }
   const { apps } = await client.call(listApps, {});
   if (json) return printJson(apps);

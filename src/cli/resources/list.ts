@@ -1,5 +1,5 @@
 import { getApp } from '../../api/apps/apps.js';
-import { forgetResource, listResources } from '../../api/resources.js';
+import { forgetResource, listResources, type ResourceStatus } from '../../api/resources.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { parseSubject } from '../apps/subject.js';
@@ -8,6 +8,12 @@ import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { UsageError } from '../usage-error.js';
 
+export function printResources(resources: readonly ResourceStatus[]): void {
+  const rows = resources.map(({ name, type, providerVersion, state }) => [name, type, providerVersion ?? '-', state]);
+  process.stdout.write(formatTable(['RESOURCE', 'TYPE', 'PROVIDER', 'STATE'], rows));
+  for (const { name, problem } of resources) if (problem) print(`${name}: ${printable(problem)}`);
+}
+
 export async function list(target: Target, app: string, { json }: { json?: boolean }): Promise<void> {
   const client = new ApiClient(target);
   const { resources } = await client.call(listResources, { app });
@@ -15,9 +21,7 @@ export async function list(target: Target, app: string, { json }: { json?: boole
   if (resources.length === 0) await client.call(getApp, { app, instances: 0 });
   if (json) return printJson(resources);
   if (resources.length === 0) return print(`${app} has no resources`);
-  const rows = resources.map(({ name, type, providerVersion, state }) => [name, type, providerVersion ?? '-', state]);
-  process.stdout.write(formatTable(['NAME', 'TYPE', 'PROVIDER', 'STATE'], rows));
-  for (const { name, problem } of resources) if (problem) print(`${name}: ${printable(problem)}`);
+  printResources(resources);
 }
 
 export async function forget(target: Target, subject: string, options: { yes?: boolean }): Promise<void> {

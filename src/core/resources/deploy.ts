@@ -3,9 +3,9 @@ import type { ResourceConsent } from '../../api/resources.js';
 import { referencesIn } from '../../manifest/late-values.js';
 import { type Declarations, NO_DECLARATIONS, parseReference } from '../../manifest/declarations.js';
 import type { Preparation } from '../apps/preparations.js';
-import { isoTime, type Revision } from '../apps/records.js';
+import { apps, type Revision, revisionIn } from '../apps/records.js';
 import { secretValue } from '../apps/secrets.js';
-import { accept, type Change, type Context, type Decision, refuse } from '../decision.js';
+import { accept, type Change, type Context, type Decision, refuse, together } from '../decision.js';
 import type { State } from '../state/state.js';
 import {
   isChanging,
@@ -16,6 +16,7 @@ import {
   resources,
   resourcesOf,
 } from './records.js';
+import { recordResource } from './steps.js';
 
 /** What a deploy asks of the providers. One without it, such as a rollback, takes the resources as they are. */
 export interface ResourceRequest extends ResourceConsent {
@@ -98,9 +99,11 @@ export function afterSecretChange(
 ): ResourceRequest | undefined {
   const last = resourceDeploys.get(state, app);
   if (last?.state === 'pending') return { declarations: last.declarations, confirmed: [...last.confirmed] };
-  if (!referencesIn(content.resources).includes(reference)) return undefined;
+  // If no revision is live, the resources may never have been made.
+  const isLive = revisionIn(apps.get(state, app)!, 'live') !== undefined;
+  if (!content.resources || (isLive && !referencesIn(content.resources).includes(reference))) return undefined;
   const { file, lines } = last?.declarations ?? NO_DECLARATIONS;
-  return { declarations: { ...content.resources!, file, lines } };
+  return { declarations: { ...content.resources, file, lines } };
 }
 
 /** For each reference in the declarations that is not to a resource: its value, or why it has none. */
@@ -130,17 +133,17 @@ export function endDeploy(state: State, app: string, id: string, failure: string
 }
 
 /** For a state that has just been loaded. A deploy that was between two steps goes on, and any other fails. */
-export function flagInterrupted(state: State, { nowNs }: Context): Decision {
-  const interrupted = [...resources.all(state)].filter(([, record]) => isChanging(record));
-  const flagged = interrupted.map(([key, record]) => {
+export function flagInterrupted(state: State, context: Context): Decision {
+  const interrupted = [...resources.all(state).values()].filter(isChanging);
+  const flagged = interrupted.map((record) => {
     const problem = `the server stopped while ${record.stage} it`;
-    return resources.put(state, key, { ...record, stage: 'interrupted', problem, since: isoTime(nowNs) });
+    return recordResource(state, { ...record, stage: 'interrupted', problem }, context);
   });
   const failed = [...resourceDeploys.all(state)].flatMap(([app, deploy]) => {
-    const names = interrupted.filter(([, record]) => record.app === app).map(([, { name }]) => name);
+    const names = interrupted.filter((record) => record.app === app).map(({ name }) => name);
     if (deploy.state !== 'pending' || names.length === 0) return [];
     const failure = `the server stopped while changing ${names.join(', ')}. Look for leftovers, then apply again.`;
     return resourceDeploys.put(state, app, { ...deploy, state: 'failed', failure });
   });
-  return accept([...flagged, ...failed]);
+  return together([...flagged, accept(failed)]);
 }

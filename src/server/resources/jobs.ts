@@ -145,7 +145,7 @@ export async function remove(job: Job, records: readonly ResourceRecord[]): Prom
         const record = await commit(job, (state, context) => announceDelete(state, app, name, context));
         if (!record) return true;
         const decide: Decide = await destroy(plugins, record).then(
-          (): Decide => (state) => dropResource(state, app, name),
+          (): Decide => (state) => dropResource(state, record, 'deleted'),
           (error: unknown): Decide => {
             const problem = `could not be deleted: ${withoutSettings(messageOf(error), record)}`;
             return (state, context) => recordResource(state, afterFailure(record, error, problem), context);

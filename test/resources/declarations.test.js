@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { readManifest } from '../../src/manifest/read.js';
+
+test.for([
+  [
+    'a: { type: x_y, with: { v: "${{ resources.b.id }}" } }\n  b: { type: x_y, with: { v: "${{ resources.a.id }}" } }',
+    'cycle: a needs b needs a',
+  ],
+  ['a: { type: x_y, with: { v: "${{ resources.a.id }}" } }', 'cycle: a needs a'],
+  ['a: { type: x_y }\nproviders: { x: { with: { v: "${{ resources.a.id }}" } } }', 'cycle: a needs a'],
+  ['ab: { type: x_y, with: { v: "${{ resources.ac.id }}" } }', 'no resource "ac"; did you mean "ab"?'],
+  ['a: { type: x_y, with: { v: "${{ resources.b }}" } }\n  b: { type: x_y }', 'name an attribute'],
+  ['a: { type: ../x_y }', 'must be a type such as random_password'],
+  ['a: { type: "x_${{ resources.b.id }}" }\n  b: { type: x_y }', 'must be a type such as random_password'],
+  ['A: { type: x_y }', 'is not a valid name'],
+  ['a: { type: x_y, with: [1] }', 'must be a mapping of attributes'],
+  ['a: { type: x_y, provisioner: [] }', 'did you mean "provisioners"?'],
+])('%s is refused at its line', ([resources, cause]) => {
+  expect(readManifest(`app: shop\nresources:\n  ${resources}`).faults).toMatchObject([
+    { line: 3, cause: expect.stringContaining(cause) },
+  ]);
+});
