@@ -35,10 +35,17 @@ const apply = (world, fields, consent) =>
 const deployOf = (world) => resourceDeploys.get(world.state, 'shop');
 const dueIn = (world) => deletable(world.state, 'shop').map(({ name }) => name);
 
+/** An instance without a health check counts once it has run for a while. */
+function rollOut(world) {
+  world.settle();
+  world.pass(60);
+  world.settle();
+}
+
 function finish(world, host) {
   if (host) world.decide((state, context) => recordResource(state, draft(host), context));
   world.decide((state) => endDeploy(state, 'shop', deployOf(world).id, undefined));
-  world.settle();
+  rollOut(world);
 }
 
 function deployed() {
@@ -57,12 +64,20 @@ test('a plan that found nothing to do spares a revision, unless a resource has c
   expect([apply(world, WITH_DB, { settled }).value.revision, deployOf(world).state]).toEqual([2, 'pending']);
 });
 
+test('a new value rolls the services that use it, and the history names them', () => {
+  const world = deployed();
+  apply(world, WITH_DB);
+  finish(world, 'second');
+  expect([world.desired(), world.status().revisions.at(-1).changed]).toEqual([['web@2×1'], ['web']]);
+});
+
 test('a rollback gets a resource as it is now, and is refused once that is deleted', () => {
   const world = deployed();
   apply(world, { ...WITH_DB, env: { NEW: 'yes' } });
   finish(world, 'second');
   world.ask(rollBack, { revision: 1 });
-  world.settle();
+  rollOut(world);
+  expect(world.status().revisions.at(-1)).toMatchObject({ state: 'live', changed: ['web', 'report'] });
   expect(world.ordered.map(envOf)).toEqual([{ DB: 'first' }, { DB: 'second', NEW: 'yes' }, { DB: 'second' }]);
 
   apply(world, WITHOUT_DB, { confirmed: ['db'] });
@@ -84,7 +99,7 @@ test('nothing is deleted unconfirmed, under a run, after a failed rollout or in 
   expect([world.status().revision, dueIn(world)]).toEqual([1, []]);
 
   apply(world, WITHOUT_DB);
-  world.settle();
+  rollOut(world);
   expect([world.status().revision, dueIn(world)]).toEqual([3, []]);
   world.endTask('run', 0);
   expect(dueIn(world)).toEqual(['db']);

@@ -108,7 +108,11 @@ export function laidOut(
   const lrps = lrpsFor(state, app, content, values, context);
   const { repeats, skipsJobs, done, runs } = app.deploy!;
   const isIdle = repeats && !lrps.some(({ role }) => role === 'incoming');
-  return { app: { ...app, lrps, deploy: { done, runs, skipsJobs: isIdle ? true : skipsJobs } }, values };
+  // Only now is it known which services get a new value from a resource.
+  const last = app.revisions.at(-1)!;
+  const renewed = lrps.filter(({ revision }) => revision === last.number).map(({ service }) => service);
+  const revisions = app.revisions.with(-1, { ...last, changed: [...new Set([...last.changed, ...renewed])] });
+  return { app: { ...app, revisions, lrps, deploy: { done, runs, skipsJobs: isIdle ? true : skipsJobs } }, values };
 }
 
 function superseded(revision: RevisionStatus): RevisionStatus {
