@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
@@ -12,6 +13,8 @@ import { markIn } from './mark.js';
 import { cellMetrics } from './metrics.js';
 import { Reconciler } from './reconciler.js';
 import { HostPorts } from './runtime/host-ports.js';
+import { findTools, lazyOciRuntime, type Tools } from './runtime/oci/offer.js';
+import type { ContainerSettings } from './runtime/oci/options.js';
 import { openProcessRuntime } from './runtime/process/process-runtime.js';
 import { linkToServer } from './server-link.js';
 import { streamServer } from './streams.js';
@@ -21,7 +24,7 @@ import { closableClock } from './waiting.js';
 
 const DEFAULT_CONTAINERS = 250;
 
-export interface CellOptions {
+export interface CellOptions extends ContainerSettings {
   dataFolder: string;
   target: () => Target;
   /** By default the one kept in the data folder, else the host name. */
@@ -60,21 +63,36 @@ export async function startCell(options: CellOptions): Promise<Cell> {
   };
 
   try {
-    const { logger, target, runAs } = options;
-    const cell = describe(options, folder);
+    const { logger, target } = options;
+    const tools = findTools(options);
+    const cell = describe(options, folder, tools);
     const clock = closableClock(options.clock);
     const ports = new HostPorts(cell.address);
     closers.push(clock.close, () => ports.close());
-    const stacks = Object.keys(options.stacks);
-    const { address } = cell;
-    const runtime = await openProcessRuntime({ dataFolder: folder, stacks, address, runAs, ports, clock, logger });
+    const shared = { ...options, dataFolder: folder, address: cell.address, ports, clock };
+    const folders = folderStacks(options);
+    if (cell.noContainers) {
+      logger[Object.keys(folders).length > 0 ? 'warn' : 'info'](
+        {},
+        `this cell runs no containers: ${cell.noContainers}`,
+      );
+    }
+    const runtimes = [
+      await openProcessRuntime({ ...shared, stacks: cell.stacks.filter(({ host }) => host).map(({ name }) => name) }),
+      lazyOciRuntime({
+        ...shared,
+        tools,
+        stacks: folders,
+        trustedCerts: options.trustedCerts && resolve(options.trustedCerts),
+      }),
+    ];
     const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
     const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
     const records = folder.privateFolder('containers');
     const volumes = new Volumes(join(folder.path, 'volumes'));
     const running = new Map<string, Running>();
     const containers = new Containers(records, {
-      runtimes: [runtime],
+      runtimes,
       logs,
       transfers,
       volumes,
@@ -105,16 +123,27 @@ export async function startCell(options: CellOptions): Promise<Cell> {
   }
 }
 
-function checkOptions({ stacks, id }: CellOptions): void {
-  if (process.platform !== 'linux') throw new Error('a cell runs only on Linux.');
-  if (id !== undefined && (id === '' || id.length > 255)) throw new Error("a cell's id has 1 to 255 characters.");
-  for (const [name, kind] of Object.entries(stacks)) {
-    if (kind === 'host') continue;
-    throw new Error(`the stack ${name} names a folder, but this cell runs no containers. Use --stack ${name}=host.`);
-  }
+function folderStacks({ stacks }: CellOptions): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(stacks).flatMap(([name, kind]) => (kind === 'host' ? [] : [[name, resolve(kind)]])),
+  );
 }
 
-function describe(options: CellOptions, { id, folderId, path }: DataFolder): CellDescription {
+function checkOptions({ stacks, id, trustedCerts }: CellOptions): void {
+  if (process.platform !== 'linux') throw new Error('a cell runs only on Linux.');
+  if (id !== undefined && (id === '' || id.length > 255)) throw new Error("a cell's id has 1 to 255 characters.");
+  const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  for (const [name, kind] of Object.entries(stacks)) {
+    if (kind !== 'host' && !isFolder(kind))
+      throw new Error(`the stack ${name} must be host or a folder, and "${kind}" is neither.`);
+  }
+  if (trustedCerts && !isFolder(trustedCerts))
+    throw new Error(`--trusted-certs takes a folder, and ${trustedCerts} is none.`);
+}
+
+function describe(options: CellOptions, { id, folderId, path }: DataFolder, tools: Tools | string): CellDescription {
+  const noContainers = typeof tools === 'string' ? tools : undefined;
+  const stacks = Object.entries(options.stacks).map(([name, kind]) => ({ name, host: kind === 'host' }));
   return {
     id,
     folderId,
@@ -125,8 +154,9 @@ function describe(options: CellOptions, { id, folderId, path }: DataFolder): Cel
       diskMb: options.diskMb ?? diskCapacityMb(path),
       containers: options.containers ?? DEFAULT_CONTAINERS,
     },
-    stacks: Object.keys(options.stacks).map((name) => ({ name, host: true })),
-    schemes: [],
+    stacks: stacks.filter(({ host }) => host || !noContainers),
+    schemes: noContainers ? [] : ['docker'],
+    noContainers,
     tags: options.tags,
     labels: options.labels,
   };

@@ -1,5 +1,6 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { dirname, resolve } from 'node:path';
 
 /** The cell's own PATH, then the folder of its `node` and the system's folders. */
@@ -37,7 +38,7 @@ export function needProgram(name: string, providedBy: string): string {
 export function runScript(
   script: string,
   args: readonly string[],
-  { input, ...options }: Pick<SpawnOptions, 'uid' | 'gid'> & { input?: string } = {},
+  { input, background, ...options }: Pick<SpawnOptions, 'uid' | 'gid'> & { input?: string; background?: boolean } = {},
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     const child = spawn('/bin/sh', ['-c', script, 'sh', ...args], {
@@ -46,6 +47,8 @@ export function runScript(
       env: { PATH: searchPath() },
       stdio: ['pipe', 'ignore', 'pipe'],
     });
+    // It does not keep the cell from exiting.
+    if (background) for (const handle of [child, child.stderr as Socket]) handle.unref();
     let said = '';
     child.on('error', reject).on('close', (status) => {
       if (status === 0) resolve();

@@ -1,4 +1,6 @@
+import { isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { parseDurationMs } from '../../manifest/units.js';
 import type { Address } from '../../platform/addresses.js';
 import { flag } from '../options.js';
@@ -23,6 +25,17 @@ function parseCount(text: string): number {
 
 function parseName(text: string): string {
   if (!/^[\w.-]{1,255}$/.test(text)) throw new InvalidArgumentError('Use letters, digits, ".", "_" and "-".');
+  return text;
+}
+
+function parseRegistry(text: string): string {
+  if (!/^([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i.test(text)) throw new InvalidArgumentError('Write HOST or HOST:PORT.');
+  return text;
+}
+
+function parseSubnet(text: string): string {
+  const [, address = ''] = /^(.*)\/([89]|1\d|2[0-8])$/.exec(text) ?? [];
+  if (!isIPv4(address)) throw new InvalidArgumentError('Write an IPv4 block from /8 to /28, such as 10.213.0.0/16.');
   return text;
 }
 
@@ -74,7 +87,7 @@ export function daemonCommand(program: Command, name: string, description: strin
     .addOption(toggle('--insecure', 'no TLS and no identities; on loopback addresses only'));
 }
 
-export interface CellFlags {
+export interface CellFlags extends ContainerSettings {
   id?: string;
   zone?: string;
   address?: string;
@@ -99,9 +112,23 @@ export function addCellFlags(command: Command): Command {
     .addOption(flag('--disk-mb <n>', "disk to offer (default: the data folder's)").argParser(parseCount))
     .addOption(flag('--containers <n>', 'how many instances and tasks it holds at most').argParser(parseCount))
     .addOption(
-      flag('--stack <name=host>', 'offers a stack; `host` runs plain processes; repeatable').argParser(parsePairs),
+      flag(
+        '--stack <name=host|folder>',
+        'offers a stack: plain processes, or containers with that root; repeatable',
+      ).argParser(parsePairs),
     )
     .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'))
+    .addOption(flag('--runc <program>', 'the OCI runtime (default: runc)'))
+    .addOption(flag('--busybox <program>', 'a static busybox, which is the init of containers (default: busybox)'))
+    .addOption(toggle('--allow-privileged', "runs privileged containers, which have the machine's root"))
+    .addOption(
+      flag('--default-registry <host>', 'where images that name no registry come from').argParser(parseRegistry),
+    )
+    .addOption(
+      flag('--container-subnet <cidr>', "containers' addresses (default: 10.213.0.0/16)").argParser(parseSubnet),
+    )
+    .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseCount))
+    .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
     .addOption(
       flag(
         '--agent-socket <path>',

@@ -17,20 +17,8 @@ export async function startWorker(
   workplace: Workplace,
   agentFolder = workplace.dataFolder,
 ): Promise<Cell> {
-  const { id, zone, address, memoryMb, diskMb, containers, runAs } = flags;
   const offered = { labels: flags.label ?? {}, tags: flags.tag ?? [], stacks: flags.stack ?? {} };
-  const cell = await startCell({
-    ...workplace,
-    ...offered,
-    id,
-    zone,
-    address,
-    memoryMb,
-    diskMb,
-    containers,
-    runAs,
-    clock: systemClock,
-  });
+  const cell = await startCell({ ...flags, ...workplace, ...offered, clock: systemClock });
   try {
     const socket = { socketPath: flags.agentSocket, dataFolder: agentFolder };
     const agent = await startCellAgent({ ...workplace, ...socket, cellId: cell.id, clock: systemClock });

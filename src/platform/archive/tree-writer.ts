@@ -6,6 +6,15 @@ const ENTRY_BYTES = 512;
 /** Without set-user-id, set-group-id and sticky. */
 const PERMISSIONS = 0o777;
 
+export interface TreeOptions {
+  maxBytes: number;
+  signal?: AbortSignal;
+  /** The tree is never copied, so a hard link takes no room. */
+  linksAreFree?: boolean;
+  /** Told of each folder that had no entry of its own. */
+  madeParent?(path: string): void;
+}
+
 /**
  * Writes the entries of an archive into an empty folder. Since it made everything there, it knows which names are
  * links without asking the disk, and never writes through one.
@@ -17,8 +26,13 @@ export class TreeWriter {
 
   constructor(
     private readonly root: string,
-    readonly limits: { maxBytes: number; signal?: AbortSignal },
+    readonly limits: TreeOptions,
   ) {}
+
+  /** Where an entry of that name was written. */
+  pathOf(name: string): string {
+    return join(this.root, normalise(name));
+  }
 
   folder(name: string, mode: number): void {
     const path = normalise(name);
@@ -64,7 +78,7 @@ export class TreeWriter {
     if (this.#kinds.get(original) !== 'file') throw new Error(`the entry ${name} links to no file of the archive`);
     if (original === normalise(name)) return;
     // A copy of the tree holds the content once for each name.
-    this.#count(ENTRY_BYTES + fs.statSync(join(this.root, original)).size);
+    this.#count(ENTRY_BYTES + (this.limits.linksAreFree ? 0 : fs.statSync(join(this.root, original)).size));
     fs.linkSync(join(this.root, original), this.#makeRoom(name, 'file'));
   }
 
@@ -82,6 +96,7 @@ export class TreeWriter {
       if (found) throw new Error(`the entry ${name} lies behind the ${found} ${parent}`);
       this.#count(ENTRY_BYTES);
       fs.mkdirSync(join(this.root, parent));
+      this.limits.madeParent?.(join(this.root, parent));
       this.#kinds.set(parent, 'folder');
     }
     const found = this.#kinds.get(path);

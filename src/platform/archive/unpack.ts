@@ -30,7 +30,7 @@ export async function unpackArchive(file: string, folder: string, options: Unpac
   return tree.bytes;
 }
 
-async function readStart(path: string): Promise<string> {
+export async function readStart(path: string): Promise<string> {
   const file = await open(path, 'r');
   try {
     const { buffer, bytesRead } = await file.read(Buffer.alloc(512));

@@ -1,0 +1,54 @@
+// What appears in a container besides its root file system.
+import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { runScript } from '../../programs.js';
+import { Refusal, type SandboxSpec } from '../runtime.js';
+import { type Resident, resolveFor } from './residents.js';
+import { type Bind, BUSYBOX } from './runc-config.js';
+
+export interface BindSources {
+  /** The sandbox's own. */
+  folder: string;
+  busybox: string;
+  trustedCerts: string | undefined;
+  /** From a name in /etc to its content. */
+  etc: Record<string, string>;
+  /** Not asked for unless needed: a setup may still add that user. */
+  owner(): Resident;
+}
+
+export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Promise<Bind[]> {
+  const { folder, trustedCerts } = sources;
+  const { volumeMountedFiles, trustedSystemCertificatesPath, policy } = spec.definition;
+  const place = (path: string): string => {
+    const to = path.startsWith('/') ? posix.resolve(path) : resolveFor(sources.owner(), path);
+    if (/^\/((dev|proc|sys)(\/|$)|$)/.test(to)) throw new Refusal(`nothing can be mounted at ${to}`);
+    return to;
+  };
+  const binds: Bind[] = [{ from: sources.busybox, to: BUSYBOX }];
+
+  for (const [name, content] of Object.entries(sources.etc)) {
+    if (policy?.files.some(({ path }) => path === `/etc/${name}`)) continue;
+    writeFileSync(join(folder, name), content);
+    chmodSync(join(folder, name), 0o644);
+    binds.push({ from: join(folder, name), to: `/etc/${name}` });
+  }
+  if (volumeMountedFiles.length > 0) {
+    mkdirSync(join(folder, 'bindings'), 0o755);
+    binds.push({ from: join(folder, 'bindings'), to: '/etc/cf-service-bindings' });
+  }
+  if (trustedCerts && trustedSystemCertificatesPath) {
+    binds.push({ from: trustedCerts, to: place(trustedSystemCertificatesPath) });
+  }
+  for (const [index, { folder: cached, to }] of spec.mounts.entries()) {
+    // Hard links take no room, and keep the files whatever a later run of the cell drops from its cache.
+    const from = join(folder, `dependency-${index}`);
+    await runScript('cp -al -- "$1" "$2" 2>/dev/null || cp -aT -- "$1" "$2"', [cached, from]);
+    binds.push({ from, to: place(to) });
+  }
+  for (const volume of spec.volumes) {
+    binds.push({ from: volume.folder, to: place(volume.to), writable: true });
+    await volume.giveTo(sources.owner().onMachine, 'by mount');
+  }
+  return binds;
+}

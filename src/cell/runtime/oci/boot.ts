@@ -1,0 +1,85 @@
+// Starts a container's init. Its file systems are mounted in a mount namespace that ends with the container, so the
+// machine never sees them and no crash can leave one behind.
+import { closeSync, ftruncateSync, openSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
+import { needProgram, runScript } from '../../programs.js';
+import { peek } from '../shim/proc.js';
+import { quote } from '../shim/shim.js';
+import type { Tools } from './offer.js';
+import { STAGE } from './runc-config.js';
+
+const LOCK_WAIT_S = '60';
+
+export interface Boot {
+  folder: string;
+  /** The topmost first. They are named from `layersFolder`, since a mount's options must fit in a page. */
+  layers: readonly string[];
+  layersFolder: string;
+  diskMb: number;
+  firstId: number;
+  /** Shell that runs once the init does, with its pid in `$pid`. */
+  afterwards: string;
+}
+
+/** The start of a runc command for the container in this folder. Its name there is the folder's. */
+export function runcFor(tools: Tools, folder: string, logFile: string): string[] {
+  return [tools.runc, '--root', join(folder, 'runc'), '--log', logFile, '--log-format', 'json'];
+}
+
+/** What runc gave as the cause of its failure. */
+export function faultIn(logFile: string): string | undefined {
+  const message = [...peek(logFile).matchAll(/"level":"(?:error|fatal)","msg":("(?:[^"\\]|\\.)*")/g)].at(-1)?.[1];
+  return message && (JSON.parse(message) as string);
+}
+
+function diskScript(tools: Tools, { folder, diskMb }: Boot): string {
+  const image = join(folder, 'disk');
+  const file = openSync(image, 'w', 0o600);
+  try {
+    ftruncateSync(file, diskMb * 2 ** 20);
+  } finally {
+    closeSync(file);
+  }
+  const options = '-q -F -m 0 -b 4096 -i 8192 -O ^has_journal,^resize_inode -E nodiscard,lazy_itable_init=1';
+  return `UNIX_IO_NOZEROOUT=1 ${quote(tools['mkfs.ext4'])} ${options} ${quote(image)} >/dev/null
+    ${quote(tools.mount)} -n -t ext4 -o loop,noinit_itable,nobarrier,discard ${quote(image)} ${quote(join(folder, 'rw'))}`;
+}
+
+/** Resolves to the pid of the init. */
+export async function boot(tools: Tools, options: Boot): Promise<number> {
+  const { folder, layers, layersFolder, diskMb, firstId } = options;
+  const [log, pidFile] = [join(folder, 'boot.log'), join(folder, 'init.pid')];
+  const writable = relative(layersFolder, join(folder, 'rw'));
+  const lower = layers.map((layer) => relative(layersFolder, layer)).join(':');
+  // Without `volatile`, each unmount would sync the whole file system of the data folder.
+  const overlay = `lowerdir=${lower},upperdir=${writable}/upper,workdir=${writable}/work,index=off,volatile`;
+  const run = [
+    ...runcFor(tools, folder, log),
+    'run',
+    '--detach',
+    '--no-new-keyring',
+    '--pid-file',
+    pidFile,
+    '--bundle',
+    folder,
+    basename(folder),
+  ];
+  const script = `set -e; umask 022; cd ${quote(layersFolder)}
+    ${diskMb > 0 ? diskScript(tools, options) : ''}
+    install -d -o ${firstId} -g ${firstId} ${writable}/upper ${writable}/work
+    ${quote(tools.mount)} -n -t overlay -o ${quote(overlay)} overlay ${STAGE}
+    ${run.map(quote).join(' ')} </dev/null >/dev/null 2>&1
+    read -r pid <${quote(pidFile)} || :
+    ${options.afterwards}`;
+  const command = [needProgram('flock', 'util-linux'), '-o', folder, tools.unshare, '--mount', '/bin/sh', '-c', script];
+  await runScript('exec "$@"', command).catch((cause: unknown) => {
+    const fault = faultIn(log);
+    throw fault ? new Error(fault, { cause }) : cause;
+  });
+  return Number(peek(pidFile));
+}
+
+/** A boot outlives the cell that began it, and holds a lock on its folder meanwhile. */
+export function awaitBoot(folder: string): Promise<void> {
+  return runScript('exec "$@"', [needProgram('flock', 'util-linux'), '-w', LOCK_WAIT_S, folder, 'true']);
+}

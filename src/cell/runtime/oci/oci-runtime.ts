@@ -1,0 +1,206 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import type { InstanceNetwork } from '../../../api/link.js';
+import { systemClock } from '../../../platform/clock.js';
+import { bootId } from '../../machine.js';
+import { removeTree } from '../../remove-tree.js';
+import { manyListenerController, nested, never, onAbort, Slots } from '../../waiting.js';
+import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
+import { statOf } from '../shim/proc.js';
+import { Launcher } from '../shim/shim.js';
+import { listFiles } from '../shim/spool.js';
+import { prepareBinds } from './binds.js';
+import { awaitBoot, boot } from './boot.js';
+import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';
+import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
+import { Network } from './network/network.js';
+import type { Attachment } from './network/ruleset.js';
+import { OciSandbox, type Saved, type Surroundings } from './oci-sandbox.js';
+import type { Tools } from './offer.js';
+import { ID_RANGE, type OciOptions } from './options.js';
+import { type Defaults, filesOfLayers, findResident, type Resident } from './residents.js';
+import { Rooted } from './rooted.js';
+import { runcConfig } from './runc-config.js';
+
+/** Written before any of it exists, so that whatever a crash leaves can be found. */
+interface Holdings {
+  cgroups: CgroupFolders;
+  attachment: Attachment;
+  layers: string[];
+}
+
+/** Runs work in containers, with runc. */
+export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
+  readonly #folder: string;
+  readonly #around: Surroundings;
+  readonly #network: Network;
+  readonly #roots: RootFileSystems;
+  readonly #sandboxes = new Map<string, OciSandbox>();
+  readonly #holdings = new Map<string, Holdings>();
+  readonly #ports = new Map<string, InstanceNetwork['ports']>();
+  /** The keys that earlier runs of the cell left. */
+  readonly #inherited: Set<string>;
+  readonly #boots = new Slots(2 * availableParallelism());
+  readonly #closing = manyListenerController();
+
+  constructor(private readonly options: OciOptions) {
+    const tools = (): Tools => {
+      if (typeof options.tools === 'string') throw new Error(`this cell runs no containers: ${options.tools}`);
+      return options.tools;
+    };
+    this.#folder = options.dataFolder.privateFolder('sandboxes');
+    this.#around = { bootId: bootId(), clock: options.clock, launcher: new Launcher(), tools };
+    this.#inherited = new Set(this.list());
+    for (const key of this.#inherited) {
+      const holdings = readHoldings(join(this.#folder, key));
+      if (holdings) this.#holdings.set(key, holdings);
+    }
+    const held = [...this.#holdings];
+    this.#network = new Network(
+      options,
+      tools,
+      held.map(([, { attachment }]) => attachment),
+    );
+    this.#roots = new RootFileSystems(options, tools, new Map(held.map(([key, { layers }]) => [key, layers])));
+  }
+
+  async create(spec: SandboxSpec, signal: AbortSignal, say: (line: string) => void = () => {}): Promise<Sandbox> {
+    const { definition } = spec;
+    if (definition.privileged && !this.options.allowPrivileged) {
+      throw new Refusal('this cell refuses privileged work. Its operator can allow it with --allow-privileged.');
+    }
+    const [mount] = definition.volumeMounts;
+    if (mount) throw new Refusal(`this cell has no volume driver ${mount.driver}`);
+    const closing = this.#closing.signal;
+    const creation = nested(signal, async (both) => {
+      const unlink = onAbort(closing, () => both.abort());
+      const firstId = definition.privileged ? 0 : ID_RANGE.first;
+      const root = await this.#roots.obtain({ ...spec, firstId, say, signal: both.signal }).finally(unlink);
+      return this.#boots.use(() => this.#assemble(spec, root, firstId), signal);
+    });
+    await Promise.allSettled([creation]);
+    return closing.aborted ? never() : creation;
+  }
+
+  async adopt({ key }: SandboxSpec, raw: unknown): Promise<Sandbox> {
+    const saved = raw as Saved;
+    this.#ports.set(key, saved.network.ports);
+    await Promise.allSettled(saved.network.ports.map(({ hostPort }) => this.options.ports.claim(hostPort)));
+    if (this.#closing.signal.aborted) return never();
+    const sandbox = this.#open(key, saved);
+    sandbox.dropTransients();
+    return sandbox;
+  }
+
+  async remove(key: string): Promise<void> {
+    const folder = join(this.#folder, key);
+    this.#sandboxes.get(key)?.close();
+    this.#sandboxes.delete(key);
+    if (this.#inherited.has(key) && existsSync(folder)) await awaitBoot(folder);
+    const holdings = this.#holdings.get(key);
+    if (holdings) {
+      // The cell's own clock stops when it closes, and a closing cell waits for removals.
+      await Promise.all([new Cgroup(holdings.cgroups).remove(systemClock), this.#network.detach(holdings.attachment)]);
+    }
+    for (const { hostPort } of this.#ports.get(key) ?? []) this.options.ports.release(hostPort);
+    for (const table of [this.#ports, this.#holdings, this.#inherited]) table.delete(key);
+    this.#roots.release(key);
+    await removeTree(folder);
+  }
+
+  list(): string[] {
+    return listFiles(this.#folder);
+  }
+
+  close(): void {
+    this.#closing.abort();
+    for (const sandbox of this.#sandboxes.values()) sandbox.close();
+    this.#network.close();
+    this.#around.launcher.close();
+  }
+
+  async #assemble(spec: SandboxSpec, root: RootFs, firstId: number): Promise<Sandbox> {
+    const { key, definition } = spec;
+    const { address, trustedCerts, dataFolder } = this.options;
+    const tools = this.#around.tools();
+    const ports: InstanceNetwork['ports'] = [];
+    this.#ports.set(key, ports);
+    await this.options.ports.map(spec.ports, definition.policy?.hostPort, ports);
+    this.#closing.signal.throwIfAborted();
+
+    // Cells of one machine share its interfaces and cgroups.
+    const name = `skep${createHash('sha256')
+      .update(dataFolder.folderId + key)
+      .digest('hex')
+      .slice(0, 11)}`;
+    const folder = join(this.#folder, key);
+    const cgroup = placeFor(name);
+    const attachment = this.#network.plan(name, ports, definition.egressRules);
+    const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds };
+    this.#holdings.set(key, holdings);
+    for (const part of ['shims', 'rw']) mkdirSync(join(folder, part), { recursive: true });
+    writeFileSync(join(folder, 'holdings.new'), JSON.stringify(holdings));
+    renameSync(join(folder, 'holdings.new'), join(folder, 'holdings.json'));
+
+    const defaults = this.#defaultsOf(spec, root, firstId);
+    const layers = filesOfLayers(root.layers.map((layer) => Rooted.at(layer)));
+    const [user = ''] = spec.users;
+    let resident: Resident | undefined;
+    const owner = (): Resident => (resident ??= findResident(user, defaults, layers));
+    const etc = this.#network.filesFor(attachment);
+    const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner });
+    const relaysLoopback = attachment.relayedPorts.length > 0;
+    const config = runcConfig({ definition, hostname: name, cgroup, binds, relaysLoopback });
+    writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
+
+    // No work runs in it until both are done.
+    const afterwards = this.#network.wiringScript(attachment);
+    const booting = boot(tools, { ...root, folder, diskMb: definition.diskMb, firstId, afterwards });
+    const steps = [booting, this.#network.attach(attachment)] as const;
+    await Promise.allSettled(steps);
+    const [pid] = await Promise.all(steps);
+    this.#closing.signal.throwIfAborted();
+
+    const sandbox = this.#open(key, {
+      bootId: this.#around.bootId,
+      init: { pid, startTicks: statOf(pid)?.startTicks ?? '' },
+      network: { address, instanceAddress: attachment.address, ports },
+      privileged: definition.privileged,
+      defaults,
+      inherited: { env: environmentOf(spec, root, trustedCerts), entrypoint: root.image?.entrypoint ?? [] },
+      owner: user,
+    });
+    // If runc made the user's folder, on its way to a mount, then it belongs to root.
+    if (resident && !layers.stat(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
+    return sandbox;
+  }
+
+  /** As in Diego, raw work takes no folder from its image. */
+  #defaultsOf({ definition }: SandboxSpec, { image }: RootFs, firstId: number): Defaults {
+    if (!image) return { user: this.options.runAs ?? 'root', firstId };
+    return { user: image.user || 'root', folder: definition.policy?.owner && (image.folder || '/'), firstId };
+  }
+
+  #open(key: string, saved: Saved): OciSandbox {
+    // A power cut may have lost the holdings, and then there is no cgroup either.
+    const cgroup = new Cgroup(this.#holdings.get(key)?.cgroups ?? { '': join(this.#folder, key, 'no-cgroup') });
+    const sandbox = new OciSandbox(saved, join(this.#folder, key), cgroup, this.#around);
+    this.#sandboxes.set(key, sandbox);
+    return sandbox;
+  }
+}
+
+function environmentOf({ definition }: SandboxSpec, { image }: RootFs, trustedCerts: string | undefined): string[] {
+  const path = trustedCerts && definition.trustedSystemCertificatesPath;
+  return [...(image?.env ?? []), ...(path ? [`CF_SYSTEM_CERT_PATH=${path}`] : [])];
+}
+
+function readHoldings(folder: string): Holdings | undefined {
+  try {
+    return JSON.parse(readFileSync(join(folder, 'holdings.json'), 'utf8')) as Holdings;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,96 @@
+// Whether this machine can run containers. It only looks: the rest of this folder is loaded for the first container.
+import { closeSync, openSync, readSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { findProgram, searchPath } from '../../programs.js';
+import { never } from '../../waiting.js';
+import type { Runtime } from '../runtime.js';
+import { peek } from '../shim/proc.js';
+import { listFiles } from '../shim/spool.js';
+import type { OciOptions } from './options.js';
+
+/** From each program to the Debian package that has it. */
+const PACKAGES = {
+  runc: 'runc',
+  busybox: 'busybox-static',
+  nft: 'nftables',
+  ip: 'iproute2',
+  'mkfs.ext4': 'e2fsprogs',
+  nsenter: 'util-linux',
+  unshare: 'util-linux',
+  mount: 'mount',
+  tar: 'tar',
+};
+export type Tools = Record<keyof typeof PACKAGES, string>;
+
+const [CAP_NET_ADMIN, CAP_SYS_ADMIN] = [12n, 21n];
+const PT_INTERP = 3;
+
+export function capabilityMask(set: 'CapEff' | 'CapBnd'): bigint {
+  return BigInt(`0x${new RegExp(`^${set}:\\s*(\\w+)`, 'm').exec(peek('/proc/self/status'))?.[1] ?? 0}`);
+}
+
+/** It runs inside containers, where no library of the machine's is. Only 64-bit little-endian files are looked into. */
+function isStatic(program: string): boolean {
+  const [file, head] = [openSync(program, 'r'), Buffer.alloc(4096)];
+  readSync(file, head);
+  closeSync(file);
+  if (head.toString('latin1', 0, 6) !== '\x7fELF\x02\x01') return true;
+  const [first, size, count] = [head.readUInt32LE(32), head.readUInt16LE(54), head.readUInt16LE(56)];
+  const offsets = Array.from({ length: count }, (_, index) => first + index * size);
+  return !offsets.some((offset) => offset + 4 <= head.length && head.readUInt32LE(offset) === PT_INTERP);
+}
+
+/** The programs that containers need, or else why there can be none. */
+export function findTools(chosen: Partial<Tools>): Tools | string {
+  if (process.getuid!() !== 0) return 'it does not run as root';
+  const needed = (1n << CAP_NET_ADMIN) | (1n << CAP_SYS_ADMIN);
+  if ((capabilityMask('CapEff') & needed) !== needed) return 'it lacks CAP_SYS_ADMIN or CAP_NET_ADMIN';
+  const tools = {} as Tools;
+  const missing = new Set<string>();
+  for (const name of Object.keys(PACKAGES) as (keyof Tools)[]) {
+    const given = chosen[name];
+    const path = given?.includes('/') ? '.' : `${searchPath()}:/usr/sbin:/sbin`;
+    const found = findProgram(given ?? name, path, process.cwd());
+    if (!found && given) return `its --${name}, ${given}, is not a program`;
+    if (found && (name !== 'busybox' || isStatic(found)))
+      tools[name] = name === 'busybox' ? realpathSync(found) : found;
+    else missing.add(PACKAGES[name]);
+  }
+  return missing.size > 0 ? `it lacks ${[...missing].join(', ')}` : tools;
+}
+
+export function stackOf(rootFs: string): string | undefined {
+  return /^preloaded(?:\+layer)?:([^?#]*)/i.exec(rootFs)?.[1];
+}
+
+/** Stands in for the runtime, which it opens for the first container, new or left by an earlier run. */
+export function lazyOciRuntime(options: OciOptions): Runtime {
+  const list = (): string[] => listFiles(join(options.dataFolder.path, 'sandboxes'));
+  let opening: Promise<Omit<Runtime, 'runs' | 'made'>> | undefined;
+  let opened: Omit<Runtime, 'runs' | 'made'> | undefined;
+  let closed = false;
+  const open = (): NonNullable<typeof opening> =>
+    (opening ??= import('./oci-runtime.js').then(({ OciRuntime }) =>
+      closed ? never() : (opened = new OciRuntime(options)),
+    ));
+  const hadSandboxes = list().length > 0;
+  return {
+    runs: (rootFs) => /^docker:/i.test(rootFs) || Object.hasOwn(options.stacks, stackOf(rootFs) ?? ''),
+    made: (saved) => 'init' in (saved as object),
+    create: async (spec, signal, say) => (await open()).create(spec, signal, say),
+    adopt: async (spec, saved) => (await open()).adopt(spec, saved),
+    async remove(key) {
+      if (opened) return opened.remove(key);
+      if (!hadSandboxes) return;
+      // Not through `open`, which never settles once the cell is closing.
+      await import('./oci-runtime.js');
+      if (closed) throw new Error('the cell is shutting down');
+      return (await open()).remove(key);
+    },
+    list,
+    close() {
+      closed = true;
+      opened?.close();
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import type { Clock } from '../../../platform/clock.js';
+import type { Logger } from '../../../platform/logger.js';
+import type { DataFolder } from '../../data-folder.js';
+import type { HostPorts } from '../host-ports.js';
+import type { Tools } from './offer.js';
+
+/** What an operator can choose about containers. */
+export interface ContainerSettings {
+  runc?: string;
+  busybox?: string;
+  allowPrivileged?: boolean;
+  /** For images that name none. */
+  defaultRegistry?: string;
+  /** A CIDR block, from which containers get their addresses. */
+  containerSubnet?: string;
+  imageCacheMb?: number;
+  /** A folder of certificates for `trusted_system_certificates_path`. */
+  trustedCerts?: string;
+}
+
+export interface OciOptions extends ContainerSettings {
+  dataFolder: Pick<DataFolder, 'path' | 'folderId' | 'privateFolder'>;
+  /** Or why the machine cannot run containers. */
+  tools: Tools | string;
+  /** From a name to a folder. */
+  stacks: Record<string, string>;
+  address: string;
+  runAs?: string;
+  ports: HostPorts;
+  clock: Clock;
+  logger: Logger;
+}
+
+/**
+ * The ids of the machine that those of an unprivileged container stand for. No convention hands these to anyone else.
+ * Layers and volumes are stored under them.
+ */
+export const ID_RANGE = { first: 0x7000_0000, count: 2 ** 24 };
