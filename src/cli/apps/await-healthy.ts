@@ -6,6 +6,7 @@ import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
 import { explainFailure } from './failure.js';
+import { watchPulls } from './pull-progress.js';
 import { reconnecting } from './reconnect.js';
 import { type Goal, judge, servicesOf } from './verdict.js';
 
@@ -62,9 +63,17 @@ async function watchUntilDecided(client: ApiClient, goal: Goal, show: (status: A
 /** Shows progress until the goal is met, and throws with the cause if it will not be. The server does the work. */
 export async function awaitHealthy(client: ApiClient, goal: Goal, heading?: string): Promise<void> {
   const progress = startProgress();
-  const show = (status: AppStatus): void =>
-    progress.show([...describeDeploy(status), ...servicesOf(status, goal).map(progressOf)]);
-  const status = await watchUntilDecided(client, goal, show).finally(() => progress.stop());
+  const done = new AbortController();
+  let [standing, pulls]: [string[], string[]] = [[], []];
+  const show = (status: AppStatus): void => {
+    standing = [...describeDeploy(status), ...servicesOf(status, goal).map(progressOf)];
+    progress.show([...standing, ...pulls]);
+  };
+  void watchPulls(client, goal, done.signal, (lines) => progress.show([...standing, ...(pulls = lines)]));
+  const status = await watchUntilDecided(client, goal, show).finally(() => {
+    done.abort();
+    progress.stop();
+  });
   if (heading) print(heading);
   printResult(servicesOf(status, goal));
 }

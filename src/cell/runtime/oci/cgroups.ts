@@ -50,7 +50,8 @@ export function placeFor(name: string): CgroupPlace {
   if (!own['']) throw new Error(`no cgroups are mounted at ${MOUNT}`);
   // Here runc would put a relative path beside the cell's group, not beneath it.
   const folder = join(makeRoomBeneath(own['']), name);
-  return { path: `/${relative(MOUNT, folder)}`, folders: { '': folder }, limitsSwap: true };
+  const limitsSwap = existsSync(join(own[''], 'memory.swap.max')) || /^\//m.test(peek('/proc/swaps'));
+  return { path: `/${relative(MOUNT, folder)}`, folders: { '': folder }, limitsSwap };
 }
 
 function makeRoomBeneath(own: string): string {

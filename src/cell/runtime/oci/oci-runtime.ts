@@ -173,7 +173,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       owner: user,
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.
-    if (resident && !layers.stat(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
+    const isMade = (path: string): boolean => !layers.stat(path) && !binds.some(({ to }) => to === path);
+    if (resident && isMade(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
     return sandbox;
   }
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, createReadStream, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
@@ -118,10 +118,7 @@ export class OciSandbox implements Sandbox {
 
   writeBinding(path: string, content: string): Promise<void> {
     return new Promise((resolve) => {
-      // The container can only read this folder, so it holds no link.
-      const file = join(this.folder, 'bindings', path);
-      mkdirSync(dirname(file), { recursive: true, mode: 0o755 });
-      resolve(writeFileSync(file, content, { mode: 0o644 }));
+      resolve(Rooted.at(join(this.folder, 'bindings')).writeFile(path, content, { uid: 0, gid: 0 }));
     });
   }
 

@@ -39,9 +39,13 @@ export class LayerStore {
     private readonly pins: Map<string, readonly string[]>,
   ) {
     mkdirSync(folder, { recursive: true });
-    const found = readdirSync(folder).map((id) => ({ id, usedMs: statSync(join(folder, id)).mtimeMs }));
+    const names = readdirSync(folder);
+    for (const draft of names.filter((name) => name.startsWith('.'))) removeTree(join(folder, draft)).catch(() => {});
+    const found = names
+      .filter((name) => !name.startsWith('.'))
+      .map((id) => ({ id, usedMs: statSync(join(folder, id)).mtimeMs }));
     for (const { id } of found.sort((a, b) => a.usedMs - b.usedMs)) {
-      const description = id.startsWith('.') ? undefined : this.#readDescription(id);
+      const description = this.#readDescription(id);
       if (description) this.#layers.set(id, description);
       else this.#discard(id);
       if (description?.unsyncedIn) this.#sync(id);

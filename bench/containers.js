@@ -1,0 +1,90 @@
+// From submitting an app with a cached image to its process running, beside a bare `runc run`. It needs root and
+// .ci/peers/containers.sh, and runs in namespaces of its own. A process counts as running once it has written a file.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BUSYBOX, imageOf, layerOf, makeRoot, startRegistry } from '../test/containers/images.js';
+import { sandbox } from '../test/support/cluster.js';
+import { apiOf } from './support/api.js';
+import { median, report, timed, until } from './support/measure.js';
+
+const [REPEATS, INSTANCES] = [15, 50];
+const network = readlinkSync('/proc/self/ns/net');
+process.env.PATH += ':/usr/sbin:/sbin';
+
+if ((process.argv[2] ?? network) === network) {
+  const again = ['--net', '--mount', process.execPath, import.meta.filename, network];
+  process.exit(spawnSync('unshare', again, { stdio: 'inherit' }).status ?? 1);
+}
+execFileSync('ip', ['link', 'set', 'lo', 'up']);
+
+const box = sandbox(null);
+const root = makeRoot(join(box.folder, 'root'));
+const registry = await startRegistry(join(box.folder, 'registry'));
+let dev;
+
+function bareRunc() {
+  const cwd = join(box.folder, 'bundle');
+  const runc = (...args) => execFileSync('runc', ['--root', join(cwd, 'state'), ...args], { cwd, stdio: 'ignore' });
+  mkdirSync(cwd);
+  runc('spec');
+  const config = JSON.parse(readFileSync(join(cwd, 'config.json')));
+  Object.assign(config.process, { terminal: false, args: ['sleep', '600'] });
+  Object.assign(config.root, { path: root });
+  Object.assign(config.linux, { cgroupsPath: `skep-bench-${process.pid}` });
+  writeFileSync(join(cwd, 'config.json'), JSON.stringify(config));
+  return () => timed(() => runc('run', '--detach', 'bare')).finally(() => runc('delete', '--force', 'bare'));
+}
+
+try {
+  await registry.push('busybox', 'latest', imageOf([layerOf(root)]));
+  dev = await box.dev('--busybox', BUSYBOX);
+  const api = apiOf(dev);
+  const sandboxes = join(dev.dataDir, 'cell/sandboxes');
+  const keys = () => (existsSync(sandboxes) ? readdirSync(sandboxes) : []);
+  const hasRun = (key) => {
+    const pidFile = join(sandboxes, key, 'init.pid');
+    return existsSync(pidFile) && existsSync(`/proc/${readFileSync(pidFile, 'utf8')}/root/tmp/running`);
+  };
+
+  let apps = 0;
+  async function start(more) {
+    const app = `app-${++apps}`;
+    const web = {
+      image: `${registry.host}/busybox`,
+      command: ': >/tmp/running; exec sleep 600',
+      memory: '16MB',
+      ...more,
+    };
+    const submit = () => api.json('POST', '/apps', { manifest: JSON.stringify({ app, services: { web } }) });
+    const ms = await timed(() =>
+      Promise.all([
+        submit(),
+        until(() => keys().filter(hasRun).length === (web.instances ?? 1), { everyMs: web.instances ? 20 : 2 }),
+      ]),
+    );
+    await api.json('DELETE', `/apps/${app}`);
+    await until(() => keys().length === 0, { everyMs: 20 });
+    await sleep(200);
+    return ms;
+  }
+
+  report('first container, with its pull', await start(), 'ms');
+  const bare = bareRunc();
+  const times = { bare: [], plain: [], limited: [] };
+  for (let repeat = 0; repeat < REPEATS; repeat++) {
+    times.bare.push(await bare());
+    times.plain.push(await start({ port: 80 }));
+    times.limited.push(await start({ port: 80, disk: '1GB' }));
+  }
+  const ratio = (values) => `${(median(values) / median(times.bare)).toFixed(1)} times runc`;
+  report('bare runc run', median(times.bare), 'ms');
+  report('submit to process running', median(times.plain), 'ms', ratio(times.plain));
+  report('the same with a disk limit', median(times.limited), 'ms', ratio(times.limited));
+  report(`${INSTANCES} containers running`, await start({ instances: INSTANCES }), 'ms');
+} finally {
+  await dev?.stop();
+  registry.stop();
+  await box.close();
+}
