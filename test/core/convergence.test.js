@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { PromptConvergence } from '../../src/core/convergence/controller.js';
 import { convergeLrps } from '../../src/core/convergence/lrps.js';
 import { convergeTasks, DEFAULT_TASK_LIMITS } from '../../src/core/convergence/tasks.js';
 import { upsertDomain } from '../../src/core/domains.js';
@@ -200,4 +201,18 @@ test.each([
   world.pass(seconds);
   world.decide(convergeTasks(DEFAULT_TASK_LIMITS));
   expect([Task_State[world.state.tasks.get('job')?.state], world.effects.length > 0]).toEqual([want, callsBack]);
+});
+
+test("a lost cell's work is converged in one decision, and so needs one auction rather than one for each instance", () => {
+  const world = new World({ convergence: false });
+  world.join('a');
+  world.desire('web', { instances: 20 });
+  world.desireTask('job');
+  world.obey();
+  world.lose('a');
+  const controller = new PromptConvergence(world.state);
+  // Twice, as when a cell is lost and then removed: a record must not be decided about twice in one go.
+  for (const change of [...world.changes, ...world.changes]) controller.notice(change, world.state);
+  expect(controller.step(world.state, world.context).changes).toHaveLength(21);
+  expect(controller.step(world.state, world.context)).toBeUndefined();
 });

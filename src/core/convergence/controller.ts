@@ -1,6 +1,6 @@
 import { cells } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
-import type { Change, Context, Decision } from '../decision.js';
+import { type Change, type Context, type Decision, SLICE, together } from '../decision.js';
 import { Heap } from '../heap.js';
 import type { SlotKey } from '../lrps/transitions.js';
 import type { InstanceRecord } from '../state/records.js';
@@ -32,11 +32,15 @@ export class PromptConvergence implements Controller {
   }
 
   step(state: State, context: Context): Decision | undefined {
-    const due = this.#due.peek();
-    if (!due || due.atNs > context.nowNs) return undefined;
-    this.#due.pop();
-    if ('slot' in due) return convergeSlot(state, due.slot, context);
-    return convergeTask(state, due.taskGuid, DEFAULT_TASK_LIMITS, context);
+    // Many at once, since placement holds an auction, which looks at every cell, after each step.
+    const decisions = new Map<string, Decision>();
+    for (let taken = 0; taken < SLICE && (this.dueAtNs() ?? Infinity) <= context.nowNs; taken++) {
+      const due = this.#due.pop()!;
+      if ('slot' in due)
+        decisions.set(`${due.slot.index} ${due.slot.processGuid}`, convergeSlot(state, due.slot, context));
+      else decisions.set(`task ${due.taskGuid}`, convergeTask(state, due.taskGuid, DEFAULT_TASK_LIMITS, context));
+    }
+    return decisions.size > 0 ? together([...decisions.values()]) : undefined;
   }
 
   dueAtNs(): bigint | undefined {
