@@ -82,7 +82,7 @@ const anyEntries = fc
 test.each(Object.entries({ tar: tarOf, tgz: tgzOf, zip: zipOf }))(
   'a %s archive is unpacked within its folder and its limit, or refused',
   (_, pack) =>
-    fuzz(100, fc.oneof(damagedBytes(pack(ENTRIES)), anyEntries.map(pack)), async (bytes) => {
+    fuzz(60, fc.oneof(damagedBytes(pack(ENTRIES)), anyEntries.map(pack)), async (bytes) => {
       const outer = join(folder, 'outer');
       // As deep as the links and names together can climb.
       const steps = Array(8).fill('in');

@@ -10,6 +10,7 @@ import { aCell, anLrp, aTask, NETWORK, OUTCOME } from '../support/world.js';
 import { damagedBytes, fuzz, reshaped } from './damage.js';
 
 const WINDOW_BYTES = 256 * 1024;
+const TIMELESS = { clock: { after: () => () => {} }, silentHeartbeats: 3 };
 const streamFrame = (type, payload = '') => Buffer.concat([Buffer.of(type, 0, 0, 0, 1), Buffer.from(payload)]);
 
 test('any frames leave a link open or close it once, and no stream holds more than its window', () => {
@@ -28,7 +29,7 @@ test('any frames leave a link open or close it once, and no stream holds more th
     const socket = Object.assign(new EventEmitter(), { send: (_, sent) => sent?.(), terminate() {} });
     const [streams, closings] = [[], []];
     const handlers = { message() {}, stream: (_, stream) => streams.push(stream), closed: (why) => closings.push(why) };
-    const link = linkOver(socket, handlers, { clock: { after: () => () => {} }, silentHeartbeats: 3 });
+    const link = linkOver(socket, handlers, TIMELESS);
     streams.push(link.openStream({}));
     streams[0].write(Buffer.alloc(WINDOW_BYTES + 1));
     for (const [bytes, isBinary] of frames) socket.emit('message', bytes, isBinary);
@@ -77,4 +78,12 @@ test("no message from a cell makes a decision fail, or interrupts the server's s
     await connect('a', greeting);
     expect([server.errors.filter(({ cause }) => cause), server.heard.includes('interrupted')]).toEqual([[], false]);
   });
+});
+
+test('the end that opens streams takes none, so a peer cannot make it queue refusals without bound', () => {
+  const socket = Object.assign(new EventEmitter(), { send() {}, terminate() {} });
+  const closings = [];
+  linkOver(socket, { message() {}, closed: (why) => closings.push(why) }, TIMELESS);
+  socket.emit('message', streamFrame(0, '{}'), true);
+  expect(closings).toEqual(['bad message: only the server opens streams']);
 });

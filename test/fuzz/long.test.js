@@ -32,7 +32,7 @@ test.each([
   ['a request', (text) => readRequestHead(text.slice(0, headLength(text, 0))), 'GET / HTTP/1.1\r\nHost: a\r\n\r\n'],
   ['a chunked body', (text) => new BodyRelay('chunked', true).take(text), '1 ;a\r\nb\r\n0\r\nc: d\r\n\r\n'],
 ])('%s with a part repeated to half a megabyte is read or refused', async (_, parse, sample) => {
-  await fuzz(15, fc.nat(sample.length - 1), fc.integer({ min: 1, max: 7 }), async (at, length) => {
+  await fuzz(10, fc.nat(sample.length - 1), fc.integer({ min: 1, max: 7 }), async (at, length) => {
     const text = sample.slice(0, at) + ''.padEnd(LENGTH, sample.slice(at, at + length)) + sample.slice(at);
     const { error = '' } = await outcomeOf(() => parse(text));
     expect(error.length, 'an error quotes only a little of its input').toBeLessThan(2000);

@@ -44,7 +44,10 @@ export function linkOver<Outgoing>(
 
   const streams = new Streams(
     (frame, sent) => socket.send(frame, sent),
-    (request, stream) => (handlers.stream ? handlers.stream(request, stream) : stream.destroy()),
+    (request, stream) => {
+      if (!handlers.stream) throw new Error('only the server opens streams');
+      handlers.stream(request, stream);
+    },
   );
 
   function flush(): void {
