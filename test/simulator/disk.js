@@ -13,12 +13,12 @@ export class Disk {
   openFor(process) {
     const { time, chance } = this;
     const wait = (ms) => new Promise((resolve) => process.after(ms, resolve));
-    const disk = this;
+    const [rows, fence] = [this.rows, () => this.#epoch++];
     return {
       async *load() {
-        disk.#epoch++;
+        fence();
         await wait(1 + chance.upTo(50));
-        yield [...disk.rows.values()];
+        yield [...rows.values()];
       },
       commit: async (writes) => {
         const [epoch, fails] = [this.#epoch, chance.percent(this.faultiness)];
