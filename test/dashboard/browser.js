@@ -1,5 +1,5 @@
 import { chromium } from 'playwright-core';
-import { afterAll, onTestFinished } from 'vitest';
+import { afterAll, expect, onTestFinished } from 'vitest';
 import { findOnPath, needPeer } from '../support/peers.js';
 
 const CHROMIUM = findOnPath('chromium');
@@ -30,4 +30,24 @@ export async function newPage(context, options) {
   page.on('console', (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
   page.on('request', (request) => new URL(request.url()).hostname !== '127.0.0.1' && faults.push(request.url()));
   return { page, faults };
+}
+
+/** Waits until this text is visible. */
+export function see(within, text) {
+  return within.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** Presses an admin's button, lets `fill` use its dialog, and confirms. */
+export async function act(page, name, fill) {
+  await page.getByRole('button', { name }).click();
+  const dialog = page.getByRole('dialog', { name });
+  await fill?.(dialog);
+  await dialog.getByRole('button').last().click();
+  await dialog.waitFor({ state: 'detached' });
+}
+
+/** The sign-in link that `skep dev` or `skep ui` prints. */
+export async function linkOf({ output }) {
+  await expect.poll(() => output.stdout).toContain('/ui/#token=');
+  return /http:\S+\/ui\/#token=\S+/.exec(output.stdout)[0];
 }

@@ -1,0 +1,97 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { getOverview } from '../../src/api/overview.js';
+import { overviewOf } from '../../src/core/overview/overview.js';
+import { cellsPage, instancesPage, tasksPage } from '../../src/core/overview/pages.js';
+import { pageOf } from '../../src/core/overview/paging.js';
+import { LogBuffer } from '../../src/dashboard/views/logs/log-buffer.js';
+import { World } from '../support/world.js';
+
+const overviewIn = (world) => getOverview.output.parse(overviewOf(world.state, world.nowNs));
+
+function allPages(ask, query) {
+  const { items, next } = ask(query);
+  return next === undefined ? items : [...items, ...allPages(ask, { ...query, after: next })];
+}
+
+test('pages give every item once, in order', () => {
+  const keys = fc.oneof(
+    ...[fc.string(), fc.integer(), fc.bigInt()].map((key) => fc.uniqueArray(key, { maxLength: 60, size: 'max' })),
+  );
+  fc.assert(
+    fc.property(keys, fc.integer({ min: 1, max: 7 }), (items, limit) => {
+      const listing = { items, keyOf: (item) => item, wordsOf: () => [], rowOf: (item) => item };
+      expect(allPages((query) => pageOf(listing, query), { limit })).toEqual(
+        items.toSorted((a, b) => (a < b ? -1 : 1)),
+      );
+    }),
+  );
+});
+
+test('cells go by number, tasks by age, and instances can be found by state', () => {
+  const world = new World();
+  for (const id of ['cell-10', 'cell-9']) world.join(id);
+  for (const guid of ['old', 'new']) {
+    world.desireTask(guid);
+    world.pass(1);
+  }
+  world.desire('web', { instances: 3, memoryMb: 900 });
+  const paged = (page) => allPages((query) => page(world.state, query), { limit: 1 });
+  expect(paged(cellsPage).map(({ id }) => id)).toEqual(['cell-9', 'cell-10']);
+  expect(paged(tasksPage).map(({ taskGuid }) => taskGuid)).toEqual(['new', 'old']);
+  expect(instancesPage(world.state, 'web', { q: 'Waiting' })).toMatchObject({ total: 1, items: [{ index: 2 }] });
+});
+
+test('a crash is a problem for a while, below what is down', () => {
+  const world = new World();
+  world.join('a');
+  world.desire('web');
+  world.obey();
+  world.report(world.copies()[0], 'completed', { failed: true, reason: 'gone', exitCode: 3, lastLines: ['bye'] });
+  world.obey();
+  world.desire('huge', { memoryMb: 9000 });
+  expect(overviewIn(world).problems).toMatchObject([
+    {
+      severity: 'critical',
+      processGuid: 'huge',
+      obstacles: [{ problem: expect.stringContaining('too little memory') }],
+    },
+    { severity: 'warning', message: 'crashed once; 1 of 1 running', exitCode: 3, lastLines: ['bye'] },
+  ]);
+  world.pass(301);
+  expect(overviewIn(world).problems).toHaveLength(1);
+});
+
+test('the overview of a large cluster in trouble stays small', () => {
+  const world = new World();
+  for (let number = 0; number < 200; number++) world.join(`cell-${number}`);
+  for (let number = 0; number < 50; number++) world.lose(`cell-${number}`);
+  world.desire('web', { instances: 5000 });
+  for (let number = 0; number < 100; number++) world.desire(`huge-${number}`, { memoryMb: 9000 + number });
+  const overview = overviewIn(world);
+  expect(overview).toMatchObject({ problemCount: 101, instances: { starting: 5000, waiting: 100 } });
+  expect(overview.problems[0].message).toBe('50 cells are lost');
+  expect(JSON.stringify(overview).length).toBeLessThan(40_000);
+});
+
+test('log lines are put together from pieces that end inside a character', () => {
+  const buffer = new LogBuffer();
+  const add = (index, bytes) =>
+    buffer.add({
+      containerId: `c${index}`,
+      logGuid: 'shop/web',
+      index,
+      stream: 'stdout',
+      data: bytes.toString('base64'),
+    });
+  const bytes = Buffer.from('5 €\n\nend');
+  add(0, bytes.subarray(0, 3));
+  add(1, Buffer.from('other\n'));
+  add(0, bytes.subarray(3));
+  expect(buffer.lines.map(({ writer, text }) => `${writer} ${text}`)).toEqual([
+    'web/0 5 €',
+    'web/1 other',
+    'web/0 ',
+    'web/0 end',
+  ]);
+});
