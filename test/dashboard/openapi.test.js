@@ -17,12 +17,12 @@ test('openapi.json is current (if not, run `node scripts/openapi.js`)', async ()
   expect(committed).toEqual(JSON.parse(JSON.stringify(await describeApi())));
 });
 
-test('it describes every route that a server has under /api/v1', async () => {
+test('it describes exactly the routes that a server has under /api/v1', async () => {
   const server = await secureServer(sandbox(), [], { env: { SKEP_LOG_LEVEL: 'debug' } });
   await expect.poll(() => server.output.stderr).toContain('"msg":"routes"');
   const served = routesOf(server).filter(({ method, path }) => method !== 'UPGRADE' && path.startsWith('/api/v1/'));
   expect(operations.map(({ route }) => route).sort()).toEqual(
-    expect.arrayContaining(served.map(({ method, path }) => `${method} ${path}`)),
+    served.map(({ method, path }) => `${method} ${path}`).sort(),
   );
 });
 

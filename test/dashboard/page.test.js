@@ -7,7 +7,7 @@ import { act, linkOf, newPage, see } from './browser.js';
 
 const SLEEP = 'exec sleep 600';
 
-test('sign in, watch a deploy, scale, run a job, and find the last lines of a crash', async (context) => {
+test('sign in, watch a deploy, scale, restart, roll back, run a job, and find the last lines of a crash', async (context) => {
   const { page, faults } = await newPage(context);
   const box = sandbox();
   const dev = await box.dev();
@@ -33,6 +33,13 @@ test('sign in, watch a deploy, scale, run a job, and find the last lines of a cr
   await act(page, 'Scale shop/web', (dialog) => dialog.getByLabel('Instances').fill('2'));
   await see(page, '2 of 2 healthy');
   expect((await statusOf(box)).services[0].desired).toBe(2);
+
+  await see(page.getByRole('figure').last(), /[\d.]+ MB/);
+  await act(page, 'Restart shop/web');
+  await see(page, 'revision 2 is live');
+  await act(page, 'Roll back shop to revision 1');
+  await see(page, 'revision 3 is live');
+  await see(page.getByRole('region', { name: 'Revisions' }), 'by admin · rollback to revision 1');
 
   await act(page, 'Run shop/report');
   await see(page.getByRole('region', { name: 'report' }), 'succeeded');

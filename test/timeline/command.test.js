@@ -15,7 +15,7 @@ test('the timeline outlives its server, and a follower loses and repeats nothing
   const follower = box.start(['events', '--json', '-f']);
   await apply(box, { env: { PASSWORD: 'hunter2' }, services: { web: { command: 'echo no database; exit 7' } } });
   const before = await events();
-  expect(before).toContainEqual(expect.objectContaining({ type: 'deploy-started', app: 'shop' }));
+  expect(before).toContainEqual(expect.objectContaining({ type: 'deploy-started', app: 'shop', by: 'admin' }));
   expect(JSON.stringify(before)).not.toContain('hunter2');
 
   await server.stop('SIGKILL');

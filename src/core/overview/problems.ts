@@ -4,8 +4,9 @@ import { apps, isoTime } from '../apps/records.js';
 import { lastRuns } from '../apps/status.js';
 import { cells } from '../cells/cells.js';
 import { currentHold } from '../hold/hold.js';
+import { resources } from '../resources/records.js';
 import type { State } from '../state/state.js';
-import { findEvents } from '../timeline/entries.js';
+import { failureOf } from '../timeline/sightings.js';
 import { counted, type Finding } from './finding.js';
 import { shown } from './rows.js';
 import { workFindings } from './work-problems.js';
@@ -59,7 +60,7 @@ function* deployFindings(state: State): Generator<Finding> {
         app,
         message: `revision ${last.number} failed to deploy${live ? `; revision ${live.number} is still live` : ''}`,
         since: crash?.time ?? last.createdAt,
-        cause: crash && shown(`${crash.service} crashed: ${crash.reason}`),
+        cause: shown(failureOf(last) ?? ''),
         exitCode: crash?.exitCode,
         lastLines: crash?.lastLines,
       }),
@@ -67,8 +68,21 @@ function* deployFindings(state: State): Generator<Finding> {
   }
 }
 
+function* resourceFindings(state: State): Generator<Finding> {
+  for (const { app, name, stage, since, problem } of resources.all(state).values()) {
+    if (stage !== 'failed' && stage !== 'interrupted') continue;
+    const message = `resource ${name} ${stage === 'failed' ? 'failed' : 'was interrupted'}`;
+    yield {
+      severity: 'warning',
+      describe: () => ({ type: `resource-${stage}`, app, message, since, cause: shown(problem ?? '') }),
+    };
+  }
+}
+
 function* jobFindings(state: State): Generator<Finding> {
-  for (const { id, app, name, state: ending, reason, exitCode, createdAt, endedAt } of lastRuns(state).values()) {
+  for (const { id, app, name, state: ending, reason, exitCode, lastLines, createdAt, endedAt } of lastRuns(
+    state,
+  ).values()) {
     const owner = app === undefined || ending !== 'failed' ? undefined : apps.get(state, app);
     // A command that someone ran in a service is no job.
     if (!owner || createdAt < owner.createdAt || owner.lrps.some(({ service }) => service === name)) continue;
@@ -78,7 +92,7 @@ function* jobFindings(state: State): Generator<Finding> {
         ...{ type: 'job-failed', app, name, taskGuid: id, message: 'failed in its last run', since: endedAt },
         cause: reason && shown(reason),
         exitCode,
-        lastLines: findEvents(state, { guid: id, limit: 1, level: 'problem' }).events[0]?.lastLines,
+        lastLines,
       }),
     };
   }
@@ -95,6 +109,7 @@ export function findProblems(
     ...deployFindings(state),
     ...workFindings(state, nowNs),
     ...jobFindings(state),
+    ...resourceFindings(state),
   ];
   const worstFirst = (['critical', 'warning'] as const).flatMap((wanted) =>
     findings.filter(({ severity }) => severity === wanted),

@@ -18,8 +18,15 @@ const CRASH_MEMORY_MINUTES = 5;
 const CALM_MS = 20 * 60_000;
 /** Each looks at every cell. */
 const MAX_EXPLANATIONS = 5;
+/** More LRPs than this that wait for the same thing are one problem. */
+const MAX_SINGLE_LRPS = 3;
 
 type Explain = (needs: Needs) => Obstacle[] | undefined;
+
+interface Waiting {
+  readonly desired: DesiredRecord;
+  readonly copy: InstanceRecord;
+}
 
 function explainer(state: State): Explain {
   const known = new Map<string, Obstacle[]>();
@@ -95,6 +102,18 @@ function unplaced(state: State, desired: DesiredRecord, copy: InstanceRecord, ex
   };
 }
 
+function* waitingLrps(state: State, groups: Iterable<Waiting[]>, explain: Explain): Generator<Finding> {
+  for (const group of groups) {
+    const findings = group.map(({ desired, copy }) => unplaced(state, desired, copy, explain));
+    const worst = findings.find(({ severity }) => severity === 'critical') ?? findings[0]!;
+    if (group.length <= MAX_SINGLE_LRPS) yield* findings;
+    else {
+      const message = `and ${group.length - 1} more with the same needs have instances with no place`;
+      yield { ...worst, describe: () => ({ ...worst.describe(), message }) };
+    }
+  }
+}
+
 /** Tasks that wait for the same thing are one problem. */
 function* waitingTasks(state: State, explain: Explain): Generator<Finding> {
   const groups = new Map<Needs, { first: TaskRecord; count: number }>();
@@ -120,6 +139,7 @@ function* waitingTasks(state: State, explain: Explain): Generator<Finding> {
 
 export function* workFindings(state: State, nowNs: bigint): Generator<Finding> {
   const [explain, crashes] = [explainer(state), crashesByProcess(state)];
+  const waiting = new Map<Needs, Waiting[]>();
   const lately = isoTime(nowNs - BigInt(CRASH_MEMORY_MINUTES) * MINUTE_NS);
   for (const [processGuid, { tally }] of state.processes) {
     const own = crashes.get(processGuid);
@@ -127,8 +147,11 @@ export function* workFindings(state: State, nowNs: bigint): Generator<Finding> {
     const desired = state.desired.get(processGuid);
     if (!desired?.instances) continue;
     if (tally.CRASHED > 0 || own?.some(({ time }) => time > lately)) yield crashing(state, desired, own ?? []);
-    const waiting = tally.UNCLAIMED > 0 && findInstance(state, processGuid, (copy) => copy.placementError !== '');
-    if (waiting) yield unplaced(state, desired, waiting, explain);
+    const copy = tally.UNCLAIMED > 0 && findInstance(state, processGuid, (one) => one.placementError !== '');
+    if (!copy) continue;
+    if (!waiting.has(desired.needs)) waiting.set(desired.needs, []);
+    waiting.get(desired.needs)!.push({ desired, copy });
   }
+  yield* waitingLrps(state, waiting.values(), explain);
   yield* waitingTasks(state, explain);
 }

@@ -8,6 +8,7 @@ import { addressOf } from '../apps/status.js';
 import { type Cell, cells } from '../cells/cells.js';
 import type { Change, DesiredChange, DocumentChange, SlotChange, TaskChange } from '../decision.js';
 import { type Hold, holds } from '../hold/hold.js';
+import { type ResourceRecord, resources } from '../resources/records.js';
 import { type Happening, isNote } from './notes.js';
 
 type Details = Omit<Happening, 'type' | 'level'>;
@@ -106,16 +107,22 @@ function ofTask({ before, after, silent, outcome }: TaskChange): Sighting[] {
   }));
 }
 
-function ofRevision(app: string, { number, state, crash }: RevisionStatus): Sighting[] {
+export function failureOf({ reason, crash }: RevisionStatus): string | undefined {
+  return reason ?? (crash && `${crash.service} crashed: ${crash.reason}`);
+}
+
+function ofRevision(app: string, revision: RevisionStatus): Sighting[] {
+  const { number, state, crash, cause, changed, by } = revision;
   const see = (type: string, level: Level, what: string, details?: Partial<Details>): Sighting[] =>
     seen({ type, level, message: `revision ${number} ${what}`, app, revision: number, ...details });
-  if (state === 'deploying') return see('deploy-started', 'change', 'is deploying');
+  const what = changed.length > 0 ? `${changed.join(', ')} changed` : undefined;
+  if (state === 'deploying')
+    return see('deploy-started', 'change', 'is deploying', { cause: cause ?? (number > 1 ? what : undefined), by });
   if (state === 'live') return see('deploy-succeeded', 'change', 'is live');
   if (state === 'superseded') return see('deploy-superseded', 'change', 'was superseded by a later one');
   if (state !== 'failed') return NOTHING;
   const { exitCode, lastLines } = crash ?? {};
-  const cause = crash && `${crash.service} crashed: ${crash.reason}`;
-  return see('deploy-failed', 'problem', 'failed', { cause, exitCode, lastLines });
+  return see('deploy-failed', 'problem', 'failed', { cause: failureOf(revision), exitCode, lastLines });
 }
 
 function ofApp({ key: app, before, after }: DocumentChange<App>): Sighting[] {
@@ -140,6 +147,22 @@ function ofCell({ key: cellId, before, after }: DocumentChange<Cell>): Sighting[
   return see('cell-lost', 'problem', 'is lost', cause);
 }
 
+function ofResource({ before, after }: DocumentChange<ResourceRecord>): Sighting[] {
+  const { app, name } = (after ?? before)!;
+  const see = (what: string, level: Level, cause?: string): Sighting[] =>
+    seen({
+      type: `resource-${what}`,
+      level,
+      message: `resource ${name} ${what === 'failed' ? '' : 'is '}${what}`,
+      cause,
+      app,
+    });
+  if (!after) return see('deleted', 'change');
+  if (before?.stage === after.stage) return NOTHING;
+  if (after.stage === 'failed' || after.stage === 'interrupted') return see(after.stage, 'problem', after.problem);
+  return after.stage === 'ready' ? see('ready', 'change') : NOTHING;
+}
+
 function ofHold({ key, before, after }: DocumentChange<Hold>): Sighting[] {
   if (key !== 'cluster' || before?.sinceNs === after?.sinceNs) return NOTHING;
   if (!after) return seen({ type: 'cluster-resumed', level: 'change', message: 'resumed' });
@@ -153,6 +176,7 @@ export function sightingsOf(change: Change): readonly Sighting[] {
   if (change.kind === 'desired') return ofDesired(change);
   if (apps.owns(change)) return ofApp(change);
   if (cells.owns(change)) return ofCell(change);
+  if (resources.owns(change)) return ofResource(change);
   if (holds.owns(change)) return ofHold(change);
   return isNote(change) && change.happening ? seen(change.happening) : NOTHING;
 }

@@ -7,6 +7,7 @@ import type { Endpoint } from '../../api/endpoint.js';
 import type * as overview from '../../api/overview.js';
 import type * as resources from '../../api/resources.js';
 import type * as timeline from '../../api/timeline.js';
+import type * as usage from '../../api/usage.js';
 import type * as reasons from '../../api/why.js';
 
 type All = typeof apps &
@@ -16,6 +17,7 @@ type All = typeof apps &
   typeof overview &
   typeof resources &
   typeof timeline &
+  typeof usage &
   typeof reasons;
 
 export const ROUTES = {
@@ -32,6 +34,10 @@ export const ROUTES = {
   getApp: 'GET /api/v1/apps/:app',
   listResources: 'GET /api/v1/apps/:app/resources',
   scaleService: 'PUT /api/v1/apps/:app/services/:service/instances',
+  restartApp: 'POST /api/v1/apps/:app/restart',
+  rollBackApp: 'POST /api/v1/apps/:app/rollback',
+  getUsage: 'GET /api/v1/usage',
+  listRuns: 'GET /api/v1/apps/:app/runs',
   startRun: 'PUT /api/v1/runs/:id',
   readLogs: 'POST /api/v1/logs',
   getDrain: 'GET /api/v1/cells/:cell/drain',

@@ -4,6 +4,7 @@ import { linkTo } from '../navigation.js';
 import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
 import { Filter, PagedTable, usePageQuery } from '../parts/table.js';
+import { UsageCharts } from '../parts/usage.js';
 import { Why } from '../parts/why.js';
 import { useLive } from '../server/use-live.js';
 import { Progress } from './lists.js';
@@ -19,6 +20,7 @@ export function LrpView({ guid }: { guid: string }): JSX.Element {
         <div class="columns">
           <Panel title="Instances" controls={<Filter label="Filter by state or cell" />}>
             {Boolean(lrp?.instances.waiting) && <Why guid={guid} />}
+            <UsageCharts of={{ processGuid: guid }} running={lrp?.instances.running ?? 0} />
             <PagedTable
               page={instances}
               keyOf={({ index, cellId, state }) => `${index} ${cellId} ${state}`}

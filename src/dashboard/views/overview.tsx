@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Overview, Problem } from '../../api/overview.js';
 import { counted, number, size } from '../format.js';
 import { linkTo } from '../navigation.js';
@@ -19,7 +20,8 @@ import { Obstacles } from '../parts/why.js';
 import { useLive } from '../server/use-live.js';
 import { CellMap } from './cell-map.js';
 
-const OPEN_AT_FIRST = 3;
+const OPEN_AT_FIRST = 2;
+const SHOWN_AT_FIRST = 5;
 
 function ProblemEntry({ problem, open }: { problem: Problem; open: boolean }): JSX.Element {
   const { severity, message, since, cause, lastLines, obstacles } = problem;
@@ -50,6 +52,8 @@ function ProblemEntry({ problem, open }: { problem: Problem; open: boolean }): J
 }
 
 function Problems({ problems, problemCount, cells }: Overview): JSX.Element | null {
+  const [limit, setLimit] = useState(SHOWN_AT_FIRST);
+  const shown = problems.slice(0, limit);
   if (problemCount === 0) {
     if (cells.length === 0) return null;
     return (
@@ -64,18 +68,19 @@ function Problems({ problems, problemCount, cells }: Overview): JSX.Element | nu
       </div>
     );
   }
-  const keyOf = ({ type, app, processGuid, taskGuid, cellId }: Problem): string =>
-    [type, app, processGuid, taskGuid, cellId].join();
+  const keyOf = ({ type, app, name, processGuid, taskGuid, cellId, message }: Problem): string =>
+    [type, app, name, processGuid ?? taskGuid ?? cellId ?? message].join();
   return (
     <Panel title="Problems" beside={<span class="count bad">{number(problemCount)}</span>}>
       <ol>
-        {problems.map((problem, at) => (
+        {shown.map((problem, at) => (
           <ProblemEntry key={keyOf(problem)} problem={problem} open={at < OPEN_AT_FIRST} />
         ))}
       </ol>
-      {problemCount > problems.length && (
+      {problemCount > shown.length && (
         <footer class="pager">
-          <span class="muted">and {number(problemCount - problems.length)} more</span>
+          <span class="muted">and {number(problemCount - shown.length)} more</span>
+          {problems.length > limit && <button onClick={() => setLimit(Infinity)}>Show more</button>}
           <a class="button" href={linkTo(['timeline'], { level: 'problem' })}>
             See the timeline
           </a>

@@ -6,7 +6,7 @@ import { RecentEvents } from '../../parts/events.js';
 import { useLive } from '../../server/use-live.js';
 import { LogsTab } from '../logs/logs.js';
 import { Timeline } from '../timeline.js';
-import { Jobs } from './jobs.js';
+import { Job } from './jobs.js';
 import { Resources } from './resources.js';
 import { DeployNotice, Revisions } from './revisions.js';
 import { Service } from './service.js';
@@ -27,7 +27,9 @@ function Status({ app }: { app: AppStatus }): JSX.Element {
             <Empty title="Nothing of this app runs" />
           </div>
         )}
-        <Jobs app={app} />
+        {app.jobs.map((job) => (
+          <Job key={job.name} app={app.name} job={job} />
+        ))}
         <Resources app={app.name} />
       </div>
       <div class="stack">

@@ -1,20 +1,32 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Run } from '../../../api/apps/runs.js';
 import type { AppStatus } from '../../../api/apps/status.js';
 import { duration } from '../../format.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
-import { Ago, Badge, CellLink, Empty, Panel } from '../../parts/basics.js';
+import { Ago, Badge, CellLink, Empty, LastLines, Panel } from '../../parts/basics.js';
 import { Table } from '../../parts/table.js';
 import { Why } from '../../parts/why.js';
 import { call } from '../../server/request.js';
+import { useLive } from '../../server/use-live.js';
+
+const [FEW_RUNS, MANY_RUNS] = [5, 100];
 
 function Runs({ app, runs }: { app: string; runs: readonly Run[] }): JSX.Element {
-  if (runs.length === 0) return <Empty title="It has not run yet" />;
-  const waiting = runs.find(({ state }) => state === 'waiting');
+  const [last, waiting] = [runs[0], runs.find(({ state }) => state === 'waiting')];
+  if (!last) return <Empty title="It has not run yet" />;
   return (
     <>
       {waiting && <Why guid={waiting.id} />}
+      {last.state === 'failed' && (
+        <div class="notice bad">
+          <p>
+            <strong>The last run failed</strong>: {last.reason}
+          </p>
+          <LastLines lines={last.lastLines} open />
+        </div>
+      )}
       <Table
         rows={runs}
         keyOf={({ id }) => id}
@@ -26,20 +38,40 @@ function Runs({ app, runs }: { app: string; runs: readonly Run[] }): JSX.Element
           ),
           State: ({ state }) => <Badge state={state} />,
           Started: ({ createdAt }) => <Ago time={createdAt} />,
+          By: ({ trigger, by, attempt }) =>
+            `${trigger === 'request' ? (by ?? trigger) : trigger}${attempt ? `, attempt ${attempt}` : ''}`,
           Took: ({ createdAt, endedAt }) => endedAt && duration(Date.parse(endedAt) - Date.parse(createdAt)),
           Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
-          Outcome: ({ exitCode, reason }) => reason ?? (exitCode !== undefined && `exit code ${exitCode}`),
+          Outcome: ({ exitCode, reason }) => (exitCode === undefined ? reason : `exit code ${exitCode}`),
         }}
       />
     </>
   );
 }
 
-function Job({ app, job: { name, lastRun } }: { app: string; job: AppStatus['jobs'][number] }): JSX.Element {
+export function Job({ app, job: { name, schedule } }: { app: string; job: AppStatus['jobs'][number] }): JSX.Element {
+  const [limit, setLimit] = useState(FEW_RUNS);
+  const runs = useLive('listRuns', { app, name, limit: limit + 1 }, 2000).data?.runs;
   return (
     <Panel
       title={name}
-      beside={<span class="muted">job</span>}
+      beside={
+        <span class="muted">
+          job
+          {schedule && (
+            <>
+              {' '}
+              · <code>{schedule.cron}</code> {schedule.timezone}
+            </>
+          )}
+          {schedule?.next && (
+            <>
+              {' '}
+              · next <Ago time={schedule.next} />
+            </>
+          )}
+        </span>
+      }
       controls={
         <Action
           label="Run"
@@ -50,17 +82,12 @@ function Job({ app, job: { name, lastRun } }: { app: string; job: AppStatus['job
         </Action>
       }
     >
-      <Runs app={app} runs={lastRun ? [lastRun] : []} />
+      {runs && <Runs app={app} runs={runs.slice(0, limit)} />}
+      {runs && runs.length > limit && limit === FEW_RUNS && (
+        <footer class="pager">
+          <button onClick={() => setLimit(MANY_RUNS)}>Earlier runs</button>
+        </footer>
+      )}
     </Panel>
-  );
-}
-
-export function Jobs({ app }: { app: AppStatus }): JSX.Element {
-  return (
-    <>
-      {app.jobs.map((job) => (
-        <Job key={job.name} app={app.name} job={job} />
-      ))}
-    </>
   );
 }

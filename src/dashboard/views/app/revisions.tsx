@@ -1,29 +1,83 @@
 import type { JSX } from 'preact';
-import type { AppStatus } from '../../../api/apps/status.js';
-import { Ago, Badge, LastLines, Panel } from '../../parts/basics.js';
+import type { AppStatus, RevisionStatus } from '../../../api/apps/status.js';
+import { linkTo } from '../../navigation.js';
+import { Action } from '../../parts/action.js';
+import { Ago, Badge, LastLines, Panel, Sentence } from '../../parts/basics.js';
+import { call } from '../../server/request.js';
 
-export function DeployNotice({ app }: { app: AppStatus }): JSX.Element | null {
-  const last = app.revisions.at(-1);
-  const stillLive = app.revision !== undefined && ` Revision ${app.revision} is still live.`;
-  if (last?.state === 'deploying') {
-    return (
-      <div class="notice busy" role="status">
+const stillLive = ({ revision }: AppStatus): string | false =>
+  revision !== undefined && ` Revision ${revision} is still live.`;
+
+function Deploying({
+  app,
+  revision: { number, createdAt, by },
+}: {
+  app: AppStatus;
+  revision: RevisionStatus;
+}): JSX.Element {
+  const { waitingFor, jobs = [] } = app.deploy ?? {};
+  return (
+    <div class="notice busy" role="status">
+      <p>
+        <strong>Revision {number} is deploying</strong>, begun <Ago time={createdAt} />
+        {by && ` by ${by}`}.{stillLive(app)}
+      </p>
+      {waitingFor && (
         <p>
-          <strong>Revision {last.number} is deploying</strong>, begun <Ago time={last.createdAt} />.{stillLive}
+          It waits for <Sentence text={waitingFor} />.
         </p>
-      </div>
-    );
-  }
-  if (last?.state !== 'failed') return null;
-  const { crash } = last;
+      )}
+      {jobs.map((job) => (
+        <p key={job.name}>
+          Job {job.name} <Badge state={job.run?.state ?? 'waiting'} />{' '}
+          {job.waitingFor && <span class="muted">for {job.waitingFor}</span>}
+        </p>
+      ))}
+    </div>
+  );
+}
+
+function Failed({
+  app,
+  revision: { number, crash, reason, run },
+}: {
+  app: AppStatus;
+  revision: RevisionStatus;
+}): JSX.Element {
+  const cause = reason ?? (crash && `${crash.service} crashed: ${crash.reason}`);
   return (
     <div class="notice bad">
       <p>
-        <strong>Revision {last.number} failed</strong>
-        {crash && `: ${crash.service} crashed: ${crash.reason}`}.{stillLive}
+        <strong>Revision {number} failed</strong>
+        {cause && (
+          <>
+            : <Sentence text={cause.replace(/\.$/, '')} />
+          </>
+        )}
+        .{stillLive(app)} {run && <a href={linkTo(['apps', app.name, 'logs'], { run })}>See its output</a>}
       </p>
       <LastLines lines={crash?.lastLines} open />
     </div>
+  );
+}
+
+export function DeployNotice({ app }: { app: AppStatus }): JSX.Element | null {
+  const revision = app.revisions.at(-1);
+  if (revision?.state === 'deploying') return <Deploying app={app} revision={revision} />;
+  return revision?.state === 'failed' ? <Failed app={app} revision={revision} /> : null;
+}
+
+function RollBack({ app, revision }: { app: string; revision: number }): JSX.Element {
+  return (
+    <Action
+      label="Roll back"
+      title={`Roll back ${app} to revision ${revision}`}
+      run={() => call('rollBackApp', { app, revision })}
+    >
+      <p>
+        Its code, settings and secrets are deployed again, as a new revision. The numbers of instances stay as they are.
+      </p>
+    </Action>
   );
 }
 
@@ -31,7 +85,7 @@ export function Revisions({ app }: { app: AppStatus }): JSX.Element {
   return (
     <Panel title="Revisions">
       <ol class="revisions">
-        {app.revisions.toReversed().map(({ number, state, createdAt }) => (
+        {app.revisions.toReversed().map(({ number, state, createdAt, by, cause, changed }) => (
           <li key={number}>
             <div>
               <p>
@@ -39,8 +93,13 @@ export function Revisions({ app }: { app: AppStatus }): JSX.Element {
               </p>
               <p class="muted small">
                 <Ago time={createdAt} />
+                {by && ` by ${by}`}
+                {cause ? ` · ${cause}` : changed.length > 0 && ` · ${changed.join(', ')}`}
               </p>
             </div>
+            {(state === 'replaced' || (state === 'live' && app.deploy)) && (
+              <RollBack app={app.name} revision={number} />
+            )}
           </li>
         ))}
       </ol>

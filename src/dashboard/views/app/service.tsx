@@ -3,13 +3,22 @@ import type { AppStatus, Crash, ServiceStatus } from '../../../api/apps/status.j
 import { number } from '../../format.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
-import { Ago, Badge, Bar, CellLink, LastLines, Panel } from '../../parts/basics.js';
+import { Ago, Badge, Bar, CellLink, LastLines, Panel, Sentence } from '../../parts/basics.js';
 import { Table } from '../../parts/table.js';
+import { UsageCharts } from '../../parts/usage.js';
 import { Why } from '../../parts/why.js';
 import { call } from '../../server/request.js';
 import { serverNowMs } from '../../server/session.js';
 
 const RECENT_CRASH_MS = 15 * 60_000;
+
+const PHASES = {
+  waiting: 'The rollout has not begun',
+  canary: 'The canaries go first',
+  rolling: 'The rollout is under way',
+  done: 'This service is rolled out',
+  undoing: 'The rollout is being undone',
+};
 
 interface Props {
   app: AppStatus;
@@ -25,6 +34,7 @@ function Rollout({
   previous,
   stopping,
   revision,
+  rollout,
 }: ServiceStatus): JSX.Element {
   const others = Object.entries({ starting, waiting, crashed, stopping, 'still on the old revision': previous });
   return (
@@ -52,6 +62,17 @@ function Rollout({
           ['bad', crashed],
         ]}
       />
+      {rollout && (
+        <p class="muted small">
+          {PHASES[rollout.phase]}
+          {rollout.waitingFor && (
+            <>
+              ; it waits for <Sentence text={rollout.waitingFor} />
+            </>
+          )}
+          .
+        </p>
+      )}
     </div>
   );
 }
@@ -89,24 +110,49 @@ function Scale({ app, service: { name, desired } }: Props): JSX.Element {
   );
 }
 
+function Restart({ app, service: { name } }: Props): JSX.Element {
+  return (
+    <Action
+      label="Restart"
+      title={`Restart ${app.name}/${name}`}
+      run={() => call('restartApp', { app: app.name, service: name })}
+    >
+      <p>Its instances are replaced with equal ones, step by step as in a deploy.</p>
+    </Action>
+  );
+}
+
 export function Service({ app, service }: Props): JSX.Element {
-  const { name, processGuid, instances, desired, waiting, crashed, lastCrash } = service;
+  const { name, processGuid, instances, desired, waiting, crashed, lastCrash, urls } = service;
   return (
     <Panel
       title={name}
-      beside={<span class="muted">service</span>}
+      beside={
+        <>
+          <span class="muted">service</span>
+          {urls
+            .filter((url) => /^https?:\/\//.test(url))
+            .map((url) => (
+              <a key={url} href={url} target="_blank" rel="noreferrer">
+                {url.replace(/^https?:\/\//, '')}
+              </a>
+            ))}
+        </>
+      }
       controls={
         <>
           <a class="button" href={linkTo(['apps', app.name, 'logs'], { name })}>
             Logs
           </a>
           <Scale app={app} service={service} />
+          <Restart app={app} service={service} />
         </>
       }
     >
       <Rollout {...service} />
       {waiting > 0 && <Why guid={processGuid} />}
       {lastCrash && <LastCrash crash={lastCrash} isDown={crashed > 0} />}
+      <UsageCharts of={{ app: app.name, service: name }} running={service.healthy + service.previous} />
       {instances.length > 0 && (
         <Table
           rows={instances}
