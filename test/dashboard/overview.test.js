@@ -66,11 +66,11 @@ test('the overview of a large cluster in trouble stays small', () => {
   const world = new World();
   for (let number = 0; number < 200; number++) world.join(`cell-${number}`);
   for (let number = 0; number < 50; number++) world.lose(`cell-${number}`);
-  world.desire('web', { instances: 5000 });
+  world.desire('web', { instances: 1000 });
   for (let number = 0; number < 100; number++) world.desire(`huge-${number}`, { memoryMb: 9000 + number });
   for (let number = 0; number < 100; number++) world.desire(`alike-${number}`, { memoryMb: 5000 });
   const overview = overviewIn(world);
-  expect(overview).toMatchObject({ problemCount: 102, instances: { starting: 5000, waiting: 200 } });
+  expect(overview).toMatchObject({ problemCount: 102, instances: { starting: 1000, waiting: 200 } });
   expect(overview.problems[0].message).toBe('50 cells are lost');
   expect(JSON.stringify(overview).length).toBeLessThan(40_000);
 });

@@ -44,8 +44,9 @@ test('markup in a name, an annotation or a log line stays text, in views that fi
     `apps/${encoded}`,
   ];
   for (const view of views) {
-    await page.goto('about:blank');
     await page.goto(`${server.url}/ui/#/${view}`);
+    // The view before has gone by the next frame.
+    await page.evaluate('new Promise(requestAnimationFrame)');
     await see(page, MARKUP);
     expect(await page.locator('main img').count(), view).toBe(0);
     expect(await page.evaluate('document.documentElement.scrollWidth'), view).toBe(360);

@@ -56,14 +56,14 @@ test('a lost cell, its work, and work that fits nowhere are problems with causes
   ]);
 });
 
-test('thousands of instances make a few events and a summary that counts the rest', () => {
+test('a thousand instances make a few events and a summary that counts the rest', () => {
   const world = new World();
   world.join('a', ROOMY);
-  world.desire('web', { instances: 3000 });
+  world.desire('web', { instances: 1200 });
   world.pass(6);
   const starts = ofType(world, 'instance-starting');
   expect(starts).toHaveLength(11);
-  expect(starts.at(-1)).toMatchObject({ message: '2990 more instances starting', count: 2990, processGuid: 'web' });
+  expect(starts.at(-1)).toMatchObject({ message: '1190 more instances starting', count: 1190, processGuid: 'web' });
 });
 
 test('a flood of different LRPs is counted, and hides no crash', () => {

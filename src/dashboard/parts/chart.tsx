@@ -4,7 +4,7 @@ import { clockTime } from '../format.js';
 
 const [WIDTH, HEIGHT] = [600, 100];
 const SHORTEST_SPAN_MS = 60_000;
-const HEADROOM = 1.15;
+const HEADROOM = 1.4;
 
 /** The oldest first. */
 export type Series = readonly { readonly timeMs: number; readonly value: number }[];

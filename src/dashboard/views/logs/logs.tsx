@@ -59,7 +59,7 @@ export function LogsTab({ app }: { app: AppStatus }): JSX.Element {
             Run {run.slice(0, 8)} ✕
           </a>
         ) : (
-          <Choice label="Service or job" name="name" options={[['', 'All services and jobs'], ...names]} />
+          <Choice label="Service or job" name="name" options={[['', 'Whole app'], ...names]} />
         )}
         <Choice
           label="Stream"
