@@ -85,12 +85,14 @@ export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
 }
 
 export function instancesPage(state: State, processGuid: string, query: PageQuery): Page<WorkRow> {
-  function* copies(): Generator<InstanceRecord> {
-    for (const slot of state.process(processGuid).slots.values()) yield* copiesIn(slot);
+  const copies: InstanceRecord[] = [];
+  for (const slot of state.process(processGuid).slots.values()) {
+    if (slot.ordinary && !slot.evacuating && !slot.suspect) copies.push(slot.ordinary);
+    else copies.push(...copiesIn(slot));
   }
   return pageOf(
     {
-      items: copies(),
+      items: copies,
       keyOf: ({ index, presence }) => index * 3 + presence,
       wordsOf: (copy) => [instanceStateOf(state, copy), copy.cellId],
       rowOf: (copy) => instanceRow(state, copy),
