@@ -24,7 +24,7 @@ function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
 export async function plan(target: Target, path: string, { app, vars, json }: PlanOptions): Promise<void> {
   const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
   const [client, input] = [new ApiClient(target), { manifest: text, file, app, vars, sources: hashesOf(sources) }];
-  const { changes: resources } = await askProviders(client, manifest, input);
+  const { changes: resources } = await askProviders(client, manifest, input, { json });
   const result = { ...(await client.call(planApp, input)), resources };
   const isChanged = differing(result.changes).length + resources.length > 0;
   if (json) printJson(result);

@@ -26,10 +26,11 @@ export async function askProviders(
   client: ApiClient,
   { app, resources }: Manifest,
   input: ManifestInput,
+  { json }: { json?: boolean } = {},
 ): Promise<ResourcePlan> {
   if (!resources && (await client.call(listResources, { app })).resources.length === 0) return { changes: [] };
   const progress = startProgress();
-  progress.show(['Asking the providers']);
+  if (!json) progress.show(['Asking the providers']);
   try {
     for await (const answer of client.lines(planResources, input)) {
       if ('failure' in answer) throw new Error(answer.failure.split('\n').map(printable).join('\n'));
