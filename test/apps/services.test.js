@@ -99,7 +99,13 @@ test('a detached deploy finishes after the server was killed, and logs merge the
   const gate = join(box.scratch(), 'gate');
   const service = (version, check) => ({
     services: {
-      web: { command: `echo ${version}-$INSTANCE_INDEX; exec sleep 600`, instances: 2, health: { command: check } },
+      web: {
+        command: `echo ${version}-$INSTANCE_INDEX; exec sleep 600`,
+        instances: 2,
+        health: { command: check },
+        // Both are placed before the kill: after it, the cell that is back first would get the second.
+        rollout: { surge: 2 },
+      },
     },
   });
   await apply(box, service('old', 'true'));

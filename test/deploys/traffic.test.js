@@ -1,8 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { statusOf, writeFiles } from '../apps/support.js';
 import { routedCluster } from './support.js';
+
+// Each test is several deploys, under traffic that competes with them for the CPU.
+vi.setConfig({ testTimeout: 240_000 });
 
 const DONE = { code: 0 };
 const three = { instances: 3 };
