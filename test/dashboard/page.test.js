@@ -104,9 +104,11 @@ test('logs are merged, followed and filtered, and a link shares the filter', asy
   await server.restart();
   await expect.poll(lines).toEqual(['ailing', 'early', 'late']);
 
+  await page.getByRole('button', { name: 'Switch theme' }).click();
   await page.keyboard.type('/LATE');
   await expect.poll(lines).toEqual(['late']);
   await page.reload();
+  expect(await page.evaluate('getComputedStyle(document.body).backgroundColor')).toBe('rgb(19, 19, 21)');
   await expect.poll(lines).toEqual(['late']);
   await page.goto(`${server.url}/ui/#/apps/shop/logs?stream=stderr`);
   await expect.poll(lines).toEqual(['ailing']);

@@ -19,7 +19,8 @@ function Entry({ event, exact }: { event: Event; exact?: boolean }): JSX.Element
     <li class={`event ${toneOf(event)}`}>
       <div>
         <p>
-          <SubjectLink subject={event} index={index} /> {event.type.startsWith('cluster-') && 'The cluster '}
+          <SubjectLink subject={event} index={index} />
+          {isWork && event.count !== undefined && ':'} {event.type.startsWith('cluster-') && 'The cluster '}
           <Sentence text={message} />
           {isWork && cellId && !message.includes(cellId) && (
             <>
