@@ -75,6 +75,17 @@ function isolation(root) {
     expect((await task(script, { privileged: true })).all).toContain('0\n 0 0 4294967295\n');
   });
 
+  test('after a reboot, what ran is reported as ended and is cleared', async () => {
+    const { server, dataFolder, restart } = await containerCell(root);
+    server.startInstance('i', { rootFs, ports: [80], diskMb: 8, action: sh('exec sleep 600') });
+    await server.running('i');
+    const [record] = readdirSync(join(dataFolder, 'containers'));
+    system('sed', '-i', 's/"bootId":"/&earlier-/', join(dataFolder, 'containers', record));
+    await restart();
+    expect((await server.outcome('i')).reason).toBe('the machine restarted');
+    await expect.poll(() => leftovers(dataFolder)).toEqual([]);
+  });
+
   test('each limit bites', async () => {
     const { task } = await containerCell(root);
     const hungry = await task('exec dd if=/dev/zero of=/dev/null bs=100M count=1', { memoryMb: 32 });
@@ -82,8 +93,10 @@ function isolation(root) {
     expect((await task('kill -9 $$', { memoryMb: 32 })).reason).toBe('LOG: Exited with status 137');
     const forks = await task('for i in $(seq 40); do sleep 600 & done', { maxPids: 20 });
     expect(forks.stderr).toContain("can't fork");
+    await task('dd if=/dev/zero of=/earlier bs=1M count=8', { diskMb: 16 });
     const full = await task('dd if=/dev/zero of=/big bs=1M count=32; du -m /big', { diskMb: 16 });
     expect(full.all).toMatch(/No space left[^]*^1[456]\s/m);
+    expect((await task('true', { memoryMb: 1, diskMb: 1, maxPids: 1 })).reason).toBe('');
     const action = sh('ulimit -n; ulimit -n 100', { resourceLimits: { nofile: 20n } });
     expect(await task('', { action })).toMatchObject({ failed: true, stdout: '20\n' });
   });

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { createWebSocketStream } from 'ws';
@@ -14,6 +15,12 @@ export interface ExecOptions {
 
 function terminalSize(): TerminalSize {
   return { rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 };
+}
+
+function enterRawMode(): void {
+  process.stdin.setRawMode(true);
+  // Node leaves the translation of output on, which the far terminal has done already. Leaving raw mode undoes this too.
+  spawnSync('stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'] });
 }
 
 function parseOutput(line: string): ExecOutput | undefined {
@@ -54,7 +61,7 @@ export async function exec(target: Target, instance: string, command: string[], 
 
   const send = (input: ExecInput): boolean => server.write(`${JSON.stringify(input)}\n`);
   const isRaw = hasTerminal && stdin.isTTY;
-  if (isRaw) stdin.setRawMode(true);
+  if (isRaw) enterRawMode();
   if (hasTerminal) stdout.on('resize', () => send({ kind: 'resize', ...terminalSize() }));
   stdin.on('data', (data: Buffer) => send({ kind: 'stdin', data: data.toString('base64') }) || stdin.pause());
   stdin.on('end', () => send({ kind: 'stdin-end' }));

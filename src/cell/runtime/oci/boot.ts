@@ -1,22 +1,19 @@
 // Starts a container's init. Its file systems are mounted in a mount namespace that ends with the container, so the
 // machine never sees them and no crash can leave one behind.
-import { closeSync, ftruncateSync, openSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { needProgram, runScript } from '../../programs.js';
 import { peek } from '../shim/proc.js';
 import { quote } from '../shim/shim.js';
 import type { Tools } from './offer.js';
 import { STAGE } from './runc-config.js';
+import { prepareWritableLayer, type WritableLayer } from './writable-layer.js';
 
 const LOCK_WAIT_S = '60';
 
-export interface Boot {
-  folder: string;
+export interface Boot extends WritableLayer {
   /** The topmost first. They are named from `layersFolder`, since a mount's options must fit in a page. */
   layers: readonly string[];
   layersFolder: string;
-  diskMb: number;
-  firstId: number;
   /** Shell that runs once the init does, with its pid in `$pid`. */
   afterwards: string;
 }
@@ -32,22 +29,9 @@ export function faultIn(logFile: string): string | undefined {
   return message && (JSON.parse(message) as string);
 }
 
-function diskScript(tools: Tools, { folder, diskMb }: Boot): string {
-  const image = join(folder, 'disk');
-  const file = openSync(image, 'w', 0o600);
-  try {
-    ftruncateSync(file, diskMb * 2 ** 20);
-  } finally {
-    closeSync(file);
-  }
-  const options = '-q -F -m 0 -b 4096 -i 8192 -O ^has_journal,^resize_inode -E nodiscard,lazy_itable_init=1';
-  return `UNIX_IO_NOZEROOUT=1 ${quote(tools['mkfs.ext4'])} ${options} ${quote(image)} >/dev/null
-    ${quote(tools.mount)} -n -t ext4 -o loop,noinit_itable,nobarrier,discard ${quote(image)} ${quote(join(folder, 'rw'))}`;
-}
-
 /** Resolves to the pid of the init. */
 export async function boot(tools: Tools, options: Boot): Promise<number> {
-  const { folder, layers, layersFolder, diskMb, firstId } = options;
+  const { folder, layers, layersFolder } = options;
   const [log, pidFile] = [join(folder, 'boot.log'), join(folder, 'init.pid')];
   const writable = relative(layersFolder, join(folder, 'rw'));
   const lower = layers.map((layer) => relative(layersFolder, layer)).join(':');
@@ -65,8 +49,7 @@ export async function boot(tools: Tools, options: Boot): Promise<number> {
     basename(folder),
   ];
   const script = `set -e; umask 022; cd ${quote(layersFolder)}
-    ${diskMb > 0 ? diskScript(tools, options) : ''}
-    install -d -o ${firstId} -g ${firstId} ${writable}/upper ${writable}/work
+    ${prepareWritableLayer(tools, options)}
     ${quote(tools.mount)} -n -t overlay -o ${quote(overlay)} overlay ${STAGE}
     ${run.map(quote).join(' ')} </dev/null >/dev/null 2>&1
     read -r pid <${quote(pidFile)} || :

@@ -157,7 +157,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
 
     // No work runs in it until both are done.
     const afterwards = this.#network.wiringScript(attachment);
-    const booting = boot(tools, { ...root, folder, diskMb: definition.diskMb, firstId, afterwards });
+    const blanksFolder = join(dataFolder.path, 'images/disks');
+    const booting = boot(tools, { ...root, folder, blanksFolder, diskMb: definition.diskMb, firstId, afterwards });
     const steps = [booting, this.#network.attach(attachment)] as const;
     await Promise.allSettled(steps);
     const [pid] = await Promise.all(steps);

@@ -14,6 +14,8 @@ export const BUSYBOX = '/dev/busybox';
 export const STAGE = '/proc/fs/nfsd';
 /** The threads of runc count for a moment each time that it starts a process. */
 const LEAST_PIDS = 16;
+/** So does its memory. */
+const LEAST_MEMORY_MB = 8;
 
 // Process 1 waits on a pipe that stays empty, and reaps orphans whenever a signal wakes it. It has no other handler,
 // so nothing inside can end it.
@@ -36,7 +38,7 @@ export interface Layout {
 
 function resourcesOf({ definition, cgroup }: Layout): object {
   const { memoryMb, maxPids, cpuWeight, privileged, policy } = definition;
-  const limit = memoryMb * 2 ** 20;
+  const limit = memoryMb > 0 ? Math.max(memoryMb, LEAST_MEMORY_MB) * 2 ** 20 : 0;
   // Diego gives an LRP without a weight the least, which would starve an app that merely names none.
   const weight = cpuWeight || ('processGuid' in definition && !policy?.owner ? 1 : 100);
   return {
