@@ -59,7 +59,7 @@ export function controllersFor({
   timings,
 }: Pick<FeatureOptions, 'placement' | 'convergence' | 'timings'>): MakeController[] {
   const controllers = [...appControllers];
-  const place: MakeController = (state) => new PlacementController(state);
+  const place: MakeController = (state, context) => new PlacementController(state, context);
   if (convergence) controllers.push((state) => new PromptConvergence(state));
   if (placement)
     controllers.push(

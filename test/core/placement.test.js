@@ -183,3 +183,20 @@ test('thousands of instances are created and placed in slices, and no cell is gi
   expect(first.changes.length).toBeLessThan(1000);
   expect(world.state.process('web').tally).toMatchObject({ CLAIMED: 3000, UNCLAIMED: 200 });
 });
+
+test.each([
+  { returning: ['a', 'b'], seconds: 0, want: { a: 1, b: 1 } },
+  { returning: ['a'], seconds: 1, want: { '': 2 } },
+  { returning: ['a'], seconds: 2, want: { a: 2 } },
+])(
+  'after a restart, placement waits a moment for cells: $returning after $seconds s',
+  ({ returning, seconds, want }) => {
+    const world = new World();
+    for (const id of ['a', 'b']) world.join(id);
+    world.reload();
+    world.desire('web', { instances: 2 });
+    for (const id of returning) world.join(id);
+    world.pass(seconds);
+    expect(countBy(world.copies(), ({ cellId }) => cellId)).toEqual(want);
+  },
+);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import fc from '../support/seeded.js';
 import { expect, test } from 'vitest';
 import { getOverview } from '../../src/api/overview.js';
 import { overviewOf } from '../../src/core/overview/overview.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import fc from '../support/seeded.js';
 import { describe, expect, test } from 'vitest';
 import { describeFaults } from '../../src/manifest/faults.js';
 import { same } from '../../src/manifest/manifest.js';

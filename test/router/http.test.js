@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
-import fc from 'fast-check';
+import fc from '../support/seeded.js';
 import { describe, expect, test } from 'vitest';
 import { BodyRelay } from '../../src/router/http/body.js';
 import {

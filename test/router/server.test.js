@@ -1,7 +1,7 @@
 // The server's end of the link, on a real engine with a clock and routers that the test plays.
 import { randomUUID } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
-import fc from 'fast-check';
+import fc from '../support/seeded.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { readableRoutes, routesOf, skepRoutes } from '../../src/api/routing/routes.js';
 import { registerCell } from '../../src/core/cells/cells.js';

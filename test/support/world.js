@@ -1,5 +1,5 @@
 // The core without a server: a state, its controllers, and a clock that the test moves.
-import { markCell, registerCell, unlinkCell } from '../../src/core/cells/cells.js';
+import { links, markCell, registerCell, unlinkCell } from '../../src/core/cells/cells.js';
 import { reconcileInventory } from '../../src/core/cells/inventory.js';
 import { ordersFor } from '../../src/core/cells/orders.js';
 import { handleReport } from '../../src/core/cells/reports.js';
@@ -32,7 +32,13 @@ export class World {
   #guids = 0;
   #controllers;
 
-  constructor({ placement = true, convergence = true } = {}) {
+  constructor(options) {
+    this.reload(options);
+  }
+
+  /** As after a restart of the server: no cell has a link, and the controllers are new. */
+  reload({ placement = true, convergence = true } = {}) {
+    for (const id of [...links.all(this.state).keys()]) this.state.apply(links.put(this.state, id, undefined));
     this.#controllers = controllersFor({ placement, convergence }).map((make) => make(this.state, this.context));
   }
 

@@ -9,6 +9,7 @@ import { nodes } from '../nodes/nodes.js';
 import type { Needs } from '../state/needs.js';
 import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
+import { SECOND_NS } from '../time.js';
 import { Auction } from './auction.js';
 import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
 import { volumeHomes } from './volumes.js';
@@ -21,6 +22,9 @@ interface Blocked {
   obstacle?: string;
 }
 
+/** Cells dial again within a second. Placing at once would give everything to the first that does. */
+const REDIAL_NS = 2n * SECOND_NS;
+
 const reasonOf = (work: Waiting): string => (work instanceof TaskRecord ? work.rejectionReason : work.placementError);
 
 /** Places work as soon as it waits, and what did not fit as soon as something has made room. */
@@ -31,7 +35,12 @@ export class PlacementController implements Controller {
   #roomMade = false;
   #nextRetryNs: bigint | undefined;
 
-  constructor(state: State) {
+  /** The cells that have yet to dial again since the state was loaded, and until when they are waited for. */
+  #awaited: { readonly cellIds: Set<string>; readonly untilNs: bigint } | undefined;
+
+  constructor(state: State, { nowNs }: Context) {
+    const present = [...cells.all(state)].filter(([, { status }]) => status === 'present').map(([id]) => id);
+    if (present.length > 0) this.#awaited = { cellIds: new Set(present), untilNs: nowNs + REDIAL_NS };
     for (const processGuid of state.processes.keys()) this.#lookAtProcess(state, processGuid);
     this.#lookAtTasks(state);
   }
@@ -60,11 +69,16 @@ export class PlacementController implements Controller {
     } else if (holds.owns(change)) {
       this.#lookAtTasks(state);
     } else {
+      if (links.owns(change)) this.#awaited?.cellIds.delete(change.key);
       this.#roomMade ||= cells.owns(change) || links.owns(change) || nodes.owns(change) || volumeHomes.owns(change);
     }
   }
 
   step(state: State, context: Context): Decision | undefined {
+    const leftNs = this.#awaited?.cellIds.size ? this.#awaited.untilNs - context.nowNs : 0n;
+    // More than the whole wait is left only if the clock has jumped back.
+    if (leftNs > 0n && leftNs <= REDIAL_NS) return undefined;
+    this.#awaited = undefined;
     if (this.#nextRetryNs !== undefined && this.#nextRetryNs <= context.nowNs) this.#retryTasks();
     if (this.#blocked.size === 0) this.#roomMade = false;
     else this.#nextRetryNs ??= context.nowNs + REJECTION_INTERVAL_NS;
@@ -86,7 +100,7 @@ export class PlacementController implements Controller {
   }
 
   dueAtNs(): bigint | undefined {
-    return this.#nextRetryNs;
+    return this.#awaited?.untilNs ?? this.#nextRetryNs;
   }
 
   #unblock(auction: Auction): Waiting[] {

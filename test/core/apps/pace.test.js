@@ -1,5 +1,5 @@
 // How fast a rollout goes, and how much room it takes.
-import fc from 'fast-check';
+import fc from '../../support/seeded.js';
 import { expect, test } from 'vitest';
 import { restart, rollBack } from '../../../src/core/apps/redeploy.js';
 import { scale } from '../../../src/core/apps/scale.js';

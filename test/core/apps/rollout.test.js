@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import fc from '../../support/seeded.js';
 import { expect, test } from 'vitest';
 import { apps, crashes, revisions } from '../../../src/core/apps/records.js';
 import { remove } from '../../../src/core/apps/remove.js';

@@ -60,7 +60,10 @@ export class World {
     this.#nowNs += BigInt(downSeconds * 1e9);
     this.state = new State();
     for (const row of this.#rows.values()) if (row.value !== undefined) restoreRow(this.state, row);
-    this.controllers = [...appControllers.map((make) => make(this.state)), new PlacementController(this.state)];
+    this.controllers = [
+      ...appControllers.map((make) => make(this.state)),
+      new PlacementController(this.state, this.#context()),
+    ];
     this.decide((state, context) => registerCell(state, CELL, context));
   }
 
