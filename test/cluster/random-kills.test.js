@@ -27,7 +27,7 @@ test.for(['SQLite', 'PostgreSQL'])(
     const bbs = bbsAt(server.url);
     const [pids, starts] = ['pids', 'starts'].map((name) => join(box.scratch(), name));
     await bbs.call('/v1/desired_lrp/desire.r2', {
-      desiredLrp: anLrp('web', { instances: 4, action: shell(sleeper(pids)) }),
+      desiredLrp: anLrp('web', { instances: 4, action: shell(sleeper(pids, 600 + KILLS * 20)) }),
     });
     await expect.poll(() => pidsIn(pids)).toHaveLength(4);
 

@@ -6,7 +6,7 @@ export const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').
 export const pidsIn = (path) => linesOf(path).map(Number);
 
 /** A script that records its pid and stays. */
-export const sleeper = (path) => `echo $$ >> ${path}; exec sleep 600`;
+export const sleeper = (path, seconds = 600) => `echo $$ >> ${path}; exec sleep ${seconds}`;
 
 /** A script that records that it began, waits for `open()`, then prints a line and exits with 7. */
 export function gatedScript(folder, name) {
