@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmdirSy
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { foldersOf } from '../../src/cell/runtime/oci/cgroups.js';
-import { findTools } from '../../src/cell/runtime/oci/offer.js';
+import { findTools } from '../../src/cell/runtime/oci/tools.js';
 import { ROOT } from '../support/cluster.js';
 import { needPeer } from '../support/peers.js';
 import { BUSYBOX, REGISTRY } from './images.js';

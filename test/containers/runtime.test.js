@@ -9,7 +9,8 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openDataFolder } from '../../src/cell/data-folder.js';
 import { HostPorts } from '../../src/cell/runtime/host-ports.js';
-import { findTools, lazyOciRuntime } from '../../src/cell/runtime/oci/offer.js';
+import { lazyOciRuntime } from '../../src/cell/runtime/oci/lazy-runtime.js';
+import { findTools } from '../../src/cell/runtime/oci/tools.js';
 import { systemClock as clock } from '../../src/platform/clock.js';
 import { runtimeContract } from '../cell/runtime-contract.js';
 import {

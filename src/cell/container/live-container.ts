@@ -116,7 +116,11 @@ export class LiveContainer implements Container {
       const retryable = !(error instanceof Refusal) && this.journal.facts.sandbox === undefined;
       return { failed: true, reason: messageOf(error), retryable };
     }
-    return this.#runIn(sandbox, work, log);
+    return this.#runIn(sandbox, work, log).catch(async (error: unknown) => {
+      // Its volumes are about to go to the next holder.
+      await sandbox.endProcesses();
+      throw error;
+    });
   }
 
   async #obtainSandbox(work: Work, log: StepLog): Promise<Sandbox> {

@@ -4,7 +4,7 @@ import { basename, join, relative } from 'node:path';
 import { needProgram, runScript } from '../../programs.js';
 import { peek } from '../shim/proc.js';
 import { quote } from '../shim/shim.js';
-import type { Tools } from './offer.js';
+import type { Tools } from './tools.js';
 import { STAGE } from './runc-config.js';
 import { prepareWritableLayer, type WritableLayer } from './writable-layer.js';
 

@@ -1,6 +1,6 @@
 // What a container's processes may ask of the kernel.
 import { constants } from 'node:os';
-import { capabilityMask } from './offer.js';
+import { capabilityMask } from './tools.js';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

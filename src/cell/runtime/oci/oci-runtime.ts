@@ -18,7 +18,7 @@ import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
 import { Network } from './network/network.js';
 import type { Attachment } from './network/ruleset.js';
 import { OciSandbox, type Saved, type Surroundings } from './oci-sandbox.js';
-import type { Tools } from './offer.js';
+import type { Tools } from './tools.js';
 import { ID_RANGE, type OciOptions } from './options.js';
 import { type Defaults, filesOfLayers, findResident, type Resident } from './residents.js';
 import { Rooted } from './rooted.js';

@@ -14,7 +14,7 @@ import { removeFilesOf, ShimFolder } from '../shim/shim-folder.js';
 import { runcFor } from './boot.js';
 import type { Cgroup } from './cgroups.js';
 import { type Entry, entryFor, type Inherited, processFile } from './entry.js';
-import type { Tools } from './offer.js';
+import type { Tools } from './tools.js';
 import { type Defaults, findResident, type Resident, resolveFor } from './residents.js';
 import { Rooted } from './rooted.js';
 import { BUSYBOX } from './runc-config.js';

@@ -2,7 +2,7 @@ import type { Clock } from '../../../platform/clock.js';
 import type { Logger } from '../../../platform/logger.js';
 import type { DataFolder } from '../../data-folder.js';
 import type { HostPorts } from '../host-ports.js';
-import type { Tools } from './offer.js';
+import type { Tools } from './tools.js';
 
 /** What an operator can choose about containers. */
 export interface ContainerSettings {
@@ -36,3 +36,8 @@ export interface OciOptions extends ContainerSettings {
  * Layers and volumes are stored under them.
  */
 export const ID_RANGE = { first: 0x7000_0000, count: 2 ** 24 };
+
+/** The stack that a rootfs names, if it names one. */
+export function stackOf(rootFs: string): string | undefined {
+  return /^preloaded(?:\+layer)?:([^?#]*)/i.exec(rootFs)?.[1];
+}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { bootId } from '../../machine.js';
 import { quote } from '../shim/shim.js';
 import { listFiles } from '../shim/spool.js';
-import type { Tools } from './offer.js';
+import type { Tools } from './tools.js';
 
 const MAX_BLANKS = 32;
 const MKFS_OPTIONS = '-q -F -m 0 -b 4096 -i 8192 -O ^has_journal,^resize_inode -E nodiscard,lazy_itable_init=1';

@@ -3,7 +3,7 @@ import { linkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { UnpackedLayer } from '../../../../platform/archive/layer.js';
 import { runScript } from '../../../programs.js';
-import type { Tools } from '../offer.js';
+import type { Tools } from '../tools.js';
 
 const LINKS_PER_DEVICE = 10_000;
 

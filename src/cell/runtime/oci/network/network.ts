@@ -9,7 +9,7 @@ import { runScript } from '../../../programs.js';
 import { Slots } from '../../../waiting.js';
 import { peek } from '../../shim/proc.js';
 import { quote } from '../../shim/shim.js';
-import type { Tools } from '../offer.js';
+import type { Tools } from '../tools.js';
 import type { OciOptions } from '../options.js';
 import { egressStatements, loopbackPortsOf } from './egress.js';
 import { type AddressRange, formatIp, parseRange } from './ipv4.js';
