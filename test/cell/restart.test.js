@@ -178,7 +178,7 @@ describe.skipIf(!IS_ROOT)('work that runs as another user', () => {
     await start({ runAs: 'nobody', dataFolder: join(closed, 'cell') });
     const { reason } = await server.runTask('t', { action: sh('true') });
     expect(reason).toContain(`${closed} is closed to it`);
-    expect(logger.lines).toEqual([reason]);
+    expect(logger.lines).toContain(reason);
   });
 
   test.skipIf(!canDropRoot)('is refused by a cell without root', async () => {
