@@ -88,18 +88,16 @@ export function answering<Value>(value: Value, decision: Decision<unknown>): Dec
 
 /** Decisions about different records as one, which is refused if any of them was. */
 export function together(decisions: readonly Decision<unknown>[]): Decision {
-  const accepted: Accepted<unknown>[] = [];
+  const changes: Change[] = [];
+  const effects: Effect[] = [];
+  const rest: Decide<unknown>[] = [];
   for (const decision of decisions) {
     if (!decision.ok) return decision;
-    accepted.push(decision);
+    for (const change of decision.changes) changes.push(change);
+    for (const effect of decision.effects) effects.push(effect);
+    if (decision.next) rest.push(decision.next);
   }
-  return {
-    ...accept(
-      accepted.flatMap(({ changes }) => changes),
-      accepted.flatMap(({ effects }) => effects),
-    ),
-    next: inTurn(accepted.flatMap(({ next }) => next ?? [])),
-  };
+  return { ok: true, value: undefined, changes, effects, next: inTurn(rest) };
 }
 
 function inTurn([first, ...rest]: readonly Decide<unknown>[]): Decide<unknown> | undefined {
