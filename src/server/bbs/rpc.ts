@@ -13,10 +13,11 @@ import { HttpError } from '../http/http-error.js';
 import type { Access, Call, Route } from '../http/route.js';
 import { write } from '../http/write.js';
 import { forReader } from './readers.js';
-import { contentOf, field, fieldSize, writeField } from './wire.js';
+import { contentOf, field, fieldHeader, fieldSize } from './wire.js';
 
 const PROTOBUF = 'application/x-protobuf';
-const CHUNK_BYTES = 256 * 1024;
+/** Small enough for V8's young generation, where a chunk costs no new pages. */
+const CHUNK_BYTES = 100 * 1024;
 const LIST_FIELD = 2;
 /** Up to this many records are converted in one go, which gives the response a length. */
 const SHORT_LIST = 500;
@@ -112,17 +113,16 @@ async function sendList(response: ServerResponse, list: List): Promise<void> {
   const isReady = !('bytesAt' in list);
   const length = isReady ? list.reduce((sum, bytes) => sum + fieldSize(bytes.length), 0) : undefined;
   response.writeHead(200, { 'Content-Type': PROTOBUF, ...(length !== undefined && { 'Content-Length': length }) });
-  let chunk = Buffer.allocUnsafe(Math.min(length ?? CHUNK_BYTES, CHUNK_BYTES));
-  let filled = 0;
+  let [pieces, filled] = [[] as Bytes[], 0];
   for (let index = 0; index < list.length; index++) {
-    const bytes = isReady ? list[index]! : list.bytesAt(index);
-    const size = fieldSize(bytes.length);
-    if (filled + size > chunk.length) {
-      if (!(await write(response, chunk.subarray(0, filled)))) return;
+    if (filled >= CHUNK_BYTES) {
+      if (!(await write(response, pieces.join(''), 'latin1'))) return;
       await yieldToOthers();
-      [chunk, filled] = [Buffer.allocUnsafe(Math.max(size, CHUNK_BYTES)), 0];
+      [pieces, filled] = [[], 0];
     }
-    filled = writeField(chunk, filled, LIST_FIELD, bytes);
+    const bytes = isReady ? list[index]! : list.bytesAt(index);
+    pieces.push(fieldHeader(LIST_FIELD, bytes.length), bytes);
+    filled += bytes.length;
   }
-  response.end(chunk.subarray(0, filled));
+  response.end(pieces.join(''), 'latin1');
 }

@@ -10,7 +10,7 @@ function varint(value: number): Bytes {
 }
 
 /** What comes before a nested message of this length. Field numbers here are all below 16. */
-function fieldHeader(number: number, length: number): Bytes {
+export function fieldHeader(number: number, length: number): Bytes {
   return String.fromCharCode((number << 3) | 2) + varint(length);
 }
 
@@ -33,13 +33,4 @@ export function textField(number: number, text: string): Bytes {
 /** How many bytes `field` makes of a message of this length. */
 export function fieldSize(length: number): number {
   return 1 + Math.max(1, Math.ceil((32 - Math.clz32(length)) / 7)) + length;
-}
-
-/** Writes what `field` would make, without the strings in between, and returns where it ends. */
-export function writeField(buffer: Buffer, start: number, number: number, message: Bytes): number {
-  let [at, rest] = [start, message.length];
-  buffer[at++] = (number << 3) | 2;
-  for (; rest >= 0x80; rest >>>= 7) buffer[at++] = (rest & 0x7f) | 0x80;
-  buffer[at++] = rest;
-  return at + buffer.write(message, at, 'latin1');
 }

@@ -10,9 +10,13 @@ export function sendJson(response: ServerResponse, status: number, value: unknow
 }
 
 /** Resolves when more may be written, to false if the reader has gone or stalled and was cut off. */
-export function write(response: ServerResponse, chunk: Uint8Array | string): Promise<boolean> {
+export function write(
+  response: ServerResponse,
+  chunk: Uint8Array | string,
+  encoding: BufferEncoding = 'utf8',
+): Promise<boolean> {
   if (response.destroyed) return Promise.resolve(false);
-  if (response.write(chunk)) return Promise.resolve(true);
+  if (response.write(chunk, encoding)) return Promise.resolve(true);
   return new Promise((resolve) => {
     const stall = setTimeout(() => response.destroy(), STALL_LIMIT_MS);
     const wake = (): void => {
