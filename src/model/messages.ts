@@ -26,7 +26,16 @@ export function create<Name extends MessageName>(type: Name, fields?: MessageIni
 
 /** Protobuf that peers of both eras read. Equal messages give equal bytes. */
 export function encode<Name extends MessageName>(type: Name, message: MessageInit<Name>): Uint8Array {
-  return encodeMessage(layoutOf(type), message as Fields);
+  return encodeMessage(layoutOf(type), message as Fields, (bytes) => bytes.slice());
+}
+
+/** As `encode`, for a caller who converts the bytes at once and so needs no buffer for them. */
+export function encodeAs<Name extends MessageName, Form>(
+  type: Name,
+  message: MessageInit<Name>,
+  convert: (bytes: Uint8Array) => Form,
+): Form {
+  return encodeMessage(layoutOf(type), message as Fields, convert);
 }
 
 /**

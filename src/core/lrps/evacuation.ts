@@ -1,9 +1,8 @@
 // The BBS's evacuation calls, by Diego's rules. Those that answer a boolean say whether the caller keeps its container.
-import { encode } from '../../model/messages.js';
 import { ActualLRP_Presence, DesiredLRP_UpdateStrategy } from '../../model/schemas.js';
 import { accept, answering, type Context, type Decision } from '../decision.js';
 import { ALREADY_EXISTS, NOT_FOUND } from '../refusals.js';
-import { pack } from '../state/bytes.js';
+import { packMessage } from '../state/bytes.js';
 import type { DesiredRecord, InstanceRecord, Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { SECOND_NS } from '../time.js';
@@ -102,7 +101,7 @@ function evacuatingCopy(state: State, { key, holder, running, ttl }: Evacuation,
     return newRunning(key, holder, { ...running, presence: ActualLRP_Presence.EVACUATING, notes }, context);
   }
   const known = runningOf(evacuating);
-  const netInfoOf = ({ netInfo }: Running): string => pack(encode('ActualLRPNetInfo', netInfo));
+  const netInfoOf = ({ netInfo }: Running): string => packMessage('ActualLRPNetInfo', netInfo);
   if (isHeldBy(evacuating, holder) && netInfoOf(known) === netInfoOf(running)) return evacuating;
   const { routable, availabilityZone } = known;
   return started(state, evacuating, holder, { ...running, routable, availabilityZone }, context);

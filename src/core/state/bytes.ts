@@ -1,3 +1,5 @@
+import { encodeAs, type MessageInit, type MessageName } from '../../model/messages.js';
+
 /**
  * Bytes held as a string of one character each. A record kept this way costs a fraction of its decoded form, and unlike
  * a small Buffer it pins no pool.
@@ -6,6 +8,15 @@ export type Bytes = string;
 
 export function pack(bytes: Uint8Array): Bytes {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('latin1');
+}
+
+export function packMessage<Name extends MessageName>(type: Name, message: MessageInit<Name>): Bytes {
+  return encodeAs(type, message, pack);
+}
+
+/** As UTF-8, which leaves ASCII as it is. */
+export function packText(text: string): Bytes {
+  return Buffer.byteLength(text) === text.length ? text : pack(Buffer.from(text));
 }
 
 export function unpack(bytes: Bytes): Buffer {

@@ -1,7 +1,7 @@
 // Records are immutable. Each keeps its encoded message, which is what lists and the store want, and beside it the few
 // fields that decisions look at all the time. `message` decodes the rest afresh on every use.
 import { ACTUAL_LRP_STATES, type ActualLrpState } from '../../model/actual-lrps.js';
-import { decode, encode } from '../../model/messages.js';
+import { decode } from '../../model/messages.js';
 import type {
   ActualLRP,
   ActualLRP_Presence,
@@ -11,7 +11,7 @@ import type {
   Task_State,
   TaskDefinition,
 } from '../../model/schemas.js';
-import { type Bytes, pack, unpack } from './bytes.js';
+import { type Bytes, packMessage, unpack } from './bytes.js';
 import { interned } from './interned.js';
 import { type Needs, needsOf, type Reservation } from './needs.js';
 
@@ -24,7 +24,7 @@ export class DesiredRecord {
 
   constructor(
     lrp: DesiredLRP,
-    readonly bytes: Bytes = pack(encode('DesiredLRP', lrp)),
+    readonly bytes: Bytes = packMessage('DesiredLRP', lrp),
   ) {
     this.processGuid = interned(lrp.processGuid);
     this.domain = interned(lrp.domain);
@@ -72,7 +72,7 @@ export class InstanceRecord {
   constructor(
     actual: ActualLRP,
     readonly notes: InstanceNotes | undefined,
-    readonly bytes: Bytes = pack(encode('ActualLRP', actual)),
+    readonly bytes: Bytes = packMessage('ActualLRP', actual),
   ) {
     const key = actual.actualLrpKey!;
     this.processGuid = interned(key.processGuid);
@@ -129,7 +129,7 @@ interface TaskBasis {
 
 function basisOf(taskDefinition: TaskDefinition): TaskBasis {
   const { completionCallbackUrl, policy } = taskDefinition;
-  const bytes = pack(encode('Task', { taskDefinition }));
+  const bytes = packMessage('Task', { taskDefinition });
   return { bytes, callsBack: completionCallbackUrl !== '', needs: needsOf(taskDefinition), policy };
 }
 
@@ -159,7 +159,7 @@ export class TaskRecord {
     this.rejectionReason = task.rejectionReason;
     this.failed = task.failed;
     this.#basis = basis;
-    this.#progress = pack(encode('Task', { ...task, taskDefinition: undefined }));
+    this.#progress = packMessage('Task', { ...task, taskDefinition: undefined });
   }
 
   /** The same task at a later point of its life. */

@@ -1,7 +1,7 @@
 // The stored form of the state. Changing what a row means needs a new schema version and a migration in the store.
 import { decode } from '../../model/messages.js';
 import type { Change } from '../decision.js';
-import { type Bytes, pack, unpack } from './bytes.js';
+import { type Bytes, packText, unpack } from './bytes.js';
 import { DesiredRecord, type InstanceNotes, InstanceRecord, PRESENCES, TaskRecord } from './records.js';
 import type { State } from './state.js';
 import { Table } from './table.js';
@@ -13,7 +13,7 @@ export interface Row {
   readonly value?: Bytes;
 }
 
-const packJson = (value: unknown): Bytes => pack(Buffer.from(JSON.stringify(value)));
+const packJson = (value: unknown): Bytes => packText(JSON.stringify(value));
 const unpackJson = (bytes: Bytes): unknown => JSON.parse(unpack(bytes).toString());
 
 /** An instance's row is its notes as a line of JSON, which may be empty, and then its message. */

@@ -70,12 +70,13 @@ function writeMessage(writer: Writer, { fields }: Layout, message: Fields): void
 /** Taken while in use, in case a getter of the message encodes something too. */
 let idleWriter: Writer | undefined;
 
-export function encodeMessage(layout: Layout, message: Fields): Uint8Array {
+/** `keep` must copy what it wants of the bytes, since the next message overwrites them. */
+export function encodeMessage<Kept>(layout: Layout, message: Fields, keep: (bytes: Uint8Array) => Kept): Kept {
   const writer = idleWriter ?? new Writer();
   idleWriter = undefined;
   writeMessage(writer, layout, message);
-  const bytes = writer.finish();
+  const kept = keep(writer.written());
   writer.reset();
   idleWriter = writer;
-  return bytes;
+  return kept;
 }

@@ -19,9 +19,9 @@ export class Writer {
     this.#end = 0;
   }
 
-  /** A copy with a buffer of its own, which a caller may keep for long or transfer. */
-  finish(): Uint8Array {
-    return this.#bytes.slice(0, this.#end);
+  /** A view that holds until the next reset. */
+  written(): Uint8Array {
+    return this.#bytes.subarray(0, this.#end);
   }
 
   #reserve(count: number): void {

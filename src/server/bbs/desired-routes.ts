@@ -1,9 +1,8 @@
 import { desireLrp, removeLrp, updateLrp } from '../../core/lrps/desired.js';
-import { type Bytes, pack } from '../../core/state/bytes.js';
+import { type Bytes, packMessage } from '../../core/state/bytes.js';
 import type { DesiredRecord } from '../../core/state/records.js';
 import type { State } from '../../core/state/state.js';
 import { BbsError, standardError } from '../../model/errors.js';
-import { encode } from '../../model/messages.js';
 import type { DesiredLRP, DesiredLRPsRequest } from '../../model/schemas.js';
 import { validate } from '../../model/validate.js';
 import { desiredLrpFrom2016, routingInfoOf, schedulingInfoOf } from '../../model/views.js';
@@ -32,11 +31,11 @@ const REVISIONS: [suffix: string, view: View][] = [
 const inView = (view: View): Form => ({ shows: 'DesiredLRP', convert: (record) => desiredBytes(record, view) });
 const schedulingInfo: Form = {
   shows: 'DesiredLRPSchedulingInfo',
-  convert: ({ message }) => pack(encode('DesiredLRPSchedulingInfo', schedulingInfoOf(message))),
+  convert: ({ message }) => packMessage('DesiredLRPSchedulingInfo', schedulingInfoOf(message)),
 };
 const routingInfo: Form = {
   shows: 'DesiredLRP',
-  convert: ({ message }) => pack(encode('DesiredLRP', routingInfoOf(message))),
+  convert: ({ message }) => packMessage('DesiredLRP', routingInfoOf(message)),
 };
 
 function matching(state: State, { domain, processGuids = [], appGuids = [] }: Filter): DesiredRecord[] {

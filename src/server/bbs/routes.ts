@@ -2,7 +2,7 @@ import { type Cell, cells } from '../../core/cells/cells.js';
 import { convergeLrps } from '../../core/convergence/lrps.js';
 import { convergeTasks } from '../../core/convergence/tasks.js';
 import { freshDomains, upsertDomain } from '../../core/domains.js';
-import { type Bytes, pack } from '../../core/state/bytes.js';
+import { type Bytes, pack, packMessage, packText } from '../../core/state/bytes.js';
 import { encode } from '../../model/messages.js';
 import type { Convergence } from '../convergence.js';
 import type { Engine } from '../engine/engine.js';
@@ -27,13 +27,9 @@ function presenceOf({ description }: Cell): Bytes {
 /** Every route of Diego's BBS, of 2016 and of today. */
 export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
   return [
-    bareRpc('/v1/ping', { roles: 'anyone' }, () =>
-      engine.read(() => pack(encode('PingResponse', { available: true }))),
-    ),
+    bareRpc('/v1/ping', { roles: 'anyone' }, () => engine.read(() => packMessage('PingResponse', { available: true }))),
     bareRpc('/v1/domains/list', { roles: ['reader'] }, async () =>
-      listOf(await engine.read((state, { nowNs }) => freshDomains(state, nowNs)), (domain) =>
-        pack(Buffer.from(domain)),
-      ),
+      listOf(await engine.read((state, { nowNs }) => freshDomains(state, nowNs)), (domain) => packText(domain)),
     ),
     rpc('/v1/domains/upsert', { request: 'UpsertDomainRequest' }, ({ domain, ttl }) =>
       decided(engine, (state, context) => upsertDomain(state, domain, ttl, context)),

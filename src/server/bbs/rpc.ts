@@ -2,9 +2,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Refused } from '../../core/decision.js';
-import { type Bytes, pack } from '../../core/state/bytes.js';
+import { type Bytes, packMessage } from '../../core/state/bytes.js';
 import { BbsError, standardError } from '../../model/errors.js';
-import { decode, encode, type Message, type MessageName } from '../../model/messages.js';
+import { decode, type Message, type MessageName } from '../../model/messages.js';
 import { Error_Type } from '../../model/schemas.js';
 import { validate } from '../../model/validate.js';
 import { UnavailableError } from '../engine/term.js';
@@ -35,7 +35,7 @@ export function listOf<Item>(items: readonly Item[], convert: (item: Item) => By
 }
 
 export function errorReply({ type, message }: Refused['error']): Bytes {
-  return field(1, pack(encode('Error', { type: Error_Type[type], message })));
+  return field(1, packMessage('Error', { type: Error_Type[type], message }));
 }
 
 export async function readRequest<Name extends MessageName>(

@@ -1,6 +1,5 @@
-import { type Bytes, pack } from '../../core/state/bytes.js';
+import { type Bytes, packMessage } from '../../core/state/bytes.js';
 import type { DesiredRecord, InstanceRecord, Slot, TaskRecord } from '../../core/state/records.js';
-import { encode } from '../../model/messages.js';
 import { desiredLrpView, taskView } from '../../model/views.js';
 import { field } from './wire.js';
 
@@ -11,14 +10,14 @@ export function desiredBytes(record: DesiredRecord, view: View): Bytes {
   if (view === 'stored') return record.bytes;
   const stored = record.message;
   const shown = desiredLrpView(stored, view);
-  return shown === stored ? record.bytes : pack(encode('DesiredLRP', shown));
+  return shown === stored ? record.bytes : packMessage('DesiredLRP', shown);
 }
 
 export function taskBytes(record: TaskRecord, view: View): Bytes {
   if (view === 'stored') return record.bytes;
   const stored = record.message;
   const shown = taskView(stored, view);
-  return shown === stored ? record.bytes : pack(encode('Task', shown));
+  return shown === stored ? record.bytes : packMessage('Task', shown);
 }
 
 export interface Group {

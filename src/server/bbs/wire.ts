@@ -1,5 +1,5 @@
 // Responses and events are put together from the bytes that records keep, without decoding them.
-import { type Bytes, pack } from '../../core/state/bytes.js';
+import { type Bytes, packText } from '../../core/state/bytes.js';
 
 function varint(value: number): Bytes {
   let bytes = '';
@@ -27,7 +27,7 @@ export function contentOf(bytes: Bytes): Bytes {
 }
 
 export function textField(number: number, text: string): Bytes {
-  return text === '' ? '' : field(number, pack(Buffer.from(text)));
+  return text === '' ? '' : field(number, packText(text));
 }
 
 /** How many bytes `field` makes of a message of this length. */
