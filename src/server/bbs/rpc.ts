@@ -110,6 +110,8 @@ export function bareRpc(
 }
 
 async function sendList(response: ServerResponse, list: List): Promise<void> {
+  // Gathering a long list and sizing it each hold up the server, so others get a turn in between.
+  if (list.length > SHORT_LIST) await yieldToOthers();
   const isReady = !('bytesAt' in list);
   const length = isReady ? list.reduce((sum, bytes) => sum + fieldSize(bytes.length), 0) : undefined;
   response.writeHead(200, { 'Content-Type': PROTOBUF, ...(length !== undefined && { 'Content-Length': length }) });
