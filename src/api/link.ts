@@ -11,7 +11,7 @@ const count = z.int32().nonnegative();
 const port = z.int().min(0).max(65_535);
 const base64 = z.string();
 
-export const cellDescription = z.object({
+const cellDescription = z.object({
   id: identifier,
   /** Made up when the cell's data folder was, and so the same exactly as long as its start marks are. */
   folderId: identifier,

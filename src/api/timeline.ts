@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
 
-export const MAX_LISTED_EVENTS = 10_000;
+const MAX_LISTED_EVENTS = 10_000;
 /** From the least important to the most. */
 export const LEVELS = ['routine', 'change', 'problem'] as const;
 export type Level = (typeof LEVELS)[number];

@@ -94,11 +94,6 @@ export interface Manifest {
   resources?: Declarations;
 }
 
-/** Each `source`, once. */
-export function sourcesOf({ services, jobs }: Manifest): string[] {
-  return [...new Set([...services, ...jobs].flatMap(({ source }) => source ?? []))];
-}
-
 /** Fills in each spec's `artifact`, from the hashes of the sources' archives. */
 export function withArtifacts(manifest: Manifest, hashes: ReadonlyMap<string, string>): Manifest {
   const fill = <Item extends Work>(work: Item): Item =>

@@ -12,7 +12,7 @@ export interface Owner {
 }
 
 /** The `log_source` of each part of the work. */
-export const LOG_SOURCES = { command: 'APP', build: 'BUILD', health: 'HEALTH' } as const;
+const LOG_SOURCES = { command: 'APP', build: 'BUILD', health: 'HEALTH' } as const;
 
 export const HEALTH_DEFAULTS = { intervalMs: 10_000, timeoutMs: 5000, failures: 3, startTimeoutMs: 60_000 };
 const STARTUP_INTERVAL_MS = 250;

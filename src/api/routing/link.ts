@@ -8,7 +8,7 @@ export const ROUTER_LINK_VERSION = 1;
 
 const port = z.int().min(0).max(65_535);
 
-export const routerDescription = z.object({
+const routerDescription = z.object({
   name: z.string().min(1).max(255),
   internalHost: z.string().min(1).max(255),
   httpPort: port,

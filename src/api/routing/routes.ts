@@ -5,11 +5,11 @@ import { routeValue } from '../../model/route-values.js';
 import type { ProtoRoutes } from '../../model/schemas.js';
 
 /** The key in a desired LRP's `routes` whose value is a list of `Route`. It is stored, so its shape only ever grows. */
-export const SKEP_ROUTER = 'skep-router';
+const SKEP_ROUTER = 'skep-router';
 
 const port = z.int().min(1).max(65_535);
 
-export const routeHost = z
+const routeHost = z
   .string()
   .toLowerCase()
   .max(253)
@@ -19,7 +19,7 @@ export const routeHost = z
   );
 
 /** Parses to a prefix without a slash at its end, and so to '' for the whole host. */
-export const routePath = z
+const routePath = z
   .string()
   .regex(ROUTE_PATH_PATTERN, 'write a path such as /api, without a query')
   .overwrite((path) => encodeBeyondAscii(path.replace(/\/$/, '')))
@@ -43,7 +43,6 @@ export const route = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('internal'), port, containerPort: port }),
 ]);
 export type Route = z.infer<typeof route>;
-export type HttpRoute = Extract<Route, { kind: 'http' }>;
 
 function encodeBeyondAscii(path: string): string {
   return path.replace(/[^\0-\x7f\p{Surrogate}]+/gu, encodeURIComponent);

@@ -2,11 +2,11 @@ import { Argument, type Command, Option } from 'commander';
 import type { InspectOptions } from '../plugin/inspect.js';
 
 export function register(program: Command): void {
-  const plugin = program.command('plugin').description('Work with Terraform plugins');
+  const plugin = program.command('plugin').description('work with Terraform plugins');
 
   plugin
     .command('inspect')
-    .description('Start a plugin, and print its protocol, resources and schemas')
+    .description('start a plugin, and print its protocol, resources and schemas')
     .argument('<path>', "the plugin's executable")
     .argument('[args...]', 'arguments for the plugin, after --')
     .addOption(new Option('--protocol <version>', 'ask for this protocol only').choices(['4', '5', '6']))
@@ -17,7 +17,7 @@ export function register(program: Command): void {
 
   plugin
     .command('install')
-    .description('Put terraform-provider-skep and terraform-provisioner-skep in a folder')
+    .description('put terraform-provider-skep and terraform-provisioner-skep in a folder')
     .argument('<folder>', 'such as ~/.terraform.d/plugins')
     .action(async (folder: string) => (await import('../plugin/install.js')).install(folder));
 

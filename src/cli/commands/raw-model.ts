@@ -74,7 +74,7 @@ function registerDomain(domain: Command): void {
 }
 
 export function register(program: Command): void {
-  registerLrp(program.command('lrp').description("Work with long-running processes, in the BBS API's JSON."));
-  registerTask(program.command('task').description("Work with tasks, in the BBS API's JSON."));
-  registerDomain(program.command('domain').description('List domains and mark them as fresh.'));
+  registerLrp(program.command('lrp').description("work with long-running processes, in the BBS API's JSON"));
+  registerTask(program.command('task').description("work with tasks, in the BBS API's JSON"));
+  registerDomain(program.command('domain').description('list domains and mark them as fresh'));
 }

@@ -5,7 +5,7 @@ import type { State } from '../state/state.js';
 import { ownerOf } from './process-guids.js';
 import { activeContents, type App, apps, type Revision } from './records.js';
 
-export function publicRoutesOf(app: string, { routes = [], spec }: Service): Route[] {
+function publicRoutesOf(app: string, { routes = [], spec }: Service): Route[] {
   const containerPort = spec.port;
   return routes.map((written) => {
     if ('tcp' in written) return route.parse({ kind: 'tcp', port: written.tcp, containerPort });

@@ -17,7 +17,7 @@ export function shown(text: string): string {
   return safe.length > MAX_TEXT ? `${safe.slice(0, MAX_TEXT)}…` : safe;
 }
 
-export function countsOf({ RUNNING, CLAIMED, UNCLAIMED, CRASHED }: Tally): InstanceCounts {
+function countsOf({ RUNNING, CLAIMED, UNCLAIMED, CRASHED }: Tally): InstanceCounts {
   return { running: RUNNING, starting: CLAIMED, waiting: UNCLAIMED, crashed: CRASHED };
 }
 

@@ -43,7 +43,7 @@ export function internalHost(state: State): string | undefined {
 }
 
 /** `undefined` only until the cluster's first router has connected. */
-export function publicPorts(state: State): { http: number; tls: number | undefined } | undefined {
+function publicPorts(state: State): { http: number; tls: number | undefined } | undefined {
   const router = seniorRouter(state);
   return router && { http: router.httpPort, tls: router.tlsPort };
 }

@@ -8,7 +8,7 @@ import type { Writable } from 'node:stream';
 import { needProgram, searchPath } from '../../programs.js';
 
 export const SHIM_NAME = 'skep-shim';
-export const PIECE_BYTES = 1024 * 1024;
+const PIECE_BYTES = 1024 * 1024;
 
 // - `shim` runs in the foreground and gets free by killing its parent: under `&` a workload would inherit SIGINT and
 //   SIGQUIT as ignored.
