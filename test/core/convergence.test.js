@@ -3,6 +3,7 @@ import { PromptConvergence } from '../../src/core/convergence/controller.js';
 import { convergeLrps } from '../../src/core/convergence/lrps.js';
 import { convergeTasks, DEFAULT_TASK_LIMITS } from '../../src/core/convergence/tasks.js';
 import { upsertDomain } from '../../src/core/domains.js';
+import { beginHold } from '../../src/core/hold/hold.js';
 import { updateLrp } from '../../src/core/lrps/desired.js';
 import { evacuateRunning } from '../../src/core/lrps/evacuation.js';
 import { removeInstance } from '../../src/core/lrps/instances.js';
@@ -79,6 +80,23 @@ test('an instance that nobody desires is adopted, and stopped only while its dom
   world.decide((state, context) => upsertDomain(state, 'test', 10, context));
   world.decide(convergeLrps);
   expect([world.show(), world.takeOrders()]).toEqual([['0 RUNNING on a (stopping)'], ['a: stop']]);
+});
+
+test.each([
+  { when: 'its room was given away', web: '0 UNCLAIMED', orders: ['a: run', 'a: stop'] },
+  { when: 'what took its room has ended', ended: true, web: '0 RUNNING on a', orders: ['a: forget'] },
+  { when: 'the cluster is on hold', held: true, web: '0 RUNNING on a', orders: ['a: run'] },
+])('a survivor without a record when $when: $web', ({ ended, held, web, orders }) => {
+  const world = new World();
+  world.join('a');
+  world.desire('other', { memoryMb: 600 });
+  world.desire('web', { memoryMb: 600 });
+  if (held) world.decide((state, context) => beginHold(state, 'restore', context));
+  world.takeOrders();
+  const survivor = { processGuid: 'web', index: 0, domain: 'test', instanceGuid: 'survivor' };
+  const others = ended ? [world.reportOf(world.copies('other')[0], 'completed')] : [];
+  world.join('a', {}, { containers: [world.reportOf(survivor, 'running'), ...others] });
+  expect([world.show('web'), world.takeOrders()]).toEqual([[web], orders]);
 });
 
 test('an index that is scaled away and back while it stops is replaced when it has stopped', () => {

@@ -26,6 +26,8 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
       copy.presence === ActualLRP_Presence.SUSPECT &&
       (reported.get(copy.instanceGuid)?.state ?? 'completed') !== 'completed',
   );
+  // What has ended goes first, to leave its room to any survivor that is adopted.
+  const endedFirst = containers.toSorted((a, b) => Number(b.state === 'completed') - Number(a.state === 'completed'));
   return [
     ...survivors.map(
       (suspect): Decide =>
@@ -33,7 +35,7 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
           reinstateSuspect(now, suspect),
     ),
     ...[...instances].filter((copy) => !reported.has(copy.instanceGuid)).map(settleAbsentInstance),
-    ...containers.flatMap((report): Decide[] => [
+    ...endedFirst.flatMap((report): Decide[] => [
       ...(report.subject.kind === 'task' ? [adoptTask(cellId, report.subject.taskGuid, report.id)] : []),
       (now, context) => handleReport(now, { cellId, inInventory: true }, report, context),
     ]),

@@ -5,6 +5,7 @@ import { ActualLRP_Presence, ActualLRPNetInfo_PreferredAddress, Task_State } fro
 import { concealed } from '../apps/conceal.js';
 import { accept, type Context, type Decision, together } from '../decision.js';
 import { isFresh } from '../domains.js';
+import { isHeld } from '../hold/hold.js';
 import { changeSlot, crashInstance, isWanted, replacementFor, retired, startInstance } from '../lrps/instances.js';
 import { inheritedFrom } from '../lrps/running.js';
 import {
@@ -16,6 +17,8 @@ import {
   withPresence,
   without,
 } from '../lrps/transitions.js';
+import { Bidder } from '../placement/bidder.js';
+import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { completeTask, rejectTask } from '../tasks/tasks.js';
@@ -29,7 +32,7 @@ const tell = (cellId: string, kind: 'stop' | 'forget', id: string): Decision =>
 
 /**
  * A report that no record expects is usually older than the order to stop that container. Only in an inventory does it
- * show a survivor, which is then adopted if its index is vacant.
+ * show a survivor, which is then adopted if its index is vacant and its cell has room for it.
  */
 export function handleReport(
   state: State,
@@ -118,7 +121,15 @@ function adopt(
   // No cell may push aside a copy that another was given.
   const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
   if (evacuating || ordinary?.cellId) return undefined;
+  // Without a record, its room may have been given away. On hold it is the records that are in doubt.
+  if (!isHeld(state) && !hasRoomFor(state, holder.cellId, key)) return undefined;
   return startInstance(state, key, holder, runningFrom(state, key, holder, report), context);
+}
+
+function hasRoomFor(state: State, cellId: string, { processGuid }: LrpKey): boolean {
+  const reservation = state.desired.get(processGuid)?.needs.reservation ?? NOTHING_RESERVED;
+  const cell = cells.get(state, cellId);
+  return cell !== undefined && new Bidder(state, cell).hasRoomFor(reservation);
 }
 
 /** Its cell is back and still has it, so the replacement, which does not run yet, is not needed. */
