@@ -8,6 +8,8 @@ import { apiOf } from './support/api.js';
 import { pssMib } from './support/measure.js';
 
 const MINUTES = Number(process.env.MINUTES ?? 15);
+/** Short enough to fill the history of 10,000 runs, until when memory is meant to grow. */
+const PAUSE_MS = 100;
 
 const box = sandbox(null);
 try {
@@ -31,7 +33,7 @@ try {
     Number(execFileSync('sh', ['-c', 'du -sk . 2>/dev/null | cut -f1'], { cwd: dev.dataDir })) / 1024;
   console.log('minute  rounds  PSS MiB  descriptors  disk MiB');
   for (let minute = 1; performance.now() < endMs; minute++) {
-    for (const nextMs = performance.now() + 60_000; performance.now() < nextMs; await sleep(1000)) await churn();
+    for (const nextMs = performance.now() + 60_000; performance.now() < nextMs; await sleep(PAUSE_MS)) await churn();
     const row = [minute, rounds, pssMib([dev.pid]), readdirSync(`/proc/${dev.pid}/fd`).length, diskMib()];
     console.log(row.map((value, at) => value.toFixed(0).padStart([6, 7, 8, 12, 9][at])).join(' '));
   }
