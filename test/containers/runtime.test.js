@@ -56,6 +56,15 @@ function isolation(root) {
     await expect.poll(() => leftovers(dataFolder)).toEqual([]);
   });
 
+  test('a container leaves no cgroup in any tree', async () => {
+    const { task } = await containerCell(root);
+    const name = (await task('hostname')).stdout.trim();
+    expect(name).toMatch(/^skep\w+$/);
+    // Other tests' groups come and go during the search.
+    const found = () => system('sh', '-c', 'find /sys/fs/cgroup -name "$0" 2>/dev/null; true', name);
+    await expect.poll(found).toBe('');
+  });
+
   test('a container sees no file or process of the machine, and is confined', async () => {
     const { task, dataFolder } = await containerCell(root);
     const { stdout } =

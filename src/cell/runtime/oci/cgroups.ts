@@ -45,6 +45,8 @@ export function placeFor(name: string): CgroupPlace {
     const folders = Object.fromEntries(
       Object.entries(own).map(([controller, folder]) => [controller, join(folder, name)]),
     );
+    // Where version 2 is mounted beside version 1, runc 1.1 makes that group at the tree's top, whatever the cell's own.
+    if (own['']) folders.unified = join(MOUNT, 'unified', name);
     return { path: name, folders, limitsSwap: existsSync(join(own.memory, 'memory.memsw.limit_in_bytes')) };
   }
   if (!own['']) throw new Error(`no cgroups are mounted at ${MOUNT}`);
