@@ -1,0 +1,111 @@
+// A context is a credentials file with a name. Each has a file of its own, so two commands at once lose nothing.
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { formatCredentials, readCredentials } from '../../client/credentials.js';
+import type { Target } from '../../client/target.js';
+import { causeOf } from '../../platform/errors.js';
+import { replaceFileDurably } from '../../platform/files.js';
+import { stateFolder } from '../target.js';
+import { UsageError } from '../usage-error.js';
+
+const FORMAT_VERSION = 1;
+/** No capitals, since a Mac would take `Prod.json` and `prod.json` for one file. */
+const NAME = /^[a-z\d][a-z\d._-]{0,99}$/;
+
+/** The context that is always there: the `skep dev` or the server of this machine. */
+export const LOCAL_CONTEXT = 'local';
+
+export interface Context {
+  readonly name: string;
+  readonly target: Target;
+  /** The cluster's machines, each as `ssh` takes it. */
+  readonly machines: readonly string[];
+}
+
+const contextsFolder = (): string => join(stateFolder(), 'contexts');
+const currentFile = (): string => join(stateFolder(), 'current-context.json');
+
+export const contextFile = (name: string): string => join(contextsFolder(), `${name}.json`);
+
+function write(path: string, content: object): void {
+  try {
+    mkdirSync(stateFolder(), { recursive: true });
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    replaceFileDurably(path, `${JSON.stringify(content, null, 2)}\n`);
+  } catch (cause) {
+    throw new Error(`cannot write ${path}: ${causeOf(cause)}`, { cause });
+  }
+}
+
+function read(path: string): Record<string, unknown> {
+  try {
+    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as object) };
+  } catch (cause) {
+    throw new Error(`cannot read ${path}: ${cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+/** The saved ones, so not `local`. */
+export function contextNames(): string[] {
+  const files = existsSync(contextsFolder()) ? readdirSync(contextsFolder()) : [];
+  return files
+    .filter((file) => file.endsWith('.json'))
+    .map((file) => file.slice(0, -'.json'.length))
+    .filter((name) => NAME.test(name) && name !== LOCAL_CONTEXT)
+    .sort();
+}
+
+export function requireContext(name: string): void {
+  const names = [LOCAL_CONTEXT, ...contextNames()];
+  if (!names.includes(name)) throw new UsageError(`there is no context "${name}". There is: ${names.join(', ')}`);
+}
+
+export function checkContextName(name: string): void {
+  if (name === LOCAL_CONTEXT) throw new UsageError(`the context ${name} always means this machine: take another name`);
+  if (!NAME.test(name)) {
+    throw new UsageError(`a context's name is made of small letters, digits, ".", "_" and "-", unlike "${name}"`);
+  }
+}
+
+export function readContext(name: string): Context {
+  requireContext(name);
+  const target = readCredentials(contextFile(name));
+  const { machines } = read(contextFile(name));
+  return { name, target, machines: Array.isArray(machines) ? machines.map(String) : [] };
+}
+
+export function currentContextName(): string {
+  const path = currentFile();
+  if (!existsSync(path)) return LOCAL_CONTEXT;
+  const { version, name } = read(path);
+  if (typeof version === 'number' && version > FORMAT_VERSION) {
+    throw new Error(`${path} was written by a newer skep (format ${version}): upgrade skep`);
+  }
+  if (version !== FORMAT_VERSION || typeof name !== 'string') throw new Error(`${path} names no context: delete it`);
+  return name;
+}
+
+export function useContext(name: string): void {
+  requireContext(name);
+  if (currentContextName() !== name) write(currentFile(), { version: FORMAT_VERSION, name });
+}
+
+/** Saves a context, in place of any with its name, and makes it current. */
+export function saveContext({ name, target, machines }: Context): void {
+  checkContextName(name);
+  // Both throw rather than let a newer skep's file be overwritten.
+  currentContextName();
+  if (existsSync(contextFile(name))) readContext(name);
+  write(contextFile(name), { ...(JSON.parse(formatCredentials(target)) as object), machines });
+  useContext(name);
+}
+
+/** If it was current, `local` takes its place: never another cluster, which nobody has chosen. */
+export function removeContext(name: string): void {
+  checkContextName(name);
+  requireContext(name);
+  if (currentContextName() === name) useContext(LOCAL_CONTEXT);
+  rmSync(contextFile(name));
+}
