@@ -1,8 +1,24 @@
 import { defineConfig } from 'vitest/config';
 
+const TESTS = '*.test.{js,ts}';
+
+/** Tests that start no process and need no build or peer. Every other test file is a system test. */
+const FAST = [
+  `test/{core,fuzz,manifest,model,platform}/**/${TESTS}`,
+  'test/*/{controller,decisions,declarations,reconciler}.test.js',
+  'test/server/{cell-links,engine,engine-lease}.test.js',
+  'test/{agent/mirror,identity/addresses,plugin/wire}.test.js',
+];
+
+/** They boot a guest, which needs every core, so `npm run test:machine` runs them by themselves. */
+const MACHINE = 'test/machine/**';
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.{js,ts}'],
+    projects: [
+      { extends: true, test: { name: 'fast', include: FAST, exclude: [MACHINE] } },
+      { extends: true, test: { name: 'system', include: [`test/**/${TESTS}`], exclude: [...FAST, MACHINE] } },
+    ],
     // Limits for a hang, not for speed: tests that start real processes share a machine that may be busy.
     testTimeout: 90_000,
     hookTimeout: 90_000,
