@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Node, NodePatch, Taint } from '../api/nodes/node.js';
+import { BackOff } from '../platform/retry.js';
 import { AgentError } from './agent-error.js';
 import type { NodeConfig } from './backend.js';
 import { Agent } from './generated/agent_pb.js';
@@ -7,7 +7,7 @@ import { type CallLimits, callOn } from './grpc/call.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_EDIT_ATTEMPTS = 20;
-const EDIT_PAUSE_MS = 10;
+const EDIT_PAUSES = { firstMs: 10, longestMs: 200 };
 
 export interface AgentClientOptions {
   /** How long each call may take. By default 10 s. */
@@ -138,12 +138,13 @@ export class AgentClient {
   /** A refusal may be due to another writer, so it is final only if the node as it now is calls for the same patch. */
   async #edit(patchesFor: (node: Node) => NodePatch[], options?: AgentCallOptions): Promise<void> {
     let patches = patchesFor(await this.getNode(options));
+    const backOff = new BackOff(EDIT_PAUSES);
     for (let attempt = 1; patches.length > 0; attempt++) {
       try {
         return await this.patchNode(patches, options);
       } catch (error) {
         if (!(error instanceof AgentError) || error.kind !== 'refused' || attempt === MAX_EDIT_ATTEMPTS) throw error;
-        await delay(Math.random() * EDIT_PAUSE_MS * attempt);
+        await backOff.wait();
         const refused = JSON.stringify(patches);
         patches = patchesFor(await this.getNode(options));
         if (JSON.stringify(patches) === refused) throw error;

@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { type Clock, sleep } from '../platform/clock.js';
+import type { Clock } from '../platform/clock.js';
 import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../platform/link/link.js';
+import { keepTrying } from '../platform/retry.js';
 import { refusalIn } from './api-client.js';
 import { connectionFault } from './identity/connection-fault.js';
 import { authorizationOf, type Target } from './target.js';
 
 const SILENT_HEARTBEATS = 3;
 const HANDSHAKE_TIMEOUT_MS = 3000;
-const FIRST_PAUSE_MS = 50;
-const LONGEST_PAUSE_MS = 1000;
+const PAUSES = { firstMs: 50, longestMs: 1000 };
 
 export interface Dialling<Outgoing> {
   /** Asked before each attempt, so that a renewed certificate is used. */
@@ -24,11 +24,9 @@ export interface Dialling<Outgoing> {
 }
 
 /** Keeps a link to whichever server is active, until the signal aborts. */
-export async function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promise<void> {
+export function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promise<void> {
   const { clock, signal } = dialling;
-  let pauseMs = FIRST_PAUSE_MS;
-  while (!signal.aborted) {
-    const began = clock.monotonicMs();
+  async function dialEach(): Promise<void> {
     const target = dialling.target();
     for (const url of target.urls) {
       if (signal.aborted) return;
@@ -36,11 +34,8 @@ export async function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promis
         if (!signal.aborted) dialling.failed(url, connectionFault(url, error, target));
       });
     }
-    const lasted = clock.monotonicMs() - began > LONGEST_PAUSE_MS;
-    pauseMs = lasted ? FIRST_PAUSE_MS : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
-    // Jitter keeps a thousand cells from dialling in step.
-    await sleep(clock, pauseMs * (0.5 + Math.random() / 2), signal).catch(() => {});
   }
+  return keepTrying(dialEach, { clock, signal, pauses: PAUSES });
 }
 
 async function holdLink<Outgoing>(url: string, target: Target, dialling: Dialling<Outgoing>): Promise<void> {

@@ -1,14 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { BbsClient } from '../client/bbs/bbs-client.js';
 import { ConnectionError } from '../client/bbs/servers.js';
 import { type Task, Task_State } from '../model/schemas.js';
 import { validate } from '../model/validate.js';
+import { retry } from '../platform/retry.js';
 import { field, UNKNOWN } from '../plugin/index.js';
 import { alreadyExists, isRefusal, resource, unlessMissing } from './connection.js';
 import { Definitions } from './definitions.js';
 
-const FIRST_PAUSE_MS = 50;
-const LONGEST_PAUSE_MS = 1000;
+const PAUSES = { firstMs: 50, longestMs: 1000 };
 /** As long as a restart or a failover may take. */
 const OUTAGE_PATIENCE_MS = 5 * 60_000;
 /** The `state` of a task that succeeded and has since been deleted, as a server does after two minutes. */
@@ -44,15 +43,12 @@ async function awaitEnd(bbs: BbsClient, guid: string, signal: AbortSignal): Prom
   }
 }
 
-async function awaitEndPatiently(bbs: BbsClient, guid: string, signal: AbortSignal): Promise<Task> {
-  for (let pauseMs = FIRST_PAUSE_MS, lostMs = 0; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
-    try {
-      return await awaitEnd(bbs, guid, signal);
-    } catch (error) {
-      if (!(error instanceof ConnectionError) || (lostMs += pauseMs) > OUTAGE_PATIENCE_MS) throw error;
-      await sleep(pauseMs, undefined, { signal });
-    }
-  }
+function awaitEndPatiently(bbs: BbsClient, guid: string, signal: AbortSignal): Promise<Task> {
+  return retry(() => awaitEnd(bbs, guid, signal), {
+    signal,
+    pauses: PAUSES,
+    shouldRetry: (error, { pausedMs }) => error instanceof ConnectionError && pausedMs < OUTAGE_PATIENCE_MS,
+  });
 }
 
 /** Each step is refused if the task is past it already. */

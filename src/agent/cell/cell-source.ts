@@ -4,11 +4,11 @@ import type { Target } from '../../client/target.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
-import { keepTrying } from '../keep-trying.js';
+import { keepTrying } from '../../platform/retry.js';
 import type { NodeSource } from '../node-source.js';
 import { ConfigCache } from './config-cache.js';
 
-const LONGEST_PAUSE_MS = 2000;
+const PAUSES = { firstMs: 100, longestMs: 2000 };
 
 export interface CellSourceOptions {
   readonly cellId: string;
@@ -41,17 +41,17 @@ export function cellSource({ cellId: cell, dataFolder, target, clock, logger }: 
       const cache = new ConfigCache(dataFolder, cell, logger);
       const cached = cache.read();
       if (cached) listener.config(cached);
-      return keepTrying({
+      async function watch(): Promise<void> {
+        for await (const { data } of client().lines(watchConfigInForce, { cell }, { signal })) {
+          fault = undefined;
+          cache.write(data);
+          listener.config(data);
+        }
+      }
+      return keepTrying(watch, {
         clock,
         signal,
-        longestPauseMs: LONGEST_PAUSE_MS,
-        async attempt() {
-          for await (const { data } of client().lines(watchConfigInForce, { cell }, { signal })) {
-            fault = undefined;
-            cache.write(data);
-            listener.config(data);
-          }
-        },
+        pauses: PAUSES,
         // The cell's link tells of an outage, so this need not.
         failed(error) {
           fault = `cannot follow the configuration: ${messageOf(error)}`;

@@ -1,13 +1,13 @@
 import { type ConfigData, isSameData } from '../../api/nodes/config.js';
-import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
+import { retry } from '../../platform/retry.js';
 import type { AdjustmentOffer } from '../pusher.js';
 import { KubernetesError } from './api.js';
 import type { ConfigMapOptions } from './config-maps.js';
 import { type KubernetesObject, Mirror } from './mirror.js';
 
 const GROUP_PATH = '/apis/criresmgr.intel.com/v1alpha1';
-const STATUS_RETRY_MS = 5000;
+const STATUS_PAUSES = { firstMs: 5000, longestMs: 10_000 };
 const STATUS_ATTEMPTS = 5;
 
 interface Scope {
@@ -82,18 +82,21 @@ export class Adjustments {
   async #report(specs: Record<string, object | undefined>, errors: ConfigData): Promise<void> {
     this.#reporting.abort();
     const { signal } = (this.#reporting = new AbortController());
-    for (let attempt = 1; !signal.aborted; attempt++) {
-      try {
-        for (const [name, item] of this.#mirror.items!) {
-          await this.#note(item, Object.hasOwn(specs, name) && specs[name] ? errors : undefined, signal);
-        }
-        return;
-      } catch (error) {
-        if (attempt === STATUS_ATTEMPTS) {
-          return this.options.logger.warn({ cause: messageOf(error) }, "cannot write an Adjustment's status");
-        }
-        await sleep(this.options.clock, STATUS_RETRY_MS, signal).catch(() => {});
+    const { clock, logger } = this.options;
+    const noteAll = async (): Promise<void> => {
+      for (const [name, item] of this.#mirror.items!) {
+        await this.#note(item, Object.hasOwn(specs, name) && specs[name] ? errors : undefined, signal);
       }
+    };
+    try {
+      await retry(noteAll, {
+        clock,
+        signal,
+        pauses: STATUS_PAUSES,
+        shouldRetry: (_, { attempts }) => attempts < STATUS_ATTEMPTS,
+      });
+    } catch (error) {
+      if (!signal.aborted) logger.warn({ cause: messageOf(error) }, "cannot write an Adjustment's status");
     }
   }
 

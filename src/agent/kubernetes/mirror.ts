@@ -1,12 +1,12 @@
-import { type Clock, sleep } from '../../platform/clock.js';
+import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
-import { keepTrying } from '../keep-trying.js';
+import { BackOff, keepTrying } from '../../platform/retry.js';
 import type { KubernetesApi } from './api.js';
 
-const LONGEST_PAUSE_MS = 5000;
+const PAUSES = { firstMs: 100, longestMs: 5000 };
 /** Most clusters never install an optional type, and each of their nodes keeps asking. */
-const LONGEST_UNINSTALLED_PAUSE_MS = 30_000;
+const UNINSTALLED_PAUSES = { firstMs: 500, longestMs: 30_000 };
 const SHORTEST_WATCH_S = 300;
 const WATCH_GRACE_S = 30;
 
@@ -43,7 +43,7 @@ export class Mirror<Item extends KubernetesObject> {
   items: Map<string, Item> | undefined;
   /** Why they may be out of date. */
   fault: string | undefined;
-  #uninstalledPauseMs = 250;
+  readonly #whileUninstalled = new BackOff(UNINSTALLED_PAUSES);
 
   constructor(private readonly options: MirrorOptions) {}
 
@@ -53,11 +53,10 @@ export class Mirror<Item extends KubernetesObject> {
 
   run(signal: AbortSignal): Promise<void> {
     const { clock, logger, what } = this.options;
-    return keepTrying({
+    return keepTrying(() => this.#listAndWatch(signal), {
       clock,
       signal,
-      longestPauseMs: LONGEST_PAUSE_MS,
-      attempt: () => this.#listAndWatch(signal),
+      pauses: PAUSES,
       failed: (error) => {
         const fault = `cannot follow ${what}: ${messageOf(error)}`;
         if (fault !== this.fault) logger.warn({ cause: messageOf(error) }, `cannot follow ${what}`);
@@ -82,8 +81,7 @@ export class Mirror<Item extends KubernetesObject> {
     changed();
     if (!list) {
       this.#recovered();
-      this.#uninstalledPauseMs = Math.min(this.#uninstalledPauseMs * 2, LONGEST_UNINSTALLED_PAUSE_MS);
-      return sleep(clock, this.#uninstalledPauseMs, signal);
+      return this.#whileUninstalled.wait({ clock, signal });
     }
 
     const seconds = Math.round(SHORTEST_WATCH_S * (1 + Math.random()));

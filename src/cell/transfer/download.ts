@@ -6,8 +6,7 @@ import type { Clock } from '../../platform/clock.js';
 import { formatSize } from '../steps/units.js';
 import { FinalError, withAttempts } from './attempts.js';
 
-const PAUSES_MS = [500, 1000, 2000];
-const JITTER_MS = 200;
+const ATTEMPTS = { most: 4, pauses: { firstMs: 700, longestMs: 2800 } };
 const ALGORITHMS = new Set(['md5', 'sha1', 'sha256', 'sha512']);
 
 export interface Validators {
@@ -30,9 +29,8 @@ export async function download(
 ): Promise<{ bytes: number; validators: Validators } | undefined> {
   const algorithm = checksum?.algorithm.toLowerCase();
   if (algorithm !== undefined && !ALGORITHMS.has(algorithm)) throw new Error(`unknown checksum algorithm ${algorithm}`);
-  const pausesMs = PAUSES_MS.map((pauseMs) => pauseMs + Math.random() * JITTER_MS);
 
-  return withAttempts({ pausesMs, clock, signal }, async (signal) => {
+  return withAttempts({ ...ATTEMPTS, clock, signal }, async (signal) => {
     const response = await open(signal);
     if (response.statusCode !== 200) {
       response.destroy();

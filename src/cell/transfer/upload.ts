@@ -41,7 +41,7 @@ export async function upload({ open, to, copy }: Upload, clock: Clock, signal: A
     'content-md5': md5.digest('base64'),
     'content-digest': `sha-256=:${sha256.digest('base64')}:`,
   };
-  await withAttempts({ pausesMs: [0, 0], clock, signal }, async (signal) => {
+  await withAttempts({ most: 3, pauses: { firstMs: 50, longestMs: 100 }, clock, signal }, async (signal) => {
     const response = await request(url, { method: 'POST', headers, signal }, (outgoing) => {
       // A failure shows on the request.
       pipeline(createReadStream(copy), outgoing).catch(() => {});

@@ -1,9 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UnreachableError } from '../../client/api-client.js';
+import { BackOff } from '../../platform/retry.js';
 import { note } from '../output/style.js';
 
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 1000;
+const PAUSES = { firstMs: 100, longestMs: 1000 };
 const PATIENCE_MS = 5 * 60_000;
 
 /**
@@ -15,10 +14,12 @@ export async function* reconnecting<Line>(
   { reached, quiet, signal }: { reached: boolean; quiet?: boolean; signal?: AbortSignal },
 ): AsyncGenerator<Line> {
   let lostAtMs: number | undefined;
-  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+  const backOff = new BackOff(PAUSES);
+  for (;;) {
     try {
       for await (const line of open()) {
-        [reached, lostAtMs, pauseMs] = [true, undefined, FIRST_PAUSE_MS];
+        [reached, lostAtMs] = [true, undefined];
+        backOff.reset();
         yield line;
       }
       return;
@@ -27,7 +28,7 @@ export async function* reconnecting<Line>(
       if (lostAtMs === undefined && !quiet) note('lost the server; waiting for it to come back');
       lostAtMs ??= performance.now();
       if (performance.now() - lostAtMs > PATIENCE_MS) throw error;
-      await sleep(pauseMs, undefined, { signal });
+      await backOff.wait({ signal });
     }
   }
 }

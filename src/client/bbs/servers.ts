@@ -1,9 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { BbsError } from '../../model/errors.js';
 import { causeOf } from '../../platform/errors.js';
+import { BackOff } from '../../platform/retry.js';
 
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 2000;
+export const PAUSES = { firstMs: 100, longestMs: 2000 };
 
 /** No server gave an answer, or a stream broke. Its type is `Timeout` or `UnknownError`. */
 export class ConnectionError extends BbsError {
@@ -37,12 +36,6 @@ export function statusError(status: number, url: URL): BbsError {
   return new BbsError('InvalidResponse', `${url.href} answered with status ${status}`);
 }
 
-/** Waits longer after each failure in a row. Jitter keeps many clients from returning in step. */
-export async function pause(failures: number, signal: AbortSignal | undefined): Promise<void> {
-  const ms = Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2);
-  await sleep(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
-}
-
 function parseUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
@@ -68,10 +61,11 @@ export class Servers {
   ): Promise<Result> {
     const { path, repeatable, signal } = request;
     const faults = new Map<string, ConnectionError>();
+    const backOff = new BackOff(PAUSES);
     const first = this.#preferred;
     const count = this.#urls.length;
     for (let tried = 0; tried < this.rounds * count; tried++) {
-      if (tried > 0 && tried % count === 0) await pause(tried / count - 1, signal);
+      if (tried > 0 && tried % count === 0) await backOff.wait({ signal });
       signal?.throwIfAborted();
       const at = (first + tried) % count;
       const url = new URL(path, this.#urls[at]);

@@ -1,7 +1,8 @@
 import type { BbsEvent } from '../../model/events.js';
 import { equals, type Message } from '../../model/messages.js';
+import { BackOff } from '../../platform/retry.js';
 import type { EventStream } from './event-stream.js';
-import { ConnectionError, pause } from './servers.js';
+import { ConnectionError, PAUSES } from './servers.js';
 
 export type WatchEvent<Record> =
   | { type: 'added'; record: Record }
@@ -80,13 +81,14 @@ export async function* watch<Name extends RecordName>(
   source: Source<Name>,
 ): AsyncGenerator<WatchEvent<Message<Name>>, void> {
   const mirror = new Mirror(collection);
-  for (let failures = 0; ; failures++) {
+  const backOff = new BackOff(PAUSES);
+  for (;;) {
     const stream = source.subscribe();
     let error = new ConnectionError('the server ended the event stream');
     try {
       await stream.ready;
       yield* mirror.replace(await source.list());
-      failures = 0;
+      backOff.reset();
       for await (const event of stream) yield* mirror.apply(event, source.domain);
     } catch (cause) {
       if (!(cause instanceof ConnectionError)) throw cause;
@@ -95,6 +97,6 @@ export async function* watch<Name extends RecordName>(
       stream.close();
     }
     yield { type: 'interrupted', error };
-    await pause(failures, source.signal);
+    await backOff.wait({ signal: source.signal });
   }
 }

@@ -4,17 +4,17 @@ import { grantIn, howToRejoin, type JoinToken, type MemberRole } from '../../api
 import { expiryOf, fingerprintOf, intact, renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
 import { keepRenewed, wallTimeMs } from '../../platform/certificates/renewal.js';
-import { type Clock, sleep } from '../../platform/clock.js';
+import type { Clock } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import type { Logger } from '../../platform/logger.js';
+import { retry } from '../../platform/retry.js';
 import { ApiError, UnreachableError } from '../api-client.js';
 import { formatCredentials, readCredentials } from '../credentials.js';
 import type { Target } from '../target.js';
 import { joinOnce, renewOnce } from './enrolment.js';
 
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 5000;
+const PAUSES = { firstMs: 100, longestMs: 5000 };
 
 export interface MemberOptions {
   readonly role: MemberRole;
@@ -42,17 +42,17 @@ async function joinPatiently(options: MemberOptions, urls: readonly string[], to
   const { role, name, clock, logger, signal } = options;
   const application = { role, name, urls, token, keys: await newKeyPair() };
   let lastCause = '';
-  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
-    try {
-      const target = save(options, await joinOnce(application, signal));
-      logger.info({ name }, 'joined the cluster');
-      return target;
-    } catch (error) {
-      if (!(error instanceof UnreachableError || (error instanceof ApiError && error.status >= 500))) throw error;
-      if (error.message !== lastCause) logger.warn({ cause: (lastCause = error.message) }, 'waiting to join');
-    }
-    await sleep(clock, pauseMs, signal);
+  function shouldRetry(error: unknown): boolean {
+    if (!(error instanceof UnreachableError || (error instanceof ApiError && error.status >= 500))) return false;
+    if (error.message !== lastCause) logger.warn({ cause: (lastCause = error.message) }, 'waiting to join');
+    return true;
   }
+  const target = save(
+    options,
+    await retry(() => joinOnce(application, signal), { clock, signal, pauses: PAUSES, shouldRetry }),
+  );
+  logger.info({ name }, 'joined the cluster');
+  return target;
 }
 
 /** Throws unless the saved credentials are this member's, of the cluster that any token names. */

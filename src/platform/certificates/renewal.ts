@@ -1,7 +1,7 @@
 import { type Clock, sleep } from '../clock.js';
+import { BackOff } from '../retry.js';
 
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 60_000;
+const PAUSES = { firstMs: 250, longestMs: 60_000 };
 /** Timers stand still while a machine is suspended, and certificates do not. */
 const LONGEST_SLEEP_MS = 60_000;
 
@@ -16,15 +16,15 @@ export interface Renewal {
 
 /** Renews whenever that is due, and tries again after a failure, until the signal aborts. */
 export async function keepRenewed(renewal: Renewal, clock: Clock, signal: AbortSignal): Promise<void> {
-  let retryMs = FIRST_RETRY_MS;
+  const backOff = new BackOff(PAUSES);
   while (!signal.aborted) {
     let pauseMs = Math.min(renewal.dueAtMs() - wallTimeMs(clock), LONGEST_SLEEP_MS);
     if (pauseMs > 0) {
-      retryMs = FIRST_RETRY_MS;
+      backOff.reset();
     } else {
       await renewal.renew().catch((error: unknown) => signal.aborted || renewal.failed(error));
       // Also after a success: to a clock that is far ahead, each new certificate is due at once.
-      [pauseMs, retryMs] = [retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS)];
+      pauseMs = backOff.nextMs();
     }
     await sleep(clock, pauseMs, signal).catch(() => {});
   }
