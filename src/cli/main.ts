@@ -16,6 +16,7 @@ const groups: [names: string[], load: CommandGroup][] = [
     () => import('./commands/apps.js'),
   ],
   [['secret'], () => import('./commands/secrets.js')],
+  [['settings'], () => import('./commands/settings.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],
   [['exec'], () => import('./commands/exec.js')],

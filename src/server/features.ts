@@ -28,6 +28,7 @@ import type { ServerParts } from './parts.js';
 import type { PluginOptions } from './resources/plugin-options.js';
 import { serveResources } from './resources/routes.js';
 import { Routers } from './routers/routers.js';
+import { settingRoutes } from './settings/routes.js';
 import { storageRoutes } from './storage/routes.js';
 import { timelineRoutes } from './timeline/routes.js';
 import { uiRoutes } from './ui/routes.js';
@@ -94,6 +95,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...serveResources(parts, options.plugins),
       ...nodeRoutes(parts),
       ...usageRoutes(parts),
+      ...settingRoutes(parts),
       ...storageRoutes(parts),
       ...timelineRoutes(parts),
       ...overviewRoutes(parts),

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { deleteSecret, getSecrets, MAX_SECRET_BYTES, putSecret } from '../../api/apps/secrets.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
@@ -6,6 +5,7 @@ import { confirm } from '../output/confirm.js';
 import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
+import { readValue } from '../read-value.js';
 import { UsageError } from '../usage-error.js';
 import { followDeploy } from './follow-deploy.js';
 import { parseSubject } from './subject.js';
@@ -18,34 +18,9 @@ function parseSecret(subject: string): { app: string; name: string } {
   return { app, name };
 }
 
-function askUnseen(prompt: string): Promise<string> {
-  // Without an output, it echoes nothing.
-  const terminal = createInterface({ input: process.stdin, terminal: true });
-  process.stderr.write(prompt);
-  return new Promise<string>((resolve) => terminal.on('close', () => resolve('')).once('line', resolve)).finally(() => {
-    terminal.close();
-    process.stderr.write('\n');
-  });
-}
-
-async function readPiped(): Promise<string> {
-  let bytes = Buffer.alloc(0);
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    bytes = Buffer.concat([bytes, chunk]);
-    if (bytes.length > MAX_SECRET_BYTES + '\r\n'.length) throw new Error('a secret may hold at most 64 KiB');
-  }
-  try {
-    // `echo` ends its line, while a file of several lines, such as a key, may need its last line break.
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/^([^\r\n]*)\r?\n$/, '$1');
-  } catch (cause) {
-    throw new Error('a secret must be UTF-8 text; encode binary data, as with base64', { cause });
-  }
-}
-
 export async function setSecret(target: Target, subject: string, options: { detach?: boolean }): Promise<void> {
   const secret = parseSecret(subject);
-  const value = await (process.stdin.isTTY ? askUnseen(`Value of ${subject}: `) : readPiped());
-  if (value === '') throw new Error('the value is empty, so nothing was changed. Give it on stdin.');
+  const value = await readValue({ name: subject, what: 'a secret', maxBytes: MAX_SECRET_BYTES, secret: true });
   const client = new ApiClient(target);
   const { version, deploy } = await client.call(putSecret, { ...secret, value });
   print(

@@ -1,0 +1,42 @@
+// Every setting of a cluster. A new one needs only its entry here, and its row in docs/settings.md.
+import * as z from 'zod';
+
+export interface SettingDefinition {
+  readonly meaning: string;
+  /** Checks a value by itself, and gives it as it is stored. Its messages follow the key, and never quote a secret. */
+  readonly form: z.ZodType<string, string>;
+  /** Never shown once it is set. */
+  readonly secret?: true;
+  /** In force while the key is not set. */
+  readonly default?: string;
+}
+
+function webUrl(example: string): z.ZodType<string, string> {
+  return z
+    .string()
+    .trim()
+    .refine(
+      (text) => /^https?:\/\/[^\s/]\S*$/i.test(text) && URL.canParse(text),
+      `must be one http:// or https:// URL, such as ${example}`,
+    );
+}
+
+/** A key that ends in `.NAME` stands for a family, in which NAME is the name of an environment variable. */
+export const SETTINGS = {
+  'alerts.webhook': {
+    meaning: 'Where problems are posted',
+    form: webUrl('https://chat.example.com/hooks/abc'),
+    // Whoever knows a chat's webhook can post to it.
+    secret: true,
+  },
+} as const satisfies Record<string, SettingDefinition>;
+
+type Keys = keyof typeof SETTINGS;
+export type SettingKey = Exclude<Keys, `${string}.NAME`>;
+export type SettingFamily = Extract<Keys, `${string}.NAME`>;
+
+/** The entry for a key, or for the family that it is of. */
+export function definitionOf(key: string): SettingDefinition | undefined {
+  const entry = [key, key.replace(/\.[A-Za-z_]\w*$/, '.NAME')].find((name) => Object.hasOwn(SETTINGS, name));
+  return entry === undefined ? undefined : SETTINGS[entry as Keys];
+}
