@@ -19,8 +19,50 @@ const mayImport = {
   dashboard: ['api'],
 };
 
+/** The subfolders of these folders, lowest first. Each may import only earlier ones, and the folder's own files none. */
+const orders = {
+  'src/core': [
+    'cells',
+    'hold',
+    'identity',
+    'nodes',
+    'lrps',
+    'tasks',
+    'placement',
+    'moves',
+    'convergence',
+    'routing',
+    'settings',
+    'apps',
+    'links',
+    'timeline',
+    'problems',
+    'views',
+    'overview',
+  ],
+  'src/core/apps': ['secrets', 'resources', 'values', 'jobs', 'deploy', 'rollout', 'views'],
+};
+
+/** `state/` and the files beside it are the tables and decisions that all the rest is made of. */
+const BASE = 'state';
+
+function orderRules(parent, folders) {
+  const within = (names) => `^${parent}/(${[BASE, ...names].join('|')})/`;
+  const subfolder = `^${parent}/[^/]+/`;
+  return [
+    { name: `base-of-${parent}`, from: { path: `^${parent}/([^/]+$|${BASE}/)` }, allowed: [] },
+    ...folders.map((folder, at) => ({
+      name: `order-of-${parent}/${folder}`,
+      from: { path: `^${parent}/${folder}/` },
+      allowed: folders.slice(0, at + 1),
+    })),
+    { name: `unordered-in-${parent}`, from: { path: subfolder, pathNot: within(folders) }, allowed: [] },
+  ].map(({ allowed, ...rule }) => ({ ...rule, severity: 'error', to: { path: subfolder, pathNot: within(allowed) } }));
+}
+
 export default {
   forbidden: [
+    ...Object.entries(orders).flatMap(([parent, folders]) => orderRules(parent, folders)),
     ...Object.entries(mayImport).map(([folder, others]) => ({
       name: `imports-of-${folder}`,
       severity: 'error',

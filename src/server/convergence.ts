@@ -6,7 +6,7 @@ import { type Clock, sleep } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Durations } from '../platform/metrics/exposition.js';
 import type { Engine } from './engine/engine.js';
-import { UnavailableError } from './engine/term.js';
+import { UnavailableError } from './engine/commit-loop.js';
 
 const PAUSE_MS = 30_000;
 

@@ -1,5 +1,8 @@
 // Everything that a server does on top of its engine and its port.
-import { appControllers } from '../core/apps/controllers.js';
+import { ArtifactController } from '../core/apps/artifacts.js';
+import { RunController } from '../core/apps/jobs/run-controller.js';
+import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
+import { RolloutController } from '../core/apps/rollout/controller.js';
 import type { MakeController } from '../core/controller.js';
 import { PromptConvergence } from '../core/convergence/controller.js';
 import { Marking } from '../core/hold/marks.js';
@@ -59,7 +62,12 @@ export function controllersFor({
   convergence,
   timings,
 }: Pick<FeatureOptions, 'placement' | 'convergence' | 'timings'>): MakeController[] {
-  const controllers = [...appControllers];
+  const controllers: MakeController[] = [
+    (state) => new RolloutController(state),
+    (state) => new RunController(state),
+    (state) => new ScheduleController(state),
+    (state) => new ArtifactController(state),
+  ];
   const place: MakeController = (state, context) => new PlacementController(state, context);
   if (convergence) controllers.push((state) => new PromptConvergence(state));
   if (placement)

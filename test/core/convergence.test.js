@@ -9,7 +9,7 @@ import { evacuateRunning } from '../../src/core/lrps/evacuation.js';
 import { removeInstance } from '../../src/core/lrps/instances.js';
 import { runningOf } from '../../src/core/lrps/transitions.js';
 import { failTask, resolveTask } from '../../src/core/tasks/tasks.js';
-import { explain } from '../../src/core/why.js';
+import { explain } from '../../src/core/views/why.js';
 import { create } from '../../src/model/messages.js';
 import { Task_State } from '../../src/model/schemas.js';
 import { World } from '../support/world.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { differences } from '../../src/core/hold/differences.js';
+import { unlinkCell } from '../../src/core/cells/cells.js';
 import { beginHold, endHold } from '../../src/core/hold/hold.js';
 import { isAheadOfStore, markOf, terms } from '../../src/core/hold/marks.js';
-import { unlinkCell } from '../../src/core/cells/cells.js';
+import { differences } from '../../src/core/views/hold.js';
 import { Task_State } from '../../src/model/schemas.js';
 import { World } from '../support/world.js';
 

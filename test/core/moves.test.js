@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { removeCell } from '../../src/core/cells/removal.js';
 import { convergeLrps } from '../../src/core/convergence/lrps.js';
 import { removeLrp } from '../../src/core/lrps/desired.js';
 import { drainStatus, previewDrain, setDrain } from '../../src/core/moves/drain.js';
 import { planRebalance } from '../../src/core/moves/rebalance-plan.js';
 import { beginRebalance, latestRebalance } from '../../src/core/moves/rebalancing.js';
+import { removeCell } from '../../src/core/moves/removal.js';
 import { DesiredLRP_UpdateStrategy } from '../../src/model/schemas.js';
 import { setTraits } from '../support/traits.js';
 import { World } from '../support/world.js';

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { unlinkCell } from '../../src/core/cells/cells.js';
 import { removeLrp } from '../../src/core/lrps/desired.js';
-import { explain } from '../../src/core/why.js';
+import { explain } from '../../src/core/views/why.js';
 import { Task_State } from '../../src/model/schemas.js';
-import { World } from '../support/world.js';
 import { setTraits } from '../support/traits.js';
+import { World } from '../support/world.js';
 
 const countBy = (items, key) =>
   items.reduce((counts, item) => ({ ...counts, [key(item)]: (counts[key(item)] ?? 0) + 1 }), {});

@@ -1,15 +1,16 @@
 // The core's side of resources. The test plays the server's worker.
 import { expect, test } from 'vitest';
-import { applyManifest } from '../../src/core/apps/apply.js';
-import { rollBack } from '../../src/core/apps/redeploy.js';
-import { beginRun } from '../../src/core/apps/runs.js';
-import { setSecret } from '../../src/core/apps/secret-changes.js';
+import { applyManifest } from '../../src/core/apps/deploy/apply.js';
+import { rollBack } from '../../src/core/apps/deploy/redeploy.js';
+import { removeWithResources } from '../../src/core/apps/deploy/remove.js';
+import { setSecret } from '../../src/core/apps/deploy/secret-changes.js';
+import { beginRun } from '../../src/core/apps/jobs/runs.js';
+import { deletable } from '../../src/core/apps/resources/deletion.js';
+import { endDeploy, flagInterrupted, stampOf } from '../../src/core/apps/resources/deploy.js';
+import { resourceDeploys, resourcesOf } from '../../src/core/apps/resources/records.js';
+import { announceChange, dropResource, recordResource } from '../../src/core/apps/resources/steps.js';
 import { beginHold } from '../../src/core/hold/hold.js';
-import { deletable, removeWithResources } from '../../src/core/resources/deletion.js';
-import { endDeploy, flagInterrupted, stampOf } from '../../src/core/resources/deploy.js';
-import { resourceDeploys, resourcesOf } from '../../src/core/resources/records.js';
-import { announceChange, dropResource, recordResource } from '../../src/core/resources/steps.js';
-import { envOf, manifestOf, World } from '../core/apps/world.js';
+import { envOf, manifestOf, oneCell } from '../support/world.js';
 
 const env = { DB: '${{ resources.db.hosts.0 }}' };
 const WITH_DB = {
@@ -37,9 +38,9 @@ const dueIn = (world) => deletable(world.state, 'shop').map(({ name }) => name);
 
 /** An instance without a health check counts once it has run for a while. */
 function rollOut(world) {
-  world.settle();
+  world.obey();
   world.pass(60);
-  world.settle();
+  world.obey();
 }
 
 function finish(world, host) {
@@ -49,7 +50,7 @@ function finish(world, host) {
 }
 
 function deployed() {
-  const world = new World();
+  const world = oneCell();
   apply(world, WITH_DB);
   finish(world, 'first');
   return world;
@@ -95,7 +96,7 @@ test('nothing is deleted unconfirmed, under a run, after a failed rollout or in 
   apply(world, WITHOUT_DB, { confirmed: ['db'] });
   world.decide((state) => endDeploy(state, 'shop', deployOf(world).id, undefined));
   world.crash(world.instances().find(({ state }) => state === 'CLAIMED'));
-  world.settle();
+  world.obey();
   expect([world.status().revision, dueIn(world)]).toEqual([1, []]);
 
   apply(world, WITHOUT_DB);
@@ -108,7 +109,7 @@ test('nothing is deleted unconfirmed, under a run, after a failed rollout or in 
 });
 
 test('no change is announced for a superseded deploy or in a hold', () => {
-  const world = new World();
+  const world = oneCell();
   const announce = (id) => world.decide((state, context) => announceChange(state, id, draft('a', 'creating'), context));
   apply(world, WITH_DB);
   const { id } = deployOf(world);
@@ -119,7 +120,7 @@ test('no change is announced for a superseded deploy or in a hold', () => {
 });
 
 test('a restart between two steps lets the deploy go on, and one within a step fails it', () => {
-  const world = new World();
+  const world = oneCell();
   world.ask(setSecret, { name: 'key', value: 'one' });
   apply(world, { ...WITH_DB, env: { KEY: '${{ secrets.key }}' } });
   world.restart();

@@ -1,6 +1,6 @@
 // What people do to a cluster during a simulation. Each action is one call, which may go unanswered.
-import { applyManifest } from '../../src/core/apps/apply.js';
-import { restart, rollBack } from '../../src/core/apps/redeploy.js';
+import { applyManifest } from '../../src/core/apps/deploy/apply.js';
+import { restart, rollBack } from '../../src/core/apps/deploy/redeploy.js';
 import { answering } from '../../src/core/decision.js';
 import { desireLrp, updateLrp } from '../../src/core/lrps/desired.js';
 import { setDrain } from '../../src/core/moves/drain.js';

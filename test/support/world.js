@@ -1,13 +1,23 @@
-// The core without a server: a state, its controllers, and a clock that the test moves.
-import { links, markCell, registerCell, unlinkCell } from '../../src/core/cells/cells.js';
-import { reconcileInventory } from '../../src/core/cells/inventory.js';
-import { ordersFor } from '../../src/core/cells/orders.js';
-import { handleReport } from '../../src/core/cells/reports.js';
+// The core without a server: a state, its controllers, a clock that the test moves, and cells whose reports it makes.
+import { applyManifest } from '../../src/core/apps/deploy/apply.js';
+import { runsOf } from '../../src/core/apps/jobs/runs.js';
+import { apps } from '../../src/core/apps/records.js';
+import { planManifest } from '../../src/core/apps/views/plan.js';
+import { statusOf } from '../../src/core/apps/views/status.js';
+import { cells, links, markCell, registerCell, unlinkCell } from '../../src/core/cells/cells.js';
+import { reconcileInventory } from '../../src/core/links/inventory.js';
+import { ordersFor } from '../../src/core/links/orders.js';
+import { handleReport } from '../../src/core/links/reports.js';
 import { desireLrp } from '../../src/core/lrps/desired.js';
+import { registerRouter } from '../../src/core/routing/routers.js';
 import { copiesIn } from '../../src/core/state/records.js';
+import { restoreRow, rowsOf } from '../../src/core/state/rows.js';
 import { State } from '../../src/core/state/state.js';
 import { desireTask } from '../../src/core/tasks/tasks.js';
-import { create } from '../../src/model/messages.js';
+import { draftOf, eventsOf } from '../../src/core/timeline/change-events.js';
+import { withArtifacts } from '../../src/manifest/manifest.js';
+import { readManifest } from '../../src/manifest/read.js';
+import { create, decode } from '../../src/model/messages.js';
 import { controllersFor } from '../../src/server/features.js';
 
 const WORK = { rootFs: 'preloaded:host', action: { runAction: { path: '/bin/true', user: 'me' } } };
@@ -24,22 +34,49 @@ export const anLrp = (processGuid, fields) =>
   create('DesiredLRP', { processGuid, domain: 'test', instances: 1, ...WORK, ...fields });
 export const aTask = (fields) => create('TaskDefinition', { ...WORK, ...fields });
 
+/** The manifest of the app `shop`. */
+export function manifestOf(fields) {
+  const { manifest, faults } = readManifest(JSON.stringify({ app: 'shop', ...fields }));
+  if (faults) throw new Error(JSON.stringify(faults));
+  return manifest;
+}
+
+export const envOf = ({ environmentVariables }) =>
+  Object.fromEntries(environmentVariables.map(({ name, value }) => [name, value]));
+
+const definitionIn = ({ subject, definition }) =>
+  decode(subject.kind === 'task' ? 'TaskDefinition' : 'DesiredLRP', Buffer.from(definition, 'base64'));
+
+export const oneCell = (time) => new World({ time, cells: { c1: { capacity: { containers: 100_000 } } } });
+export const twoCells = () => new World({ cells: { a: {}, b: {} } });
+
 export class World {
   state = new State();
-  nowNs = 1_800_000_000_000_000_000n;
   changes = [];
   effects = [];
   #guids = 0;
+  #rows = new Map();
   #controllers;
 
-  constructor(options) {
+  constructor({ time = '2027-01-15T08:00:00Z', cells = {}, ...options } = {}) {
+    this.nowNs = BigInt(Date.parse(time)) * 1_000_000n;
     this.reload(options);
+    for (const [id, fields] of Object.entries(cells)) this.join(id, fields);
   }
 
-  /** As after a restart of the server: no cell has a link, and the controllers are new. */
+  /** Loads the state from its stored rows, as a server does. No cell has a link, and the controllers are new. */
   reload({ placement = true, convergence = true } = {}) {
-    for (const id of [...links.all(this.state).keys()]) this.state.apply(links.put(this.state, id, undefined));
+    this.state = new State();
+    for (const row of this.#rows.values()) if (row.value !== undefined) restoreRow(this.state, row);
     this.#controllers = controllersFor({ placement, convergence }).map((make) => make(this.state, this.context));
+  }
+
+  /** A reload after which the cells dial again. */
+  restart(downSeconds = 0) {
+    const linked = [...links.all(this.state).keys()].map((id) => cells.get(this.state, id).description);
+    this.nowNs += BigInt(downSeconds * 1e9);
+    this.reload();
+    for (const cell of linked) this.decide((state, context) => registerCell(state, cell, context));
   }
 
   get context() {
@@ -71,6 +108,47 @@ export class World {
     this.decide((state, context) => markCell(state, id, 'lost', context));
   }
 
+  joinRouter() {
+    const router = { name: 'r', internalHost: '10.0.0.5', httpPort: 80 };
+    this.decide((state, context) => registerRouter(state, router, context));
+  }
+
+  /** Makes a decision about `shop` that takes an input, and gives its value or its error. */
+  ask(decide, input) {
+    // No two commands come in the same nanosecond, which names an app's LRPs.
+    this.nowNs++;
+    const decision = this.decide((state, context) => decide(state, { app: 'shop', ...input }, context));
+    return decision.ok ? decision.value : decision.error;
+  }
+
+  apply(fields, hashes = {}) {
+    return this.ask(applyManifest, withArtifacts(manifestOf(fields), new Map(Object.entries(hashes))));
+  }
+
+  plan(fields) {
+    return planManifest(this.state, manifestOf(fields), this.context);
+  }
+
+  status() {
+    const app = apps.get(this.state, 'shop');
+    return app && statusOf(this.state, app, 10);
+  }
+
+  /** The runs of a job, the oldest first. */
+  runs(job) {
+    return runsOf(this.state, apps.get(this.state, 'shop'), job, 1000).reverse();
+  }
+
+  /** The desired LRPs of apps, as `SERVICE@REVISION×INSTANCES`. */
+  desired() {
+    const all = [...this.state.desired.values()];
+    return all.map(({ policy: { owner }, instances }) => `${owner.name}@${owner.revision}×${instances}`).sort();
+  }
+
+  events() {
+    return this.changes.flatMap(eventsOf).map(draftOf);
+  }
+
   desire(processGuid, fields) {
     return this.decide((state, context) => desireLrp(state, anLrp(processGuid, fields), context));
   }
@@ -95,11 +173,47 @@ export class World {
     this.decide((now, context) => handleReport(now, { cellId: record.cellId, inInventory: false }, report, context));
   }
 
+  start(copies = this.instances().filter(({ state, stopping }) => state === 'CLAIMED' && !stopping)) {
+    const network = { ...NETWORK, ports: [{ containerPort: 80, hostPort: 61000 }] };
+    for (const copy of copies) this.report(copy, 'running', { network });
+  }
+
+  crash(copy, lastLines = ['boom']) {
+    this.report(copy, 'completed', { failed: true, reason: 'APP: Exited with status 7', exitCode: 7, lastLines });
+  }
+
+  finishStopping() {
+    for (const copy of this.instances()) if (copy.stopping) this.report(copy, 'completed', { stopped: true });
+  }
+
+  endTask(taskGuid, exitCode) {
+    const outcome = { failed: exitCode !== 0, reason: `status ${exitCode}`, exitCode, lastLines: ['done'] };
+    this.report(this.state.tasks.get(taskGuid), 'completed', outcome);
+  }
+
   /** The cells do all that they were told: claimed instances start, and stopping ones end. */
   obey() {
     for (let next; (next = this.copies().find((copy) => copy.stopping || copy.state === 'CLAIMED'));) {
       this.report(next, next.stopping ? 'completed' : 'running', next.stopping ? { stopped: true } : {});
     }
+  }
+
+  /** Obeys one order at a time, and gives the fewest instances that served and the most that were meant to run. */
+  obeyWatching() {
+    let [fewest, most] = [Infinity, 0];
+    for (;;) {
+      fewest = Math.min(fewest, this.copies().filter(({ routable }) => routable).length);
+      most = Math.max(most, this.instances().filter(({ stopping }) => !stopping).length);
+      const next =
+        this.copies().find(({ stopping }) => stopping) ?? this.copies().find(({ state }) => state === 'CLAIMED');
+      if (!next) return { fewest, most };
+      this.report(next, next.stopping ? 'completed' : 'running', next.stopping ? { stopped: true } : {});
+    }
+  }
+
+  /** The copies that are on a cell. */
+  instances() {
+    return [...cells.all(this.state).keys()].flatMap((id) => [...this.state.ledger(id).instances]);
   }
 
   copies(processGuid) {
@@ -115,6 +229,16 @@ export class World {
     });
   }
 
+  /** The definitions that cells were told to run. */
+  get ordered() {
+    return this.effects.filter(({ order }) => order?.kind === 'run').map(({ order }) => definitionIn(order));
+  }
+
+  /** The last of them for this service or job. */
+  orderOf(name) {
+    return this.ordered.findLast(({ policy }) => policy.owner.name === name);
+  }
+
   /** The orders since the last call, such as `a: run`. */
   takeOrders() {
     return this.effects
@@ -127,6 +251,7 @@ export class World {
     for (let decision = first; decision?.ok; decision = decision.next?.(this.state, this.context)) {
       for (const change of decision.changes) this.state.apply(change);
       this.changes.push(...decision.changes);
+      for (const row of decision.changes.flatMap(rowsOf)) this.#rows.set(`${row.kind} ${row.key}`, row);
       this.effects.push(...decision.changes.flatMap((change) => ordersFor(this.state, change)), ...decision.effects);
       for (const controller of this.#controllers)
         for (const change of decision.changes) controller.notice(change, this.state);
@@ -135,10 +260,12 @@ export class World {
   }
 
   #settle() {
-    for (
-      let rounds = 0;
-      this.#controllers.filter((one) => this.#carryOut(one.step(this.state, this.context))).length > 0;
-    ) {
+    const step = (controller) => {
+      const decision = this.#carryOut(controller.step(this.state, this.context));
+      if (decision?.ok === false) throw new Error(decision.error.message);
+      return decision;
+    };
+    for (let rounds = 0; this.#controllers.filter(step).length > 0;) {
       if (++rounds > 10_000) throw new Error('the controllers do not come to rest');
     }
   }

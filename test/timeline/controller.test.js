@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { accept } from '../../src/core/decision.js';
 import { setDrain } from '../../src/core/moves/drain.js';
+import { by, noting } from '../../src/core/notes.js';
 import { Timeline } from '../../src/core/timeline/controller.js';
 import { entries, findEvents } from '../../src/core/timeline/entries.js';
-import { by, noting } from '../../src/core/timeline/notes.js';
 import { World } from '../support/world.js';
 
 const DAY_SECONDS = 24 * 3600;

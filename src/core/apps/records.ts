@@ -6,7 +6,6 @@ import { nearest } from '../../manifest/names.js';
 import { refuse, type Refused } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { MILLISECOND_NS } from '../time.js';
 
 /** One of the immutable desired LRPs of a service. */
 export interface ServiceLrp {
@@ -125,10 +124,6 @@ export function lrpsByService({ lrps }: App): Map<string, ServiceLrp[]> {
   const byService = new Map<string, ServiceLrp[]>();
   for (const lrp of lrps) byService.set(lrp.service, [...(byService.get(lrp.service) ?? []), lrp]);
   return byService;
-}
-
-export function isoTime(ns: bigint): string {
-  return new Date(Number(ns / MILLISECOND_NS)).toISOString();
 }
 
 export function noSuchApp(state: State, name: string): Refused {

@@ -1,8 +1,8 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { CellTile, Overview } from '../../api/overview.js';
 import { apps } from '../apps/records.js';
-import { summariseCells } from '../cells/summary.js';
 import type { State } from '../state/state.js';
+import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { findProblems } from './problems.js';
 import { totalsOf } from './totals.js';

@@ -1,11 +1,12 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { AppRow, CellView, LrpRow, Page, PageQuery, TaskRow, WorkRow } from '../../api/overview.js';
-import { type App, apps, isoTime } from '../apps/records.js';
-import { statusOf } from '../apps/status.js';
+import { type App, apps } from '../apps/records.js';
+import { statusOf } from '../apps/views/status.js';
 import { cells } from '../cells/cells.js';
-import { summariseCells } from '../cells/summary.js';
 import { copiesIn, InstanceRecord, type TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
+import { isoTime } from '../time.js';
+import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { naturalKey, pageOf } from './paging.js';
 import { instanceRow, instanceStateOf, lrpRow, taskRow, taskStateOf } from './rows.js';

@@ -1,12 +1,13 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { Overview } from '../../api/overview.js';
-import { apps, isoTime } from '../apps/records.js';
-import { lastRuns } from '../apps/status.js';
+import { apps } from '../apps/records.js';
+import { resources } from '../apps/resources/records.js';
+import { lastRuns } from '../apps/views/status.js';
 import { cells } from '../cells/cells.js';
 import { currentHold } from '../hold/hold.js';
-import { resources } from '../resources/records.js';
 import type { State } from '../state/state.js';
-import { failureOf } from '../timeline/sightings.js';
+import { isoTime } from '../time.js';
+import { failureOf } from '../timeline/change-events.js';
 import { counted, type Finding } from './finding.js';
 import { shown } from './rows.js';
 import { workFindings } from './work-problems.js';

@@ -2,12 +2,12 @@
 import type { InstanceCounts, LrpRow, Subject, TaskRow, WorkRow } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { ownerOf } from '../apps/process-guids.js';
-import { isoTime } from '../apps/records.js';
-import { addressOf } from '../apps/status.js';
+import { addressOf } from '../apps/views/status.js';
 import { cells, links } from '../cells/cells.js';
 import { withoutUrlCredentials } from '../identity/redaction.js';
 import { type DesiredRecord, type InstanceRecord, PRESENCES, type TaskRecord } from '../state/records.js';
 import type { State, Tally } from '../state/state.js';
+import { isoTime } from '../time.js';
 
 const MAX_TEXT = 1000;
 const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;

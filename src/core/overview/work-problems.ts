@@ -2,12 +2,11 @@
 import type { Event } from '../../api/timeline.js';
 import type { Obstacle } from '../../api/why.js';
 import { Task_State } from '../../model/schemas.js';
-import { isoTime } from '../apps/records.js';
 import { obstaclesTo } from '../placement/explain.js';
 import type { Needs } from '../state/needs.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { MINUTE_NS } from '../time.js';
+import { isoTime, MINUTE_NS } from '../time.js';
 import { entries } from '../timeline/entries.js';
 import { counted, type Finding } from './finding.js';
 import { processSubject, shown, taskSubject } from './rows.js';

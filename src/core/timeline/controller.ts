@@ -1,27 +1,26 @@
 import type { Event } from '../../api/timeline.js';
-import { isoTime } from '../apps/records.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import { withoutUrlCredentials } from '../identity/redaction.js';
+import { type EventDraft, isNote } from '../notes.js';
 import type { State } from '../state/state.js';
-import { MILLISECOND_NS, MINUTE_NS } from '../time.js';
+import { isoTime, MILLISECOND_NS, MINUTE_NS } from '../time.js';
+import { draftOf, eventsOf } from './change-events.js';
 import { entries } from './entries.js';
 import { type Lane, laneOf, MAX_AGE_MS, WINDOW_NS } from './lanes.js';
-import { type Happening, isNote } from './notes.js';
-import { happeningOf, sightingsOf } from './sightings.js';
 import { Summariser } from './summariser.js';
 
 const MAX_TEXT = 1000;
 
 const shortened = (text: string): string => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
 
-function eventOf(happening: Happening, id: number, nowNs: bigint): Event {
-  const { message, cause, lastLines } = happening;
+function eventOf(draft: EventDraft, id: number, nowNs: bigint): Event {
+  const { message, cause, lastLines } = draft;
   const texts = { message: shortened(message), cause: cause ? shortened(withoutUrlCredentials(cause)) : undefined };
   return {
     id,
     time: isoTime(nowNs),
-    ...happening,
+    ...draft,
     ...texts,
     lastLines: lastLines?.length ? lastLines.map(withoutUrlCredentials) : undefined,
   };
@@ -32,7 +31,7 @@ export class Timeline implements Controller {
   /** The oldest first. */
   readonly #lanes = new Map<Lane, Event[]>();
   #lastId = 0;
-  #pending: Happening[] = [];
+  #pending: EventDraft[] = [];
   #caller: string | undefined;
   #window = new Summariser();
   #windowEndsNs: bigint | undefined;
@@ -43,11 +42,11 @@ export class Timeline implements Controller {
   }
 
   notice(change: Change): void {
-    if (isNote(change) && !change.happening) return void (this.#caller = change.caller);
-    for (const sighting of sightingsOf(change)) {
-      if (!this.#window.admits(sighting)) continue;
-      const happening = happeningOf(sighting);
-      this.#pending.push({ ...happening, by: happening.by ?? this.#caller });
+    if (isNote(change) && !change.draft) return void (this.#caller = change.caller);
+    for (const event of eventsOf(change)) {
+      if (!this.#window.admits(event)) continue;
+      const draft = draftOf(event);
+      this.#pending.push({ ...draft, by: draft.by ?? this.#caller });
     }
   }
 
@@ -56,7 +55,7 @@ export class Timeline implements Controller {
     const isSweepDue = nowNs - this.#sweptNs > MINUTE_NS || nowNs < this.#sweptNs;
     if (this.#pending.length === 0 && !isSweepDue) return undefined;
     this.#sweptNs = nowNs;
-    const added = this.#pending.splice(0).map((happening) => this.#file(eventOf(happening, this.#lastId + 1, nowNs)));
+    const added = this.#pending.splice(0).map((draft) => this.#file(eventOf(draft, this.#lastId + 1, nowNs)));
     const dropped = this.#trim(nowNs);
     const changes = [
       ...added.filter((event) => !dropped.delete(event)).map((event) => entries.put(state, String(event.id), event)),

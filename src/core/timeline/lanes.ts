@@ -1,7 +1,7 @@
 // The timeline's bounds. Each kind of event has its own, so that a flood of one pushes out none of another.
 import type { Level } from '../../api/timeline.js';
+import type { EventDraft } from '../notes.js';
 import { SECOND_NS } from '../time.js';
-import type { Happening } from './notes.js';
 
 export const MAX_AGE_MS = 30 * 24 * 60 * 60_000;
 /** Work gets events of its own up to a number in each window, and a summary of the rest at the window's end. */
@@ -31,7 +31,7 @@ export function laneOfWork(level: Level, ofApp: boolean): Lane {
   return (ofApp ? APP_WORK : RAW_WORK)[level];
 }
 
-export function laneOf({ type, level, app }: Happening): Lane {
+export function laneOf({ type, level, app }: EventDraft): Lane {
   if (/^(instance|lrp|task|run)-/.test(type)) return laneOfWork(level, app !== undefined);
   return type.startsWith('cell-') ? CELLS : DEPLOYS;
 }

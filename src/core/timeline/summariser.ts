@@ -1,6 +1,6 @@
+import type { EventDraft } from '../notes.js';
+import { draftOf, type LazyEvent } from './change-events.js';
 import { type Lane, laneOfWork, PER_SOURCE } from './lanes.js';
-import type { Happening } from './notes.js';
-import { happeningOf, type Sighting } from './sightings.js';
 
 /** Where the second word of the type does not say it. */
 const WHAT_HAPPENED: Record<string, string> = {
@@ -12,14 +12,14 @@ const WHAT_HAPPENED: Record<string, string> = {
 interface Tally {
   admitted: number;
   leftOut: number;
-  last: Sighting;
+  last: LazyEvent;
   /** It counts those of many sources, once the lane had no room for more. */
   readonly mixed: boolean;
 }
 
-function summaryOf({ leftOut: count, last, mixed }: Tally): Happening {
-  if (count === 1) return happeningOf(last);
-  const { type, level, app, name, revision, processGuid, cause, exitCode, lastLines } = happeningOf(last);
+function summaryOf({ leftOut: count, last, mixed }: Tally): EventDraft {
+  if (count === 1) return draftOf(last);
+  const { type, level, app, name, revision, processGuid, cause, exitCode, lastLines } = draftOf(last);
   const [subject, verb] = type.split('-');
   const noun = subject === 'lrp' ? 'LRP' : subject;
   const isOneLrp = subject === 'lrp' && !mixed;
@@ -38,30 +38,30 @@ export class Summariser {
     return this.#tallies.size === 0;
   }
 
-  admits(sighting: Sighting): boolean {
-    const { type, level, source } = sighting;
+  admits(event: LazyEvent): boolean {
+    const { type, level, source } = event;
     if (!source) return true;
     const lane = laneOfWork(level, source.ofApp);
     const spent = this.#spent.get(lane) ?? 0;
     const hasRoom = spent < lane.perWindow;
     const key = `${type} ${source.key}`;
-    const tally = this.#tallies.get(key) ?? this.#tallyFor(hasRoom ? key : type, sighting, !hasRoom);
+    const tally = this.#tallies.get(key) ?? this.#tallyFor(hasRoom ? key : type, event, !hasRoom);
     if (hasRoom && tally.admitted < PER_SOURCE) {
       tally.admitted++;
       this.#spent.set(lane, spent + 1);
       return true;
     }
     tally.leftOut++;
-    tally.last = sighting;
+    tally.last = event;
     this.hasLeftOut = true;
     return false;
   }
 
-  summaries(): Happening[] {
+  summaries(): EventDraft[] {
     return [...this.#tallies.values()].filter(({ leftOut }) => leftOut > 0).map(summaryOf);
   }
 
-  #tallyFor(key: string, last: Sighting, mixed: boolean): Tally {
+  #tallyFor(key: string, last: LazyEvent, mixed: boolean): Tally {
     let tally = this.#tallies.get(key);
     if (!tally) this.#tallies.set(key, (tally = { admitted: 0, leftOut: 0, last, mixed }));
     return tally;

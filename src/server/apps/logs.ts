@@ -1,6 +1,6 @@
 import type { LogLine, LogQuery } from '../../api/apps/logs.js';
+import { noSuchRun } from '../../core/apps/jobs/runs.js';
 import { apps, contentOf, noSuchApp, noSuchWork, runs } from '../../core/apps/records.js';
-import { noSuchRun } from '../../core/apps/runs.js';
 import { cells, isMissing, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';

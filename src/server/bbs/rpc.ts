@@ -7,7 +7,7 @@ import { BbsError, standardError } from '../../model/errors.js';
 import { decode, type Message, type MessageName } from '../../model/messages.js';
 import { Error_Type } from '../../model/schemas.js';
 import { validate } from '../../model/validate.js';
-import { UnavailableError } from '../engine/term.js';
+import { UnavailableError } from '../engine/commit-loop.js';
 import { readBody } from '../http/body.js';
 import { HttpError } from '../http/http-error.js';
 import type { Access, Call, Route } from '../http/route.js';

@@ -1,12 +1,12 @@
 import type { Duplex } from 'node:stream';
-import { type FromCell, fromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
+import { fromCell, type FromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
 import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
-import { reconcileInventory } from '../../core/cells/inventory.js';
-import { order } from '../../core/cells/orders.js';
-import { handleReport } from '../../core/cells/reports.js';
 import { accept, type Change, together } from '../../core/decision.js';
 import { beginHold, isHeld } from '../../core/hold/hold.js';
 import { isAheadOfStore, markOf, terms } from '../../core/hold/marks.js';
+import { reconcileInventory } from '../../core/links/inventory.js';
+import { order } from '../../core/links/orders.js';
+import { handleReport } from '../../core/links/reports.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';

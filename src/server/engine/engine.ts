@@ -6,7 +6,7 @@ import { messageOf } from '../../platform/errors.js';
 import type { Store } from '../../store/store.js';
 import type { Applied } from './batch.js';
 import { Candidate, type Lease } from './lease.js';
-import { Term, type TermParts, UnavailableError } from './term.js';
+import { CommitLoop, type CommitLoopParts, UnavailableError } from './commit-loop.js';
 
 const STANDING_BY = 'this server is a standby; another one leads';
 const STANDBY_POLL_MS = 200;
@@ -24,7 +24,7 @@ export interface Listener {
   interrupted?(): void;
 }
 
-export type EngineParts = Omit<TermParts, 'store' | 'lease' | 'committed' | 'broken'> & {
+export type EngineParts = Omit<CommitLoopParts, 'store' | 'lease' | 'committed' | 'broken'> & {
   readonly store: Pick<Store, 'load' | 'commit' | 'election'>;
 };
 
@@ -37,7 +37,7 @@ export class Engine {
   readonly #listeners = new Set<Listener>();
   readonly #stopped = new AbortController();
   readonly #candidate: Candidate | undefined;
-  #term: Term | undefined;
+  #loop: CommitLoop | undefined;
   #lease: Lease | undefined;
   #whyNot = 'the server is starting';
   #retryMs = FIRST_RETRY_MS;
@@ -49,12 +49,12 @@ export class Engine {
 
   /** True from `serving` until `interrupted`. To answer a caller, use `assertServing` or `read`. */
   get isServing(): boolean {
-    return this.#term !== undefined;
+    return this.#loop !== undefined;
   }
 
   /** Throws an `UnavailableError` that says why, unless calls are taken and the lease is held just now. */
   assertServing(): void {
-    this.#currentTerm();
+    this.#currentLoop();
     if (this.#lease && !this.#lease.isHeld) throw new UnavailableError("the server's lease has lapsed");
   }
 
@@ -73,7 +73,7 @@ export class Engine {
 
   /** Decides at once, and resolves when the decision is committed. A refusal waits for what it saw, too. */
   async execute<Value>(decide: Decide<Value>, traceId = ''): Promise<Decision<Value>> {
-    return this.#currentTerm().execute(decide, traceId);
+    return this.#currentLoop().execute(decide, traceId);
   }
 
   /** Like `execute`, for a caller that needs no answer and will hear of an interruption as a listener. */
@@ -86,31 +86,31 @@ export class Engine {
 
   /** Looks at once, and resolves when what it saw is committed. What it returns must not be a live part of the state. */
   async read<Value>(look: (state: State, context: Context) => Value): Promise<Value> {
-    const term = this.#currentTerm();
-    const value = look(term.state, term.context());
-    await term.settled();
+    const loop = this.#currentLoop();
+    const value = look(loop.state, loop.context());
+    await loop.settled();
     return value;
   }
 
   /** The state with its uncommitted changes: for choosing what to decide, never for anything that leaves the server. */
   peek(): State {
-    return this.#currentTerm().state;
+    return this.#currentLoop().state;
   }
 
   /** Lets what has been decided commit, and takes no more. */
   async stop(): Promise<void> {
     this.#stopped.abort();
-    const term = this.#term;
-    [this.#term, this.#whyNot] = [undefined, 'the server is stopping'];
-    await term?.settled().catch(() => {});
-    term?.end('the server is stopping');
-    if (term) this.#tell((listener) => listener.interrupted?.());
+    const loop = this.#loop;
+    [this.#loop, this.#whyNot] = [undefined, 'the server is stopping'];
+    await loop?.settled().catch(() => {});
+    loop?.end('the server is stopping');
+    if (loop) this.#tell((listener) => listener.interrupted?.());
     await this.#lease?.release();
   }
 
-  #currentTerm(): Term {
-    if (!this.#term) throw new UnavailableError(this.#whyNot);
-    return this.#term;
+  #currentLoop(): CommitLoop {
+    if (!this.#loop) throw new UnavailableError(this.#whyNot);
+    return this.#loop;
   }
 
   #tell(call: (listener: Listener) => void): void {
@@ -146,7 +146,7 @@ export class Engine {
       if (lease?.endedBy && !this.#stopped.signal.aborted) return 'unsure';
       if (state) this.#serve(state, lease);
     } finally {
-      if (!this.#term) await lease?.release();
+      if (!this.#loop) await lease?.release();
     }
     return 'done';
   }
@@ -163,7 +163,7 @@ export class Engine {
   }
 
   #serve(state: State, lease: Lease | undefined): void {
-    const term = (this.#term = new Term(state, {
+    const loop = (this.#loop = new CommitLoop(state, {
       ...this.parts,
       lease,
       committed: (applied) => this.#tell((listener) => listener.committed?.(applied)),
@@ -171,7 +171,7 @@ export class Engine {
     }));
     if (lease) {
       lease.onLost = (cause) => {
-        term.end(cause);
+        loop.end(cause);
         this.#recover(cause);
       };
     }
@@ -182,7 +182,7 @@ export class Engine {
   #recover(cause: string): void {
     if (this.#stopped.signal.aborted) return;
     const { clock, logger } = this.parts;
-    [this.#term, this.#whyNot] = [undefined, `the server is recovering: ${cause}`];
+    [this.#loop, this.#whyNot] = [undefined, `the server is recovering: ${cause}`];
     this.#lease?.end(cause);
     logger.error({ cause }, 'not serving until the state is reloaded; workloads are not affected');
     this.#tell((listener) => listener.interrupted?.());

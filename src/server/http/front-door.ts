@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type Address, listenOn } from '../../platform/addresses.js';
 import type { Logger } from '../../platform/logger.js';
-import { UnavailableError } from '../engine/term.js';
+import { UnavailableError } from '../engine/commit-loop.js';
 import { type Authenticate, authorize, refuseForeignPages } from './access.js';
 import { HttpError } from './http-error.js';
 import { RouteTable } from './route-table.js';

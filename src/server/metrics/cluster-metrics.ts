@@ -1,9 +1,9 @@
 import { apps } from '../../core/apps/records.js';
-import { statusOf } from '../../core/apps/status.js';
-import { summariseCells } from '../../core/cells/summary.js';
+import { statusOf } from '../../core/apps/views/status.js';
 import { isHeld } from '../../core/hold/hold.js';
 import { totalsOf } from '../../core/overview/totals.js';
 import type { State } from '../../core/state/state.js';
+import { summariseCells } from '../../core/views/cells.js';
 import { gauge, labelled } from '../../platform/metrics/exposition.js';
 
 const MIB = 2 ** 20;

@@ -1,10 +1,10 @@
 import * as api from '../../api/overview.js';
-import { isoTime } from '../../core/apps/records.js';
 import { accept, answering, refuse } from '../../core/decision.js';
 import { noSuchCell } from '../../core/moves/drain.js';
 import { overviewOf } from '../../core/overview/overview.js';
 import { appsPage, cellsPage, cellView, instancesPage, lrpsPage, tasksPage } from '../../core/overview/pages.js';
 import { lrpRow } from '../../core/overview/rows.js';
+import { isoTime } from '../../core/time.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';

@@ -1,10 +1,10 @@
 // A plan as users see it. Old providers mark nothing as sensitive, and a `random_string` may well be a password, so a
 // value is shown only if it stands in the manifest anyway.
 import type { AttributeChange, ResourceChange } from '../../api/resources.js';
-import type { ResourceRecord } from '../../core/resources/records.js';
-import { referencesIn } from '../../manifest/late-values.js';
+import type { ResourceRecord } from '../../core/apps/resources/records.js';
 import { parseReference, type Resource } from '../../manifest/declarations.js';
-import { type Change, type ResourceState } from '../../plugin/index.js';
+import { referencesIn } from '../../manifest/late-values.js';
+import type { Change, ResourceState } from '../../plugin/index.js';
 import { hasUnknown } from '../../plugin/values/value.js';
 import type { Planning, Step } from './preview.js';
 

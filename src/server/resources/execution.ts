@@ -1,7 +1,7 @@
 // The calls that change things. Each is announced in the store before it is made, and its result committed after.
 import { isDeepStrictEqual } from 'node:util';
-import { type ResourceDeploy, type Stage } from '../../core/resources/records.js';
-import type { Draft } from '../../core/resources/steps.js';
+import type { ResourceDeploy, Stage } from '../../core/apps/resources/records.js';
+import type { Draft } from '../../core/apps/resources/steps.js';
 import { dependenciesOf, type Resource } from '../../manifest/declarations.js';
 import { messageOf } from '../../platform/errors.js';
 import { ApplyError, PluginError, type ResourceState } from '../../plugin/index.js';

@@ -1,10 +1,10 @@
 // The three things that are done with plugins. This module brings in the plugin host, so it is loaded at first use.
 import type { ResourcePlan } from '../../api/resources.js';
+import { announceDelete } from '../../core/apps/resources/deletion.js';
+import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/apps/resources/deploy.js';
+import { mayExist, type ResourceDeploy, type ResourceRecord, resourcesOf } from '../../core/apps/resources/records.js';
+import { announceChange, dropResource, recordResource } from '../../core/apps/resources/steps.js';
 import type { Decide } from '../../core/decision.js';
-import { announceDelete } from '../../core/resources/deletion.js';
-import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/resources/deploy.js';
-import { mayExist, type ResourceDeploy, type ResourceRecord, resourcesOf } from '../../core/resources/records.js';
-import { announceChange, dropResource, recordResource } from '../../core/resources/steps.js';
 import { type Declarations, dependenciesOf, faultAt } from '../../manifest/declarations.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';

@@ -1,15 +1,15 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ProviderSetup } from '../../core/resources/records.js';
+import type { ProviderSetup } from '../../core/apps/resources/records.js';
 import type { Logger } from '../../platform/logger.js';
 import {
   findPlugins,
   type FoundPlugin,
   type HostedProvider,
   type HostedProvisioner,
+  type StartOptions,
   startProvider,
   startProvisioner,
-  type StartOptions,
   UNKNOWN,
 } from '../../plugin/index.js';
 import type { PluginOptions } from './plugin-options.js';

@@ -1,6 +1,5 @@
 // What a manifest's resources need done, found without changing anything.
-import type { ProviderSetup, ResourceRecord } from '../../core/resources/records.js';
-import { describeFaults } from '../../manifest/faults.js';
+import type { ProviderSetup, ResourceRecord } from '../../core/apps/resources/records.js';
 import {
   type Declarations,
   dependenciesOf,
@@ -9,6 +8,7 @@ import {
   providerNameOf,
   type Resource,
 } from '../../manifest/declarations.js';
+import { describeFaults } from '../../manifest/faults.js';
 import { type HostedProvider, type Plan, type ResourceState, UNKNOWN } from '../../plugin/index.js';
 import { hasUnknown, isRecord, mapValues, own } from '../../plugin/values/value.js';
 import { blaming, ManifestError, type Problem, problemsOf, type Subject, throwIfRefused } from './faults.js';

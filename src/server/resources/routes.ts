@@ -6,9 +6,9 @@ import {
   planResources,
   type ResourceProgress,
 } from '../../api/resources.js';
+import { resourceDeploys, resourcesOf, statusOf } from '../../core/apps/resources/records.js';
+import { forget } from '../../core/apps/resources/steps.js';
 import { answering } from '../../core/decision.js';
-import { resourceDeploys, resourcesOf, statusOf } from '../../core/resources/records.js';
-import { forget } from '../../core/resources/steps.js';
 import { NO_DECLARATIONS } from '../../manifest/declarations.js';
 import { describeFaults } from '../../manifest/faults.js';
 import { onChange } from '../apps/watch.js';

@@ -1,9 +1,9 @@
 import { apps, runs } from '../../core/apps/records.js';
+import { deletable } from '../../core/apps/resources/deletion.js';
+import { endDeploy, flagInterrupted } from '../../core/apps/resources/deploy.js';
+import { resourceDeploys, resources } from '../../core/apps/resources/records.js';
 import type { Change } from '../../core/decision.js';
 import { holds } from '../../core/hold/hold.js';
-import { deletable } from '../../core/resources/deletion.js';
-import { endDeploy, flagInterrupted } from '../../core/resources/deploy.js';
-import { resourceDeploys, resources } from '../../core/resources/records.js';
 import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';

@@ -1,6 +1,6 @@
 import type { FromRouter, ToRouter } from '../../api/routing/link.js';
 import type { Change } from '../../core/decision.js';
-import { Feed } from '../../core/routing/feed.js';
+import { Feed } from '../../core/links/router-feed.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Link } from '../../platform/link/link.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { restart, rollBack } from '../../../src/core/apps/redeploy.js';
-import { World } from './world.js';
+import { restart, rollBack } from '../../../src/core/apps/deploy/redeploy.js';
+import { oneCell } from '../../support/world.js';
 
 const shop = (version, job) => ({
   services: { db: { command: 'db', port: 80 }, web: { command: version, port: 80, after: ['migrate'] } },
@@ -11,16 +11,16 @@ const endMigration = (world, exitCode) =>
 const states = (world) => world.runs().map(({ state }) => state);
 
 function liveWorld() {
-  const world = new World();
+  const world = oneCell();
   world.apply(shop('v1'));
-  world.settle();
+  world.obey();
   endMigration(world, 0);
-  world.settle();
+  world.obey();
   return world;
 }
 
 test('a migration runs once, between the database and the service, across restarts', () => {
-  const world = new World();
+  const world = oneCell();
   world.apply(shop('v1'));
   expect(world.status()).toMatchObject({
     deploy: { jobs: [{ name: 'migrate', waitingFor: 'db' }] },
@@ -57,7 +57,7 @@ test('it is retried, and may take longer than the deadline', () => {
   endMigration(world, 3);
   world.pass(1);
   endMigration(world, 0);
-  world.settle();
+  world.obey();
   expect([world.status().revision, states(world)]).toEqual([2, ['succeeded', 'failed', 'succeeded']]);
 });
 
@@ -84,7 +84,7 @@ test('neither a restart nor a rollback runs it', () => {
   const world = liveWorld();
   for (const decide of [restart, rollBack]) {
     world.ask(decide);
-    world.settle();
+    world.obey();
   }
   expect([world.status().revision, states(world)]).toEqual([3, ['succeeded']]);
 });

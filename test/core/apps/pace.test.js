@@ -1,19 +1,18 @@
 // How fast a rollout goes, and how much room it takes.
 import fc from '../../support/seeded.js';
 import { expect, test } from 'vitest';
-import { restart, rollBack } from '../../../src/core/apps/redeploy.js';
-import { scale } from '../../../src/core/apps/scale.js';
+import { restart, rollBack } from '../../../src/core/apps/deploy/redeploy.js';
+import { scale } from '../../../src/core/apps/deploy/scale.js';
 import { beginHold, endHold } from '../../../src/core/hold/hold.js';
 import { setDrain } from '../../../src/core/moves/drain.js';
-import { Cluster } from './cluster.js';
-import { World } from './world.js';
+import { oneCell, twoCells, World } from '../../support/world.js';
 
 const web = (command, fields) => ({ services: { web: { command, port: 80, instances: 4, ...fields } } });
 const starting = (world) => world.instances().filter(({ state, stopping }) => state === 'CLAIMED' && !stopping);
 
 function live(world, manifest) {
   world.apply(manifest);
-  if (world instanceof World) world.settle();
+  if (world instanceof World) world.obey();
   else world.obey();
   return world;
 }
@@ -27,7 +26,7 @@ test.each([
   { fields: { memory: '500MB', rollout: { surge: 0 } }, fewest: 3, most: 4 },
   { fields: { instances: 1, volumes: { data: 'data' } }, fewest: 0, most: 1 },
 ])('an update with $fields keeps $fewest serving, and runs $most at most', ({ fields, fewest, most }) => {
-  const cluster = live(new Cluster(), web('v1', fields));
+  const cluster = live(twoCells(), web('v1', fields));
   expect(cluster.plan(web('v2', fields)).fit).toMatchObject([{ name: 'web', fitting: fields.instances ?? 4 }]);
   cluster.apply(web('v2', fields));
   expect(cluster.obeyWatching()).toEqual({ fewest, most });
@@ -35,7 +34,7 @@ test.each([
 });
 
 test('on a full cluster an update stops nothing, as its plan says, and is undone at its deadline', () => {
-  const cluster = live(new Cluster(), web('v1', { memory: '500MB' }));
+  const cluster = live(twoCells(), web('v1', { memory: '500MB' }));
   const update = web('v2', { memory: '500MB' });
   expect(cluster.plan(update).fit).toEqual([
     { name: 'web', needed: 4, fitting: 0, obstacle: 'insufficient resources: memory' },
@@ -52,7 +51,7 @@ test('on a full cluster an update stops nothing, as its plan says, and is undone
 });
 
 test('a plan names what differs, and changes nothing', () => {
-  const cluster = live(new Cluster(), { ...web('v1', { env: { A: 'old' } }), jobs: { gone: { command: 'x' } } });
+  const cluster = live(twoCells(), { ...web('v1', { env: { A: 'old' } }), jobs: { gone: { command: 'x' } } });
   const written = cluster.changes.length;
   const { changes, fit } = cluster.plan(web('v1', { env: { A: 'new' }, instances: 9, memory: '250MB' }));
   expect(changes).toEqual([
@@ -72,7 +71,7 @@ test('a plan names what differs, and changes nothing', () => {
 });
 
 test('the deadline counts from the last progress, and never ends a first deploy unless it is set', () => {
-  const world = live(new World(), web('v1'));
+  const world = live(oneCell(), web('v1'));
   world.apply(web('v2', { rollout: { deadline: '10s' } }));
   for (let step = 0; step < 2; step++) {
     world.pass(9);
@@ -81,10 +80,10 @@ test('the deadline counts from the last progress, and never ends a first deploy 
   expect(world.status().state).toBe('deploying');
   world.pass(11);
   expect(world.status().services).toMatchObject([{ revision: 1, previous: 2, rollout: { phase: 'undoing' } }]);
-  world.settle();
+  world.obey();
   expect(world.desired()).toEqual(['web@1×4']);
 
-  const first = new World();
+  const first = oneCell();
   first.apply(web('v1', { memory: '600MB' }));
   first.pass(86_400);
   expect(first.status().state).toBe('deploying');
@@ -94,7 +93,7 @@ test.each([
   { crashes: false, want: ['web@1×2', 'web@2×3'] },
   { crashes: true, want: ['web@1×4'] },
 ])('canaries must outlast their checks before any old instance stops (crashes: $crashes)', ({ crashes, want }) => {
-  const world = live(new World(), web('v1'));
+  const world = live(oneCell(), web('v1'));
   live(world, web('v2', { rollout: { canaries: 2, deadline: '5s' }, health: { interval: '4s' } }));
   world.pass(11);
   expect([world.desired(), world.status().services[0].rollout]).toEqual([['web@1×4', 'web@2×2'], { phase: 'canary' }]);
@@ -104,7 +103,7 @@ test.each([
 });
 
 test('an old instance that is down does not hold up the update that mends it', () => {
-  const world = live(new World(), web('v1'));
+  const world = live(oneCell(), web('v1'));
   const first = () => world.instances().find(({ index }) => index === 0);
   while (first()) world.crash(first());
   live(world, web('v2'));
@@ -112,7 +111,7 @@ test('an old instance that is down does not hold up the update that mends it', (
 });
 
 test('a drain in mid-rollout keeps the minimum', () => {
-  const cluster = live(new Cluster(), web('v1'));
+  const cluster = live(twoCells(), web('v1'));
   cluster.apply(web('v2'));
   cluster.report(
     cluster.copies().find(({ state }) => state === 'CLAIMED'),
@@ -125,13 +124,13 @@ test('a drain in mid-rollout keeps the minimum', () => {
 
 test('a broken update of a service with volumes is undone, with never two copies', () => {
   const db = (command, volume) => web(command, { instances: 1, volumes: { [volume]: 'data' } });
-  const world = live(new World(), db('v1', 'data'));
+  const world = live(oneCell(), db('v1', 'data'));
   world.apply(db('v2', 'renamed'));
   expect(world.instances()).toMatchObject([{ stopping: true }]);
   world.finishStopping();
   world.crash(world.instances()[0]);
   expect(world.instances()).toHaveLength(1);
-  world.settle();
+  world.obey();
   expect([world.desired(), world.status().state]).toEqual([['web@1×1'], 'healthy']);
   expect(new Set(world.ordered.map(({ policy }) => policy.hostPort)).size).toBe(1);
   expect(world.ordered[0].policy).toMatchObject({
@@ -142,15 +141,15 @@ test('a broken update of a service with volumes is undone, with never two copies
 });
 
 test('rollback and restart are deploys, which keep the number of instances and say who made them', () => {
-  const world = live(new World(), web('v1'));
+  const world = live(oneCell(), web('v1'));
   expect(world.ask(rollBack).message).toContain('no earlier revision');
   live(world, web('v2'));
   world.ask(scale, { service: 'web', instances: 2 });
   world.ask(rollBack, { by: 'ana' });
   expect(world.ask(restart).message).toContain('is deploying');
-  world.settle();
+  world.obey();
   world.ask(restart, { service: 'web' });
-  world.settle();
+  world.obey();
   expect([world.desired(), world.ordered.at(-1).action.runAction.args]).toEqual([['web@4×2'], ['-c', 'v1']]);
   expect(world.status().revisions.slice(2)).toMatchObject([
     { cause: 'rollback to revision 1', by: 'ana' },
@@ -159,14 +158,14 @@ test('rollback and restart are deploys, which keep the number of instances and s
 });
 
 test('a deploy from before a hold waits for the resume', () => {
-  const world = live(new World(), web('v1'));
+  const world = live(oneCell(), web('v1'));
   world.apply(web('v2'));
   world.decide((state, context) => beginHold(state, 'restore', context));
   world.start();
   world.pass(3600);
   expect([world.desired(), world.status().deploy.waitingFor]).toEqual([['web@1×4', 'web@2×1'], 'skep resume']);
   world.decide(endHold);
-  world.settle();
+  world.obey();
   expect(world.desired()).toEqual(['web@2×4']);
 });
 
@@ -190,7 +189,7 @@ test('whatever is applied, rolled back or crashes as it starts, four serve, and 
   );
   fc.assert(
     fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
-      const world = live(new World(), web('a'));
+      const world = live(oneCell(), web('a'));
       for (const take of steps) {
         take(world);
         expect(world.instances().filter(({ routable }) => routable).length).toBeGreaterThanOrEqual(4);

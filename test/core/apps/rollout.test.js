@@ -1,17 +1,17 @@
 import fc from '../../support/seeded.js';
 import { expect, test } from 'vitest';
+import { remove } from '../../../src/core/apps/deploy/remove.js';
+import { scale } from '../../../src/core/apps/deploy/scale.js';
 import { apps, crashes, revisions } from '../../../src/core/apps/records.js';
-import { remove } from '../../../src/core/apps/remove.js';
-import { scale } from '../../../src/core/apps/scale.js';
 import { removeLrp } from '../../../src/core/lrps/desired.js';
 import { validate } from '../../../src/model/index.js';
-import { World } from './world.js';
+import { oneCell } from '../../support/world.js';
 
 const web = (command, fields) => ({ services: { web: { command, port: 80, instances: 2, ...fields } } });
 const states = (world) => world.status().revisions.map(({ state }) => state);
 
 function liveWorld(manifest = web('v1')) {
-  const world = new World();
+  const world = oneCell();
   world.apply(manifest);
   world.start();
   return world;
@@ -47,7 +47,7 @@ test('a crash withdraws the new revision of every service, and says why', () => 
   world.start(webs);
   world.crash(api);
   expect(world.desired()).toEqual(['api@1×1', 'web@1×2', 'web@2×1']);
-  world.settle();
+  world.obey();
   expect(world.desired()).toEqual(['api@1×1', 'web@1×2']);
   expect(world.status().revisions[1]).toMatchObject({ crash: { service: 'api', exitCode: 7, lastLines: ['boom'] } });
   world.apply(both('v1'));
@@ -146,7 +146,7 @@ test('whatever happens, a live service is never without its LRP, and a removal l
   );
   fc.assert(
     fc.property(fc.array(step, { maxLength: 30, size: 'max' }), (steps) => {
-      const world = new World();
+      const world = oneCell();
       for (const take of steps) {
         take(world);
         const live = revisions.get(world.state, `shop/${world.status()?.revision}`)?.services ?? [];

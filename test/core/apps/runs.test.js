@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { artifacts } from '../../../src/core/apps/artifacts.js';
+import { remove } from '../../../src/core/apps/deploy/remove.js';
+import { KEPT_RUNS } from '../../../src/core/apps/jobs/run-controller.js';
+import { beginRun } from '../../../src/core/apps/jobs/runs.js';
 import { runs } from '../../../src/core/apps/records.js';
-import { remove } from '../../../src/core/apps/remove.js';
-import { KEPT_RUNS } from '../../../src/core/apps/run-controller.js';
-import { beginRun } from '../../../src/core/apps/runs.js';
 import { convergeTasks, DEFAULT_TASK_LIMITS } from '../../../src/core/convergence/tasks.js';
 import { accept } from '../../../src/core/decision.js';
-import { World } from './world.js';
+import { oneCell } from '../../support/world.js';
 
 const begin = (world, request) => world.decide((state, context) => beginRun(state, request, context));
 const upload = (world, sha256) =>
@@ -15,14 +15,14 @@ const stored = (world) => [...artifacts.all(world.state).keys()];
 const JOB = { jobs: { report: { command: 'report', source: '.', memory: '600MB' } } };
 
 function worldWithJob() {
-  const world = new World();
+  const world = oneCell();
   upload(world, 'first');
   world.apply(JOB, { '.': 'first' });
   return world;
 }
 
 test("a run's exit code outlives its task and a restart, and its id starts nothing twice", () => {
-  const world = new World();
+  const world = oneCell();
   begin(world, { id: 'one', command: ['false'] });
   world.endTask('one', 3);
   world.pass(200);
@@ -46,7 +46,7 @@ test('a run waits for room, and says so', () => {
 });
 
 test('the history of runs is bounded', () => {
-  const world = new World();
+  const world = oneCell();
   const ended = (id) => ({
     id,
     state: 'succeeded',
@@ -79,7 +79,7 @@ test('removing an app cancels its runs and drops its artifacts', () => {
 });
 
 test('an upload that no apply uses is dropped after an hour, and an apply then says so', () => {
-  const world = new World();
+  const world = oneCell();
   upload(world, 'first');
   world.pass(3500);
   expect(stored(world)).toEqual(['first']);

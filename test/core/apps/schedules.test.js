@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
+import { remove } from '../../../src/core/apps/deploy/remove.js';
+import { KEPT_RUNS_OF_A_JOB } from '../../../src/core/apps/jobs/run-controller.js';
+import { beginRun, stopRun } from '../../../src/core/apps/jobs/runs.js';
+import { timetables } from '../../../src/core/apps/jobs/schedules.js';
 import { runs } from '../../../src/core/apps/records.js';
-import { remove } from '../../../src/core/apps/remove.js';
-import { KEPT_RUNS_OF_A_JOB } from '../../../src/core/apps/run-controller.js';
-import { beginRun, stopRun } from '../../../src/core/apps/runs.js';
-import { timetables } from '../../../src/core/apps/schedules.js';
 import { beginHold, endHold } from '../../../src/core/hold/hold.js';
-import { World } from './world.js';
+import { oneCell } from '../../support/world.js';
 
 const HOUR = 3600;
 const states = (world) => world.runs().map(({ state }) => state);
 const times = (world) => world.runs().map(({ scheduledFor }) => scheduledFor.slice(5, 16));
 
 function worldWith(job, time = '2027-01-01T00:00:30Z') {
-  const world = new World(time);
+  const world = oneCell(time);
   world.apply({ jobs: { report: { command: 'report', ...job } } });
   return world;
 }

@@ -1,15 +1,14 @@
 import { expect, test } from 'vitest';
-import { concealed } from '../../../src/core/apps/conceal.js';
+import { rollBack } from '../../../src/core/apps/deploy/redeploy.js';
+import { remove } from '../../../src/core/apps/deploy/remove.js';
+import { removeSecret, setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
+import { beginRun } from '../../../src/core/apps/jobs/runs.js';
 import { pinnedValues } from '../../../src/core/apps/records.js';
-import { rollBack } from '../../../src/core/apps/redeploy.js';
-import { remove } from '../../../src/core/apps/remove.js';
-import { beginRun } from '../../../src/core/apps/runs.js';
-import { removeSecret, setSecret } from '../../../src/core/apps/secret-changes.js';
-import { listSecrets } from '../../../src/core/apps/secrets.js';
+import { listSecrets } from '../../../src/core/apps/secrets/secrets.js';
+import { concealed } from '../../../src/core/apps/values/conceal.js';
 import { routesOfRecord } from '../../../src/core/routing/table.js';
 import { routesFrom } from '../../../src/model/route-values.js';
-import { Cluster } from './cluster.js';
-import { envOf, World } from './world.js';
+import { envOf, oneCell, twoCells, World } from '../../support/world.js';
 
 const env = { KEY: 'key=${{ secrets.key }};$${{ secrets.key }}' };
 const SHOP = {
@@ -20,10 +19,10 @@ const set = (world, value) => world.ask(setSecret, { name: 'key', value });
 const lastKey = (world) => envOf(world.ordered.at(-1)).KEY.split(';')[0];
 
 function liveWorld(value = 'first-value') {
-  const world = new World();
+  const world = oneCell();
   set(world, value);
   world.apply(SHOP);
-  world.settle();
+  world.obey();
   return world;
 }
 
@@ -57,10 +56,10 @@ test('a change rolls only its users, and a rollback brings the old value back', 
   const world = liveWorld();
   expect(set(world, 'first-value')).toEqual({ version: 1 });
   expect(set(world, 'second')).toMatchObject({ version: 2, deploy: { revision: 2 } });
-  world.settle();
+  world.obey();
   expect([world.desired(), lastKey(world)]).toEqual([['api@1×1', 'web@2×1'], 'key=second']);
   world.ask(rollBack);
-  world.settle();
+  world.obey();
   expect(lastKey(world)).toBe('key=first-value');
   expect(world.apply(SHOP).changes).toContainEqual(
     expect.objectContaining({ name: 'web', fields: [{ key: 'secrets.key', change: 'changed' }] }),
@@ -71,14 +70,14 @@ test('after a bad value was undone, an instance that restarts gets the good one'
   const world = liveWorld();
   set(world, 'bad');
   world.crash(world.instances().find(({ state }) => state === 'CLAIMED'));
-  world.settle();
+  world.obey();
   world.restart();
   world.crash(world.instances().find(({ processGuid }) => processGuid.includes('web')));
   expect(lastKey(world)).toBe('key=first-value');
 });
 
 test('a missing secret is refused by name, one in use stays, and no copy outlives the app', () => {
-  expect(new World().apply(SHOP).message).toContain('skep secret set shop/key');
+  expect(oneCell().apply(SHOP).message).toContain('skep secret set shop/key');
   const world = liveWorld();
   world.ask(beginRun, { id: 'one', name: 'report' });
   expect(world.ask(removeSecret, { name: 'key' }).message).toContain('uses the secret key');
@@ -95,7 +94,7 @@ const addressOf = (name) => `\${{ services.${name}.host }}:\${{ services.${name}
 const routesOf = (cluster, at) => routesOfRecord(cluster.state.desired.get(cluster.status().services[at].processGuid));
 
 test("a service's address is a port of the router, which it gets without a restart and keeps", () => {
-  const cluster = new Cluster();
+  const cluster = twoCells();
   const db = { command: 'db', port: 5432 };
   cluster.apply({ services: { db } });
   cluster.obey();
@@ -118,7 +117,9 @@ test("a service's address is a port of the router, which it gets without a resta
 
 test('services with volumes are found on their cells, even by each other, through any egress', () => {
   const stacks = [{ name: 'box', host: false }];
-  const cluster = new Cluster({ a: { address: '10.0.1.1', labels: {}, stacks }, b: { address: '10.0.1.2', stacks } });
+  const cluster = new World({
+    cells: { a: { address: '10.0.1.1', labels: {}, stacks }, b: { address: '10.0.1.2', stacks } },
+  });
   const store = { command: 'store', stack: 'box', egress: [], port: 1, volumes: { data: '/data' } };
   cluster.apply({ env: { DB: addressOf('db'), CACHE: addressOf('cache') }, services: { db: store, cache: store } });
   cluster.obey();
@@ -135,7 +136,7 @@ test('services with volumes are found on their cells, even by each other, throug
 });
 
 test('a route has one holder, and changes without a restart', () => {
-  const cluster = new Cluster();
+  const cluster = twoCells();
   cluster.joinRouter();
   const routed = (app, ...routes) => cluster.apply({ app, services: { web: { command: 'web', port: 80, routes } } });
   cluster.desire('raw', { ports: [80], routes: routesFrom({ 'cf-router': [{ hostnames: ['raw.test'] }] }) });

@@ -1,0 +1,72 @@
+import type { Applied } from '../../../api/apps/apps.js';
+import type { ResourceConsent } from '../../../api/resources.js';
+import { NO_DECLARATIONS } from '../../../manifest/declarations.js';
+import { type Manifest, same } from '../../../manifest/manifest.js';
+import { answering, type Context, type Decision, refuse } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { artifacts, artifactsOf } from '../artifacts.js';
+import { type App, apps, contentOf, goalOf, type Revision, valuesOf } from '../records.js';
+import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
+import { beginDeploy } from './begin.js';
+import { differenceFromLive } from './difference.js';
+import { needsPreparing } from './preparations.js';
+import type { DeployRequest } from './request.js';
+import { saveApp } from './save.js';
+
+/** The app as it is, or would first be, and what the manifest asks of it. Its specs have their artifacts filled in. */
+export function requestFor(
+  state: State,
+  { app: name, ...manifest }: Manifest,
+  { nowNs }: Context,
+  consent?: ResourceConsent,
+): { app: App; request: DeployRequest } {
+  const app = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
+  // Only what a folder holds counts, not where it was.
+  const content: Revision = {
+    ...manifest,
+    services: manifest.services.map(({ source, ...service }) => service),
+    jobs: manifest.jobs.map(({ source, ...job }) => job),
+    // Nor do the lines that resources stand on.
+    resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },
+  };
+  const resources = { ...consent, declarations: manifest.resources ?? NO_DECLARATIONS };
+  return { app, request: { content, secrets: currentSecrets(state, name, content), resources } };
+}
+
+function butForInstances(content: Revision): Revision {
+  return { ...content, services: content.services.map((service) => ({ ...service, instances: 0 })) };
+}
+
+function repeatsLast(state: State, app: App, { content, secrets }: DeployRequest): boolean {
+  const last = app.revisions.at(-1);
+  return (
+    last !== undefined &&
+    last.state !== 'failed' &&
+    same(butForInstances(contentOf(state, app, last)), butForInstances(content)) &&
+    same(onlySecrets(valuesOf(state, app, last.number)), secrets)
+  );
+}
+
+export function applyManifest(
+  state: State,
+  manifest: Manifest,
+  context: Context,
+  by?: string,
+  consent?: ResourceConsent,
+): Decision<Applied> {
+  const { app, request } = requestFor(state, manifest, context, consent);
+  const { content, secrets } = request;
+  const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
+  if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
+  if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
+  if (app.deploy?.preparing ?? needsPreparing(state, app, request)) {
+    return beginDeploy(state, app, { ...request, by, repeats: app.deploy ? app.deploy.repeats : true }, context);
+  }
+
+  const wanted = new Map(content.services.map(({ name, instances }) => [goalOf(app.lrps, name), instances]));
+  const lrps = app.lrps.map((lrp) => ({ ...lrp, instances: wanted.get(lrp) ?? lrp.instances }));
+  const changes = differenceFromLive(state, app, content, secrets);
+  const applied = { app: app.name, revision: app.revisions.at(-1)!.number, time: isoTime(context.nowNs), changes };
+  return answering(applied, saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context));
+}

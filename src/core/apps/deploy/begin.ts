@@ -1,0 +1,133 @@
+// How every deploy begins, whether an apply, a rollback, a restart or a changed secret is behind it.
+import type { Applied } from '../../../api/apps/apps.js';
+import type { RevisionStatus } from '../../../api/apps/status.js';
+import { same, type Service } from '../../../manifest/manifest.js';
+import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { processGuidFor } from '../process-guids.js';
+import { type App, goalOf, type Revision, type ServiceLrp, serviceOf, type Values, valuesOf } from '../records.js';
+import { routeConflicts } from '../routes.js';
+import { holdsCertificateAndKey } from '../secrets/certificates.js';
+import { certificatesIn, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
+import { withPorts } from '../values/addresses.js';
+import { pinAll, valuesUsedBy } from '../values/values.js';
+import { differenceFromLive } from './difference.js';
+import { beginPreparing, needsPreparing } from './preparations.js';
+import type { DeployRequest } from './request.js';
+import { saveApp } from './save.js';
+
+const DEFAULT_SURGE = 1;
+
+export function withCurrentInstances(app: App, content: Revision): Revision {
+  if (app.deploy?.preparing) return content;
+  const current = (service: Service): number => goalOf(app.lrps, service.name)?.instances ?? service.instances;
+  return { ...content, services: content.services.map((service) => ({ ...service, instances: current(service) })) };
+}
+
+export function surgeOf({ spec, rollout }: Service): number {
+  return spec.volumes ? 0 : (rollout?.surge ?? DEFAULT_SURGE);
+}
+
+/** Everything that keeps this deploy from beginning. */
+export function obstaclesTo(state: State, app: App, { content, secrets }: DeployRequest): string[] {
+  const unset = (name: string): string =>
+    `the secret ${name} is not set. Set it with: skep secret set ${app.name}/${name}`;
+  const certificates = certificatesIn(content).flatMap((name) => {
+    const value = secretValue(state, app.name, name);
+    if (value === undefined) return unset(name);
+    return holdsCertificateAndKey(value)
+      ? []
+      : `the secret ${name} must hold a certificate and its key, in PEM, for "tls"`;
+  });
+  const missing = secretsIn(content).filter((name) => !(secretReference(name) in secrets));
+  return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content)];
+}
+
+/** Each service keeps an LRP that already has its spec and values, or else gets a new one that has yet to start. */
+function lrpsFor(state: State, app: App, content: Revision, values: Values, { nowNs }: Context): ServiceLrp[] {
+  const revision = app.revisions.at(-1)!.number;
+  const kept = new Map<ServiceLrp, ServiceLrp>();
+  const added: ServiceLrp[] = [];
+  for (const service of content.services) {
+    const { name, spec, instances } = service;
+    const settings = { instances, surge: surgeOf(service) };
+    const fits = (lrp: ServiceLrp): boolean =>
+      lrp.service === name &&
+      lrp.role !== 'outgoing' &&
+      same(serviceOf(state, app, lrp).spec, spec) &&
+      same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
+    const lrp = app.deploy?.restarts?.includes(name) ? undefined : app.lrps.findLast(fits);
+    if (lrp) kept.set(lrp, { ...lrp, ...settings });
+    else {
+      const processGuid = processGuidFor({ app: app.name, name, revision }, nowNs);
+      added.push({
+        service: name,
+        revision,
+        processGuid,
+        role: 'incoming',
+        count: 0,
+        ...settings,
+        hasVolumes: spec.volumes && true,
+      });
+    }
+  }
+  const others = (lrp: ServiceLrp): ServiceLrp => (lrp.role === 'incoming' ? { ...lrp, role: 'outgoing' } : lrp);
+  return [...app.lrps.map((lrp) => kept.get(lrp) ?? others(lrp)), ...added];
+}
+
+/** Ends the first phase: gives the deploying revision its addresses, values and LRPs. A text says why it cannot. */
+export function assignLrps(
+  state: State,
+  before: App,
+  content: Revision,
+  secrets: Values,
+  context: Context,
+): { app: App; values: Values } | string {
+  const app = withPorts(state, before, content, context);
+  if (!app) return 'no port is left for a private address';
+  const { values, missing } = pinAll(state, app, content, secrets);
+  if (missing.length > 0) return `there is no value for ${missing.join(', ')}`;
+  const lrps = lrpsFor(state, app, content, values, context);
+  const { repeats, skipsJobs, done, runs } = app.deploy!;
+  const isIdle = repeats && !lrps.some(({ role }) => role === 'incoming');
+  // Only now is it known which services get a new value from a resource.
+  const last = app.revisions.at(-1)!;
+  const renewed = lrps.filter(({ revision }) => revision === last.number).map(({ service }) => service);
+  const revisions = app.revisions.with(-1, { ...last, changed: [...new Set([...last.changed, ...renewed])] });
+  return { app: { ...app, revisions, lrps, deploy: { done, runs, skipsJobs: isIdle ? true : skipsJobs } }, values };
+}
+
+function superseded(revision: RevisionStatus): RevisionStatus {
+  return revision.state === 'deploying' ? { ...revision, state: 'superseded' } : revision;
+}
+
+/** Makes a revision, which `RolloutController` takes from there. */
+export function beginDeploy(state: State, before: App, request: DeployRequest, context: Context): Decision<Applied> {
+  const obstacles = obstaclesTo(state, before, request);
+  if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
+  const { content, secrets, by, cause, resources, ...how } = request;
+  const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];
+  const changes = differenceFromLive(state, before, content, secrets);
+  const changed = changes
+    .filter(({ name, change }) => change !== 'unchanged' || how.restarts?.includes(name))
+    .map(({ name }) => name);
+  const preparing: App = {
+    ...before,
+    revisions: [
+      ...before.revisions.map(superseded),
+      { number, createdAt: time, state: 'deploying', by, cause, changed },
+    ],
+    lrps: before.lrps.map(({ started, ...lrp }) => lrp),
+    deploy: { ...how, preparing: true, done: [], runs: [] },
+  };
+  const next = needsPreparing(state, before, request)
+    ? { app: preparing, values: secrets }
+    : assignLrps(state, preparing, content, secrets, context);
+  if (typeof next === 'string') return refuse('InvalidRequest', next);
+  const saved = saveApp(state, next.app, context, { content, values: next.values });
+  return answering(
+    { app: before.name, revision: number, time, changes },
+    together([saved, beginPreparing(state, before, request, context)]),
+  );
+}

@@ -1,0 +1,47 @@
+// The first phase of a deploy. Nothing of a revision starts, and its late values are not read, until it is over.
+import { type Context, type Decision, together } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import type { App } from '../records.js';
+import { beginResources, needsProviders } from '../resources/deploy.js';
+import { resourceDeploys } from '../resources/records.js';
+import type { DeployRequest } from './request.js';
+
+export type Readiness =
+  | { readonly kind: 'ready' }
+  /** `what` completes "waiting for …". */
+  | { readonly kind: 'waiting'; readonly what: string }
+  | { readonly kind: 'failed'; readonly reason: string };
+
+export interface Preparation {
+  /** Whether this deploy has anything to wait for. If so, even a repeated apply makes a revision. */
+  isNeeded(state: State, app: App, request: DeployRequest): boolean;
+  /** Decided together with every new revision, needed or not. It may refuse the deploy. */
+  begin(state: State, app: App, request: DeployRequest, context: Context): Decision;
+  /** Asked again whenever any document has changed, for as long as `app.deploy.preparing` is set. */
+  readiness(state: State, app: App, revision: number): Readiness;
+}
+
+const resourcePreparation: Preparation = {
+  isNeeded: (state, app, request) => needsProviders(state, app.name, request.resources),
+  begin: (state, app, request, context) => beginResources(state, app.name, request.resources, context),
+  readiness(state, app) {
+    const deploy = resourceDeploys.get(state, app.name);
+    if (deploy?.state === 'pending') return { kind: 'waiting', what: 'its resources' };
+    return deploy?.state === 'failed' ? { kind: 'failed', reason: deploy.failure! } : { kind: 'ready' };
+  },
+};
+
+const PREPARATIONS: readonly Preparation[] = [resourcePreparation];
+
+export function needsPreparing(state: State, app: App, request: DeployRequest): boolean {
+  return PREPARATIONS.some((preparation) => preparation.isNeeded(state, app, request));
+}
+
+export function beginPreparing(state: State, app: App, request: DeployRequest, context: Context): Decision {
+  return together(PREPARATIONS.map((preparation) => preparation.begin(state, app, request, context)));
+}
+
+export function readinessOf(state: State, app: App, revision: number): Readiness {
+  const all = PREPARATIONS.map((preparation) => preparation.readiness(state, app, revision));
+  return all.find(({ kind }) => kind === 'failed') ?? all.find(({ kind }) => kind === 'waiting') ?? { kind: 'ready' };
+}

@@ -1,0 +1,42 @@
+import { accept, type Context, type Decision, inSlices, refuse, together } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import { stopRun } from '../jobs/runs.js';
+import { apps, noSuchApp, runs, type ServiceLrp } from '../records.js';
+import { markUnwanted } from '../resources/deploy.js';
+import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js';
+import { saveApp } from './save.js';
+
+/** The app's document stays until its instances have stopped. */
+export function remove(state: State, name: string, context: Context): Decision {
+  const app = apps.get(state, name);
+  if (!app) return noSuchApp(state, name);
+  const lrps = app.lrps.map((lrp): ServiceLrp => ({ ...lrp, role: 'outgoing', count: 0 }));
+  const unfinished = [...runs.all(state).values()].filter((run) => run.app === name && !run.endedAt);
+  return together([
+    saveApp(state, { ...app, revisions: [], lrps, deploy: undefined }, context),
+    inSlices(
+      unfinished.map(({ id }) => id),
+      stopRun,
+    )(state, context),
+  ]);
+}
+
+/** Resources that could not be deleted outlive their app, and removing it again retries them. */
+export function removeWithResources(
+  state: State,
+  { app, deleteResources }: { app: string; deleteResources?: boolean },
+  context: Context,
+): Decision {
+  const records = resourcesOf(state, app);
+  const names = records.filter(mayExist).map(({ name }) => name);
+  if (names.length > 0 && !deleteResources) {
+    return refuse('ResourceConflict', `removing ${app} would delete ${names.join(', ')}, which was not confirmed`);
+  }
+  return together([
+    records.length > 0 && !apps.get(state, app) ? accept() : remove(state, app, context),
+    accept([
+      ...records.filter(({ stage }) => stage !== 'deleting').map((record) => markUnwanted(state, record)),
+      ...(resourceDeploys.get(state, app) ? [resourceDeploys.put(state, app, undefined)] : []),
+    ]),
+  ]);
+}

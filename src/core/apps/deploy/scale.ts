@@ -1,0 +1,30 @@
+import { answering, type Context, type Decision, refuse } from '../../decision.js';
+import { noting } from '../../notes.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { apps, noSuchApp, noSuchWork } from '../records.js';
+import { saveApp } from './save.js';
+
+/** During a deploy this scales both revisions, so that the number holds whichever of them stays. */
+export function scale(
+  state: State,
+  { app: name, service, instances }: { app: string; service: string; instances: number },
+  context: Context,
+): Decision<{ before: number; time: string }> {
+  const app = apps.get(state, name);
+  if (!app) return noSuchApp(state, name);
+  const desired = app.lrps.filter(({ role }) => role !== 'outgoing');
+  const own = desired.filter((lrp) => lrp.service === service);
+  const newest = own.at(-1);
+  if (!newest) return noSuchWork(name, 'running service', service, [...new Set(desired.map((lrp) => lrp.service))]);
+  if (app.deploy?.preparing) return refuse('ResourceConflict', `${name} is preparing a deploy. Scale it after that.`);
+  if (instances > 1 && own.some(({ hasVolumes }) => hasVolumes)) {
+    return refuse('InvalidRequest', `${name}/${service} has volumes, so it cannot have more than one instance`);
+  }
+  const answer = { before: newest.instances, time: isoTime(context.nowNs) };
+  const lrps = app.lrps.map((lrp) => (own.includes(lrp) ? { ...lrp, instances } : lrp));
+  const saved = answering(answer, saveApp(state, { ...app, lrps }, context));
+  if (answer.before === instances) return saved;
+  const message = `scaled from ${answer.before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;
+  return noting({ type: 'service-scaled', level: 'change', message, app: name, name: service }, saved);
+}

@@ -1,0 +1,90 @@
+import { MAX_SECRETS_PER_APP, type SecretSet } from '../../../api/apps/secrets.js';
+import { accept, answering, type Context, type Decision, refuse, together } from '../../decision.js';
+import { noting } from '../../notes.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { activeContents, apps, contentOf, currentRevision, valuesOf } from '../records.js';
+import { afterSecretChange } from '../resources/deploy.js';
+import { holdsCertificateAndKey } from '../secrets/certificates.js';
+import { certificatesIn, listSecrets, onlySecrets, secretReference, secrets, secretsIn } from '../secrets/secrets.js';
+import { beginDeploy, withCurrentInstances } from './begin.js';
+
+interface SecretName {
+  readonly app: string;
+  readonly name: string;
+}
+
+function store(
+  state: State,
+  { app, name }: SecretName,
+  value: string,
+  by: string | undefined,
+  context: Context,
+): Decision<number> {
+  const key = `${app}/${name}`;
+  const before = secrets.get(state, key);
+  if (before?.value === value) return answering(before.version, accept());
+  if (!before && listSecrets(state, app).length >= MAX_SECRETS_PER_APP) {
+    return refuse('InvalidRequest', `an app may have at most ${MAX_SECRETS_PER_APP} secrets`);
+  }
+  const version = (before?.version ?? 0) + 1;
+  const stored = accept([secrets.put(state, key, { value, version, updatedAt: isoTime(context.nowNs), by })]);
+  return answering(
+    version,
+    noting({ type: 'secret-set', level: 'change', message: `set the secret ${name}`, app }, stored),
+  );
+}
+
+/** Stores a secret and, if the app's work has another value of it, deploys that work again. */
+export function setSecret(
+  state: State,
+  { value, by, ...secret }: SecretName & { value: string; by?: string },
+  context: Context,
+): Decision<SecretSet> {
+  const app = apps.get(state, secret.app);
+  if (
+    app &&
+    !holdsCertificateAndKey(value) &&
+    activeContents(state, app).flatMap(certificatesIn).includes(secret.name)
+  ) {
+    return refuse(
+      'InvalidRequest',
+      `a route's "tls" names ${secret.name}, so it must hold a certificate and its key, in PEM`,
+    );
+  }
+  const stored = store(state, secret, value, by, context);
+  if (!stored.ok) return stored;
+  const base = app && currentRevision(app);
+  const reference = secretReference(secret.name);
+  const kept = base ? onlySecrets(valuesOf(state, app, base.number)) : {};
+  if (!base || (kept[reference] ?? value) === value) return answering({ version: stored.value }, stored);
+
+  const content = withCurrentInstances(app, contentOf(state, app, base));
+  const cause = `the secret ${secret.name} changed`;
+  const resources = afterSecretChange(state, app.name, content, reference);
+  const deploy = beginDeploy(
+    state,
+    app,
+    { content, secrets: { ...kept, [reference]: value }, resources, by, cause },
+    context,
+  );
+  return deploy.ok ? answering({ version: stored.value, deploy: deploy.value }, together([stored, deploy])) : deploy;
+}
+
+export function removeSecret(state: State, { app: appName, name }: SecretName): Decision {
+  const key = `${appName}/${name}`;
+  if (!secrets.get(state, key))
+    return refuse('ResourceNotFound', `there is no secret ${key}. skep secret list shows them.`);
+  const app = apps.get(state, appName);
+  if (
+    app &&
+    activeContents(state, app).some((content) => [...secretsIn(content), ...certificatesIn(content)].includes(name))
+  ) {
+    return refuse('ResourceConflict', `${appName} uses the secret ${name}. Apply a manifest without it first.`);
+  }
+  const removed = accept([secrets.put(state, key, undefined)]);
+  return noting(
+    { type: 'secret-removed', level: 'change', message: `removed the secret ${name}`, app: appName },
+    removed,
+  );
+}

@@ -1,0 +1,151 @@
+// The next thing to do for an app. A deploy is prepared, then runs its jobs and rolls its services in the order that
+// `after` gives, and then goes live.
+import type { Job, Service } from '../../../manifest/manifest.js';
+import { accept, type Context, type Decision, together } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import { assignLrps } from '../deploy/begin.js';
+import { readinessOf } from '../deploy/preparations.js';
+import { saveApp } from '../deploy/save.js';
+import { deployRunOf, newJobRun } from '../jobs/runs.js';
+import {
+  type App,
+  contentOf,
+  goalOf,
+  lrpsByService,
+  revisionIn,
+  runs,
+  type ServiceLrp,
+  serviceOf,
+  valuesOf,
+} from '../records.js';
+import { completed, failed } from './endings.js';
+import { awaitedBy, earlyHomes, unfinishedIn, unknownTo } from './ordering.js';
+import { roll, type Roll, standStill } from './roll.js';
+
+export interface Outlook {
+  /** Absent when there is nothing to do for now. */
+  readonly decision?: Decision;
+  /** When time alone will change that. */
+  readonly wakeAtNs?: bigint;
+  /** It waits for something outside the app, such as a router. */
+  readonly isBlocked?: boolean;
+  /** Set while a deploy should be getting on. It rises when it does. */
+  readonly progress?: number;
+}
+
+function rollAll(state: State, app: App, { nowNs }: Context): { rolled: App; rolls: Map<string, Roll> } {
+  const deploying = new Map(contentOf(state, app, revisionIn(app, 'deploying')).services.map((one) => [one.name, one]));
+  const counts = new Map<ServiceLrp, number>();
+  const rolls = new Map<string, Roll>();
+  for (const [name, lrps] of lrpsByService(app)) {
+    const goal = goalOf(lrps, name);
+    let next: ReadonlyMap<ServiceLrp, number> = new Map(lrps.map((lrp) => [lrp, 0]));
+    if (goal?.role === 'incoming' && !goal.started) next = standStill(state, lrps);
+    else if (goal) {
+      const service = goal.role === 'incoming' ? deploying.get(name)! : serviceOf(state, app, goal);
+      rolls.set(
+        name,
+        roll(
+          state,
+          goal,
+          lrps.filter((lrp) => lrp !== goal),
+          service,
+          nowNs,
+        ),
+      );
+      next = rolls.get(name)!.counts;
+    }
+    for (const [lrp, count] of next) if (count !== lrp.count) counts.set(lrp, count);
+  }
+  const lrps = app.lrps.map((lrp) => (counts.has(lrp) ? { ...lrp, count: counts.get(lrp)! } : lrp));
+  return { rolled: counts.size > 0 ? { ...app, lrps } : app, rolls };
+}
+
+function prepare(state: State, app: App, context: Context): Outlook {
+  const revision = revisionIn(app, 'deploying')!;
+  const readiness = readinessOf(state, app, revision.number);
+  if (readiness.kind === 'waiting') return { isBlocked: true };
+  const next =
+    readiness.kind === 'failed'
+      ? readiness.reason
+      : assignLrps(state, app, contentOf(state, app, revision), valuesOf(state, app, revision.number), context);
+  if (typeof next === 'string') return { decision: saveApp(state, failed(app, { reason: next }), context) };
+  return { decision: saveApp(state, next.app, context, { values: next.values }) };
+}
+
+function withDone(app: App, names: readonly string[]): App {
+  return { ...app, deploy: { ...app.deploy!, done: [...app.deploy!.done, ...names] } };
+}
+
+function advanceJob(state: State, app: App, job: Job, context: Context): Decision | undefined {
+  const deploy = app.deploy!;
+  const run = deployRunOf(state, app, job.name);
+  if (deploy.skipsJobs ?? run?.state === 'succeeded') return saveApp(state, withDone(app, [job.name]), context);
+  if (run?.endedAt) {
+    const reason = `the job ${job.name} ${run.state === 'failed' ? `failed: ${run.reason}` : 'was cancelled'}`;
+    return saveApp(state, failed(app, { reason, culprit: job.name, run: run.id }), context);
+  }
+  const revision = revisionIn(app, 'deploying')!;
+  if (run ?? unknownTo(state, job, valuesOf(state, app, revision.number)).length > 0) return undefined;
+  // The migration of a superseded revision is left to finish, and two must not run at once.
+  for (const other of runs.all(state).values()) {
+    if (!other.endedAt && other.trigger === 'deploy' && other.app === app.name && other.name === job.name)
+      return undefined;
+  }
+  const id = context.newGuid();
+  return together([
+    saveApp(state, { ...app, deploy: { ...deploy, runs: [...deploy.runs, [job.name, id]] } }, context),
+    newJobRun(state, app, revision.number, job, { id, trigger: 'deploy', by: revision.by }, context),
+  ]);
+}
+
+function advanceDeploy(state: State, app: App, rolls: ReadonlyMap<string, Roll>, context: Context): Outlook {
+  const revision = revisionIn(app, 'deploying')!;
+  const [content, values] = [contentOf(state, app, revision), valuesOf(state, app, revision.number)];
+  const unfinished = unfinishedIn(app, content);
+  const saved = (next: App): Outlook => ({ decision: saveApp(state, next, context) });
+  if (unfinished.services.length + unfinished.jobs.length === 0) return saved(completed(app, content));
+
+  const isDue = (work: Service | Job): boolean => awaitedBy(app, work).length === 0;
+  const [services, jobs] = [unfinished.services.filter(isDue), unfinished.jobs.filter(isDue)];
+  const done = services.filter(({ name }) => rolls.get(name)?.isDone);
+  if (done.length > 0)
+    return saved(
+      withDone(
+        app,
+        done.map(({ name }) => name),
+      ),
+    );
+  const waiting = services.filter(({ name }) => !rolls.has(name));
+  const starting = new Set(
+    waiting.filter((one) => unknownTo(state, one, values).length === 0).map(({ name }) => goalOf(app.lrps, name)),
+  );
+  if (starting.size > 0)
+    return saved({ ...app, lrps: app.lrps.map((lrp) => (starting.has(lrp) ? { ...lrp, started: true } : lrp)) });
+  for (const job of jobs) {
+    const decision = advanceJob(state, app, job, context);
+    if (decision) return { decision };
+  }
+
+  const unknown = new Set([...waiting, ...jobs].flatMap((work) => unknownTo(state, work, values)));
+  for (const service of content.services) {
+    const isNeededEarly = unknown.has(`services.${service.name}.host`) && !goalOf(app.lrps, service.name)?.count;
+    const homes = isNeededEarly ? earlyHomes(state, app, service) : [];
+    if (homes.length > 0) return { decision: accept(homes) };
+  }
+  // A job has its own timeout.
+  const isWorking = jobs.some(({ name }) => deployRunOf(state, app, name)?.state === 'running');
+  const proven = app.lrps.reduce((sum, lrp) => sum + (lrp.started ? rolls.get(lrp.service)!.proven : 0), 0);
+  return { isBlocked: unknown.size > 0, progress: isWorking ? undefined : app.deploy!.done.length + proven };
+}
+
+export function advance(state: State, app: App, context: Context): Outlook {
+  const { rolled, rolls } = rollAll(state, app, context);
+  const decision = saveApp(state, rolled, context);
+  if (!decision.ok || decision.changes.length > 0) return { decision };
+  if (!app.deploy) return {};
+  if (app.deploy.preparing) return prepare(state, app, context);
+  const outlook = advanceDeploy(state, app, rolls, context);
+  const [wakeAtNs] = [...rolls.values()].flatMap(({ nextAtNs }) => nextAtNs ?? []).sort((a, b) => Number(a - b));
+  return wakeAtNs === undefined ? outlook : { ...outlook, wakeAtNs, progress: undefined };
+}

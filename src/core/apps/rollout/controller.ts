@@ -1,0 +1,109 @@
+import type { Crash } from '../../../api/apps/status.js';
+import { Alarms } from '../../alarms.js';
+import type { Controller } from '../../controller.js';
+import {
+  accept,
+  type Change,
+  type Context,
+  type Decision,
+  type DocumentChange,
+  type SlotChange,
+} from '../../decision.js';
+import { holds } from '../../hold/hold.js';
+import type { State } from '../../state/state.js';
+import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { saveApp } from '../deploy/save.js';
+import { ownerOf } from '../process-guids.js';
+import { type App, apps, crashes, runs } from '../records.js';
+import { advance } from './advance.js';
+import { deadlineOf } from './deadline.js';
+import { failed } from './endings.js';
+import { isPaused } from './waits.js';
+
+function crashIn({ index, before, after, crash }: SlotChange, service: string): Crash {
+  const { message, sinceNs } = after.ordinary!;
+  const { exitCode, lastLines = [] } = crash?.outcome ?? {};
+  const cellId = before.ordinary!.cellId;
+  return { service, index, cellId, time: isoTime(sinceNs), reason: message.crashReason, exitCode, lastLines };
+}
+
+/** Carries deploys out, records crashes, and puts back an app's LRPs if they are changed through the BBS API. */
+export class RolloutController implements Controller {
+  readonly #changedApps = new Set<string>();
+  /** Apps that wait for something that any document might bring. */
+  readonly #blockedApps = new Set<string>();
+  /** The latest crash of each process guid that is not yet stored. */
+  readonly #crashes = new Map<string, Crash>();
+  readonly #alarms = new Alarms();
+  /** The furthest that each deploy has got. It is not stored, so the time without a server counts against none. */
+  readonly #furthest = new Map<string, { revision: number; progress: number; atNs: bigint }>();
+
+  constructor(state: State) {
+    for (const name of apps.all(state).keys()) this.#changedApps.add(name);
+  }
+
+  notice(change: Change, state: State): void {
+    if (change.kind === 'document') return this.#noticeDocument(change, state);
+    if (change.kind === 'task') return;
+    const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
+    const owner = ownerOf(processGuid);
+    if (!owner || !apps.get(state, owner.app)) return;
+    this.#changedApps.add(owner.app);
+    if (change.kind === 'slot' && change.crash) this.#crashes.set(processGuid, crashIn(change, owner.name));
+  }
+
+  step(state: State, context: Context): Decision | undefined {
+    for (const [processGuid, crash] of this.#crashes) {
+      this.#crashes.delete(processGuid);
+      const app = apps.get(state, ownerOf(processGuid)!.app);
+      const role = app?.lrps.find((lrp) => lrp.processGuid === processGuid)?.role;
+      if (role === 'serving') return accept([crashes.put(state, processGuid, crash)]);
+      // What is incoming while a revision is prepared belongs to the one before.
+      if (role === 'incoming' && !app!.deploy?.preparing) return saveApp(state, failed(app!, { crash }), context);
+    }
+    for (const name of this.#alarms.takeDue(context.nowNs)) this.#changedApps.add(name);
+    for (const name of this.#changedApps) {
+      this.#changedApps.delete(name);
+      this.#blockedApps.delete(name);
+      const app = apps.get(state, name);
+      if (!app?.deploy) this.#furthest.delete(name);
+      const decision = app && this.#decideFor(state, app, context);
+      if (decision) return decision;
+    }
+    return undefined;
+  }
+
+  dueAtNs(): bigint | undefined {
+    return this.#alarms.firstNs;
+  }
+
+  #noticeDocument(change: DocumentChange, state: State): void {
+    for (const name of this.#blockedApps) this.#changedApps.add(name);
+    this.#blockedApps.clear();
+    if (change.table === apps) this.#changedApps.add(change.key);
+    if (change.table === holds) for (const name of apps.all(state).keys()) this.#changedApps.add(name);
+    if (runs.owns(change) && change.after?.trigger === 'deploy') this.#changedApps.add(change.after.app!);
+  }
+
+  #decideFor(state: State, app: App, context: Context): Decision | undefined {
+    const { decision, wakeAtNs, isBlocked, progress } = isPaused(state, app) ? {} : advance(state, app, context);
+    if (decision) {
+      // It may have more to do, and not every decision changes its document.
+      if (decision.ok) this.#changedApps.add(app.name);
+      return decision;
+    }
+    if (isBlocked) this.#blockedApps.add(app.name);
+    this.#alarms.set(app.name, wakeAtNs);
+    const deadline = progress === undefined ? undefined : deadlineOf(state, app);
+    if (progress === undefined || !deadline) return void this.#furthest.delete(app.name);
+
+    const [revision, known] = [app.revisions.at(-1)!.number, this.#furthest.get(app.name)];
+    const furthest =
+      known?.revision === revision && known.progress >= progress ? known : { revision, progress, atNs: context.nowNs };
+    this.#furthest.set(app.name, furthest);
+    const overdueAtNs = furthest.atNs + BigInt(deadline.ms) * MILLISECOND_NS;
+    if (overdueAtNs <= context.nowNs) return saveApp(state, failed(app, deadline.failure()), context);
+    this.#alarms.set(app.name, overdueAtNs);
+    return undefined;
+  }
+}

@@ -1,0 +1,46 @@
+// What a deploy has yet to do, and what each part of it waits for.
+import type { Job, Service, Work } from '../../../manifest/manifest.js';
+import { lrpOf, volumesOf } from '../../../manifest/workloads.js';
+import type { Change } from '../../decision.js';
+import { Auction } from '../../placement/auction.js';
+import { volumeHomes } from '../../placement/volumes.js';
+import { needsOf } from '../../state/needs.js';
+import type { State } from '../../state/state.js';
+import type { App, Revision, Values } from '../records.js';
+import { resolveValue, valuesUsedBy } from '../values/values.js';
+
+/** The services that are being replaced, and whatever any service comes after, unless it is done. */
+export function unfinishedIn(app: App, content: Revision): { services: Service[]; jobs: Job[] } {
+  const afters = new Map([...content.services, ...content.jobs].map(({ name, after = [] }) => [name, after]));
+  const rolling = app.lrps.filter(({ role, count }) => role === 'incoming' || (role === 'outgoing' && count > 0));
+  const needed = new Set([
+    ...rolling.map(({ service }) => service),
+    ...content.services.flatMap(({ after = [] }) => after),
+  ]);
+  for (const name of needed) for (const earlier of afters.get(name) ?? []) needed.add(earlier);
+  for (const name of app.deploy?.done ?? []) needed.delete(name);
+  const isNeeded = ({ name }: Work): boolean => needed.has(name);
+  return { services: content.services.filter(isNeeded), jobs: content.jobs.filter(isNeeded) };
+}
+
+/** Those that it comes after, and that are not done. */
+export function awaitedBy(app: App, { after = [] }: Work): string[] {
+  return after.filter((name) => !app.deploy?.done.includes(name));
+}
+
+/** The references of this work that stand for nothing yet. Its own cell is known by the time it is needed. */
+export function unknownTo(state: State, { name, spec }: Work, values: Values): string[] {
+  return Object.keys(valuesUsedBy(spec, values)).filter(
+    (reference) =>
+      resolveValue(state, reference, values) === undefined && !(spec.volumes && reference === `services.${name}.host`),
+  );
+}
+
+/** Chooses the cell of a service with volumes before it may start, since what it waits for needs its address. */
+export function earlyHomes(state: State, app: App, service: Service): Change[] {
+  const owner = { app: app.name, name: service.name, revision: 0 };
+  if (volumesOf(service.spec, owner).length === 0) return [];
+  const auction = new Auction(state);
+  auction.placeInstance({ processGuid: '', instances: 1, needs: needsOf(lrpOf(service.spec, owner, '', 1)) });
+  return [...auction.newHomes].map(([id, home]) => volumeHomes.put(state, id, home));
+}

@@ -1,0 +1,123 @@
+// One step of moving a service's instances to the LRP that it is heading for. An undo is the same, towards the old one.
+import type { Service } from '../../../manifest/manifest.js';
+import { HEALTH_DEFAULTS, isChecked } from '../../../manifest/workloads.js';
+import { routableIn } from '../../routing/table.js';
+import type { State } from '../../state/state.js';
+import { MILLISECOND_NS, SECOND_NS } from '../../time.js';
+import type { ServiceLrp } from '../records.js';
+
+/** Without a check, an instance is running as soon as it is spawned. Only by staying up does it show that it works. */
+const PROBATION_NS = 2n * SECOND_NS;
+/** Beyond so many instances, the tally must do where it can: it lacks only those that are being moved. */
+const MAX_SCANNED = 1000;
+
+export interface Health {
+  /** Indices that are served, and have been for long enough. */
+  readonly proven: number;
+  /** When the next of the others will have been. */
+  readonly nextAtNs?: bigint;
+}
+
+/** An index that is being moved is served by its evacuating copy. One on a lost cell may be served by nothing. */
+function servedSinceNs(state: State, { processGuid }: ServiceLrp, index: number): bigint | undefined {
+  const slot = state.slot(processGuid, index);
+  return routableIn(slot).findLast((copy) => copy !== slot.suspect)?.sinceNs;
+}
+
+function healthOf(state: State, lrp: ServiceLrp, forNs = 0n, nowNs = 0n): Health {
+  const { routable } = state.process(lrp.processGuid).tally;
+  if (forNs === 0n && lrp.count > MAX_SCANNED) return { proven: Math.min(routable, lrp.count) };
+  let [proven, nextAtNs]: [number, bigint | undefined] = [0, undefined];
+  for (let index = 0; index < lrp.count; index++) {
+    const sinceNs = servedSinceNs(state, lrp, index);
+    if (sinceNs === undefined) continue;
+    if (forNs === 0n || sinceNs + forNs <= nowNs) proven++;
+    else if (nextAtNs === undefined || sinceNs + forNs < nextAtNs) nextAtNs = sinceNs + forNs;
+  }
+  return { proven, nextAtNs };
+}
+
+/** How many canaries an LRP is held to for now. A service with nothing to replace has none. */
+export function canariesOf(goal: ServiceLrp, others: readonly ServiceLrp[], { rollout }: Service): number {
+  const canaries = Math.min(rollout?.canaries ?? 0, goal.instances);
+  const applies =
+    goal.role === 'incoming' && !goal.hasVolumes && others.some((lrp) => lrp.count > 0 && !lrp.hasVolumes);
+  return applies && goal.count <= canaries ? canaries : 0;
+}
+
+/** A canary must outlast the time in which failing checks would end it. */
+function trialNs({ spec: { health } }: Service): bigint {
+  const { intervalMs = HEALTH_DEFAULTS.intervalMs, failures = HEALTH_DEFAULTS.failures } = health ?? {};
+  const ns = BigInt(intervalMs * failures) * MILLISECOND_NS;
+  return ns > PROBATION_NS ? ns : PROBATION_NS;
+}
+
+/** Takes off the last instances, which is all that an LRP can do, while no more than `spare` of them were serving. */
+function shrunk(state: State, lrp: ServiceLrp, spare: number): { count: number; served: number } {
+  let [count, served] = [lrp.count, 0];
+  for (; count > 0; count--) {
+    if (servedSinceNs(state, lrp, count - 1) === undefined) continue;
+    if (served >= spare) break;
+    served++;
+  }
+  return { count, served };
+}
+
+export interface Roll extends Health {
+  /** How many instances each LRP is to have now. */
+  readonly counts: ReadonlyMap<ServiceLrp, number>;
+  /** All that the service wants are proven, and nothing else serves it. */
+  readonly isDone: boolean;
+}
+
+/** For a service that may not roll yet. Only what no revision wants any more, and serves nothing, goes. */
+export function standStill(state: State, lrps: readonly ServiceLrp[]): Map<ServiceLrp, number> {
+  const isAlone = lrps.every(({ role, count }) => role === 'serving' || count === 0);
+  const countOf = (lrp: ServiceLrp): number => {
+    if (lrp.role === 'outgoing') return shrunk(state, lrp, 0).count;
+    return lrp.role === 'serving' && isAlone ? lrp.instances : Math.min(lrp.count, lrp.instances);
+  };
+  return new Map(lrps.map((lrp) => [lrp, countOf(lrp)]));
+}
+
+/** `others` are the service's other LRPs. */
+export function roll(
+  state: State,
+  goal: ServiceLrp,
+  others: readonly ServiceLrp[],
+  service: Service,
+  nowNs: bigint,
+): Roll {
+  const wanted = goal.instances;
+  const canaries = canariesOf(goal, others, service);
+  // With nothing to replace, no instance needs a look until all of them run.
+  const isFilling =
+    others.length === 0 && state.process(goal.processGuid).tally.routable < goal.count && goal.count > MAX_SCANNED;
+  const probationNs = goal.role === 'incoming' && !isChecked(service.spec) && !isFilling ? PROBATION_NS : 0n;
+  const health = healthOf(state, goal, canaries > 0 ? trialNs(service) : probationNs, nowNs);
+  if (health.proven < canaries) return { ...health, counts: new Map([[goal, canaries]]), isDone: false };
+
+  const all = [goal, ...others];
+  const isExclusive = all.some(({ hasVolumes }) => hasVolumes);
+  // An update that had no room for a surge has none for its undoing either.
+  const surge = goal.role === 'serving' ? Math.min(...all.map((lrp) => lrp.surge)) : goal.surge;
+  const minimum = isExclusive ? 0 : surge === 0 ? wanted - 1 : wanted;
+  let serving = others.reduce((sum, lrp) => sum + healthOf(state, lrp).proven, 0);
+  const counts = new Map<ServiceLrp, number>();
+  // The live revision goes last, and stays whole until a new instance has proven itself.
+  for (const lrp of others.toSorted((a, b) => Number(a.role === 'serving') - Number(b.role === 'serving'))) {
+    if (lrp.role === 'serving' && health.proven === 0 && minimum === wanted && wanted > 0) continue;
+    const { count, served } = shrunk(state, lrp, serving + Math.min(health.proven, wanted) - minimum);
+    counts.set(lrp, count);
+    serving -= served;
+  }
+
+  const stopping = others.reduce(
+    (sum, lrp) => sum + Math.max(0, state.process(lrp.processGuid).slots.size - (counts.get(lrp) ?? lrp.count)),
+    0,
+  );
+  const room = surge > 0 ? Math.max(surge, wanted + surge - serving) : wanted - serving - stopping;
+  const isBarred = isExclusive && others.some(({ processGuid }) => state.processes.has(processGuid));
+  counts.set(goal, Math.min(wanted, Math.max(goal.count, isBarred ? 0 : room)));
+  return { ...health, counts, isDone: health.proven >= wanted && others.every(({ count }) => count === 0) };
+}

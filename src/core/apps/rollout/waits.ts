@@ -1,0 +1,31 @@
+// What keeps a deploy, or a part of it, from going on.
+import type { Work } from '../../../manifest/manifest.js';
+import { isHeld, predatesHold } from '../../hold/hold.js';
+import type { State } from '../../state/state.js';
+import { MILLISECOND_NS } from '../../time.js';
+import { type App, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
+import { awaitedBy, unknownTo } from './ordering.js';
+
+/** A store that went back in time may hold a deploy that has long ended, and whose jobs have run. */
+export function isPaused(state: State, app: App): boolean {
+  const revision = isHeld(state) ? revisionIn(app, 'deploying') : undefined;
+  return revision !== undefined && predatesHold(state, BigInt(Date.parse(revision.createdAt)) * MILLISECOND_NS);
+}
+
+/** Placement goes by index, so a search from the top seldom has far to go. */
+export function placementErrorOf(state: State, { processGuid, count }: ServiceLrp): string | undefined {
+  if (state.process(processGuid).tally.UNCLAIMED === 0) return undefined;
+  for (let index = count - 1; index >= 0; index--) {
+    const { ordinary } = state.slot(processGuid, index);
+    if (ordinary?.state === 'UNCLAIMED') return ordinary.placementError || undefined;
+  }
+  return undefined;
+}
+
+/** What keeps a part of the deploying revision from starting. It completes "waiting for …". */
+export function waitOf(state: State, app: App, work: Work): string | undefined {
+  const earlier = awaitedBy(app, work);
+  if (earlier.length > 0) return earlier.join(', ');
+  const [reference] = unknownTo(state, work, valuesOf(state, app, revisionIn(app, 'deploying')!.number));
+  return reference && `${reference}, which needs a router, or a cell for the service's volumes`;
+}

@@ -1,0 +1,54 @@
+// An app's secrets. They may be set before its first apply, and outlive its removal as its volumes do.
+import type { SecretInfo } from '../../../api/apps/secrets.js';
+import { referencesIn } from '../../../manifest/late-values.js';
+import type { State } from '../../state/state.js';
+import { Table } from '../../state/table.js';
+import type { Revision, Values } from '../records.js';
+
+export interface Secret extends Omit<SecretInfo, 'app' | 'name'> {
+  readonly value: string;
+}
+
+/** By APP/NAME. */
+export const secrets = new Table<Secret>('secret');
+
+const PREFIX = 'secrets.';
+
+export function secretReference(name: string): string {
+  return PREFIX + name;
+}
+
+export function secretValue(state: State, app: string, name: string): string | undefined {
+  return secrets.get(state, `${app}/${name}`)?.value;
+}
+
+/** The names of the secrets that a revision puts into its work. */
+export function secretsIn(content: Revision): string[] {
+  return referencesIn(content).flatMap((reference) =>
+    reference.startsWith(PREFIX) ? reference.slice(PREFIX.length) : [],
+  );
+}
+
+/** The names of the secrets that its routes take certificates from. */
+export function certificatesIn({ services }: Revision): string[] {
+  const routes = services.flatMap((service) => service.routes ?? []);
+  return [...new Set(routes.flatMap((route) => ('host' in route && route.tls) || []))];
+}
+
+/** The secrets that a revision uses, as they are now. */
+export function currentSecrets(state: State, app: string, content: Revision): Values {
+  const known = secretsIn(content).filter((name) => secretValue(state, app, name) !== undefined);
+  return Object.fromEntries(known.map((name) => [secretReference(name), secretValue(state, app, name)!]));
+}
+
+export function onlySecrets(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).filter(([reference]) => reference.startsWith(PREFIX)));
+}
+
+export function listSecrets(state: State, only?: string): SecretInfo[] {
+  const keys = [...secrets.all(state).keys()].filter((key) => only === undefined || key.startsWith(`${only}/`));
+  return keys.sort().map((key) => {
+    const [[app, name], { version, updatedAt, by }] = [key.split('/'), secrets.get(state, key)!];
+    return { app: app!, name: name!, version, updatedAt, by };
+  });
+}

@@ -1,0 +1,34 @@
+// How a deploy stands, for people.
+import type { AppStatus, ServiceStatus } from '../../../api/apps/status.js';
+import type { State } from '../../state/state.js';
+import { readinessOf } from '../deploy/preparations.js';
+import { deployRunOf, publicRun } from '../jobs/runs.js';
+import { type App, contentOf, revisionIn, type ServiceLrp } from '../records.js';
+import { unfinishedIn } from '../rollout/ordering.js';
+import { canariesOf } from '../rollout/roll.js';
+import { isPaused, waitOf } from '../rollout/waits.js';
+
+/** `lrps` are those of one service, its goal first. */
+export function rolloutOf(state: State, app: App, [goal, ...others]: readonly ServiceLrp[]): ServiceStatus['rollout'] {
+  if (goal?.role !== 'incoming') return others.some(({ count }) => count > 0) ? { phase: 'undoing' } : undefined;
+  const { services } = contentOf(state, app, revisionIn(app, 'deploying'));
+  const service = services.find(({ name }) => name === goal.service);
+  if (!service || !goal.started) return { phase: 'waiting', waitingFor: service && waitOf(state, app, service) };
+  if (app.deploy?.done.includes(goal.service)) return { phase: 'done' };
+  return { phase: goal.count <= canariesOf(goal, others, service) && goal.count > 0 ? 'canary' : 'rolling' };
+}
+
+export function deployStatusOf(state: State, app: App): AppStatus['deploy'] {
+  const revision = revisionIn(app, 'deploying');
+  if (!revision || !app.deploy) return undefined;
+  const readiness = app.deploy.preparing && readinessOf(state, app, revision.number);
+  const preparing = readiness?.kind === 'waiting' ? readiness.what : undefined;
+  const content = contentOf(state, app, revision);
+  const pending = new Set((app.deploy.skipsJobs ?? app.deploy.preparing) ? [] : unfinishedIn(app, content).jobs);
+  const jobs = content.jobs.flatMap((job) => {
+    const run = deployRunOf(state, app, job.name);
+    if (run) return { name: job.name, run: publicRun(run) };
+    return pending.has(job) ? { name: job.name, waitingFor: waitOf(state, app, job) ?? 'its earlier run to end' } : [];
+  });
+  return { revision: revision.number, waitingFor: isPaused(state, app) ? 'skep resume' : preparing, jobs };
+}

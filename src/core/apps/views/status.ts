@@ -1,0 +1,138 @@
+import type { Run } from '../../../api/apps/runs.js';
+import type { AppStatus, InstanceStatus, ServiceStatus } from '../../../api/apps/status.js';
+import { links } from '../../cells/cells.js';
+import { routedUrl } from '../../routing/routers.js';
+import { routesOfRecord } from '../../routing/table.js';
+import { copiesIn, type InstanceRecord } from '../../state/records.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { publicRun } from '../jobs/runs.js';
+import { timetables } from '../jobs/schedules.js';
+import { type App, contentOf, crashes, currentRevision, revisionIn, runs, type ServiceLrp } from '../records.js';
+import { placementErrorOf } from '../rollout/waits.js';
+import { deployStatusOf, rolloutOf } from './rollout-status.js';
+
+const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
+
+export function addressOf(copy: InstanceRecord): string | undefined {
+  const { address = '', ports: [mapping] = [] } = copy.message.actualLrpNetInfo ?? {};
+  return mapping && `${address.includes(':') ? `[${address}]` : address}:${mapping.hostPort}`;
+}
+
+function instanceStatus(state: State, copy: InstanceRecord, revision: number): InstanceStatus {
+  const isUnreachable = copy.state === 'RUNNING' && !links.get(state, copy.cellId);
+  return {
+    index: copy.index,
+    revision,
+    state: copy.stopping ? 'stopping' : isUnreachable ? 'unreachable' : STATES[copy.state],
+    since: isoTime(copy.sinceNs),
+    crashes: copy.crashCount,
+    cellId: copy.cellId || undefined,
+    address: addressOf(copy),
+  };
+}
+
+function instancesOf(state: State, { processGuid, revision }: ServiceLrp, limit: number): InstanceStatus[] {
+  const found: InstanceStatus[] = [];
+  for (const slot of state.process(processGuid).slots.values()) {
+    if (found.length >= limit) break;
+    found.push(...copiesIn(slot).map((copy) => instanceStatus(state, copy, revision)));
+  }
+  return found.sort((a, b) => a.index - b.index);
+}
+
+/** `lrps` are those of one service, the one that counts first. */
+function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limit: number): ServiceStatus {
+  const newest = lrps[0]!;
+  const { processGuid } = newest;
+  const surplus = (lrp: ServiceLrp): number => Math.max(0, state.process(lrp.processGuid).slots.size - lrp.count);
+  const { tally } = state.process(processGuid);
+  const desired = newest.role === 'outgoing' ? 0 : newest.instances;
+  const instances: InstanceStatus[] = [];
+  for (const lrp of lrps) instances.push(...instancesOf(state, lrp, limit - instances.length));
+  return {
+    name: newest.service,
+    revision: newest.revision,
+    processGuid,
+    desired,
+    healthy: Math.min(desired, tally.routable),
+    starting: Math.min(desired, tally.CLAIMED),
+    waiting: tally.UNCLAIMED,
+    crashed: tally.CRASHED,
+    previous: lrps.slice(1).reduce((sum, lrp) => sum + state.process(lrp.processGuid).tally.routable, 0),
+    rollout: rolloutOf(state, app, lrps),
+    stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
+    urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
+    placementError: placementErrorOf(state, newest),
+    lastCrash: crashes.get(state, processGuid),
+    instances,
+  };
+}
+
+function servicesOf(state: State, app: App, limit: number): ServiceStatus[] {
+  const byService = new Map<string, ServiceLrp[]>();
+  for (const role of ['incoming', 'serving', 'outgoing']) {
+    for (const lrp of app.lrps.filter((candidate) => candidate.role === role)) {
+      byService.set(lrp.service, [...(byService.get(lrp.service) ?? []), lrp]);
+    }
+  }
+  return [...byService.keys()].sort().map((name) => serviceStatus(state, app, byService.get(name)!, limit));
+}
+
+/** The newest run of each `APP/NAME`. */
+export function lastRuns(state: State): Map<string, Run> {
+  const last = new Map<string, Run>();
+  for (const run of runs.all(state).values()) {
+    const key = `${run.app}/${run.name}`;
+    if (run.state !== 'skipped' && run.createdAt >= (last.get(key)?.createdAt ?? '')) last.set(key, run);
+  }
+  return last;
+}
+
+function stateOf(app: App, services: readonly ServiceStatus[]): AppStatus['state'] {
+  if (app.revisions.length === 0) return 'removing';
+  if (revisionIn(app, 'deploying')) return 'deploying';
+  if (!revisionIn(app, 'live')) return 'failed';
+  return services.every(({ healthy, desired }) => healthy === desired) ? 'healthy' : 'degraded';
+}
+
+function scheduleOf(state: State, app: App, job: string): AppStatus['jobs'][number]['schedule'] {
+  const table = timetables.get(state, app.name)?.find((known) => known.job === job);
+  if (!table) return undefined;
+  const {
+    schedule: { cron, timezone = 'UTC' },
+    nextMs,
+    queued,
+    missed,
+  } = table;
+  return {
+    cron,
+    timezone,
+    next: nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
+    queued: queued.length,
+    missed,
+  };
+}
+
+/** `limit` is how many instances of each service to list. The cost does not grow with the number of the others. */
+export function statusOf(state: State, app: App, limit: number, last = lastRuns(state)): AppStatus {
+  const services = servicesOf(state, app, limit);
+  const jobs = contentOf(state, app, currentRevision(app)).jobs.map(({ name }) => {
+    const run = last.get(`${app.name}/${name}`);
+    return {
+      name,
+      lastRun: run && run.createdAt >= app.createdAt ? publicRun(run) : undefined,
+      schedule: scheduleOf(state, app, name),
+    };
+  });
+  const revision = revisionIn(app, 'live')?.number;
+  return {
+    name: app.name,
+    state: stateOf(app, services),
+    revision,
+    revisions: [...app.revisions],
+    deploy: deployStatusOf(state, app),
+    services,
+    jobs,
+  };
+}

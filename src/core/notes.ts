@@ -1,0 +1,39 @@
+// What a decision tells the timeline beyond its changes. A note is a change that alters nothing and is never stored.
+import type { Event } from '../api/timeline.js';
+import type { Change, Decide, Decision, DocumentChange } from './decision.js';
+import { Table } from './state/table.js';
+
+export type EventDraft = Omit<Event, 'id' | 'time'>;
+
+/** An event, or else who is behind the changes that follow. */
+export interface Note extends DocumentChange {
+  readonly draft?: EventDraft;
+  readonly caller?: string;
+}
+
+const notes = new Table<unknown>('timeline-note', 'volatile');
+
+const note = (content: Pick<Note, 'draft' | 'caller'>): Note => ({
+  kind: 'document',
+  table: notes,
+  key: '',
+  ...content,
+});
+
+export function isNote(change: Change): change is Note {
+  return notes.owns(change);
+}
+
+/** The decision, whose events will name the caller. */
+export function by<Value>(caller: string, decide: Decide<Value>): Decide<Value> {
+  return (state, context) => {
+    const decision = decide(state, context);
+    if (!decision.ok || decision.changes.length === 0) return decision;
+    return { ...decision, changes: [note({ caller }), ...decision.changes, note({})] };
+  };
+}
+
+/** The decision with an event that its changes do not show, such as a scheduled run that was skipped. */
+export function noting<Value>(draft: EventDraft, decision: Decision<Value>): Decision<Value> {
+  return decision.ok ? { ...decision, changes: [note({ draft }), ...decision.changes] } : decision;
+}

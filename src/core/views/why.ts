@@ -1,0 +1,81 @@
+import type { Explanation } from '../../api/why.js';
+import { Task_State } from '../../model/schemas.js';
+import { isMissing } from '../cells/cells.js';
+import { restartAtNs } from '../convergence/back-off.js';
+import { isHeldBack } from '../hold/hold.js';
+import { obstaclesTo } from '../placement/explain.js';
+import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
+import type { State } from '../state/state.js';
+import { SECOND_NS } from '../time.js';
+import { nameOf } from '../work-names.js';
+
+const MAX_HISTORIES = 50;
+const MAX_TASKS = 20;
+
+function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | undefined {
+  if (copy.cellId && isMissing(state, copy.cellId)) {
+    return `its cell ${copy.cellId} is lost${copy.hasVolumes ? ', and it is not replaced because its volumes are there' : ''}`;
+  }
+  if (copy.notes?.cause) return `replaced because ${copy.notes.cause}`;
+  if (copy.crashCount === 0) return undefined;
+  const times = copy.crashCount === 1 ? 'once' : `${copy.crashCount} times`;
+  const crash = `crashed ${times}: ${copy.message.crashReason || 'it exited with status 0'}`;
+  if (copy.state !== 'CRASHED') return crash;
+  const atNs = restartAtNs(state, copy);
+  return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${atNs > nowNs ? (atNs - nowNs) / SECOND_NS + 1n : 0} s`}`;
+}
+
+function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explanation {
+  const { slots, tally } = state.process(desired.processGuid);
+  const instances: Explanation['instances'] = [];
+  let reason: string | undefined;
+  for (const [index, { ordinary }] of slots) {
+    reason ||= ordinary?.placementError || undefined;
+    const cause = ordinary && instances.length < MAX_HISTORIES ? causeOf(state, ordinary, nowNs) : undefined;
+    if (cause) instances.push({ index, cell: ordinary!.cellId || undefined, cause });
+  }
+  return {
+    kind: 'service',
+    name: nameOf(desired),
+    guid: desired.processGuid,
+    revision: desired.policy?.owner?.revision,
+    wanted: desired.instances,
+    running: tally.RUNNING,
+    waiting: tally.UNCLAIMED,
+    reason,
+    obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needs) : [],
+    instances: instances.sort((a, b) => a.index - b.index),
+  };
+}
+
+function explainTask(state: State, task: TaskRecord): Explanation {
+  const waits = task.state === Task_State.Pending;
+  const held = waits && isHeldBack(state, task);
+  return {
+    kind: 'task',
+    name: nameOf(task),
+    guid: task.taskGuid,
+    wanted: 1,
+    running: task.state === Task_State.Running ? 1 : 0,
+    waiting: waits ? 1 : 0,
+    reason: held
+      ? 'it may have run before the store went back in time; see `skep resume`'
+      : (waits ? task.rejectionReason : task.message.failureReason) || undefined,
+    obstacles: waits && !held ? obstaclesTo(state, task.needs) : [],
+    instances: [],
+  };
+}
+
+/** Why the work of this name waits, restarted or moved. The name is `app`, `app/name`, or a process or task guid. */
+export function explain(state: State, name: string, nowNs: bigint): Explanation[] {
+  const isNamed = (record: DesiredRecord | TaskRecord): boolean =>
+    nameOf(record) === name || record.policy?.owner?.app === name;
+  const lrps = [...state.desired.values()].filter((desired) => desired.processGuid === name || isNamed(desired));
+  const tasks = [...state.tasks.values()].filter(
+    (task) => task.taskGuid === name || (isNamed(task) && task.state === Task_State.Pending),
+  );
+  return [
+    ...lrps.map((desired) => explainLrp(state, desired, nowNs)),
+    ...tasks.slice(0, MAX_TASKS).map((task) => explainTask(state, task)),
+  ];
+}
