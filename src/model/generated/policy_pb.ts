@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file policy.proto.
  */
 export const file_policy: GenFile = /*@__PURE__*/
-  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzItUDCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAFCEgoQX3N0b3BfdGltZW91dF9tcyLsAQoJUGxhY2VtZW50EjUKBmxhYmVscxgBIAMoCzIfLnNrZXAuYmJzLlBsYWNlbWVudC5MYWJlbHNFbnRyeUIEmLUYARIzCgVuZWVkcxgCIAMoCzIeLnNrZXAuYmJzLlBsYWNlbWVudC5OZWVkc0VudHJ5QgSYtRgBEhYKCHRvbGVyYXRlGAMgAygJQgSYtRgBGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLAoKTmVlZHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBIiIKBlZvbHVtZRIKCgJpZBgBIAEoCRIMCgRwYXRoGAIgASgJIjQKBU93bmVyEgsKA2FwcBgBIAEoCRIMCgRuYW1lGAIgASgJEhAKCHJldmlzaW9uGAMgASgNYgZwcm90bzM", [file_common, file_options]);
+  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzIuAFCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAESFQoHd29ya2RpchgUIAEoCUIEmLUYARIkChZyZXBsYWNlc19pbWFnZV9jb21tYW5kGBUgASgIQgSYtRgBEhgKCmNwdV9taWxsaXMYFiABKA1CBJi1GAESFAoGc2htX21iGBcgASgNQgSYtRgBEjkKCmZpbGVfbW9kZXMYGCADKAsyHy5za2VwLmJicy5Qb2xpY3kuRmlsZU1vZGVzRW50cnlCBJi1GAESLwoLaW1hZ2VfY2hlY2sYGSABKAsyFC5za2VwLmJicy5JbWFnZUNoZWNrQgSYtRgBGjAKDkZpbGVNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAFCEgoQX3N0b3BfdGltZW91dF9tcyLOAQoKSW1hZ2VDaGVjaxIeCgtpbnRlcnZhbF9tcxgBIAEoDUIEmLUYAUgAiAEBEh0KCnRpbWVvdXRfbXMYAiABKA1CBJi1GAFIAYgBARIbCghmYWlsdXJlcxgDIAEoDUIEmLUYAUgCiAEBEiMKEHN0YXJ0X3RpbWVvdXRfbXMYBCABKA1CBJi1GAFIA4gBAUIOCgxfaW50ZXJ2YWxfbXNCDQoLX3RpbWVvdXRfbXNCCwoJX2ZhaWx1cmVzQhMKEV9zdGFydF90aW1lb3V0X21zIuwBCglQbGFjZW1lbnQSNQoGbGFiZWxzGAEgAygLMh8uc2tlcC5iYnMuUGxhY2VtZW50LkxhYmVsc0VudHJ5QgSYtRgBEjMKBW5lZWRzGAIgAygLMh4uc2tlcC5iYnMuUGxhY2VtZW50Lk5lZWRzRW50cnlCBJi1GAESFgoIdG9sZXJhdGUYAyADKAlCBJi1GAEaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpOZWVkc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEiIgoGVm9sdW1lEgoKAmlkGAEgASgJEgwKBHBhdGgYAiABKAkiNAoFT3duZXISCwoDYXBwGAEgASgJEgwKBG5hbWUYAiABKAkSEAoIcmV2aXNpb24YAyABKA1iBnByb3RvMw", [file_common, file_options]);
 
 /**
  * Rules that replace Diego's for one LRP or task. A field at its default keeps Diego's rule.
@@ -111,6 +111,48 @@ export type Policy = Message<"skep.bbs.Policy"> & {
    * @generated from field: uint32 host_port = 13;
    */
   hostPort: number;
+
+  /**
+   * Where a container's relative paths resolve, in place of its image's working directory.
+   *
+   * @generated from field: string workdir = 20;
+   */
+  workdir: string;
+
+  /**
+   * The arguments of a run of the image's entrypoint take the place of the image's command, and do not follow it.
+   *
+   * @generated from field: bool replaces_image_command = 21;
+   */
+  replacesImageCommand: boolean;
+
+  /**
+   * The most CPU that a container may use, in thousandths of one.
+   *
+   * @generated from field: uint32 cpu_millis = 22;
+   */
+  cpuMillis: number;
+
+  /**
+   * The size of a container's /dev/shm, in place of 64 MB.
+   *
+   * @generated from field: uint32 shm_mb = 23;
+   */
+  shmMb: number;
+
+  /**
+   * The permission bits of `files`, by path, in place of 0644.
+   *
+   * @generated from field: map<string, uint32> file_modes = 24;
+   */
+  fileModes: { [key: string]: number };
+
+  /**
+   * The image's HEALTHCHECK, if it has one, takes the place of the LRP's checks.
+   *
+   * @generated from field: skep.bbs.ImageCheck image_check = 25;
+   */
+  imageCheck?: ImageCheck | undefined;
 };
 
 /**
@@ -119,6 +161,40 @@ export type Policy = Message<"skep.bbs.Policy"> & {
  */
 export const PolicySchema: GenMessage<Policy> = /*@__PURE__*/
   messageDesc(file_policy, 0);
+
+/**
+ * Each field that is set replaces the image's own.
+ *
+ * @generated from message skep.bbs.ImageCheck
+ */
+export type ImageCheck = Message<"skep.bbs.ImageCheck"> & {
+  /**
+   * @generated from field: optional uint32 interval_ms = 1;
+   */
+  intervalMs?: number | undefined;
+
+  /**
+   * @generated from field: optional uint32 timeout_ms = 2;
+   */
+  timeoutMs?: number | undefined;
+
+  /**
+   * @generated from field: optional uint32 failures = 3;
+   */
+  failures?: number | undefined;
+
+  /**
+   * @generated from field: optional uint32 start_timeout_ms = 4;
+   */
+  startTimeoutMs?: number | undefined;
+};
+
+/**
+ * Describes the message skep.bbs.ImageCheck.
+ * Use `create(ImageCheckSchema)` to create a new message.
+ */
+export const ImageCheckSchema: GenMessage<ImageCheck> = /*@__PURE__*/
+  messageDesc(file_policy, 1);
 
 /**
  * What work asks of a cell's node.
@@ -153,7 +229,7 @@ export type Placement = Message<"skep.bbs.Placement"> & {
  * Use `create(PlacementSchema)` to create a new message.
  */
 export const PlacementSchema: GenMessage<Placement> = /*@__PURE__*/
-  messageDesc(file_policy, 1);
+  messageDesc(file_policy, 2);
 
 /**
  * @generated from message skep.bbs.Volume
@@ -179,7 +255,7 @@ export type Volume = Message<"skep.bbs.Volume"> & {
  * Use `create(VolumeSchema)` to create a new message.
  */
 export const VolumeSchema: GenMessage<Volume> = /*@__PURE__*/
-  messageDesc(file_policy, 2);
+  messageDesc(file_policy, 3);
 
 /**
  * @generated from message skep.bbs.Owner
@@ -208,5 +284,5 @@ export type Owner = Message<"skep.bbs.Owner"> & {
  * Use `create(OwnerSchema)` to create a new message.
  */
 export const OwnerSchema: GenMessage<Owner> = /*@__PURE__*/
-  messageDesc(file_policy, 3);
+  messageDesc(file_policy, 4);
 

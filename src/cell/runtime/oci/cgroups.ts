@@ -20,6 +20,10 @@ export interface CgroupPlace {
   limitsSwap: boolean;
 }
 
+export function isVersion1(folders: CgroupFolders): boolean {
+  return folders.memory !== undefined;
+}
+
 /** The folders of a process's groups, from its `cgroup` and `mountinfo` files. */
 export function foldersOf(membership: string, mountInfo: string): CgroupFolders {
   const mounts = mountInfo.split('\n').map((line) => {
@@ -100,7 +104,7 @@ export class Cgroup {
   readonly #main: string;
 
   constructor(private readonly folders: CgroupFolders) {
-    this.#isVersion1 = folders.memory !== undefined;
+    this.#isVersion1 = isVersion1(folders);
     this.#main = folders.memory ?? folders['']!;
   }
 

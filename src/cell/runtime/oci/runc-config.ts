@@ -1,7 +1,7 @@
 // The `config.json` from which runc makes a container.
 import { existsSync } from 'node:fs';
 import type { SandboxSpec } from '../runtime.js';
-import type { CgroupPlace } from './cgroups.js';
+import { type CgroupPlace, isVersion1 } from './cgroups.js';
 import { capabilitiesOf, MASKED_PATHS, READ_ONLY_PATHS, seccompProfile } from './confinement.js';
 import { ID_RANGE } from './options.js';
 
@@ -16,6 +16,8 @@ export const STAGE = '/proc/fs/nfsd';
 const LEAST_PIDS = 16;
 /** So does its memory. */
 const LEAST_MEMORY_MB = 8;
+const CPU_PERIOD_US = 100_000;
+const DEFAULT_SHM_MB = 64;
 
 // Process 1 waits on a pipe that stays empty, and reaps orphans whenever a signal wakes it. It has no other handler,
 // so nothing inside can end it.
@@ -44,12 +46,15 @@ function resourcesOf({ definition, cgroup }: Layout): object {
   return {
     devices: [{ allow: privileged, access: 'rwm' }],
     memory: limit > 0 ? { limit, swap: cgroup.limitsSwap ? limit : undefined } : undefined,
-    cpu: { shares: Math.floor((1024 * weight) / 100) },
+    cpu: {
+      shares: Math.floor((1024 * weight) / 100),
+      ...(policy?.cpuMillis && { period: CPU_PERIOD_US, quota: (policy.cpuMillis * CPU_PERIOD_US) / 1000 }),
+    },
     pids: maxPids > 0 ? { limit: Math.max(maxPids + 1, LEAST_PIDS) } : undefined,
   };
 }
 
-function mountsOf({ binds }: Layout): object[] {
+function mountsOf({ binds, definition }: Layout): object[] {
   const virtual = (type: string, destination: string, options: string): object => ({
     type,
     source: type,
@@ -61,7 +66,7 @@ function mountsOf({ binds }: Layout): object[] {
     virtual('proc', '/proc', 'nosuid,noexec,nodev'),
     virtual('tmpfs', '/dev', 'nosuid,mode=755,size=1m'),
     virtual('devpts', '/dev/pts', 'nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,gid=5,max=256'),
-    virtual('tmpfs', '/dev/shm', 'nosuid,noexec,nodev,mode=1777,size=64m'),
+    virtual('tmpfs', '/dev/shm', `nosuid,noexec,nodev,mode=1777,size=${definition.policy?.shmMb || DEFAULT_SHM_MB}m`),
     virtual('mqueue', '/dev/mqueue', 'nosuid,noexec,nodev'),
     virtual('sysfs', '/sys', 'nosuid,noexec,nodev,ro'),
     // Language runtimes size their heaps by it.
@@ -73,6 +78,12 @@ function mountsOf({ binds }: Layout): object[] {
       options: ['bind', 'nosuid', 'nodev', writable ? 'rw' : 'ro'],
     })),
   ];
+}
+
+function namespacesOf({ definition, cgroup }: Layout): string[] {
+  // On version 1 runc shows a container its own groups anyway. On version 2 it takes the namespace.
+  const cgroups = isVersion1(cgroup.folders) ? [] : ['cgroup'];
+  return ['pid', 'mount', 'network', 'ipc', 'uts', ...cgroups, ...(definition.privileged ? [] : ['user'])];
 }
 
 export function runcConfig(layout: Layout): object {
@@ -98,7 +109,7 @@ export function runcConfig(layout: Layout): object {
     },
     mounts: mountsOf(layout),
     linux: {
-      namespaces: ['pid', 'mount', 'network', 'ipc', 'uts', ...(privileged ? [] : ['user'])].map((type) => ({ type })),
+      namespaces: namespacesOf(layout).map((type) => ({ type })),
       cgroupsPath: layout.cgroup.path,
       resources: resourcesOf(layout),
       sysctl: {
