@@ -1,18 +1,16 @@
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type * as z from 'zod';
 import { type Endpoint, takesJsonBody } from '../api/endpoint.js';
 import { causeOf } from '../platform/errors.js';
 import { splitLines } from '../platform/lines.js';
+import { Failover, Miss, missOfStatus, requestTo, type Server } from './failover.js';
 import { connectionFault } from './identity/connection-fault.js';
 import { authorizationOf, type Target } from './target.js';
 
 /** Streams carry a blank line more often than this, so silence means a dead server for them too. */
 const SILENCE_LIMIT_MS = 30_000;
-/** While other servers are left to try. A frozen one still accepts connections, but finishes no handshake. */
-const CONNECT_LIMIT_MS = 3000;
 
 /** The server answered with a refusal. `type` is a BBS error type where one fits, such as `ResourceNotFound`. */
 export class ApiError extends Error {
@@ -34,22 +32,9 @@ export interface CallOptions {
   body?: () => Readable;
 }
 
-interface Attempt {
-  readonly url: string;
-  readonly isLast: boolean;
-  /** Until then nothing has been sent, so even a write may go to the next server. */
-  connected: boolean;
-}
-
-function watchConnecting(request: ClientRequest, attempt: Attempt): void {
-  if (!request.socket!.connecting) return void (attempt.connected = true);
-  const giveUp = (): void => void request.destroy(new Error('no connection in 3 s'));
-  const timer = attempt.isLast ? undefined : setTimeout(giveUp, CONNECT_LIMIT_MS);
-  request.once('close', () => clearTimeout(timer));
-  request.socket!.once(attempt.url.startsWith('https:') ? 'secureConnect' : 'connect', () => {
-    attempt.connected = true;
-    clearTimeout(timer);
-  });
+/** The failure of a call to skep's own routes. */
+export function unreachable(message: string): UnreachableError {
+  return new UnreachableError(`${message}. Check that it runs, and --server.`);
 }
 
 function locate(endpoint: Endpoint, input: object): { path: string; json?: string } {
@@ -76,9 +61,11 @@ export async function refusalIn(response: IncomingMessage, url: string): Promise
 
 /** Calls skep's own routes, on whichever of the target's servers is active. */
 export class ApiClient {
-  #preferred = 0;
+  readonly #servers: Failover;
 
-  constructor(readonly target: Target) {}
+  constructor(readonly target: Target) {
+    this.#servers = new Failover(target.urls);
+  }
 
   async call<Input extends z.ZodType, Output extends z.ZodType>(
     endpoint: Endpoint<Input, Output>,
@@ -109,35 +96,22 @@ export class ApiClient {
     input: z.output<Input>,
     options: CallOptions = {},
   ): Promise<IncomingMessage> {
-    const { urls } = this.target;
-    const faults: string[] = [];
-    for (let tried = 0; tried < urls.length; tried++) {
-      const at = (this.#preferred + tried) % urls.length;
-      const url = urls[at]!;
-      const attempt: Attempt = { url, isLast: tried === urls.length - 1, connected: false };
-      let response: IncomingMessage;
-      try {
-        response = await this.#send(attempt, endpoint, input as object, options);
-      } catch (error) {
-        options.signal?.throwIfAborted();
-        faults.push(`${url} (${connectionFault(url, error, this.target)})`);
-        if (endpoint.method === 'GET' || !attempt.connected) continue;
-        break;
-      }
-      // A server that is not active says so before it has done anything.
-      if (response.statusCode === 503) {
-        faults.push(`${url} (${(await refusalIn(response, url)).message})`);
-        continue;
-      }
-      this.#preferred = at;
-      if (response.statusCode !== 200) throw await refusalIn(response, url);
-      return response;
-    }
-    throw new UnreachableError(`cannot reach the server at ${faults.join(' or ')}. Check that it runs, and --server.`);
+    const { url, response } = await this.#servers.call({
+      repeatable: endpoint.method === 'GET',
+      signal: options.signal,
+      send: async (server) => {
+        const response = await this.#send(server, endpoint, input as object, options);
+        const status = response.statusCode ?? 0;
+        if (missOfStatus(status)) throw missOfStatus(status, (await refusalIn(response, server.url)).message)!;
+        return { url: server.url, response };
+      },
+      failure: unreachable,
+    });
+    if (response.statusCode !== 200) throw await refusalIn(response, url);
+    return response;
   }
 
-  #send(attempt: Attempt, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
-    const { url } = attempt;
+  #send(server: Server, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
     const { path, json } = locate(endpoint, input);
     const headers = {
       ...authorizationOf(this.target),
@@ -145,9 +119,11 @@ export class ApiClient {
     };
     const options = { ...this.target.tls, method: endpoint.method, path, headers, signal, timeout: SILENCE_LIMIT_MS };
     return new Promise((resolve, reject) => {
-      const request = (url.startsWith('https:') ? https : http).request(url, options, resolve);
-      request.on('error', reject).on('timeout', () => request.destroy(new Error('no answer in 30 s')));
-      request.on('socket', () => watchConnecting(request, attempt));
+      const { request, isConnected } = requestTo(server, options);
+      request.on('response', resolve).on('timeout', () => request.destroy(new Error('no answer in 30 s')));
+      request.on('error', (cause) =>
+        reject(new Miss(connectionFault(server.url, cause, this.target), isConnected(), cause)),
+      );
       if (!body) return void request.end(json);
       const source = body().on('error', (error) => request.destroy(error));
       source.pipe(request.on('close', () => source.destroy()));

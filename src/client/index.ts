@@ -10,6 +10,6 @@ export {
 } from './bbs/bbs-client.js';
 export type { EventStream } from './bbs/event-stream.js';
 export type { LrpEventType, RequestOf, ResponseOf, RoutePath, StreamPath, TaskEventType } from './bbs/routes.js';
-export { ConnectionError } from './bbs/servers.js';
+export { ConnectionError } from './bbs/errors.js';
 export type { WatchEvent } from './bbs/watch.js';
 export { readCredentials } from './credentials.js';

@@ -1,5 +1,5 @@
 import type { BbsClient } from '../client/bbs/bbs-client.js';
-import { ConnectionError } from '../client/bbs/servers.js';
+import { ConnectionError } from '../client/bbs/errors.js';
 import { type Task, Task_State } from '../model/schemas.js';
 import { validate } from '../model/validate.js';
 import { retry } from '../platform/retry.js';

@@ -2,8 +2,10 @@ import { BbsError, errorFromMessage } from '../../model/errors.js';
 import type { EventType } from '../../model/events.js';
 import { decode, encode, type MessageInit } from '../../model/messages.js';
 import type { ActualLRP, CellPresence, DesiredLRP, DesiredLRPSchedulingInfo, Task } from '../../model/schemas.js';
+import { Failover } from '../failover.js';
 import { authorizationOf, type Target } from '../target.js';
 import { ACTUAL_LRPS, DESIRED_LRPS, TASKS } from './collections.js';
+import { connectionError } from './errors.js';
 import { type EventStream, eventStream } from './event-stream.js';
 import { Connections, type Exchange, PROTOBUF } from './exchange.js';
 import {
@@ -16,7 +18,6 @@ import {
   STREAMS,
   type TaskEventType,
 } from './routes.js';
-import { Servers } from './servers.js';
 import { openStream } from './stream-response.js';
 import { watch, type WatchEvent } from './watch.js';
 
@@ -49,6 +50,12 @@ const NO_BODY = new Uint8Array();
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+function checkedUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url.href;
+  throw new TypeError(`a server's URL starts with http:// or https://, unlike "${text}"`);
+}
+
 function found<Record>(record: Record | undefined): Record {
   if (!record) throw new BbsError('InvalidResponse', 'the server answered with neither a record nor an error');
   return record;
@@ -57,14 +64,15 @@ function found<Record>(record: Record | undefined): Record {
 /** A client of the BBS API, for skep or Diego. A refusal is thrown as a `BbsError`. */
 export class BbsClient {
   readonly #options: ClientOptions;
-  readonly #servers: Servers;
+  readonly #servers: Failover;
   readonly #connections: Connections;
 
   constructor(options: ClientOptions) {
     const { urls, tls, attempts = 3 } = options;
     if (!(attempts >= 1)) throw new RangeError(`attempts must be at least 1, not ${attempts}`);
+    if (!Array.isArray(urls) || urls.length === 0) throw new TypeError('urls must be a list of at least one server');
     this.#options = options;
-    this.#servers = new Servers(urls, attempts);
+    this.#servers = new Failover(urls.map(checkedUrl), attempts);
     this.#connections = new Connections(tls);
   }
 
@@ -82,10 +90,12 @@ export class BbsClient {
     if (!Object.hasOwn(ROUTES, path)) throw new TypeError(`the BBS has no call ${path}`);
     const route = ROUTES[path as RoutePath];
     const exchange = this.#exchange('POST', route.request ? encode(route.request, request as never) : NO_BODY, options);
-    const { repeatable } = route;
-    const bytes = await this.#servers.attempt({ path, repeatable, signal: options.signal }, (url) =>
-      this.#connections.send(url, exchange),
-    );
+    const bytes = await this.#servers.call({
+      repeatable: route.repeatable,
+      signal: options.signal,
+      send: (server) => this.#connections.send(server, path, exchange),
+      failure: connectionError,
+    });
     const response = decode(route.response, bytes);
     if ('error' in response && response.error) throw errorFromMessage(response.error);
     return response as ResponseOf<Path>;
@@ -229,9 +239,12 @@ export class BbsClient {
     const body = encode('EventsByCellId', { cellId: options.cellId });
     return eventStream((signal) => {
       const exchange = this.#exchange(STREAMS[path], body, { signal });
-      return this.#servers.attempt({ path, repeatable: true, signal }, (url) =>
-        openStream(url, exchange, this.#options.tls),
-      );
+      return this.#servers.call({
+        repeatable: true,
+        signal,
+        send: ({ url }) => openStream(new URL(path, url), exchange, this.#options.tls),
+        failure: connectionError,
+      });
     }, options.signal);
   }
 }

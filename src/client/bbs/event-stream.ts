@@ -2,7 +2,7 @@ import { BbsError } from '../../model/errors.js';
 import { type BbsEvent, EVENT_MESSAGES, type EventType } from '../../model/events.js';
 import { decode } from '../../model/messages.js';
 import { causeOf } from '../../platform/errors.js';
-import { ConnectionError } from './servers.js';
+import { ConnectionError, isTimeout } from './errors.js';
 import type { StreamResponse } from './stream-response.js';
 
 /** Room for a changed event that holds the largest record twice, in base64. */
@@ -70,7 +70,7 @@ export function eventStream<Type extends EventType>(
     } catch (cause) {
       signal?.throwIfAborted();
       if (closing.signal.aborted) return;
-      const timedOut = cause instanceof BbsError && cause.type === 'Timeout';
+      const timedOut = isTimeout(cause);
       if (cause instanceof ConnectionError || cause instanceof TypeError || (cause instanceof BbsError && !timedOut))
         throw cause;
       throw new ConnectionError(`the event stream broke: ${causeOf(cause)}`, { timedOut, cause });

@@ -1,8 +1,9 @@
 import http from 'node:http';
 import https from 'node:https';
 import { BbsError } from '../../model/errors.js';
+import { requestTo, type Server } from '../failover.js';
 import type { Target } from '../target.js';
-import { connectionError, statusError, timeoutError } from './servers.js';
+import { missOf, statusError, timeoutError } from './errors.js';
 
 export const PROTOBUF = 'application/x-protobuf';
 const MAX_RESPONSE_BYTES = 2 ** 30;
@@ -35,23 +36,19 @@ export class Connections {
   }
 
   /** Resolves to the body of a successful answer. */
-  send(url: URL, { method, headers, body, timeoutMs, signal }: Exchange): Promise<Uint8Array> {
-    const secure = url.protocol === 'https:';
-    const agent = secure ? this.#secure : this.#plain;
-    const request = (secure ? https : http).request(url, { method, headers, agent, signal });
+  send(server: Server, path: string, { method, headers, body, timeoutMs, signal }: Exchange): Promise<Uint8Array> {
+    const url = new URL(path, server.url);
+    const agent = url.protocol === 'https:' ? this.#secure : this.#plain;
+    const { request, isConnected } = requestTo(server, { path, method, headers, agent, signal });
     let timer: NodeJS.Timeout;
-    let connected = false;
     const answer = new Promise<Uint8Array>((resolve, reject) => {
       const fail = (error: Error): void => {
         reject(error);
         request.destroy();
       };
-      const broken = (cause: unknown): void => fail(connectionError(cause, connected));
+      const broken = (cause: unknown): void => fail(missOf(cause, isConnected()));
       timer = setTimeout(() => broken(timeoutError(timeoutMs)), timeoutMs);
-      request.on('error', broken).on('socket', (socket) => {
-        if (socket.connecting) socket.once(secure ? 'secureConnect' : 'connect', () => (connected = true));
-        else connected = true;
-      });
+      request.on('error', broken);
       request.on('response', (response) => {
         response.on('error', broken);
         if (response.statusCode !== 200) return fail(statusError(response.statusCode ?? 0, url));

@@ -5,9 +5,10 @@ import { validateHeaderValue } from 'node:http';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { BbsError } from '../../model/errors.js';
+import { Miss } from '../failover.js';
 import type { Target } from '../target.js';
 import type { Exchange } from './exchange.js';
-import { connectionError, statusError, timeoutError } from './servers.js';
+import { isTimeout, missOf, statusError, timeoutError } from './errors.js';
 
 const MAX_LINE_BYTES = 16 * 1024;
 const MAX_HEADERS = 200;
@@ -123,7 +124,7 @@ export async function openStream(url: URL, exchange: Exchange, credentials: Targ
     return response;
   } catch (error) {
     socket.destroy();
-    throw error instanceof BbsError && error.type !== 'Timeout' ? error : connectionError(error, false);
+    throw error instanceof Miss || (error instanceof BbsError && !isTimeout(error)) ? error : missOf(error, false);
   } finally {
     clearTimeout(timer);
   }

@@ -1,8 +1,9 @@
 import type { BbsEvent } from '../../model/events.js';
 import { equals, type Message } from '../../model/messages.js';
 import { BackOff } from '../../platform/retry.js';
+import { PAUSES } from '../failover.js';
 import type { EventStream } from './event-stream.js';
-import { ConnectionError, PAUSES } from './servers.js';
+import { ConnectionError } from './errors.js';
 
 export type WatchEvent<Record> =
   | { type: 'added'; record: Record }
