@@ -22,6 +22,8 @@ export default defineConfig({
     // Limits for a hang, not for speed: tests that start real processes share a machine that may be busy.
     testTimeout: 90_000,
     hookTimeout: 90_000,
+    // Never the developer's own contexts, nor their `skep dev`. Nothing can be made under this path.
+    env: { XDG_STATE_HOME: '/dev/null/state', SKEP_CONTEXT: '' },
     maxWorkers: 3,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
   },

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
+import { acceptLeadingContext } from './options.js';
 import { UsageError } from './usage-error.js';
 
 declare const SKEP_VERSION: string;
@@ -15,6 +16,7 @@ const groups: [names: string[], load: CommandGroup][] = [
     ['init', 'plan', 'apply', 'status', 'scale', 'restart', 'rollback', 'history', 'remove'],
     () => import('./commands/apps.js'),
   ],
+  [['context'], () => import('./commands/contexts.js')],
   [['secret'], () => import('./commands/secrets.js')],
   [['settings'], () => import('./commands/settings.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
@@ -35,6 +37,7 @@ async function main(args: string[]): Promise<void> {
     .version(SKEP_VERSION)
     .enablePositionalOptions()
     .exitOverride();
+  acceptLeadingContext(program);
   const wanted = groups.filter(([names]) => names.includes(args[0] ?? ''));
   for (const [, load] of wanted.length > 0 ? wanted : groups) (await load()).register(program);
   await program.parseAsync(args, { from: 'user' });

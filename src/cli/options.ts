@@ -1,4 +1,6 @@
 import { type Command, Option } from 'commander';
+import { type ClientTraits, runOnCluster } from './contexts/choose.js';
+import { UsageError } from './usage-error.js';
 
 /** A flag that an environment variable can stand in for: `--data-dir` has `SKEP_DATA_DIR`. */
 export function flag(flags: string, description: string): Option {
@@ -6,11 +8,32 @@ export function flag(flags: string, description: string): Option {
   return option.env(`SKEP_${option.long!.slice('--'.length).replaceAll('-', '_').toUpperCase()}`);
 }
 
-/** Adds a command that talks to a server. Its options include `TargetOptions`. */
-export function clientCommand(parent: Command, usage: string, description: string): Command {
-  return parent
+/**
+ * Adds a command that talks to a server. Its options include `TargetOptions`. Unless its traits say that it changes
+ * nothing, it says which cluster it is about to change.
+ */
+export function clientCommand(parent: Command, usage: string, description: string, traits: ClientTraits = {}): Command {
+  const command = parent
     .command(usage)
     .description(description)
-    .addOption(flag('--server <url>', 'the server, or several with commas (default: the local skep dev)'))
+    .addOption(flag('--context <name>', 'a cluster from `skep context list` (default: the current one)'))
+    .addOption(flag('--server <url>', 'the server, or several with commas, in place of a context'))
     .addOption(flag('--credentials <file>', "a credentials file, such as a server's admin.json"));
+  // Wrapped, since commander's hooks never see an action's failure.
+  const setAction = command.action.bind(command);
+  command.action = (run) =>
+    setAction((...args: unknown[]) => runOnCluster(command, traits, () => run.apply(command, args)));
+  return command;
+}
+
+export const READS: ClientTraits = { changes: 'nothing' };
+
+/** Lets `--context` stand before the command too, as users of docker and kubectl write it. */
+export function acceptLeadingContext(program: Command): void {
+  program.option('--context <name>', 'the cluster that the command is about').hook('preAction', (_, command) => {
+    if (program.getOptionValue('context') === undefined) return;
+    if (!command.options.some(({ long }) => long === '--context')) {
+      throw new UsageError(`--context does not go with \`${command.name()}\`, which talks to no cluster by its name`);
+    }
+  });
 }

@@ -91,11 +91,11 @@ test('skep node-config sets, shows and removes', async () => {
   expect(one.stdout).toBe('text="two\\nlines"\n');
   expect([noCell, noKey, noScope, twoScopes, badKey].map(({ code, stderr }) => `${code} ${stderr}`)).toEqual(
     [
-      /^1 .*no cell "typo"/,
-      /^1 .*no key "absent"/,
-      /^2 .*--node ID/,
+      /^1 [^]*no cell "typo"/,
+      /^1 [^]*no key "absent"/,
+      /^2 [^]*--node ID/,
       /^2 .*cannot be used with/,
-      /^2 .*"a b" is invalid/,
+      /^2 [^]*"a b" is invalid/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
 

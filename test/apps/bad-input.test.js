@@ -38,7 +38,7 @@ test('a wrong command line or name gets one clear line', async () => {
   const oneLine = async (args, code, message) =>
     expect(await box.skep(args)).toMatchObject({
       code,
-      stderr: expect.stringMatching(new RegExp(`^.*${message}.*\n$`)),
+      stderr: expect.stringMatching(new RegExp(`^(Cluster: .*\n)?.*${message}.*\n$`)),
     });
   await oneLine(['apply'], 1, 'no skep.yaml');
   await oneLine(['apply', '--var', 'x'], 2, 'NAME=VALUE');

@@ -18,7 +18,7 @@ async function setUp() {
   const start = (args, input) => box.start(args, { env: { SKEP_SERVER: url }, input });
   async function skep(args, input) {
     const { code, stdout, stderr } = await start(args, input).exited;
-    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect({ code, stderr: stderr.replace(`Cluster: ${url}\n`, '') }).toEqual({ code: 0, stderr: '' });
     return linesOf(stdout);
   }
   return { box, start, skep };

@@ -62,7 +62,7 @@ isolated(import.meta, () => {
       services: { web },
       jobs: { get: { image, env: { URL }, command: 'wget -qO- $URL' } },
     });
-    expect(applied).toMatchObject({ code: 0, stderr: '' });
+    expect(applied).toMatchObject({ code: 0, stderr: `Cluster: local (${dev.url})\n` });
     expect(await (await fetch(`${urlsIn(applied)[0]}/marker`)).text()).toBe('here\n');
     await checkExec(box);
     expect((await statusOf(box)).usage[1].now.memoryBytes).toBeGreaterThan(10_000);

@@ -147,6 +147,7 @@ providers:
   expect(code).toBe(1);
   expect(stderr.trimEnd().split('\n')).toEqual(
     [
+      /^Cluster: /,
       /9 faults, so nothing was applied/,
       /:6: services.web.env.A: a random_password has no attribute "reslt"; did you mean "result"/,
       /:9: resources.absent.type: needs terraform-provider-cloud/,

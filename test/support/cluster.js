@@ -1,13 +1,23 @@
 // Real skep processes for a test. Everything started here is stopped, workloads included, when the test ends.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const SKEP = join(ROOT, 'dist/cli/skep.js');
+const UNIT_ADMIN_FILE = '/var/lib/skep-server/admin.json';
 
 const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SKEP_')));
 
@@ -41,6 +51,8 @@ function collect(child) {
 
 /** A temporary folder and the skep processes in it. Outside a test, pass `null` and call `close()`. */
 export function sandbox(whenDone = onTestFinished) {
+  // A command that finds no server in the sandbox would find that one, and act as its admin.
+  if (existsSync(UNIT_ADMIN_FILE)) throw new Error('this machine runs a real skep server: test on another');
   const folder = mkdtempSync(join(tmpdir(), 'skep-test-'));
   // A root cell runs apps as nobody, who must be able to pass through.
   chmodSync(folder, 0o755);
@@ -48,8 +60,9 @@ export function sandbox(whenDone = onTestFinished) {
   const env = { ...inherited, XDG_STATE_HOME: join(folder, 'state') };
 
   /** Starts the command. `exited` gives `{ code, stdout, stderr }`, and `output` is what it has printed so far. */
-  function start(args, { input, program = SKEP, ...options } = {}) {
-    const child = spawn(process.execPath, [program, ...args], {
+  function start(args, { input, program = SKEP, via = [], ...options } = {}) {
+    const [first, ...rest] = [...via, process.execPath, program, ...args];
+    const child = spawn(first, rest, {
       cwd: folder,
       ...options,
       env: { ...env, ...options.env },

@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import { GROUP_LABEL } from '../../api/nodes/config.js';
 import type { AgentFlags } from '../agent/kubernetes-agent.js';
 import type { NodeConfigFlags } from '../agent/node-config.js';
-import { clientCommand, flag } from '../options.js';
+import type { ClientTraits } from '../contexts/choose.js';
+import { clientCommand, flag, READS } from '../options.js';
 
 /** Go programs take `-flag` for `--flag`, and the DaemonSets of the agent that this replaces are written that way. */
 function acceptSingleDashes(command: Command): void {
@@ -37,8 +38,8 @@ function registerAgent(program: Command): void {
 
 function registerNodeConfig(program: Command): void {
   const parent = program.command('node-config').description("set, show and remove what cells' Agent sockets hand out");
-  const scoped = (usage: string, description: string): Command =>
-    clientCommand(parent, usage, description)
+  const scoped = (usage: string, description: string, traits?: ClientTraits): Command =>
+    clientCommand(parent, usage, description, traits)
       .addOption(new Option('--node <id>', 'for one cell').conflicts(['group', 'default']))
       .addOption(
         new Option('--group <name>', `for cells whose label ${GROUP_LABEL} has this value`).conflicts('default'),
@@ -49,7 +50,7 @@ function registerNodeConfig(program: Command): void {
   scoped('set [KEY=VALUE...]', 'set keys of a configuration; its other keys stay').action(
     async (pairs: string[], flags: NodeConfigFlags) => (await load()).setConfig(pairs, flags),
   );
-  scoped('get', 'show every configuration or one; with --node, the one in force on that cell')
+  scoped('get', 'show every configuration or one; with --node, the one in force on that cell', READS)
     .option('--json', 'print JSON')
     .action(async (flags: NodeConfigFlags) => (await load()).showConfig(flags));
   scoped('remove [KEY...]', 'remove keys of a configuration, or all of it')

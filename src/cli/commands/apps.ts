@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { clientCommand } from '../options.js';
+import type { ClientTraits } from '../contexts/choose.js';
+import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 type Flags<Name extends string> = TargetOptions & Partial<Record<Name, boolean>>;
@@ -12,8 +13,8 @@ function addVar(text: string, earlier: Record<string, string> = {}): Record<stri
 
 type ManifestFlags = { app?: string; var?: Record<string, string> };
 
-function manifestCommand(program: Command, usage: string, description: string): Command {
-  return clientCommand(program, usage, description)
+function manifestCommand(program: Command, usage: string, description: string, traits?: ClientTraits): Command {
+  return clientCommand(program, usage, description, traits)
     .option('--app <name>', "use this name instead of the manifest's")
     .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
 }
@@ -24,7 +25,7 @@ export function register(program: Command): void {
     .description('write a skep.yaml for the current folder')
     .action(async () => (await import('../apps/init.js')).init());
 
-  manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits')
+  manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits', READS)
     .option('--json', 'print JSON')
     .action(async (file: string | undefined, options: Flags<'json'> & ManifestFlags) =>
       (await import('../apps/plan.js')).plan(resolveTarget(options), file ?? '.', { ...options, vars: options.var }),
@@ -40,7 +41,7 @@ export function register(program: Command): void {
       }),
     );
 
-  clientCommand(program, 'status [app]', 'list the apps, or show the instances and problems of one')
+  clientCommand(program, 'status [app]', 'list the apps, or show the instances and problems of one', READS)
     .option('--json', 'print JSON')
     .action(async (app: string | undefined, options: Flags<'json'>) =>
       (await import('../apps/status.js')).status(resolveTarget(options), app, options),
@@ -64,7 +65,7 @@ export function register(program: Command): void {
       (await import('../apps/redeploy.js')).rollback(resolveTarget(options), app, revision, options),
     );
 
-  clientCommand(program, 'history <app[/name]>', "list an app's revisions, or a job's runs")
+  clientCommand(program, 'history <app[/name]>', "list an app's revisions, or a job's runs", READS)
     .option('--json', 'print JSON')
     .action(async (subject: string, options: Flags<'json'>) =>
       (await import('../apps/history.js')).history(resolveTarget(options), subject, options),

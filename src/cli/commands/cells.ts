@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import type { DrainOptions } from '../cells/drain.js';
 import { parseDuration } from '../daemons/flags.js';
-import { clientCommand } from '../options.js';
+import { clientCommand, READS } from '../options.js';
 import type { TargetOptions } from '../target.js';
 
 type Options = TargetOptions & { json?: boolean; dryRun?: boolean; yes?: boolean };
 
 export function register(program: Command): void {
-  const cells = clientCommand(program, 'cells', 'list the cells, and how full they are')
+  const cells = clientCommand(program, 'cells', 'list the cells, and how full they are', READS)
     .option('--json', 'print JSON')
     .action(async (options: Options) => (await import('../cells/list.js')).showCells(options));
 
@@ -35,7 +35,7 @@ export function register(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (options: Options) => (await import('../cells/rebalance.js')).rebalance(options));
 
-  clientCommand(program, 'why <name>', 'explain why APP or APP/NAME waits, restarted or moved')
+  clientCommand(program, 'why <name>', 'explain why APP or APP/NAME waits, restarted or moved', READS)
     .option('--json', 'print JSON')
     .action(async (name: string, options: Options) => (await import('../cells/why.js')).explainWork(name, options));
 

@@ -4,7 +4,9 @@ import { clientCommand } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 export function register(program: Command): void {
-  clientCommand(program, 'exec <instance> [command...]', 'run a command, by default sh, inside a running instance')
+  clientCommand(program, 'exec <instance> [command...]', 'run a command, by default sh, inside a running instance', {
+    changes: 'a workload',
+  })
     .usage('[options] APP[/SERVICE[/INDEX]] [-- COMMAND...]')
     .option('-t, --tty', 'give it a terminal (default: if both input and output are one)')
     .option('-T, --no-tty', 'give it no terminal')

@@ -2,24 +2,27 @@ import { type Command, Option } from 'commander';
 import { parseLifetime } from '../identity/lifetime.js';
 import type { CreateOptions } from '../identity/create-credentials.js';
 import type { TokenOptions } from '../identity/create-token.js';
+import type { ClientTraits } from '../contexts/choose.js';
 import { clientCommand } from '../options.js';
 import type { TargetOptions } from '../target.js';
 
 const HOUR_MS = 60 * 60_000;
+/** `skep dev` has none to manage. */
+const IDENTITIES: ClientTraits = { prefersServer: true };
 
 const ttl = (defaultMs: number, inWords: string): Option =>
   new Option('--ttl <duration>', 'how long until it expires').argParser(parseLifetime).default(defaultMs, inWords);
 
 export function register(program: Command): void {
   const token = program.command('token').description('let machines join the cluster');
-  clientCommand(token, 'create', 'print the command with which a machine joins')
+  clientCommand(token, 'create', 'print the command with which a machine joins', IDENTITIES)
     .addOption(new Option('--role <role>', 'what may join with it').choices(['cell', 'router']).default('cell'))
     .addOption(ttl(HOUR_MS, '1h'))
     .option('--json', 'print JSON')
     .action(async (options: TokenOptions) => (await import('../identity/create-token.js')).printJoinCommand(options));
 
   const credentials = program.command('credentials').description('say who may use the cluster');
-  clientCommand(credentials, 'create <name>', 'make credentials for a person or a program')
+  clientCommand(credentials, 'create <name>', 'make credentials for a person or a program', IDENTITIES)
     .addOption(new Option('--role <role>', 'what they may do').choices(['admin', 'reader']).default('reader'))
     .addOption(ttl(365 * 24 * HOUR_MS, '365d'))
     .option('--out <file>', 'write them to a new file, for --credentials (default: print them)')
@@ -27,12 +30,12 @@ export function register(program: Command): void {
     .action(async (name: string, options: CreateOptions) =>
       (await import('../identity/create-credentials.js')).makeCredentials(name, options),
     );
-  clientCommand(credentials, 'list', 'list every identity and join token')
+  clientCommand(credentials, 'list', 'list every identity and join token', { ...IDENTITIES, changes: 'nothing' })
     .option('--json', 'print JSON')
     .action(async (options: TargetOptions & { json?: boolean }) =>
       (await import('../identity/manage-credentials.js')).showCredentials(options),
     );
-  clientCommand(credentials, 'revoke <name>', 'revoke NAME or ROLE/NAME, and end its connections')
+  clientCommand(credentials, 'revoke <name>', 'revoke NAME or ROLE/NAME, and end its connections', IDENTITIES)
     .option('-y, --yes', 'do not ask first')
     .action(async (name: string, options: TargetOptions & { yes?: boolean }) =>
       (await import('../identity/manage-credentials.js')).revoke(name, options),

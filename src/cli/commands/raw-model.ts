@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { clientCommand } from '../options.js';
+import type { ClientTraits } from '../contexts/choose.js';
+import { clientCommand, READS } from '../options.js';
 import type { ConnectOptions } from '../raw-model/connect.js';
 
 type Runners = typeof import('../raw-model/runners.js');
@@ -12,8 +13,14 @@ function parseIndex(text: string): number {
 }
 
 /** The runner gets a client, the command's arguments, and its options. */
-function add(group: Command, usage: string, description: string, runner: keyof Runners): Command {
-  const command = clientCommand(group, usage, description)
+function add(
+  group: Command,
+  usage: string,
+  description: string,
+  runner: keyof Runners,
+  traits?: ClientTraits,
+): Command {
+  const command = clientCommand(group, usage, description, traits)
     .option('--ca-file <file>', "the CA of the server's certificate, in PEM")
     .option('--cert-file <file>', 'a client certificate, as Diego requires')
     .option('--key-file <file>', "the client certificate's key");
@@ -34,8 +41,8 @@ const onCell = (command: Command): Command => command.option('-c, --cell-id <id>
 const destroys = (command: Command): Command => command.option('-y, --yes', 'do not ask first');
 
 function registerLrp(lrp: Command): void {
-  lists(add(lrp, 'list', 'Print the desired LRPs.', 'listLrps'));
-  reads(add(lrp, 'get <guid>', 'Print one desired LRP.', 'getLrp'));
+  lists(add(lrp, 'list', 'Print the desired LRPs.', 'listLrps', READS));
+  reads(add(lrp, 'get <guid>', 'Print one desired LRP.', 'getLrp', READS));
   add(lrp, 'create <spec>', `Desire an LRP. ${SPEC}`, 'createLrp');
   add(
     lrp,
@@ -44,7 +51,7 @@ function registerLrp(lrp: Command): void {
     'updateLrp',
   );
   destroys(add(lrp, 'delete <guid>', 'Remove an LRP and stop its instances.', 'deleteLrp'));
-  onCell(lists(add(lrp, 'instances [guid]', 'Print the actual LRPs.', 'listInstances'))).option(
+  onCell(lists(add(lrp, 'instances [guid]', 'Print the actual LRPs.', 'listInstances', READS))).option(
     '-i, --index <n>',
     'only this index',
     parseIndex,
@@ -52,21 +59,21 @@ function registerLrp(lrp: Command): void {
   destroys(
     add(lrp, 'retire <guid>', 'Stop one instance, which is replaced if it is still wanted.', 'retireInstance'),
   ).argument('<index>', 'its index', parseIndex);
-  lists(add(lrp, 'scheduling-infos', 'Print what placement needs of each desired LRP.', 'listSchedulingInfos'));
-  onCell(reads(add(lrp, 'events', 'Follow the events of LRPs and their instances.', 'followLrps')));
+  lists(add(lrp, 'scheduling-infos', 'Print what placement needs of each desired LRP.', 'listSchedulingInfos', READS));
+  onCell(reads(add(lrp, 'events', 'Follow the events of LRPs and their instances.', 'followLrps', READS)));
 }
 
 function registerTask(task: Command): void {
-  onCell(lists(add(task, 'list', 'Print the tasks.', 'listTasks')));
-  reads(add(task, 'get <guid>', 'Print one task.', 'getTask'));
+  onCell(lists(add(task, 'list', 'Print the tasks.', 'listTasks', READS)));
+  reads(add(task, 'get <guid>', 'Print one task.', 'getTask', READS));
   add(task, 'create <spec>', `Desire a task. ${SPEC}`, 'createTask');
   destroys(add(task, 'cancel <guid>', 'Stop a pending or running task.', 'cancelTask'));
   destroys(add(task, 'delete <guid>', 'Delete a completed task.', 'deleteTask'));
-  reads(add(task, 'events', 'Follow the events of tasks.', 'followTasks'));
+  reads(add(task, 'events', 'Follow the events of tasks.', 'followTasks', READS));
 }
 
 function registerDomain(domain: Command): void {
-  reads(add(domain, 'list', 'Print the fresh domains.', 'listDomains'));
+  reads(add(domain, 'list', 'Print the fresh domains.', 'listDomains', READS));
   add(domain, 'set <name>', 'Mark a domain as fresh, so that its unwanted instances are stopped.', 'setDomain').option(
     '-t, --ttl <duration>',
     'for how long, such as 90s (default: for ever)',

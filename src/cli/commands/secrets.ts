@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { clientCommand } from '../options.js';
+import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 type Flags = TargetOptions & { detach?: boolean; json?: boolean; yes?: boolean };
@@ -13,7 +13,7 @@ export function register(program: Command): void {
       (await import('../apps/secrets.js')).setSecret(resolveTarget(options), name, options),
     );
 
-  clientCommand(secret, 'list [app]', 'list secrets, without their values')
+  clientCommand(secret, 'list [app]', 'list secrets, without their values', READS)
     .option('--json', 'print JSON')
     .action(async (app: string | undefined, options: Flags) =>
       (await import('../apps/secrets.js')).listSecrets(resolveTarget(options), app, options),

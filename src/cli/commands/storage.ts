@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { addStorageFlags } from '../daemons/storage-flags.js';
-import { clientCommand, flag } from '../options.js';
+import { clientCommand, flag, READS } from '../options.js';
 import type { RestoreOptions } from '../storage/restore.js';
 import type { TargetOptions } from '../target.js';
 
 export function register(program: Command): void {
-  clientCommand(program, 'backup <file>', "save a running server's whole store to a file")
+  clientCommand(program, 'backup <file>', "save a running server's whole store to a file", READS)
     .option('--yes', 'replace the file without asking')
     .action(async (file: string, options: TargetOptions & { yes?: boolean }) =>
       (await import('../storage/backup.js')).backUp(file, options),

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { Address } from '../../platform/addresses.js';
 import { parseAddress } from '../daemons/flags.js';
-import { clientCommand } from '../options.js';
+import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import type { EventsOptions } from '../timeline/events.js';
 
 export function register(program: Command): void {
-  clientCommand(program, 'events [app[/name]]', 'show the timeline: deploys, crashes, moves and lost cells')
+  clientCommand(program, 'events [app[/name]]', 'show the timeline: deploys, crashes, moves and lost cells', READS)
     .option('-f, --follow', 'go on showing new events')
     .option('--cell <id>', 'only what happened to or on this cell')
     .addOption(new Option('--level <level>', 'only this level and above').choices(['routine', 'change', 'problem']))

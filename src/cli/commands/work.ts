@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { LogsOptions } from '../apps/logs.js';
-import { clientCommand } from '../options.js';
+import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
 
@@ -16,14 +16,16 @@ function splitAtDashes(operands: string[]): { subject?: string; command?: string
 }
 
 export function register(program: Command): void {
-  clientCommand(program, 'run [words...]', 'run a job or a command once, show its output, and exit with its status')
+  clientCommand(program, 'run [words...]', 'run a job or a command once, show its output, and exit with its status', {
+    changes: 'a workload',
+  })
     .usage('[options] APP/JOB\n       skep run [options] [APP/SERVICE] -- COMMAND...')
     .action(async (words: string[], options: TargetOptions) => {
       const { subject, command } = splitAtDashes(words);
       process.exitCode = await (await import('../apps/run.js')).run(resolveTarget(options), subject, command);
     });
 
-  clientCommand(program, 'logs <app[/name]>', 'show the output of all instances and runs, dead ones too')
+  clientCommand(program, 'logs <app[/name]>', 'show the output of all instances and runs, dead ones too', READS)
     .option('-f, --follow', 'go on showing new output')
     .option('--tail <lines>', 'only the last so many lines of each instance')
     .option('--json', 'print a JSON object for each piece of output')

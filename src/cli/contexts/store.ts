@@ -59,7 +59,8 @@ export function contextNames(): string[] {
 
 export function requireContext(name: string): void {
   const names = [LOCAL_CONTEXT, ...contextNames()];
-  if (!names.includes(name)) throw new UsageError(`there is no context "${name}". There is: ${names.join(', ')}`);
+  if (!names.includes(name))
+    throw new UsageError(`there is no context "${name}". The contexts are: ${names.join(', ')}`);
 }
 
 export function checkContextName(name: string): void {
@@ -92,14 +93,19 @@ export function useContext(name: string): void {
   if (currentContextName() !== name) write(currentFile(), { version: FORMAT_VERSION, name });
 }
 
-/** Saves a context, in place of any with its name, and makes it current. */
-export function saveContext({ name, target, machines }: Context): void {
+/** It takes the place of any with its name. */
+export function writeContext({ name, target, machines }: Context): void {
   checkContextName(name);
-  // Both throw rather than let a newer skep's file be overwritten.
+  // Both throw rather than let a newer skep's files be changed.
   currentContextName();
   if (existsSync(contextFile(name))) readContext(name);
   write(contextFile(name), { ...(JSON.parse(formatCredentials(target)) as object), machines });
-  useContext(name);
+}
+
+/** Writes a context, and makes it current. */
+export function saveContext(context: Context): void {
+  writeContext(context);
+  useContext(context.name);
 }
 
 /** If it was current, `local` takes its place: never another cluster, which nobody has chosen. */

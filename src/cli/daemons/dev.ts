@@ -13,6 +13,8 @@ import { routerMetrics } from '../../router/metrics.js';
 import { startRouter } from '../../router/router.js';
 import { adminByToken, trustEveryone } from '../../server/http/access.js';
 import { startServer } from '../../server/server.js';
+import { currentContextName, LOCAL_CONTEXT, useContext } from '../contexts/store.js';
+import { note } from '../output/style.js';
 import { localCredentialsPath } from '../target.js';
 import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { CellFlags, DaemonFlags } from './flags.js';
@@ -50,6 +52,17 @@ function announce(dataFolder: string, logger: Logger): void {
   }
 }
 
+/** Whoever starts this and then types `skep apply` means this cluster, and must not deploy to a real one. */
+function becomeCurrent(): void {
+  try {
+    const before = currentContextName();
+    useContext(LOCAL_CONTEXT);
+    if (before !== LOCAL_CONTEXT) note(`commands now go to this cluster. To go back: skep context use ${before}`);
+  } catch (error) {
+    note(`${messageOf(error)}. For this cluster, give commands --context ${LOCAL_CONTEXT}`);
+  }
+}
+
 /** Port 8080 is popular, so unless the user has chosen one, a free port will do in its place. */
 async function startDevRouter(chosen: Address | undefined, workplace: Workplace): ReturnType<typeof startRouter> {
   const start = (listen: Address): ReturnType<typeof startRouter> =>
@@ -76,6 +89,8 @@ export async function runDev(flags: DevFlags): Promise<void> {
   const stopping = stopRequested().then(() => stop.abort());
   for (const address of [flags.listen, flags.routerListen])
     if (address) requireLoopback(address, 'skep dev is for one machine');
+  // Before anything slow or fallible: a script may not wait for the ready line.
+  becomeCurrent();
   if (flags.apply) await (await import('../apps/load-manifest.js')).loadManifest(flags.apply, {});
   const dataFolder = dataFolderOf(flags, 'dev');
   const plugins = pluginsFrom(flags, dataFolder);

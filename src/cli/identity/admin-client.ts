@@ -1,16 +1,8 @@
-import { existsSync } from 'node:fs';
 import { ApiClient } from '../../client/api-client.js';
 import { isLoopbackHost } from '../../platform/addresses.js';
-import { adminFileIn } from '../daemons/control-plane.js';
-import { dataFolderOf } from '../daemons/lifecycle.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
-/** With no flags, a `skep server` on this machine comes before a `skep dev`, which has no identities to manage. */
-export function adminClient(options: TargetOptions): ApiClient {
-  const local = adminFileIn(dataFolderOf({ dataDir: process.env.SKEP_DATA_DIR || undefined }, 'server'));
-  const usesLocal = !options.credentials && !options.server && existsSync(local);
-  return new ApiClient(resolveTarget(usesLocal ? { credentials: local } : options));
-}
+export const adminClient = (options: TargetOptions): ApiClient => new ApiClient(resolveTarget(options));
 
 export const isLoopbackUrl = (url: string): boolean => isLoopbackHost(new URL(url).hostname);
 
