@@ -1,6 +1,6 @@
 // A user who named no cluster may have meant another one than was found.
 import { ApiError, UnreachableError } from '../../client/api-client.js';
-import { ConnectionError } from '../../client/bbs/servers.js';
+import { ConnectionError } from '../../client/bbs/errors.js';
 import { BbsError } from '../../model/errors.js';
 import { messageOf } from '../../platform/errors.js';
 import { accessTo, resolveTarget, type TargetOptions, UNIT_ADMIN_FILE } from '../target.js';
