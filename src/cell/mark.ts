@@ -1,6 +1,7 @@
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { causeOf } from '../platform/errors.js';
+import { replaceFile } from '../platform/files.js';
 import type { Logger } from '../platform/logger.js';
 import type { KeptMark } from './reconciler.js';
 
@@ -19,8 +20,7 @@ export function markIn(folder: string, logger: Logger): KeptMark {
       if (mark === kept) return;
       kept = mark;
       try {
-        writeFileSync(`${file}.new`, mark, { mode: 0o600 });
-        renameSync(`${file}.new`, file);
+        replaceFile(file, mark);
       } catch (error) {
         logger.warn({}, `cannot write ${file}: ${causeOf(error)}`);
       }

@@ -17,15 +17,60 @@ export function prepareDataFolder(folder: string, mode: number): void {
   }
 }
 
-/** After a crash or a power cut the file holds its old content or the new, never a part. */
-export function replaceFileDurably(path: string, content: string | Uint8Array, mode = 0o600): void {
-  const draft = `${path}.${process.pid}.new`;
-  writeFileSync(draft, content, { mode, flush: true });
-  renameSync(draft, path);
-  const folder = openSync(dirname(path), 'r');
+const draftOf = (path: string): string => `${path}.${process.pid}.new`;
+
+function sync(path: string): void {
+  const descriptor = openSync(path, 'r');
   try {
-    fsyncSync(folder);
+    fsyncSync(descriptor);
   } finally {
-    closeSync(folder);
+    closeSync(descriptor);
+  }
+}
+
+function publish(draft: string, path: string, durable: boolean): void {
+  if (durable) sync(draft);
+  renameSync(draft, path);
+  if (durable) sync(dirname(path));
+}
+
+/** A draft that failed is removed, since on a full disk it holds the last of the space. */
+function discard(draft: string, error: unknown): never {
+  try {
+    rmSync(draft, { force: true });
+  } catch {
+    // The first error says more.
+  }
+  throw error;
+}
+
+/** After a crash the file holds its old content or the new, never a part. With `durable`, after a power cut too. */
+export function replaceFile(path: string, content: string | Uint8Array, { mode = 0o600, durable = false } = {}): void {
+  const draft = draftOf(path);
+  try {
+    writeFileSync(draft, content, { mode });
+    publish(draft, path, durable);
+  } catch (error) {
+    discard(draft, error);
+  }
+}
+
+export function replaceFileDurably(path: string, content: string | Uint8Array, mode = 0o600): void {
+  replaceFile(path, content, { mode, durable: true });
+}
+
+/** As `replaceFile`, for content that is large or has to be checked first. `write` makes the draft. */
+export async function replaceFileWith<Result>(
+  path: string,
+  write: (draft: string) => Promise<Result>,
+  { durable = false } = {},
+): Promise<Result> {
+  const draft = draftOf(path);
+  try {
+    const result = await write(draft);
+    publish(draft, path, durable);
+    return result;
+  } catch (error) {
+    return discard(draft, error);
   }
 }

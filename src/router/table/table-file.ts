@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { rename, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type TableChanges, tableChanges } from '../../api/routing/link.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
+import { replaceFileWith } from '../../platform/files.js';
 import type { Logger } from '../../platform/logger.js';
 
 const VERSION = 1;
@@ -52,8 +53,7 @@ export class TableFile {
     const text = JSON.stringify({ version: VERSION, table: due.contents() });
     this.#pauseMs = Math.max(SHORTEST_PAUSE_MS, (clock.monotonicMs() - beganMs) * PAUSE_PER_COST);
     return (this.#writing = this.#writing
-      .then(() => writeFile(`${this.#path}.new`, text, { mode: 0o600 }))
-      .then(() => rename(`${this.#path}.new`, this.#path))
+      .then(() => replaceFileWith(this.#path, (draft) => writeFile(draft, text, { mode: 0o600 })))
       .catch((error: unknown) => logger.warn({ path: this.#path, cause: causeOf(error) }, 'cannot save the routes')));
   }
 }

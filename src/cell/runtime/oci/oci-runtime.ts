@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { InstanceNetwork } from '../../../api/link.js';
 import { systemClock } from '../../../platform/clock.js';
+import { replaceFile } from '../../../platform/files.js';
 import { bootId } from '../../machine.js';
 import { removeTree } from '../../remove-tree.js';
 import { manyListenerController, nested, never, onAbort, Slots } from '../../waiting.js';
@@ -141,8 +142,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds };
     this.#holdings.set(key, holdings);
     for (const part of ['shims', 'rw']) mkdirSync(join(folder, part), { recursive: true });
-    writeFileSync(join(folder, 'holdings.new'), JSON.stringify(holdings));
-    renameSync(join(folder, 'holdings.new'), join(folder, 'holdings.json'));
+    replaceFile(join(folder, 'holdings.json'), JSON.stringify(holdings));
 
     const defaults = this.#defaultsOf(spec, root, firstId);
     const layers = filesOfLayers(root.layers.map((layer) => Rooted.at(layer)));
