@@ -1,11 +1,9 @@
+// Diego's own wording, for the lines and reasons that its clients know.
+import { formatDuration as formatNs } from '../../model/go/duration.js';
+
 /** As Go prints a duration: `500ms`, `2s`, `1m30s`. */
 export function formatDuration(ms: number): string {
-  if (ms === 0) return '0s';
-  if (ms < 1000) return `${Number(ms.toFixed(3))}ms`;
-  const whole = Math.round(ms);
-  const [hours, minutes] = [Math.floor(whole / 3_600_000), Math.floor(whole / 60_000) % 60];
-  const seconds = `${(whole % 60_000) / 1000}s`;
-  return hours > 0 ? `${hours}h${minutes}m${seconds}` : minutes > 0 ? `${minutes}m${seconds}` : seconds;
+  return formatNs(ms < 1000 ? BigInt(Math.round(ms * 1000)) * 1000n : BigInt(Math.round(ms)) * 1_000_000n);
 }
 
 /** `512B`, `1.5K`, `20M`. */

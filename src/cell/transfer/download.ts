@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
+import { formatBytes } from '../../api/format.js';
 import type { Clock } from '../../platform/clock.js';
-import { formatSize } from '../steps/units.js';
 import { FinalError, withAttempts } from './attempts.js';
 
 const ATTEMPTS = { most: 4, pauses: { firstMs: 700, longestMs: 2800 } };
@@ -47,7 +47,7 @@ export async function download(
       }
     }
     await pipeline(response, measure, createWriteStream(file), { signal }).catch((error: unknown) => {
-      throw bytes > maxBytes ? new FinalError(`it is over the limit of ${formatSize(maxBytes)}`) : error;
+      throw bytes > maxBytes ? new FinalError(`it is over the limit of ${formatBytes(maxBytes)}`) : error;
     });
     const [got, wanted] = [hash?.digest('hex'), checksum?.value.replaceAll('"', '').toLowerCase()];
     if (got !== wanted) throw new FinalError(`its ${algorithm} checksum is ${got}, not ${wanted}`);

@@ -3,12 +3,12 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { downloadArtifact } from '../../api/artifacts.js';
+import { formatBytes } from '../../api/format.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { ARTIFACT_PREFIX } from '../../model/conventions.js';
 import { unpackArchive } from '../../platform/archive/unpack.js';
 import type { Clock } from '../../platform/clock.js';
-import { formatSize } from '../steps/units.js';
 import { manyListenerController, nested, never, onAbort, Slots } from '../waiting.js';
 import { Cache, type CacheEntry } from './cache.js';
 import { type Download, download, type Validators } from './download.js';
@@ -115,7 +115,7 @@ export class Transfers {
       if (fresh) return fresh;
       if (!kept) throw new Error('the server answered with status 304, but nothing is cached');
       if (kept.description!.bytes > maxBytes)
-        throw new Error(`it unpacks to over the limit of ${formatSize(maxBytes)}`);
+        throw new Error(`it unpacks to over the limit of ${formatBytes(maxBytes)}`);
       return this.#lend(kept);
     } finally {
       if (kept) cache.release(kept);

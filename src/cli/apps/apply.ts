@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
 import { type Applied, applyApp } from '../../api/apps/apps.js';
 import { findArtifact, uploadArtifact } from '../../api/artifacts.js';
+import { formatBytes } from '../../api/format.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
-import { count, formatBytes } from '../output/words.js';
+import { count } from '../output/words.js';
 import { awaitDeleted, followProviders } from '../resources/follow.js';
 import { askProviders, confirmChanges, printResourceChanges } from '../resources/plan.js';
 import { differing } from './changes.js';

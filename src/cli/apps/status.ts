@@ -1,13 +1,14 @@
 import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
+import { formatBytes } from '../../api/format.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { listResources, type ResourceStatus } from '../../api/resources.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
-import { age, formatBytes } from '../output/words.js';
+import { age } from '../output/words.js';
 import { printResources } from '../resources/list.js';
 import {
   colouredState,

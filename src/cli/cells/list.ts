@@ -1,11 +1,10 @@
 import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
+import { formatMb } from '../../api/format.js';
 import { ApiClient } from '../../client/api-client.js';
 import { confirm } from '../output/confirm.js';
 import { note, paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-
-const size = (mb: number): string => (mb < 1024 ? `${mb}MB` : `${Number((mb / 1024).toFixed(1))}GB`);
 
 function statusOf({ status, draining, used }: CellSummary): string {
   const drain = used.containers > 0 ? 'draining' : 'drained';
@@ -20,8 +19,8 @@ const COLUMNS: [heading: string, valuesOf: (cell: CellSummary) => string[]][] = 
   ['ADDRESS', ({ address }) => [address]],
   ['ZONE', ({ zone }) => (zone ? [printable(zone)] : [])],
   ['CONTAINERS', ({ used, capacity }) => [`${used.containers}/${capacity.containers}`]],
-  ['MEMORY', ({ used, capacity }) => [`${size(used.memoryMb)}/${size(capacity.memoryMb)}`]],
-  ['DISK', ({ used, capacity }) => [`${size(used.diskMb)}/${size(capacity.diskMb)}`]],
+  ['MEMORY', ({ used, capacity }) => [`${formatMb(used.memoryMb)}/${formatMb(capacity.memoryMb)}`]],
+  ['DISK', ({ used, capacity }) => [`${formatMb(used.diskMb)}/${formatMb(capacity.diskMb)}`]],
   ['STACKS', ({ stacks }) => stacks],
   [
     'RESOURCES',

@@ -18,11 +18,11 @@ export async function backUp(path: string, options: TargetOptions & { yes?: bool
 
   const response = await client.open(takeBackup, {});
   async function download(draft: string): ReturnType<typeof checkBackup> {
-  const abandon = (signal: NodeJS.Signals): void => {
-    rmSync(draft, { force: true });
-    process.kill(process.pid, signal);
-  };
-  process.once('SIGINT', abandon).once('SIGTERM', abandon);
+    const abandon = (signal: NodeJS.Signals): void => {
+      rmSync(draft, { force: true });
+      process.kill(process.pid, signal);
+    };
+    process.once('SIGINT', abandon).once('SIGTERM', abandon);
     await pipeline(response, createWriteStream(draft, { mode: 0o600, flags: 'wx' }));
     return checkBackup(draft);
   }

@@ -1,3 +1,4 @@
+import { exactMb } from '../../api/format.js';
 import type { Obstacle } from '../../api/why.js';
 import { type Cell, cells, isReachable } from '../cells/cells.js';
 import type { Needs } from '../state/needs.js';
@@ -19,7 +20,7 @@ function describeShortage({ resource, needed }: Shortage, mostFree: number): Unm
   if (resource === 'containers')
     return { problem: 'has no free container slot', fix: 'add a cell, or raise --containers' };
   if (resource === 'memory' || resource === 'disk') {
-    const problem = `too little ${resource}: ${needed}MB needed, at most ${mostFree}MB free`;
+    const problem = `too little ${resource}: ${exactMb(needed)} needed, at most ${exactMb(mostFree)} free`;
     return { problem, fix: `ask for less ${resource}, stop other work, or add a cell` };
   }
   return {

@@ -1,3 +1,4 @@
+import { formatSpan } from '../../api/format.js';
 import type { Explanation } from '../../api/why.js';
 import { Task_State } from '../../model/schemas.js';
 import { isMissing } from '../cells/cells.js';
@@ -6,7 +7,7 @@ import { isHeldBack } from '../hold/hold.js';
 import { obstaclesTo } from '../placement/explain.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { SECOND_NS } from '../time.js';
+import { MILLISECOND_NS, SECOND_NS } from '../time.js';
 import { nameOf } from '../work-names.js';
 
 const MAX_HISTORIES = 50;
@@ -22,7 +23,7 @@ function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | un
   const crash = `crashed ${times}: ${copy.message.crashReason || 'it exited with status 0'}`;
   if (copy.state !== 'CRASHED') return crash;
   const atNs = restartAtNs(state, copy);
-  return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${atNs > nowNs ? (atNs - nowNs) / SECOND_NS + 1n : 0} s`}`;
+  return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${formatSpan(Number((atNs - nowNs + SECOND_NS) / MILLISECOND_NS))}`}`;
 }
 
 function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explanation {

@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
+import { formatSpan } from '../../api/format.js';
 import type { Subject } from '../../api/overview.js';
-import { duration, plain, subjectName } from '../format.js';
+import { plain, subjectName } from '../format.js';
 import { linkTo, linkToSubject } from '../navigation.js';
 import { serverNowMs } from '../server/session.js';
 import type { Live } from '../server/use-live.js';
@@ -32,7 +33,7 @@ export function Ago({ time }: { time: string }): JSX.Element {
   const ageMs = serverNowMs() - Date.parse(time);
   return (
     <time dateTime={time} title={new Date(time).toLocaleString()}>
-      {ageMs < -2000 ? `in ${duration(-ageMs)}` : `${duration(ageMs)} ago`}
+      {ageMs < -2000 ? `in ${formatSpan(-ageMs)}` : `${formatSpan(ageMs)} ago`}
     </time>
   );
 }

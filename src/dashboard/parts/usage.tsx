@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
+import { formatMb } from '../../api/format.js';
 import type { UsageQuery, UsageSample } from '../../api/usage.js';
-import { counted, size } from '../format.js';
+import { counted } from '../format.js';
 import { useLive } from '../server/use-live.js';
 import { Chart, type Series } from './chart.js';
 
@@ -33,8 +34,8 @@ export function UsageCharts({ of, running }: { of: UsageQuery; running: number }
         label="Memory"
         series={seriesOf(({ memoryBytes }) => memoryBytes / MIB)}
         floor={4}
-        format={size}
-        note={limit ? `of ${size(limit / MIB)} reserved` : undefined}
+        format={formatMb}
+        note={limit ? `of ${formatMb(limit / MIB)} reserved` : undefined}
       />
     </div>
   );

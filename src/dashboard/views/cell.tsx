@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { CellSummary, DrainItem } from '../../api/cells.js';
-import { number, size } from '../format.js';
+import { formatMb } from '../../api/format.js';
+import { number } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Action } from '../parts/action.js';
 import { Ago, Badge, Chips, Empty, Facts, Heading, Meter, Panel, Pending, SubjectLink } from '../parts/basics.js';
@@ -76,8 +77,8 @@ function Capacity({ used, capacity }: CellSummary): JSX.Element {
   return (
     <Panel title="Reserved capacity">
       <div class="meters">
-        <Meter label="Memory" used={used.memoryMb} of={capacity.memoryMb} format={size} />
-        <Meter label="Disk" used={used.diskMb} of={capacity.diskMb} format={size} />
+        <Meter label="Memory" used={used.memoryMb} of={capacity.memoryMb} format={formatMb} />
+        <Meter label="Disk" used={used.diskMb} of={capacity.diskMb} format={formatMb} />
         <Meter label="Containers" used={used.containers} of={capacity.containers} format={number} />
         {Object.entries(capacity.resources).map(([name, amount]) => (
           <Meter key={name} label={name} used={used.resources[name] ?? 0} of={amount} format={number} />
@@ -149,7 +150,7 @@ export function CellView({ id }: { id: string }): JSX.Element {
                     </>
                   ),
                   State: ({ state }) => <Badge state={state} />,
-                  Memory: ({ memoryMb }) => memoryMb > 0 && size(memoryMb),
+                  Memory: ({ memoryMb }) => memoryMb > 0 && formatMb(memoryMb),
                   Address: ({ address }) => address && <code>{address}</code>,
                   Since: ({ since }) => <Ago time={since} />,
                 }}

@@ -1,7 +1,8 @@
 // The tables of everything of one kind.
 import type { JSX } from 'preact';
+import { formatMb } from '../../api/format.js';
 import type { InstanceCounts, Page } from '../../api/overview.js';
-import { number, size } from '../format.js';
+import { number } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, Badge, Bar, CellLink, Chips, Empty, Heading, Meter, Pending, SubjectLink } from '../parts/basics.js';
 import { type Columns, Filter, PagedTable, usePageQuery } from '../parts/table.js';
@@ -96,8 +97,8 @@ export function CellsView(): JSX.Element {
         Cell: ({ id }) => <SubjectLink subject={{ cellId: id }} />,
         Status: (cell) => <Badge state={stateOfCell(cell)} />,
         Zone: ({ zone }) => zone,
-        Memory: ({ used, capacity }) => <Meter used={used.memoryMb} of={capacity.memoryMb} format={size} />,
-        Disk: ({ used, capacity }) => <Meter used={used.diskMb} of={capacity.diskMb} format={size} />,
+        Memory: ({ used, capacity }) => <Meter used={used.memoryMb} of={capacity.memoryMb} format={formatMb} />,
+        Disk: ({ used, capacity }) => <Meter used={used.diskMb} of={capacity.diskMb} format={formatMb} />,
         Containers: ({ used, capacity }) => <Meter used={used.containers} of={capacity.containers} format={number} />,
       }}
       empty={NO_CELLS}
@@ -117,7 +118,7 @@ export function LrpsView(): JSX.Element {
         'Process guid': ({ processGuid }) => <SubjectLink subject={{ processGuid }} />,
         Domain: ({ domain }) => domain,
         Running: ({ desired, instances }) => <Progress desired={desired} {...instances} />,
-        Memory: ({ memoryMb }) => memoryMb > 0 && size(memoryMb),
+        Memory: ({ memoryMb }) => memoryMb > 0 && formatMb(memoryMb),
         Annotation: ({ annotation }) => annotation && <span class="clipped muted">{annotation}</span>,
       }}
       empty={

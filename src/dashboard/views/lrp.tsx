@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { size } from '../format.js';
+import { formatMb } from '../../api/format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
@@ -45,8 +45,8 @@ export function LrpView({ guid }: { guid: string }): JSX.Element {
                     ...(lrp.app && { Service: <SubjectLink subject={lrp} /> }),
                     Domain: lrp.domain,
                     Rootfs: <code>{lrp.rootfs}</code>,
-                    Memory: lrp.memoryMb > 0 && size(lrp.memoryMb),
-                    Disk: lrp.diskMb > 0 && size(lrp.diskMb),
+                    Memory: lrp.memoryMb > 0 && formatMb(lrp.memoryMb),
+                    Disk: lrp.diskMb > 0 && formatMb(lrp.diskMb),
                     Annotation: lrp.annotation,
                   }}
                 />

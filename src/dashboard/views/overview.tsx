@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { formatMb } from '../../api/format.js';
 import type { Overview, Problem } from '../../api/overview.js';
-import { counted, number, size } from '../format.js';
+import { counted, number } from '../format.js';
 import { linkTo } from '../navigation.js';
 import {
   Ago,
@@ -136,7 +137,12 @@ function Figures({ apps, instances, tasks, cells, capacity, used }: Overview): J
           ]}
         />
       </Figure>
-      <Figure label="Memory reserved" value={size(used.memoryMb)} note={`of ${size(capacity.memoryMb)}`} to="cells">
+      <Figure
+        label="Memory reserved"
+        value={formatMb(used.memoryMb)}
+        note={`of ${formatMb(capacity.memoryMb)}`}
+        to="cells"
+      >
         <Bar of={capacity.memoryMb} parts={[['busy', used.memoryMb]]} />
       </Figure>
       <Figure label="Apps" value={number(apps)} note="" to="apps">

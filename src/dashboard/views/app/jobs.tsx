@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Run } from '../../../api/apps/runs.js';
 import type { AppStatus } from '../../../api/apps/status.js';
-import { duration } from '../../format.js';
+import { formatSpan } from '../../../api/format.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
 import { Ago, Badge, CellLink, Empty, LastLines, Panel } from '../../parts/basics.js';
@@ -40,7 +40,7 @@ function Runs({ app, runs }: { app: string; runs: readonly Run[] }): JSX.Element
           Started: ({ createdAt }) => <Ago time={createdAt} />,
           By: ({ trigger, by, attempt }) =>
             `${trigger === 'request' ? (by ?? trigger) : trigger}${attempt ? `, attempt ${attempt}` : ''}`,
-          Took: ({ createdAt, endedAt }) => endedAt && duration(Date.parse(endedAt) - Date.parse(createdAt)),
+          Took: ({ createdAt, endedAt }) => endedAt && formatSpan(Date.parse(endedAt) - Date.parse(createdAt)),
           Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
           Outcome: ({ exitCode, reason }) => (exitCode === undefined ? reason : `exit code ${exitCode}`),
         }}
