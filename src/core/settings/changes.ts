@@ -1,10 +1,10 @@
 // What `skep settings` shows and changes.
 import type { Setting } from '../../api/settings/endpoints.js';
 import { definitionOf, SETTINGS } from '../../api/settings/keys.js';
-import { isoTime } from '../apps/records.js';
+import { isoTime } from '../time.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused } from '../decision.js';
 import type { State } from '../state/state.js';
-import { noting } from '../timeline/notes.js';
+import { noting } from '../notes.js';
 import { settings, type StoredSetting } from './settings.js';
 
 /** Only families can come near this. */

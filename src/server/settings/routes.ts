@@ -1,6 +1,6 @@
 import { deleteSetting, getSetting, listSettings, putSetting } from '../../api/settings/endpoints.js';
 import { allSettings, findSetting, setSetting, unsetSetting } from '../../core/settings/changes.js';
-import { by } from '../../core/timeline/notes.js';
+import { by } from '../../core/notes.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
