@@ -42,7 +42,7 @@ export interface Standby {
 /** What a database that several servers share has besides. */
 export interface Sharing extends Election {
   /** Tells the leader, for a few seconds, that this server stands by and which keys it has. */
-  standBy(fingerprints: readonly string[]): Promise<void>;
+  standBy(fingerprints: readonly string[], name?: string): Promise<void>;
   standbys(): Promise<Standby[]>;
 }
 

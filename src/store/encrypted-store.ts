@@ -91,10 +91,17 @@ export class EncryptedStore {
     return rotateKey(this.backend, this.keyring);
   }
 
-  async look(): Promise<LeaseView> {
+  async look(name?: string): Promise<LeaseView> {
     const keys = await this.keyring.usable();
-    await this.backend.sharing!.standBy(keys.map(({ fingerprint }) => fingerprint));
+    await this.backend.sharing!.standBy(
+      keys.map(({ fingerprint }) => fingerprint),
+      name,
+    );
     return this.backend.sharing!.look();
+  }
+
+  async standbys(): Promise<string[]> {
+    return (await this.backend.sharing!.standbys()).map(({ name }) => name);
   }
 
   take(beat: string, durationMs: number): Promise<boolean> {

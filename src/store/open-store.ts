@@ -1,13 +1,20 @@
 import type { FlatRows, StoreOptions } from './encrypted-store.js';
-import type { Election, Store, StoredRow } from './store.js';
+import type { Store, StoredRow } from './store.js';
 import { StoreThread } from './thread/store-thread.js';
 
-function electionOf(thread: () => StoreThread): Election {
+function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'> {
+  let ownName: string | undefined;
   return {
-    look: () => thread().call('look'),
-    take: (beat, durationMs) => thread().call('take', beat, durationMs),
-    renew: () => thread().call('renew'),
-    release: () => thread().call('release'),
+    election: {
+      look: () => thread().call('look', ownName),
+      take: (beat, durationMs) => thread().call('take', beat, durationMs),
+      renew: () => thread().call('renew'),
+      release: () => thread().call('release'),
+    },
+    roster: {
+      introduce: (name) => void (ownName = name),
+      standbys: () => thread().call('standbys'),
+    },
   };
 }
 
@@ -29,7 +36,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   }
 
   return {
-    election: options.location.kind === 'postgres' ? electionOf(thread) : undefined,
+    ...(options.location.kind === 'postgres' && sharingOf(thread)),
     async *load() {
       loadedBy = thread();
       for await (const flat of loadedBy.stream('load')) {

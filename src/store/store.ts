@@ -38,6 +38,14 @@ export interface Election {
   release(): Promise<void>;
 }
 
+/** How the servers that share a database know of each other. */
+export interface Roster {
+  /** What the leader is to hear of this server from its next look at the lease on. */
+  introduce(name: string): void;
+  /** The names of the other servers that have looked at the lease in the last few seconds. */
+  standbys(): Promise<string[]>;
+}
+
 export interface RotationProgress {
   /** The label of the key that encrypts from now on. */
   readonly key: string;
@@ -52,6 +60,8 @@ export interface RotationProgress {
 export interface Store {
   /** Present if servers can share the store. Then only the one that took the lease last can write. */
   readonly election?: Election;
+  /** Present with `election`. */
+  readonly roster?: Roster;
   /** Gives every row, in pages. No earlier commit lands after it has begun, once the lease, if any, is taken anew. */
   load(): AsyncIterable<readonly StoredRow[]>;
   /** All or nothing, and synced. After a rejection it is unknown which, until the next `load`. */

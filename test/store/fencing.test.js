@@ -65,6 +65,14 @@ test('a leader that froze inside its commit cannot keep the lock', async (contex
   await expect(frozen.query('COMMIT')).rejects.toThrow();
 });
 
+test('the leader hears the name of a standby', async (context) => {
+  const place = await database('postgres', context);
+  const [leader, standby] = [await place.open(), await place.open()];
+  standby.roster.introduce('b at https://127.0.0.2:8889');
+  await Promise.all([leader.election.look(), standby.election.look()]);
+  expect(await leader.roster.standbys()).toEqual(['b at https://127.0.0.2:8889']);
+});
+
 test('a key is not rotated until the standbys have the new one', async (context) => {
   const place = await database('postgres', context);
   const oldLine = readFileSync(place.keyPath, 'utf8');

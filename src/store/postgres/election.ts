@@ -67,13 +67,13 @@ export class PostgresElection implements Sharing {
     await this.lane.query({ text, values: [this.#id] });
   }
 
-  async standBy(fingerprints: readonly string[]): Promise<void> {
+  async standBy(fingerprints: readonly string[], name = `${hostname()} (pid ${process.pid})`): Promise<void> {
     await this.lane.query({
       text: `WITH gone AS (DELETE FROM skep_standbys WHERE id IN (
           SELECT id FROM skep_standbys WHERE seen_at < now() - interval '1 hour' AND id <> $1 FOR UPDATE SKIP LOCKED))
         INSERT INTO skep_standbys VALUES ($1, $2, $3, now())
         ON CONFLICT (id) DO UPDATE SET fingerprints = excluded.fingerprints, seen_at = now()`,
-      values: [this.#id, `${hostname()} (pid ${process.pid})`, fingerprints],
+      values: [this.#id, name, fingerprints],
     });
   }
 
