@@ -1,5 +1,6 @@
 // A value that is given on stdin, which keeps it out of the shell's history.
 import { createInterface } from 'node:readline';
+import { decodeText } from '../platform/text.js';
 
 export interface WantedValue {
   readonly name: string;
@@ -31,7 +32,7 @@ async function readPiped({ what, maxBytes }: WantedValue): Promise<string> {
   }
   try {
     // `echo` ends its line, while a file of several lines, such as a key, may need its last line break.
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/^([^\r\n]*)\r?\n$/, '$1');
+    return decodeText(bytes, { fatal: true }).replace(/^([^\r\n]*)\r?\n$/, '$1');
   } catch (cause) {
     throw new Error(`${what} must be UTF-8 text; encode binary data, as with base64`, { cause });
   }

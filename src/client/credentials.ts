@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { causeOf } from '../platform/errors.js';
+import { readTextFile } from '../platform/files.js';
 import type { Target } from './target.js';
 
 const FORMAT_VERSION = 1;
@@ -24,7 +24,7 @@ export function formatCredentials({ urls, token, tls }: Target): string {
 export function readCredentials(path: string): Target {
   let credentials: Partial<Credentials> | null;
   try {
-    credentials = JSON.parse(readFileSync(path, 'utf8').replace(/^\uFEFF/, '')) as Partial<Credentials> | null;
+    credentials = JSON.parse(readTextFile(path)) as Partial<Credentials> | null;
   } catch (cause) {
     // A parser's message quotes the text, which is secret here.
     const why = cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause);

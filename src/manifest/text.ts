@@ -1,3 +1,4 @@
+import { decodeText } from '../platform/text.js';
 import { FatalFault } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
 
@@ -5,11 +6,9 @@ import { MAX_MANIFEST_BYTES } from './limits.js';
 export const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
 export const TOO_LARGE = 'a manifest may hold at most 1 MiB';
 
-function encodingOf([first, second]: Uint8Array): string {
-  // Without a byte-order mark, the zero half of the first character tells, as YAML specifies.
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  return 'utf-8';
+/** YAML's rule, which covers JSON: without a byte-order mark, a zero half of the first character means UTF-16. */
+export function unmarkedEncodingOf([first, second]: Uint8Array): string {
+  return first === 0 ? 'utf-16be' : second === 0 ? 'utf-16le' : 'utf-8';
 }
 
 function lineAt(text: string, offset: number): number {
@@ -18,12 +17,12 @@ function lineAt(text: string, offset: number): number {
 
 function decode(bytes: Uint8Array): string {
   if (bytes.length > MAX_FILE_BYTES) throw new FatalFault(1, TOO_LARGE);
-  const encoding = encodingOf(bytes);
+  const unmarked = unmarkedEncodingOf(bytes);
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return decodeText(bytes, { unmarked, fatal: true });
   } catch {
-    const text = new TextDecoder(encoding).decode(bytes);
-    const cause = `this line is not valid ${encoding.toUpperCase()}; save the file as UTF-8`;
+    const text = decodeText(bytes, { unmarked });
+    const cause = 'this line is not valid UTF-8; save the file as UTF-8';
     throw new FatalFault(lineAt(text, text.indexOf('\ufffd')), cause);
   }
 }

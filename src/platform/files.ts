@@ -1,6 +1,12 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf } from './errors.js';
+import { decodeText } from './text.js';
+
+/** A file that a user may have written or copied. */
+export function readTextFile(path: string): string {
+  return decodeText(readFileSync(path));
+}
 
 /** Makes a data folder if need be, and fails with one clear line unless it can be written. */
 export function prepareDataFolder(folder: string, mode: number): void {

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { ApiClient, ApiError } from '../client/api-client.js';
 import { BbsClient } from '../client/bbs/bbs-client.js';
 import type { Target } from '../client/target.js';
 import { BbsError } from '../model/errors.js';
 import { causeOf } from '../platform/errors.js';
+import { readTextFile } from '../platform/files.js';
 import { AttributeError, type ConfigOf, field, type Fields, type ResourceDefinition } from '../plugin/index.js';
 import type { Tools } from './tools.js';
 
@@ -36,7 +36,7 @@ export function targetOf(settings: Settings, tools: Tools): Target {
   for (const part of ['ca', 'cert', 'key'] as const) {
     const path = settings[`${part}_file`];
     try {
-      if (path) target = { ...target, tls: { ...target.tls, [part]: readFileSync(path, 'utf8') } };
+      if (path) target = { ...target, tls: { ...target.tls, [part]: readTextFile(path) } };
     } catch (error) {
       throw new AttributeError(`${part}_file`, `cannot read ${path}: ${causeOf(error)}`);
     }

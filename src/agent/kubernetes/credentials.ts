@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { causeOf } from '../../platform/errors.js';
+import { readTextFile } from '../../platform/files.js';
 
 const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -25,7 +25,7 @@ export interface Cluster {
 
 export function readText(what: string, path: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return readTextFile(path);
   } catch (cause) {
     throw new Error(`cannot read ${what} ${path}: ${causeOf(cause)}`, { cause });
   }

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { causeOf } from '../../platform/errors.js';
+import { readTextFile } from '../../platform/files.js';
 import { print } from '../output/style.js';
 import { manifestIn } from './load-manifest.js';
 
@@ -23,16 +24,14 @@ const ENTRY_POINTS = [
 
 function hasStartScript(): boolean {
   try {
-    return /"start"\s*:/.test(readFileSync('package.json', 'utf8'));
+    return /"start"\s*:/.test(readTextFile('package.json'));
   } catch {
     return false;
   }
 }
 
 function guessCommand(): string | undefined {
-  const procfile = existsSync('Procfile')
-    ? /^web:(.+)$/m.exec(readFileSync('Procfile', 'utf8'))?.[1]?.trim()
-    : undefined;
+  const procfile = existsSync('Procfile') ? /^web:(.+)$/m.exec(readTextFile('Procfile'))?.[1]?.trim() : undefined;
   return procfile ?? (hasStartScript() ? 'npm start' : ENTRY_POINTS.find(([file]) => existsSync(file!))?.[1]);
 }
 

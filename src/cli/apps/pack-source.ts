@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { closeSync, existsSync, lstatSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { isAbsolute, join, posix } from 'node:path';
 import ignore from 'ignore';
 import { Header, type HeaderData } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
 import { causeOf } from '../../platform/errors.js';
+import { readTextFile } from '../../platform/files.js';
 
 const BLOCK_BYTES = 512;
 const READ_BYTES = 256 * 1024;
@@ -28,10 +29,7 @@ export interface SourceArchive {
 function ignoreRules(folder: string): ignore.Ignore {
   const path = join(folder, IGNORE_FILE);
   const rules = ignore({ ignorecase: false, allowRelativePaths: true });
-  if (!existsSync(path)) return rules;
-  const bytes = readFileSync(path);
-  // PowerShell saves UTF-16. Misreading the rules would upload what they are there to keep back.
-  return rules.add(new TextDecoder({ 0xff: 'utf-16le', 0xfe: 'utf-16be' }[bytes[0] ?? 0] ?? 'utf-8').decode(bytes));
+  return existsSync(path) ? rules.add(readTextFile(path)) : rules;
 }
 
 function linkAt(folder: string, path: string): Entry {

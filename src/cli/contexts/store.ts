@@ -1,10 +1,10 @@
 // A context is a credentials file with a name. Each has a file of its own, so two commands at once lose nothing.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { formatCredentials, readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { causeOf } from '../../platform/errors.js';
-import { replaceFileDurably } from '../../platform/files.js';
+import { readTextFile, replaceFileDurably } from '../../platform/files.js';
 import { stateFolder } from '../target.js';
 import { UsageError } from '../usage-error.js';
 
@@ -39,7 +39,7 @@ function write(path: string, content: object): void {
 
 function read(path: string): Record<string, unknown> {
   try {
-    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as object) };
+    return { ...(JSON.parse(readTextFile(path)) as object) };
   } catch (cause) {
     throw new Error(`cannot read ${path}: ${cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause)}`, {
       cause,

@@ -1,6 +1,5 @@
 // From the flags of `skep server` to how it is reached and whom it trusts.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { hostname, networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
@@ -9,6 +8,7 @@ import { readCredentials } from '../../client/credentials.js';
 import { type Address, formatAddress } from '../../platform/addresses.js';
 import type { Certified } from '../../platform/certificates/keys.js';
 import { causeOf } from '../../platform/errors.js';
+import { readTextFile } from '../../platform/files.js';
 import type { AdminFile } from '../../server/identity/local-admin.js';
 import type { TrustOptions } from '../../server/identity/trust.js';
 import { UsageError } from '../usage-error.js';
@@ -28,7 +28,7 @@ export interface TrustFlags {
 
 function readPem(path: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return readTextFile(path);
   } catch (cause) {
     throw new Error(`cannot read ${path}: ${causeOf(cause)}`, { cause });
   }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { BbsClient } from '../../client/bbs/bbs-client.js';
 import { causeOf } from '../../platform/errors.js';
+import { decodeText } from '../../platform/text.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
 
@@ -23,8 +24,8 @@ export function connect(options: ConnectOptions): BbsClient {
   if (!certFile !== !keyFile) throw new UsageError('--cert-file and --key-file go together');
   const target = resolveTarget(options);
   const tls = { ...target.tls };
-  if (caFile) tls.ca = readNamedFile(caFile).toString();
-  if (certFile) tls.cert = readNamedFile(certFile).toString();
-  if (keyFile) tls.key = readNamedFile(keyFile).toString();
+  if (caFile) tls.ca = decodeText(readNamedFile(caFile));
+  if (certFile) tls.cert = decodeText(readNamedFile(certFile));
+  if (keyFile) tls.key = decodeText(readNamedFile(keyFile));
   return new BbsClient({ ...target, tls });
 }

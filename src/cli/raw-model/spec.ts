@@ -1,16 +1,11 @@
 import { buffer } from 'node:stream/consumers';
+import { unmarkedEncodingOf } from '../../manifest/text.js';
 import { layoutOf } from '../../model/codec/layout.js';
 import { readMessage } from '../../model/json/read.js';
 import type { Message, MessageName } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
+import { decodeText } from '../../platform/text.js';
 import { readNamedFile } from './connect.js';
-
-/** Windows shells redirect into UTF-16. The first character of JSON is ASCII, so its zero byte shows the order. */
-function textOf(bytes: Buffer): string {
-  const encoding =
-    bytes[0] === 0xfe || bytes[0] === 0 ? 'utf-16be' : bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : 'utf-8';
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-}
 
 /** Reads JSON that is given in place, as `@FILE`, or as `-` for standard input. */
 export async function readSpec<Name extends MessageName>(type: Name, spec: string): Promise<Message<Name>> {
@@ -24,7 +19,8 @@ export async function readSpec<Name extends MessageName>(type: Name, spec: strin
   const warn = (key: string): void =>
     void process.stderr.write(`skep: ignoring the unknown key ${JSON.stringify(key)}\n`);
   try {
-    return readMessage(layoutOf(type), textOf(bytes), warn) as Message<Name>;
+    const text = decodeText(bytes, { unmarked: unmarkedEncodingOf(bytes), fatal: true });
+    return readMessage(layoutOf(type), text, warn) as Message<Name>;
   } catch (cause) {
     throw new Error(`${path ?? 'the spec'}: ${messageOf(cause)}`, { cause });
   }

@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type * as z from 'zod';
 import { type Endpoint, takesJsonBody } from '../../api/endpoint.js';
+import { decodeText } from '../../platform/text.js';
 import { readBody } from './body.js';
 import { HttpError } from './http-error.js';
 import type { Call, Identity, Route } from './route.js';
@@ -20,7 +21,7 @@ export interface Caller {
 type Handler<Input extends z.ZodType, Result> = (input: z.output<Input>, caller: Caller) => Result;
 
 async function jsonBodyOf(request: IncomingMessage): Promise<object> {
-  const text = (await readBody(request)).toString().replace(/^\uFEFF/, '');
+  const text = decodeText(await readBody(request));
   let value: unknown;
   try {
     value = text === '' ? {} : JSON.parse(text);

@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { causeOf } from '../../platform/errors.js';
-import { replaceFileDurably } from '../../platform/files.js';
+import { readTextFile, replaceFileDurably } from '../../platform/files.js';
 import type { Entry } from '../backend.js';
 
 const KEY_BYTES = 32;
@@ -27,7 +27,7 @@ export interface KeyFile {
 function textOf(path: string): string {
   try {
     if (statSync(path).size > LARGEST_FILE_BYTES) throw new Error('it is too large to be one');
-    return readFileSync(path, 'utf8');
+    return readTextFile(path);
   } catch (cause) {
     throw new Error(`cannot read the encryption key file ${path}: ${causeOf(cause)}`, { cause });
   }
