@@ -19,7 +19,8 @@ export type {
 } from './sdk/definitions.js';
 export { field } from './sdk/fields.js';
 export type { ConfigOf, Field, FieldOptions, Fields, StateOf } from './sdk/fields.js';
-export { serve, type ServeOptions } from './serve/serve.js';
+export type { ServeOptions } from './serve/options.js';
+export { serve } from './serve/serve.js';
 export { AttributeError, type AttributePath, type Diagnostic } from './diagnostics.js';
 
 // Hosting one. The code is loaded on first use, since a plugin imports this module too.

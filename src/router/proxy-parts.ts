@@ -1,6 +1,5 @@
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
-import type { Upstreams } from './http/upstreams.js';
 import type { Limits } from './limits.js';
 import type { Occupancy } from './occupancy.js';
 import type { RouterStats } from './stats.js';
@@ -18,6 +17,5 @@ export interface ProxyOptions {
 /** What every connection shares. */
 export interface ProxyParts extends ProxyOptions {
   readonly occupancy: Occupancy;
-  readonly upstreams: Upstreams;
   readonly stopping: AbortSignal;
 }

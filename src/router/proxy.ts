@@ -1,9 +1,10 @@
 import type { Socket } from 'node:net';
 import { type CancelTimer, every, sleep } from '../platform/clock.js';
 import { ClientConnection } from './http/client-connection.js';
+import type { HttpParts } from './http/parts.js';
 import { Upstreams } from './http/upstreams.js';
 import { Occupancy } from './occupancy.js';
-import type { ProxyOptions, ProxyParts } from './proxy-parts.js';
+import type { ProxyOptions } from './proxy-parts.js';
 import type { Port } from './table/table.js';
 import { tlsTerminator } from './tls.js';
 import { Tunnel } from './tunnel.js';
@@ -17,7 +18,7 @@ export type Entrance = 'http' | 'tls' | Port;
 
 /** Carries the traffic. */
 export class Proxy {
-  readonly #parts: ProxyParts;
+  readonly #parts: HttpParts;
   readonly #stopping = new AbortController();
   readonly #stopTicking: CancelTimer;
   #terminateTls: ((socket: Socket) => Socket) | undefined;

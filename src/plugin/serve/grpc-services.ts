@@ -9,7 +9,7 @@ import { parseExactJson } from '../values/json.js';
 import { blockType, type Schema } from '../values/schema.js';
 import { createGrpcServer, route, type Route } from './grpc-server.js';
 import { orderedOutput } from './ordered-output.js';
-import type { Lifetime, Plugins } from './serve.js';
+import type { Lifetime, Plugins } from './options.js';
 
 const SERVING = 1;
 

@@ -12,7 +12,7 @@ import { ProviderSession } from '../sdk/provider-session.js';
 import { ProvisionerSession } from '../sdk/provisioner-session.js';
 import { orderedOutput } from './ordered-output.js';
 import { providerOver4, provisionerOver4 } from './protocol4-adapter.js';
-import type { Lifetime, Plugins } from './serve.js';
+import type { Lifetime, Plugins } from './options.js';
 
 /** The host opens the control stream, and one each for output and errors, before any other. */
 const FIXED_STREAMS = 3;

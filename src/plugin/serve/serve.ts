@@ -4,31 +4,13 @@ import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { takeOverStdout } from '../early-output.js';
 import { formatHandshake, MAGIC_COOKIE, MAGIC_COOKIE_NAME, type Protocol } from '../handshake.js';
-import type * as Protocol4 from '../protocol4/messages.js';
-import { DefinedProvider, type Provider, type Provisioner } from '../sdk/definitions.js';
+import { DefinedProvider } from '../sdk/definitions.js';
 import { makeSocketFolder } from '../socket-folder.js';
+import type { Lifetime, ServeOptions } from './options.js';
 
 const HOST_CHECK_MS = 500;
 /** How long handlers have, once their signal is aborted, when the host is gone. */
 const ORPHAN_GRACE_MS = 500;
-
-export interface ServeOptions {
-  provider?: Provider;
-  provisioner?: Provisioner;
-  /** Makes a provider that answers protocol 4's calls itself, once for each use. It takes precedence under protocol 4. */
-  rawProvider?: () => Partial<Protocol4.Provider>;
-  rawProvisioner?: () => Partial<Protocol4.Provisioner>;
-  /** The protocols to offer. By default, all that the given plugins can speak. */
-  protocols?: readonly Protocol[];
-}
-
-/** What a protocol's server needs of the process. */
-export interface Lifetime {
-  /** Aborted when the process is about to exit without having been asked to. */
-  abandoned: AbortSignal;
-  hostIsGone(): void;
-  exit(): void;
-}
 
 function chooseProtocol({ provider, provisioner, protocols }: ServeOptions): Protocol {
   // Protocol 6 has no provisioners, and a host does not say which of the two it wants.
@@ -90,5 +72,3 @@ export async function serve(options: ServeOptions): Promise<void> {
   await once(server.listen(socketPath), 'listening');
   announce(formatHandshake({ protocol, socketPath, certificate }));
 }
-
-export type Plugins = Omit<ServeOptions, 'provider'> & { provider?: DefinedProvider };

@@ -1,18 +1,18 @@
 import type { Socket } from 'node:net';
 import type { Attempts } from '../attempts.js';
 import type { Occupant } from '../occupancy.js';
-import type { ProxyParts } from '../proxy-parts.js';
 import type { Pool } from '../table/pool.js';
 import { Tunnel } from '../tunnel.js';
-import { Exchange } from './exchange.js';
+import { type Client, Exchange } from './exchange.js';
 import { headLength, HttpFault, readRequestHead } from './head.js';
+import type { HttpParts } from './parts.js';
 import { type Origin, refusal } from './write.js';
 
 /** Closing on unread input resets the connection, which can cost the client the response. So input is read this long. */
 const LINGER_MS = 5000;
 
 /** An HTTP client's connection. Its requests are served one after another. */
-export class ClientConnection implements Occupant, Origin {
+export class ClientConnection implements Occupant, Client {
   readonly address: string;
   /** Read from the socket and not yet dealt with. Reading pauses while it cannot be. */
   unread = '';
@@ -26,7 +26,7 @@ export class ClientConnection implements Occupant, Origin {
   constructor(
     readonly socket: Socket,
     readonly scheme: Origin['scheme'],
-    private readonly parts: ProxyParts,
+    private readonly parts: HttpParts,
   ) {
     this.address = (socket.remoteAddress ?? 'unknown').replace(/^::ffff:(?=\d+\.)/, '');
     this.#sinceMs = parts.clock.monotonicMs();

@@ -1,15 +1,25 @@
+import type { Socket } from 'node:net';
 import { causeOf } from '../../platform/errors.js';
 import { Attempts } from '../attempts.js';
-import type { ProxyParts } from '../proxy-parts.js';
 import type { Pool } from '../table/pool.js';
 import { BodyRelay, type Framing } from './body.js';
-import type { ClientConnection } from './client-connection.js';
 import { headLength, HttpFault, readResponseHead, type RequestHead, type ResponseHead } from './head.js';
+import type { HttpParts } from './parts.js';
 import { Upstream, type UpstreamUser } from './upstreams.js';
-import { forwardedRequest, forwardedResponse, interimResponse, refusal } from './write.js';
+import { forwardedRequest, forwardedResponse, interimResponse, type Origin, refusal } from './write.js';
 
 const DOT_SEGMENT = /(?:\/|\\|%2f|%5c)(?:\.|%2e){2}(?:$|[/\\;]|%2f|%5c)/i;
 const CLIENT_LEFT = 499;
+
+/** The connection that a request came over. */
+export interface Client extends Origin {
+  readonly socket: Socket;
+  unread: string;
+  advance(): void;
+  exchangeEnded(keepAlive: boolean, nowMs: number): void;
+  becomeTunnel(upstream: Socket, attempts: Attempts): void;
+  destroy(): void;
+}
 
 /** Such a request asks for no action, and has no body that would have to be kept. */
 function isRepeatable({ method, upgrade, fields }: RequestHead): boolean {
@@ -47,8 +57,8 @@ export class Exchange implements UpstreamUser {
 
   constructor(
     private readonly request: RequestHead,
-    private readonly client: ClientConnection,
-    private readonly parts: ProxyParts,
+    private readonly client: Client,
+    private readonly parts: HttpParts,
     readonly beganAtMs: number,
   ) {
     const { chunked, contentLength = 0 } = request.fields;

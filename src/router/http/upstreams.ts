@@ -59,14 +59,16 @@ export class Upstream {
 
 /** The connections to instances that carry no request just now. */
 export class Upstreams {
-  readonly #backends = new Set<Backend>();
+  /** The most recently used last. */
+  readonly #waiting = new Map<Backend, Upstream[]>();
   readonly #closing = new Set<Upstream>();
   #idle = 0;
 
   constructor(private readonly maxIdle: number) {}
 
-  takeIdle({ idle }: Backend): Upstream | undefined {
-    for (let upstream; (upstream = idle.pop());) {
+  takeIdle(backend: Backend): Upstream | undefined {
+    const idle = this.#waiting.get(backend);
+    for (let upstream; (upstream = idle?.pop());) {
       this.#idle--;
       if (!upstream.socket.destroyed) return upstream;
     }
@@ -85,7 +87,7 @@ export class Upstreams {
       this.#closing.add(upstream);
       socket.on('close', () => this.#closing.delete(upstream));
     } else if (backend.instance.listings > 0) {
-      if (backend.idle.push(upstream) === 1) this.#backends.add(backend);
+      (this.#waiting.get(backend) ?? this.#beginWaiting(backend)).push(upstream);
       this.#idle++;
     } else upstream.close();
   }
@@ -93,11 +95,18 @@ export class Upstreams {
   closeStale(nowMs: number): void {
     const isStale = ({ idleSinceMs }: Upstream): boolean => nowMs - idleSinceMs > IDLE_MS;
     for (const upstream of this.#closing) if (isStale(upstream)) upstream.close();
-    for (const backend of this.#backends) {
-      const stale = backend.idle.splice(0, backend.idle.findLastIndex(isStale) + 1);
+    for (const [backend, idle] of this.#waiting) {
+      const stale = idle.splice(0, idle.findLastIndex(isStale) + 1);
       for (const upstream of stale) upstream.close();
       this.#idle -= stale.length;
-      if (backend.idle.length === 0) this.#backends.delete(backend);
+      if (idle.length === 0 && this.#waiting.delete(backend)) backend.closeIdle = undefined;
     }
+  }
+
+  #beginWaiting(backend: Backend): Upstream[] {
+    const idle: Upstream[] = [];
+    this.#waiting.set(backend, idle);
+    backend.closeIdle = () => idle.forEach(({ socket }) => socket.destroy());
+    return idle;
   }
 }

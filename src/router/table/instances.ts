@@ -1,10 +1,9 @@
 import type { Endpoint } from '../../api/routing/link.js';
-import type { Upstream } from '../http/upstreams.js';
 
 /** One port of an instance. */
 export class Backend {
-  /** Open connections that wait for a request, the most recently used last. */
-  readonly idle: Upstream[] = [];
+  /** Set while connections to it wait for a request. */
+  closeIdle: (() => void) | undefined;
   /** It could not be reached, so until then others are preferred. */
   avoidUntilMs = 0;
 
@@ -47,7 +46,7 @@ export class Instance {
   }
 
   closeIdleConnections(): void {
-    for (const { idle } of this.#backends?.values() ?? []) for (const { socket } of idle) socket.destroy();
+    for (const backend of this.#backends?.values() ?? []) backend.closeIdle?.();
   }
 }
 

@@ -9,12 +9,13 @@ import type { Change } from '../../core/decision.js';
 import { markRouter, registerRouter, routers } from '../../core/routing/routers.js';
 import { routesOfRecord } from '../../core/routing/table.js';
 import { copiesIn } from '../../core/state/records.js';
-import type { CancelTimer } from '../../platform/clock.js';
+import type { CancelTimer, Clock } from '../../platform/clock.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
+import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';
+import { Engine } from '../engine/engine.js';
 import { linkRoute } from '../http/link-route.js';
 import type { Identity, Route, UpgradeRoute } from '../http/route.js';
-import type { ServerParts } from '../parts.js';
 import { HeldStops } from './held-stops.js';
 import { RouterSession } from './router-session.js';
 
@@ -37,7 +38,7 @@ export class Routers {
   /** While some router's table is unknown: the instances in the last commit that it cannot hold even so. */
   readonly #neverRouted = new Set<string>();
 
-  constructor(private readonly parts: Pick<ServerParts, 'engine' | 'clock' | 'logger'>) {
+  constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger }) {
     this.#stops = new HeldStops((id) => this.#inUse(id), parts);
     parts.engine.listen({
       serving: () => this.#expectKnownRouters(),
