@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.js';
-import { licenceNotices } from './licence-notices.js';
+import { billOfMaterials, bundledPackages, licenceNotices } from './bundled-packages.js';
 
 process.chdir(join(import.meta.dirname, '..'));
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -33,8 +33,9 @@ async function buildCommand() {
     metafile: true,
   });
   chmodSync(manifest.bin.skep, 0o755);
-  const inputs = [...Object.keys(metafile.inputs), ...(await buildDashboard())];
-  writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(inputs));
+  const packages = bundledPackages([...Object.keys(metafile.inputs), ...(await buildDashboard())]);
+  writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(packages));
+  writeFileSync('dist/cli/sbom.cdx.json', billOfMaterials(manifest, packages));
 }
 
 async function buildLibraries() {

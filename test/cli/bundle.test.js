@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from '../support/cluster.js';
+
+const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const { components } = JSON.parse(read('dist/cli/sbom.cdx.json'));
+
+test('whatever is bundled is a dependency that npm audit --omit=dev covers', () => {
+  const audited = Object.entries(JSON.parse(read('package-lock.json')).packages)
+    .filter(([, { dev }]) => !dev)
+    .map(([path, { version }]) => `${path.split('node_modules/').at(-1)}@${version}`);
+  const bundled = components.map(({ name, version }) => `${name}@${version}`);
+  expect(bundled.filter((one) => !audited.includes(one))).toEqual([]);
+  // One of the command's, one of the dashboard's, and one that is inside another's minified file.
+  expect(components.map(({ name }) => name)).toEqual(expect.arrayContaining(['commander', 'preact', 'minipass']));
+});
+
+test('whatever is bundled comes with the text of its licence', () => {
+  const notices = read('dist/cli/THIRD-PARTY-NOTICES.txt').split(/^-{80}\n\n(?=\S+ \d\S* \()/m);
+  expect(notices).toHaveLength(components.length);
+  expect(notices.filter((notice) => notice.length < 400 || notice.includes('(undefined)'))).toEqual([]);
+});
