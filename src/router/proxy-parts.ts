@@ -1,7 +1,7 @@
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Limits } from './limits.js';
-import type { Occupancy } from './occupancy.js';
+import type { ConnectionLimit } from './connection-limit.js';
 import type { RouterStats } from './stats.js';
 import type { RoutingTable } from './table/table.js';
 
@@ -16,6 +16,6 @@ export interface ProxyOptions {
 
 /** What every connection shares. */
 export interface ProxyParts extends ProxyOptions {
-  readonly occupancy: Occupancy;
+  readonly connections: ConnectionLimit;
   readonly stopping: AbortSignal;
 }

@@ -3,7 +3,7 @@ import { type CancelTimer, every, sleep } from '../platform/clock.js';
 import { ClientConnection } from './http/client-connection.js';
 import type { HttpParts } from './http/parts.js';
 import { Upstreams } from './http/upstreams.js';
-import { Occupancy } from './occupancy.js';
+import { ConnectionLimit } from './connection-limit.js';
 import type { ProxyOptions } from './proxy-parts.js';
 import type { Port } from './table/table.js';
 import { tlsTerminator } from './tls.js';
@@ -25,12 +25,12 @@ export class Proxy {
 
   constructor(options: ProxyOptions) {
     const { limits, stats, clock } = options;
-    const occupancy = new Occupancy(limits.connections, stats);
+    const connections = new ConnectionLimit(limits.connections, stats);
     const upstreams = new Upstreams(limits.connections / 4);
-    this.#parts = { ...options, occupancy, upstreams, stopping: this.#stopping.signal };
+    this.#parts = { ...options, connections, upstreams, stopping: this.#stopping.signal };
     this.#stopTicking = every(clock, TICK_MS, () => {
       const nowMs = clock.monotonicMs();
-      for (const occupant of occupancy.all) occupant.tick(nowMs);
+      for (const connection of connections.all) connection.tick(nowMs);
       upstreams.closeStale(nowMs);
     });
   }
@@ -38,7 +38,7 @@ export class Proxy {
   accept(socket: Socket, entrance: Entrance): void {
     const parts = this.#parts;
     if (socket.destroyed) return;
-    parts.occupancy.makeRoom(parts.clock.monotonicMs());
+    parts.connections.makeRoom(parts.clock.monotonicMs());
     if (entrance === 'http') new ClientConnection(socket, 'http', parts);
     else if (entrance === 'tls')
       new ClientConnection((this.#terminateTls ??= tlsTerminator(parts))(socket), 'https', parts);
@@ -47,13 +47,13 @@ export class Proxy {
 
   /** Lets requests finish, within a bound. Tunnels stay until then, since a request may be using one. */
   async stop(): Promise<void> {
-    const { occupancy, upstreams, clock, limits } = this.#parts;
+    const { connections, upstreams, clock, limits } = this.#parts;
     this.#stopping.abort();
     const deadlineMs = clock.monotonicMs() + limits.shutdownMs;
-    while (clock.monotonicMs() < deadlineMs && [...occupancy.all].some(({ hasRequest }) => hasRequest)) {
+    while (clock.monotonicMs() < deadlineMs && [...connections.all].some(({ hasRequest }) => hasRequest)) {
       await sleep(clock, SHUTDOWN_POLL_MS);
     }
-    for (const occupant of occupancy.all) occupant.destroy();
+    for (const connection of connections.all) connection.destroy();
     upstreams.closeStale(Infinity);
     this.#stopTicking();
   }

@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
 import { Attempts, dial, TCP_KEEP_ALIVE_MS } from './attempts.js';
-import type { Occupant } from './occupancy.js';
+import type { OpenConnection } from './connection-limit.js';
 import type { ProxyParts } from './proxy-parts.js';
 import type { Pool } from './table/pool.js';
 import type { Port } from './table/table.js';
 
 /** Bytes both ways between a client and an instance: a TCP route's connection, or a WebSocket. */
-export class Tunnel implements Occupant {
+export class Tunnel implements OpenConnection {
   readonly awaitingClientSinceMs = undefined;
   readonly hasRequest = false;
   pool: Pool | undefined;
@@ -20,7 +20,7 @@ export class Tunnel implements Occupant {
     private readonly attempts: Attempts,
     private readonly parts: ProxyParts,
   ) {
-    parts.occupancy.enter(this);
+    parts.connections.add(this);
     client.on('close', () => this.#closed(client, this.#upstream));
   }
 
@@ -74,6 +74,6 @@ export class Tunnel implements Occupant {
     if (!socket.readableEnded || !socket.writableFinished || other?.connecting) other?.destroy();
     if (other && !other.destroyed) return;
     this.attempts.end();
-    this.parts.occupancy.leave(this);
+    this.parts.connections.remove(this);
   }
 }

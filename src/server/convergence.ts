@@ -30,10 +30,10 @@ export class Convergence {
 
   /** The safety net: a pass whenever the state has been loaded, and again after each pause. */
   runPeriodically(): void {
-    let term: AbortController | undefined;
+    let serving: AbortController | undefined;
     this.parts.engine.listen({
-      serving: () => void this.#repeat((term = new AbortController()).signal),
-      interrupted: () => term?.abort(),
+      serving: () => void this.#repeat((serving = new AbortController()).signal),
+      interrupted: () => serving?.abort(),
     });
   }
 

@@ -3,7 +3,7 @@ import type { Address } from '../platform/addresses.js';
 import { Engine } from './engine/engine.js';
 import { assembleFeatures, controllersFor, type FeatureOptions } from './features.js';
 import type { Authenticate } from './http/access.js';
-import { type FrontDoor, openFrontDoor } from './http/front-door.js';
+import { type HttpListener, openListener } from './http/listener.js';
 import type { Route } from './http/route.js';
 import { sendJson } from './http/write.js';
 import { scopedToCell } from './identity/cell-scope.js';
@@ -47,7 +47,7 @@ function openPort(
   engine: Engine,
   trust: Trust | undefined,
   options: ServerOptions & { timings: Timings },
-): Promise<FrontDoor> {
+): Promise<HttpListener> {
   const { address, logger, timings } = options;
   const { upgrades, ...features } = assembleFeatures(engine, options);
   const routes = [
@@ -59,7 +59,7 @@ function openPort(
   const links = upgrades.map(({ path, roles }) => ({ method: 'UPGRADE', path, roles }));
   logger.debug({ routes: [...routes, ...links].map(({ method, path, roles }) => ({ method, path, roles })) }, 'routes');
   const authenticate = trust?.authenticate ?? options.authenticate!;
-  return openFrontDoor({ address, logger, routes, upgrades, authenticate, certificates: trust?.certificates() });
+  return openListener({ address, logger, routes, upgrades, authenticate, certificates: trust?.certificates() });
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
@@ -75,23 +75,24 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     defer: setImmediate,
   });
   const stopping = new AbortController();
-  let door: FrontDoor | undefined;
+  let listener: HttpListener | undefined;
 
   async function stop(): Promise<void> {
     stopping.abort();
     await engine.stop();
-    await door?.close();
+    await listener?.close();
     await store.close();
   }
 
   try {
     const trust =
-      options.trust && (await establishTrust(options.trust, { engine, store, clock, logger, door: () => door! }));
-    door = await openPort(engine, trust, { ...options, timings });
-    engine.listen({ interrupted: () => door?.breakStreams() });
+      options.trust &&
+      (await establishTrust(options.trust, { engine, store, clock, logger, listener: () => listener! }));
+    listener = await openPort(engine, trust, { ...options, timings });
+    engine.listen({ interrupted: () => listener?.breakStreams() });
     await engine.start();
     await trust?.maintain(stopping.signal);
-    return { address: door.address, isServing: () => engine.isServing, stop };
+    return { address: listener.address, isServing: () => engine.isServing, stop };
   } catch (error) {
     await stop();
     throw error;

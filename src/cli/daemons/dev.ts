@@ -18,9 +18,9 @@ import { note } from '../output/style.js';
 import { localCredentialsPath } from '../target.js';
 import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { CellFlags, DaemonFlags } from './flags.js';
-import { dataFolderOf, keepHeapTight, stopRequested } from './lifecycle.js';
+import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { openStorage } from './storage.js';
-import { startWorker, type Workplace } from './worker.js';
+import { startWorker, type WorkerParts } from './worker.js';
 
 export interface DevFlags extends DaemonFlags, CellFlags {
   listen: Address;
@@ -64,9 +64,9 @@ function becomeCurrent(): void {
 }
 
 /** Port 8080 is popular, so unless the user has chosen one, a free port will do in its place. */
-async function startDevRouter(chosen: Address | undefined, workplace: Workplace): ReturnType<typeof startRouter> {
+async function startDevRouter(chosen: Address | undefined, parts: WorkerParts): ReturnType<typeof startRouter> {
   const start = (listen: Address): ReturnType<typeof startRouter> =>
-    startRouter({ ...workplace, name: 'dev', listen, listenFlag: '--router-listen', clock: systemClock });
+    startRouter({ ...parts, name: 'dev', listen, listenFlag: '--router-listen', clock: systemClock });
   if (chosen) return start(chosen);
   return start(ROUTER_ADDRESS).catch((error: Error) => {
     if (codeOf(error.cause) !== 'EADDRINUSE') throw error;
@@ -84,7 +84,7 @@ async function applyAtStart(target: Target, file: string, signal: AbortSignal): 
 }
 
 export async function runDev(flags: DevFlags): Promise<void> {
-  keepHeapTight();
+  limitHeapGrowth();
   const stop = new AbortController();
   const stopping = stopRequested().then(() => stop.abort());
   for (const address of [flags.listen, flags.routerListen])

@@ -23,6 +23,6 @@ export function stopRequested(): Promise<void> {
 }
 
 /** On a machine with memory to spare, V8 lets a heap grow to four times what is in use before it collects. */
-export function keepHeapTight(): void {
+export function limitHeapGrowth(): void {
   setFlagsFromString('--heap-growing-percent=20');
 }

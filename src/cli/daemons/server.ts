@@ -7,7 +7,7 @@ import { type Security, startServer } from '../../server/server.js';
 import { UsageError } from '../usage-error.js';
 import { DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { DaemonFlags } from './flags.js';
-import { dataFolderOf, keepHeapTight, stopRequested } from './lifecycle.js';
+import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { trustFrom, type TrustFlags } from './server-trust.js';
 import type { StorageFlags } from './storage-flags.js';
 import { openStorage } from './storage.js';
@@ -29,7 +29,7 @@ function securityFrom(flags: ServerFlags, dataFolder: string): Security {
 }
 
 export async function runServer(flags: ServerFlags): Promise<void> {
-  keepHeapTight();
+  limitHeapGrowth();
   const stopping = stopRequested();
   const dataFolder = dataFolderOf(flags, 'server');
   const plugins = pluginsFrom(flags, dataFolder);

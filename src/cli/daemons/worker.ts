@@ -6,22 +6,18 @@ import { systemClock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import type { CellFlags } from './flags.js';
 
-export interface Workplace {
+export interface WorkerParts {
   readonly dataFolder: string;
   readonly target: () => Target;
   readonly logger: Logger;
 }
 
-export async function startWorker(
-  flags: CellFlags,
-  workplace: Workplace,
-  agentFolder = workplace.dataFolder,
-): Promise<Cell> {
+export async function startWorker(flags: CellFlags, parts: WorkerParts, agentFolder = parts.dataFolder): Promise<Cell> {
   const offered = { labels: flags.label ?? {}, tags: flags.tag ?? [], stacks: flags.stack ?? {} };
-  const cell = await startCell({ ...flags, ...workplace, ...offered, clock: systemClock });
+  const cell = await startCell({ ...flags, ...parts, ...offered, clock: systemClock });
   try {
     const socket = { socketPath: flags.agentSocket, dataFolder: agentFolder };
-    const agent = await startCellAgent({ ...workplace, ...socket, cellId: cell.id, clock: systemClock });
+    const agent = await startCellAgent({ ...parts, ...socket, cellId: cell.id, clock: systemClock });
     return { ...cell, stop: (how) => agent.stop().finally(() => cell.stop(how)) };
   } catch (error) {
     await cell.stop({ stopWorkloads: false });

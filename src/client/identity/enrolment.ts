@@ -8,7 +8,7 @@ import type { Target } from '../target.js';
 import { isAnswerWithoutTls } from './connection-fault.js';
 import { findPinnedCa } from './pinned-ca.js';
 
-export interface Application {
+export interface JoinRequest {
   readonly role: MemberRole;
   readonly name: string;
   readonly urls: readonly string[];
@@ -17,7 +17,7 @@ export interface Application {
   readonly keys: KeyPair;
 }
 
-async function caOf({ urls, token }: Application, signal: AbortSignal): Promise<string> {
+async function caOf({ urls, token }: JoinRequest, signal: AbortSignal): Promise<string> {
   const faults: string[] = [];
   let isWorthRetrying = false;
   for (const url of urls) {
@@ -37,9 +37,9 @@ async function caOf({ urls, token }: Application, signal: AbortSignal): Promise<
 }
 
 /** One attempt. After an `UnreachableError` another may succeed. */
-export async function joinOnce(application: Application, signal: AbortSignal): Promise<Target> {
-  const { role, name, urls, token, keys } = application;
-  const tls = { ca: await caOf(application, signal), servername: SERVER_NAME };
+export async function joinOnce(request: JoinRequest, signal: AbortSignal): Promise<Target> {
+  const { role, name, urls, token, keys } = request;
+  const tls = { ca: await caOf(request, signal), servername: SERVER_NAME };
   const client = new ApiClient({ urls, token: token.secret, tls });
   const { certificate } = await client.call(join, { role, name, publicKey: keys.publicKey }, { signal });
   return { urls, tls: { ...tls, cert: certificate, key: keys.privateKey } };

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { grantIn, howToRejoin, type JoinToken, type MemberRole } from '../../api/identity-names.js';
-import { expiryOf, fingerprintOf, intact, renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { expiryOf, fingerprintOf, verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
 import { keepRenewed, wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
@@ -40,7 +40,7 @@ function save({ file }: MemberOptions, target: Target): Target {
 
 async function joinPatiently(options: MemberOptions, urls: readonly string[], token: JoinToken): Promise<Target> {
   const { role, name, clock, logger, signal } = options;
-  const application = { role, name, urls, token, keys: await newKeyPair() };
+  const request = { role, name, urls, token, keys: await newKeyPair() };
   let lastCause = '';
   function shouldRetry(error: unknown): boolean {
     if (!(error instanceof UnreachableError || (error instanceof ApiError && error.status >= 500))) return false;
@@ -49,7 +49,7 @@ async function joinPatiently(options: MemberOptions, urls: readonly string[], to
   }
   const target = save(
     options,
-    await retry(() => joinOnce(application, signal), { clock, signal, pauses: PAUSES, shouldRetry }),
+    await retry(() => joinOnce(request, signal), { clock, signal, pauses: PAUSES, shouldRetry }),
   );
   logger.info({ name }, 'joined the cluster');
   return target;
@@ -57,7 +57,7 @@ async function joinPatiently(options: MemberOptions, urls: readonly string[], to
 
 /** Throws unless the saved credentials are this member's, of the cluster that any token names. */
 function checkSaved({ role, name, file, token }: MemberOptions, { tls = {} }: Target): X509Certificate {
-  const certificate = intact(tls, tls.ca);
+  const certificate = verifiedCertificate(tls, tls.ca);
   const grant = grantIn(certificate?.subjectAltName);
   if (!certificate || grant?.role !== role) {
     throw new Error(`${file} does not hold the credentials of a ${role}. Delete it. ${howToRejoin(role)}`);

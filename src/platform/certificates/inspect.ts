@@ -20,7 +20,10 @@ export function renewalTimeOf(pem: string): number {
 }
 
 /** The certificate, if both parts parse and belong together, and this CA signed it. */
-export function intact({ cert, key }: Partial<Certified>, ca: string | undefined): X509Certificate | undefined {
+export function verifiedCertificate(
+  { cert, key }: Partial<Certified>,
+  ca: string | undefined,
+): X509Certificate | undefined {
   try {
     const certificate = new X509Certificate(cert!);
     const isSigned = certificate.verify(new X509Certificate(ca!).publicKey);

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Attempts } from '../attempts.js';
-import type { Occupant } from '../occupancy.js';
+import type { OpenConnection } from '../connection-limit.js';
 import type { Pool } from '../table/pool.js';
 import { Tunnel } from '../tunnel.js';
 import { type Client, Exchange } from './exchange.js';
@@ -12,7 +12,7 @@ import { type Origin, refusal } from './write.js';
 const LINGER_MS = 5000;
 
 /** An HTTP client's connection. Its requests are served one after another. */
-export class ClientConnection implements Occupant, Client {
+export class ClientConnection implements OpenConnection, Client {
   readonly address: string;
   /** Read from the socket and not yet dealt with. Reading pauses while it cannot be. */
   unread = '';
@@ -30,7 +30,7 @@ export class ClientConnection implements Occupant, Client {
   ) {
     this.address = (socket.remoteAddress ?? 'unknown').replace(/^::ffff:(?=\d+\.)/, '');
     this.#sinceMs = parts.clock.monotonicMs();
-    parts.occupancy.enter(this);
+    parts.connections.add(this);
     socket.on('data', this.#received).on('drain', this.#drained).on('end', this.#ended).on('close', this.#closed);
     socket.on('error', () => socket.destroy()).resume();
   }
@@ -97,7 +97,7 @@ export class ClientConnection implements Occupant, Client {
   becomeTunnel(upstream: Socket, attempts: Attempts): void {
     const { socket, parts } = this;
     socket.off('data', this.#received).off('drain', this.#drained).off('end', this.#ended).off('close', this.#closed);
-    parts.occupancy.leave(this);
+    parts.connections.remove(this);
     upstream.write(this.unread, 'latin1');
     const tunnel = new Tunnel(socket, attempts, parts);
     tunnel.pool = this.pool;
@@ -158,6 +158,6 @@ export class ClientConnection implements Occupant, Client {
   readonly #closed = (): void => {
     this.#exchange?.clientLeft();
     [this.#exchange, this.#awaiting] = [undefined, 'close'];
-    this.parts.occupancy.leave(this);
+    this.parts.connections.remove(this);
   };
 }

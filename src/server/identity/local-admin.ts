@@ -1,7 +1,7 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { type Grant, grantIn } from '../../api/identity-names.js';
 import { holders, isWithdrawn, keyOf, recordCertificate } from '../../core/identity/identities.js';
-import { expiryOf, intact, renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { expiryOf, verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
 import { type Renewal, wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
@@ -32,7 +32,7 @@ export class LocalAdmin implements Renewal {
   async start(): Promise<void> {
     const { engine, authority, file, clock } = this.parts;
     const saved = file.read() ?? {};
-    const grant = grantIn(intact(saved, authority.pem)?.subjectAltName);
+    const grant = grantIn(verifiedCertificate(saved, authority.pem)?.subjectAltName);
     if (grant?.role === 'admin') this.#held = { cert: saved.cert!, key: saved.key!, grant };
     // Written even if they stay, since the server's URLs may have changed.
     if (this.dueAtMs() > wallTimeMs(clock)) this.#hold(this.#held!);

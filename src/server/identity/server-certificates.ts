@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { intact, renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
 import type { Certified } from '../../platform/certificates/keys.js';
 import { causeOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
@@ -28,7 +28,8 @@ export function cachedCertificates(parts: ServerCertificateParts, nowMs: number)
       version: number;
       hosts: string[];
     };
-    const isFresh = (own: Certified): boolean => !!intact(own, parts.authority.pem) && renewalTimeOf(own.cert) > nowMs;
+    const isFresh = (own: Certified): boolean =>
+      !!verifiedCertificate(own, parts.authority.pem) && renewalTimeOf(own.cert) > nowMs;
     const fits = version === FORMAT_VERSION && hosts.join() === parts.hosts.join();
     return fits && isFresh(ec) && isFresh(rsa) ? { ec, rsa } : undefined;
   } catch {

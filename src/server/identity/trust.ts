@@ -9,7 +9,7 @@ import type { Logger } from '../../platform/logger.js';
 import type { Store } from '../../store/store.js';
 import type { Engine } from '../engine/engine.js';
 import type { Authenticate } from '../http/access.js';
-import type { FrontDoor } from '../http/front-door.js';
+import type { HttpListener } from '../http/listener.js';
 import type { PortCertificates } from '../http/tls-port.js';
 import { Authority } from './authority.js';
 import { Connections } from './connections.js';
@@ -45,7 +45,7 @@ export interface TrustParts {
   readonly clock: Clock;
   readonly logger: Logger;
   /** Not asked before the port is open. */
-  door(): FrontDoor;
+  listener(): HttpListener;
 }
 
 export async function establishTrust(options: TrustOptions, parts: TrustParts): Promise<Trust> {
@@ -65,7 +65,7 @@ export async function establishTrust(options: TrustOptions, parts: TrustParts): 
     dueAtMs: () => renewalTimeOf(own.ec.cert),
     async renew() {
       own = await makeCertificates(making);
-      parts.door().useCertificates(certificates());
+      parts.listener().useCertificates(certificates());
     },
     failed: (error) => logger.error({ cause: messageOf(error) }, "cannot renew the server's certificate"),
   };
@@ -76,9 +76,9 @@ export async function establishTrust(options: TrustOptions, parts: TrustParts): 
     outsideCa,
     authenticate: connections.authenticate,
     certificates,
-    urls: () => options.urlsOf(parts.door().address),
+    urls: () => options.urlsOf(parts.listener().address),
     async maintain(signal) {
-      const admin = new LocalAdmin({ ...parts, authority, file: options.adminFileOf(parts.door().address) });
+      const admin = new LocalAdmin({ ...parts, authority, file: options.adminFileOf(parts.listener().address) });
       await admin.start();
       for (const renewal of [portRenewal, admin]) void keepRenewed(renewal, clock, signal);
     },

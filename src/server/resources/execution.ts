@@ -8,7 +8,7 @@ import { ApplyError, PluginError, type ResourceState } from '../../plugin/index.
 import { own } from '../../plugin/values/value.js';
 import { writtenIn } from './changes.js';
 import { ManifestError, problemsOf } from './faults.js';
-import type { Tell } from './journal.js';
+import type { WriteLine } from './journal.js';
 import type { Plugins } from './plugins.js';
 import { type Planning, planStep, provisionersOf, type Step, subjectOf } from './preview.js';
 
@@ -17,7 +17,7 @@ const DONE = { create: 'created', update: 'updated', replace: 'replaced' } as co
 
 export interface Execution extends Planning {
   readonly confirmed: ResourceDeploy['confirmed'];
-  readonly tell: Tell;
+  readonly writeLine: WriteLine;
   /** Commits that a change is about to be made. Throws if none may be made any more. */
   announce(draft: Draft): Promise<void>;
   record(draft: Draft): Promise<void>;
@@ -68,7 +68,7 @@ export async function keep(execution: Execution, step: Step): Promise<void> {
 }
 
 async function makeChange(execution: Execution, step: Step, action: keyof typeof STAGES): Promise<void> {
-  const { plugins, scope, tell } = execution;
+  const { plugins, scope, writeLine } = execution;
   const { resource, provider } = step;
   const { name, type } = resource;
   const old = execution.records.get(name);
@@ -81,7 +81,7 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
   const record = (next: Draft): Promise<void> => execution.record((draft = next));
 
   await execution.announce(draft);
-  tell('step', name, wanted.stage);
+  writeLine('step', name, wanted.stage);
   try {
     if (isRetyped) await destroy(plugins, draft).then(() => record(wanted));
     const made = await provider.apply(step.plan!, plugins.changing());
@@ -92,18 +92,18 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
     if (provisioners.length > 0) await record({ ...wanted, object: { ...made, tainted: true } });
     for (const provisioner of provisioners) {
       subject = provisioner;
-      tell('step', name, `running ${provisioner.type}`);
+      writeLine('step', name, `running ${provisioner.type}`);
       const config = scope.fill(provisioner.with, [...provisioner.path, 'with']);
-      const onOutput = (line: string): void => tell('output', name, scope.mask(line, 'sensitive'));
+      const onOutput = (line: string): void => writeLine('output', name, scope.mask(line, 'sensitive'));
       await plugins.withProvisioner(provisioner.type, (running) =>
         running.apply(config, { ...plugins.changing(), state: made, onOutput }),
       );
     }
     await record({ ...wanted, object: made, stage: 'ready' });
-    tell('step', name, DONE[action]);
+    writeLine('step', name, DONE[action]);
   } catch (error) {
     await record(afterFailure(draft, error, scope.mask(messageOf(error), 'all')));
-    tell('step', name, draft.stage);
+    writeLine('step', name, draft.stage);
     throw new ManifestError(problemsOf(error, subject));
   }
 }

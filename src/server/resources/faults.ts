@@ -46,8 +46,8 @@ export function problemsOf(error: unknown, subject: Subject): readonly Problem[]
   return diagnostics.map((diagnostic) => problemOf(diagnostic, subject));
 }
 
-/** For `catch`: blames the subject for a failure. */
-export function blaming(subject: Subject): (error: unknown) => never {
+/** For `catch`: throws a failure again as a problem of the subject. */
+export function rethrowFor(subject: Subject): (error: unknown) => never {
   return (error) => {
     throw new ManifestError(problemsOf(error, subject));
   };

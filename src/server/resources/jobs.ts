@@ -14,7 +14,7 @@ import { changeOf, deletionOf } from './changes.js';
 import { afterFailure, destroy, execute, type Execution, isSettled, keep, unconfirmed } from './execution.js';
 import { ManifestError, type Problem, problemsOf } from './faults.js';
 import { inOrder } from './in-order.js';
-import type { Tell } from './journal.js';
+import type { WriteLine } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
 import { Plugins } from './plugins.js';
 import { describeProblems, type Planning, preview, subjectOf } from './preview.js';
@@ -114,13 +114,17 @@ async function failureOf(execution: Execution): Promise<string | undefined> {
   }
 }
 
-export async function deploy(job: Job, { id, declarations, confirmed }: ResourceDeploy, tell: Tell): Promise<void> {
+export async function deploy(
+  job: Job,
+  { id, declarations, confirmed }: ResourceDeploy,
+  writeLine: WriteLine,
+): Promise<void> {
   const { app } = job;
   const failure = await withPlugins(job, async (plugins) =>
     failureOf({
       ...(await planningFor(job, declarations, plugins)),
       confirmed,
-      tell,
+      writeLine,
       announce: (draft) => commit(job, (state, context) => announceChange(state, id, draft, context)),
       record: (draft) => commit(job, (state, context) => recordResource(state, draft, context)),
     }),

@@ -5,7 +5,7 @@ const MAX_LINE_LENGTH = 4096;
 const MAX_JOURNALS = 128;
 
 export type Line = Extract<ResourceProgress, { position: number }>;
-export type Tell = (kind: Line['kind'], name: string, text: string) => void;
+export type WriteLine = (kind: Line['kind'], name: string, text: string) => void;
 
 /** The last lines of the latest deploys, for whoever follows them. A provisioner's output is not stored. */
 export class Journals {
@@ -15,7 +15,7 @@ export class Journals {
   /** Positions go on from the time, so that they also rise across a restart. */
   constructor(private position: number) {}
 
-  writerFor(deployId: string): Tell {
+  writerFor(deployId: string): WriteLine {
     const lines: Line[] = [];
     this.#lines.set(deployId, lines);
     if (this.#lines.size > MAX_JOURNALS) this.#lines.delete(this.#lines.keys().next().value!);

@@ -11,7 +11,7 @@ import {
 import { describeFaults } from '../../manifest/faults.js';
 import { type HostedProvider, type Plan, type ResourceState, UNKNOWN } from '../../plugin/index.js';
 import { hasUnknown, isRecord, mapValues, own } from '../../plugin/values/value.js';
-import { blaming, ManifestError, type Problem, problemsOf, type Subject, throwIfRefused } from './faults.js';
+import { rethrowFor, ManifestError, type Problem, problemsOf, type Subject, throwIfRefused } from './faults.js';
 import { inOrder } from './in-order.js';
 import { MissingPlugin, type Plugins } from './plugins.js';
 import type { Scope } from './scope.js';
@@ -58,7 +58,7 @@ async function providerFor(
   });
   const subject = { path: ['providers', name], with: declared?.with ?? {} };
   const blame = (error: unknown): never => {
-    if (declared) blaming(subject)(error);
+    if (declared) rethrowFor(subject)(error);
     const causes = problemsOf(error, subject).map((problem) => `${problem.path.join('.')}: ${problem.cause}`);
     throw new ManifestError(causes.map((cause) => ({ path, cause })));
   };
@@ -98,7 +98,7 @@ async function checkProvisioners({ plugins, scope }: Planning, resource: Resourc
     const config = scope.fill(step.with, [...step.path, 'with']);
     const diagnostics = await plugins
       .withProvisioner(step.type, (provisioner) => provisioner.validate(config, plugins.asking()))
-      .catch(blaming(step));
+      .catch(rethrowFor(step));
     throwIfRefused(diagnostics, step);
   }
 }

@@ -21,12 +21,12 @@ export class ResourceWorker {
   /** The apps that have work, now or once something has stopped. */
   readonly #watched = new Set<string>();
   readonly #busy = new Set<string>();
-  #term = new AbortController();
+  #serving = new AbortController();
 
   constructor(private readonly parts: ServerParts & { plugins?: PluginOptions; journals: Journals }) {
     parts.engine.listen({
       serving: () => this.#begin(),
-      interrupted: () => this.#term.abort(),
+      interrupted: () => this.#serving.abort(),
       committed: (applied) => {
         let matters = false;
         for (const { changes } of applied) for (const change of changes) matters = this.#notice(change) || matters;
@@ -37,7 +37,7 @@ export class ResourceWorker {
 
   #begin(): void {
     const { engine } = this.parts;
-    this.#term = new AbortController();
+    this.#serving = new AbortController();
     const state = engine.peek();
     for (const app of resourceDeploys.all(state).keys()) this.#watched.add(app);
     for (const { app } of resources.all(state).values()) this.#watched.add(app);
@@ -71,7 +71,7 @@ export class ResourceWorker {
 
   #start(state: State, app: string): void {
     const { engine, plugins, logger, journals } = this.parts;
-    const job: Job = { app, engine, plugins, logger, signal: this.#term.signal };
+    const job: Job = { app, engine, plugins, logger, signal: this.#serving.signal };
     const deploy = resourceDeploys.get(state, app);
     const pending = deploy?.state === 'pending' ? deploy : undefined;
     const unwanted = pending ? [] : deletable(state, app);

@@ -44,7 +44,7 @@ export class PostgresBackend implements Backend {
     this.#reads = new Lane(() => openSession(url, STATEMENT_LIMIT_MS, ''));
     this.#writes = new Lane(() => openSession(url, STATEMENT_LIMIT_MS, 'SET plan_cache_mode = force_generic_plan'));
     this.#lease = new Lane(() => openSession(url, LEASE_LIMIT_MS, `SET lock_timeout = '500ms'`));
-    // The last term may have ended because its connections hang.
+    // The server may have stopped serving because its connections hang.
     this.sharing = new PostgresElection(this.#lease, () => this.#writes.reset());
   }
 

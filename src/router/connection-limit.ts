@@ -5,7 +5,7 @@ import type { Pool } from './table/pool.js';
 const SLOW_AFTER_MS = 1000;
 
 /** A client's connection. */
-export interface Occupant {
+export interface OpenConnection {
   /** The route that it is using now. */
   readonly pool: Pool | undefined;
   /** Since when it has been the client's turn, if it is. */
@@ -18,48 +18,48 @@ export interface Occupant {
 }
 
 /** Bounds the number of connections. When it is reached, newcomers get the places of whoever is using them up. */
-export class Occupancy {
-  readonly #all = new Set<Occupant>();
-  readonly all: ReadonlySet<Occupant> = this.#all;
+export class ConnectionLimit {
+  readonly #all = new Set<OpenConnection>();
+  readonly all: ReadonlySet<OpenConnection> = this.#all;
 
   constructor(
     private readonly limit: number,
     private readonly stats: RouterStats,
   ) {}
 
-  /** To be called before a newcomer enters. */
+  /** To be called before a new connection is added. */
   makeRoom(nowMs: number): void {
     if (this.#all.size < this.limit) return;
     const slow = this.#slowClients(nowMs);
     // Several at a time, since finding them takes a look at every connection.
-    for (const occupant of (slow.length > 0 ? slow : this.#largestGroup()).slice(0, Math.ceil(this.limit / 100))) {
+    for (const connection of (slow.length > 0 ? slow : this.#largestGroup()).slice(0, Math.ceil(this.limit / 100))) {
       this.stats.evictions++;
-      this.leave(occupant);
-      occupant.destroy();
+      this.remove(connection);
+      connection.destroy();
     }
   }
 
-  enter(occupant: Occupant): void {
-    this.stats.openConnections = this.#all.add(occupant).size;
+  add(connection: OpenConnection): void {
+    this.stats.openConnections = this.#all.add(connection).size;
   }
 
-  leave(occupant: Occupant): void {
-    this.#all.delete(occupant);
+  remove(connection: OpenConnection): void {
+    this.#all.delete(connection);
     this.stats.openConnections = this.#all.size;
   }
 
-  #slowClients(nowMs: number): Occupant[] {
+  #slowClients(nowMs: number): OpenConnection[] {
     return [...this.#all]
       .filter(({ awaitingClientSinceMs = nowMs }) => nowMs - awaitingClientSinceMs > SLOW_AFTER_MS)
       .sort((a, b) => a.awaitingClientSinceMs! - b.awaitingClientSinceMs!);
   }
 
   /** The connections of the route that has most, the oldest first. Those without a route count as one more. */
-  #largestGroup(): Occupant[] {
-    const groups = new Map<string | undefined, Occupant[]>();
-    for (const occupant of this.#all) {
-      const name = occupant.pool?.name;
-      if (!groups.get(name)?.push(occupant)) groups.set(name, [occupant]);
+  #largestGroup(): OpenConnection[] {
+    const groups = new Map<string | undefined, OpenConnection[]>();
+    for (const connection of this.#all) {
+      const name = connection.pool?.name;
+      if (!groups.get(name)?.push(connection)) groups.set(name, [connection]);
     }
     return [...groups.values()].reduce((most, group) => (group.length > most.length ? group : most));
   }

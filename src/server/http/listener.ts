@@ -16,7 +16,7 @@ import { sendJson } from './write.js';
 const IDLE_CONNECTION_MS = 120_000;
 const LAST_REPLIES_MS = 1000;
 
-export interface FrontDoorOptions {
+export interface ListenerOptions {
   readonly address: Address;
   /** Without them the port speaks plain HTTP. */
   readonly certificates?: PortCertificates;
@@ -26,7 +26,7 @@ export interface FrontDoorOptions {
   readonly logger: Logger;
 }
 
-export interface FrontDoor {
+export interface HttpListener {
   readonly address: Address;
   /** Breaks the responses of skep's own routes that are under way, since what they follow can no longer be trusted. */
   breakStreams(): void;
@@ -57,7 +57,7 @@ function refuseUpgrade(socket: Duplex, { status, type, message }: HttpError): vo
 }
 
 /** The server's one port: finds a request's route, checks who sent it, and turns what a route throws into a response. */
-export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoor> {
+export async function openListener(options: ListenerOptions): Promise<HttpListener> {
   const { authenticate, logger } = options;
   const table = new RouteTable(options.routes);
   const upgrades = new Map(options.upgrades.map((route) => [route.path, route]));
