@@ -18,6 +18,8 @@ export const logRequest = z.object({
    * completed for good and all its output is sent.
    */
   follow: z.boolean(),
+  /** With `taskGuid`: this is the caller of an attached run, which waits for it. It is told of any output that it missed. */
+  attached: z.boolean().optional(),
 });
 export type LogRequest = z.infer<typeof logRequest>;
 
@@ -39,6 +41,9 @@ const output = z.object({
   data: z.string(),
 });
 export type LogOutput = z.infer<typeof output>;
+
+/** Begins every `system` line that stands in the place of output. */
+export const LOSS_NOTICE = 'Some output is lost: ';
 
 export const logEntry = z.discriminatedUnion('kind', [
   output,

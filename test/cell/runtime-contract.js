@@ -23,7 +23,7 @@ export function runtimeContract(prepare) {
   async function start(sandbox, name, script, { resumeAfter = {}, ...more } = {}) {
     const seen = { stdout: '', stderr: '', cursors: {} };
     const write = (stream, data, cursor) => ((seen[stream] += data), (seen.cursors[stream] = cursor));
-    const output = { resumeAfter, write, skipped() {} };
+    const output = { resumeAfter, write, lost() {} };
     const spec = { name, path: 'sh', args: ['-c', script], dir: '', user, env: new Map([['A', 'b']]), output, ...more };
     return { process: await sandbox.start(spec), seen };
   }

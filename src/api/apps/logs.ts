@@ -20,6 +20,8 @@ const logQuery = z.object({
   /** Of what is already written, only the last so many lines of each instance or run. */
   tail: z.int().nonnegative().optional(),
   follow: z.boolean().optional(),
+  /** With `run`: this is the caller who started it as `attached`. The run waits for this reader, and for no other. */
+  attached: z.boolean().optional(),
   /** To resume: the last `position` that was seen of each container. */
   after: z.record(z.string(), z.number()).optional(),
   /** Of containers that `after` does not name, only output from this time on. */

@@ -52,6 +52,8 @@ export const startRun = endpoint({
       .array(z.string().refine((word) => !word.includes('\0'), 'cannot hold a NUL character'))
       .refine(([program]) => program, 'must name a program')
       .optional(),
+    /** The caller will follow its logs with `attached`, and the run is slowed down to that speed. */
+    attached: z.boolean().optional(),
   }),
   output: run,
 });

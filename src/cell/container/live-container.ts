@@ -96,6 +96,8 @@ export class LiveContainer implements Container {
   #abort(): void {
     this.#stopAskedAtMs = this.services.clock.monotonicMs();
     this.#cancel.abort();
+    // A stop must not wait for a caller.
+    this.#log?.pace?.end();
   }
 
   async #live(): Promise<Ending> {
@@ -104,7 +106,8 @@ export class LiveContainer implements Container {
     this.#order = undefined;
     if (work instanceof Refusal) return { failed: true, reason: work.message };
     const { logGuid, logRateLimit } = work.definition;
-    this.#log = this.services.logs.open(this.key, { ...this.#identity, logGuid });
+    this.#log = this.services.logs.open(this.key, { ...this.#identity, logGuid }, work.policy.attached);
+    if (this.#cancel.signal.aborted) this.#log.pace?.end();
     const log = stepLog(this.#log, logRateLimit?.bytesPerSecond, this.services.clock);
 
     let sandbox: Sandbox;

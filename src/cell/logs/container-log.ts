@@ -1,6 +1,8 @@
-import { appendFileSync, rmSync } from 'node:fs';
+import { appendFileSync, rmSync, truncateSync } from 'node:fs';
+import { LOSS_NOTICE } from '../../api/logs.js';
 import type { Clock } from '../../platform/clock.js';
 import { nowMs } from '../waiting.js';
+import type { Pace } from './pace.js';
 import {
   type EndMark,
   type Entry,
@@ -24,12 +26,18 @@ export interface LogKeeper {
   /** The log has grown by so many bytes, or ended. */
   changed(log: ContainerLog, bytes: number): void;
   writeFailed(error: unknown): void;
+  /** Says whether it freed anything. */
+  makeRoom(log: ContainerLog): boolean;
 }
 
 /** The kept output of one container. */
 export class ContainerLog {
   /** The segment that each reader has come to. */
   readonly readers = new Map<object, number>();
+  /** Set for an attached run. */
+  pace: Pace | undefined;
+  /** The notice of a loss, for as long as the disk has no room even for that. */
+  unwrittenNotice: Entry | undefined;
   #position = 0;
   #cursors: Record<string, string> = {};
   #torn = false;
@@ -46,6 +54,11 @@ export class ContainerLog {
 
   get bytes(): number {
     return this.segments.reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  /** The caller of an attached run may yet ask for any of it. */
+  get isAwaited(): boolean {
+    return (this.pace?.isOn ?? false) && (!this.ended || this.readers.size > 0);
   }
 
   pathOf({ number }: Pick<Segment, 'number'>): string {
@@ -70,16 +83,22 @@ export class ContainerLog {
     }
   }
 
-  append(source: string, stream: Entry['stream'], data: Buffer, cursor?: Entry['cursor']): void {
-    if (this.ended) return;
-    const timeMs = nowMs(this.keeper.clock);
-    this.#write({ position: this.#position + 1, timeMs, source, stream, data: data.toString('base64'), cursor });
-    this.#position++;
-    if (cursor) this.#cursors[cursor[0]] = cursor[1];
+  /** False if the disk refused it. */
+  append(source: string, stream: Entry['stream'], data: Buffer, cursor?: Entry['cursor']): boolean {
+    if (this.ended) return true;
+    return this.#writeNotice() && this.#writeEntry({ ...this.#entry(source, stream, data), cursor });
+  }
+
+  /** Says that output is missing here. Nothing more is written before this is. */
+  noteLoss(source: string, why: string): void {
+    if (this.ended || this.unwrittenNotice) return;
+    this.unwrittenNotice = this.#entry(source, 'system', Buffer.from(`${LOSS_NOTICE}${why}\n`));
+    this.#writeNotice();
   }
 
   end(forGood: boolean): void {
     if (this.ended) return;
+    this.#writeNotice();
     this.ended = { forGood };
     this.#write(this.ended);
     this.#cursors = {};
@@ -96,8 +115,25 @@ export class ContainerLog {
     this.#closed = true;
   }
 
-  #write(line: Line): void {
-    if (this.#closed) return;
+  #entry(source: string, stream: Entry['stream'], data: Buffer): Entry {
+    const timeMs = nowMs(this.keeper.clock);
+    return { position: this.#position + 1, timeMs, source, stream, data: data.toString('base64') };
+  }
+
+  #writeNotice(): boolean {
+    if (this.unwrittenNotice && this.#writeEntry(this.unwrittenNotice)) this.unwrittenNotice = undefined;
+    return this.unwrittenNotice === undefined;
+  }
+
+  #writeEntry(entry: Entry): boolean {
+    if (!this.#write(entry)) return false;
+    this.#position = entry.position;
+    if (entry.cursor) this.#cursors[entry.cursor[0]] = entry.cursor[1];
+    return true;
+  }
+
+  #write(line: Line): boolean {
+    if (this.#closed) return true;
     let segment = this.segments.at(-1);
     let text = `${this.#torn ? '\n' : ''}${JSON.stringify(line)}\n`;
     if (!segment || (isEntry(line) && segment.bytes >= this.keeper.segmentBytes)) {
@@ -109,14 +145,26 @@ export class ContainerLog {
     try {
       appendFileSync(this.pathOf(segment), data, { mode: 0o600, flag: segment.bytes === 0 ? 'w' : 'a' });
     } catch (error) {
-      this.#torn = true;
+      this.#undoPartOfWrite(segment);
+      if (this.keeper.makeRoom(this)) return this.#write(line);
       this.keeper.writeFailed(error);
-      return this.keeper.changed(this, 0);
+      this.keeper.changed(this, 0);
+      return false;
     }
     if (segment.bytes === 0) this.segments.push(segment);
     segment.bytes += data.length;
     segment.writtenAtMs = nowMs(this.keeper.clock);
     this.#torn = false;
     this.keeper.changed(this, data.length);
+    return true;
+  }
+
+  #undoPartOfWrite(segment: Segment): void {
+    try {
+      if (segment.bytes === 0) rmSync(this.pathOf(segment), { force: true });
+      else truncateSync(this.pathOf(segment), segment.bytes);
+    } catch {
+      this.#torn = true;
+    }
   }
 }

@@ -1,30 +1,52 @@
-import type { LogOutput } from '../../api/logs.js';
+import { LOSS_NOTICE, type LogOutput } from '../../api/logs.js';
 import type { ContainerLog } from './container-log.js';
 import { type Entry, isEntry, parseLine, readLines } from './segment.js';
 import type { LogPlace } from './tail.js';
 
 const READ_BYTES = 16 * 1024;
-const GAP_NOTICE = 'Some output is lost: it was written faster than it was read\n';
+const GAP_NOTICE = btoa(`${LOSS_NOTICE}it was written faster than it was read\n`);
+
+export interface Reading {
+  start: LogPlace;
+  /** Entries up to this position are left out. */
+  afterPosition: number;
+  /** Whether the very next one is expected, rather than whichever is the oldest that is kept. */
+  resumes: boolean;
+  /** It is the caller of an attached run. */
+  attached: boolean;
+}
 
 /** Reads one container's log forwards, holding little of it at a time. */
 export class LogReader {
   readonly #place: LogPlace;
   #entries: Entry[] = [];
-  #missedSome = false;
+  #lastPosition: number;
+  #expectsNext: boolean;
+  #toldNotice: Entry | undefined;
+  /** A restarted cell may serve a log before the run that writes it is adopted. */
+  #awaitsPace: boolean;
 
   constructor(
     readonly log: ContainerLog,
-    start: LogPlace,
-    private readonly afterPosition: number,
+    { start, afterPosition, resumes, attached }: Reading,
   ) {
     this.#place = { ...start };
-    log.readers.set(this, start.segment);
+    [this.#lastPosition, this.#expectsNext] = [afterPosition, resumes];
+    this.#awaitsPace = attached;
+    this.#noteSegment();
   }
 
   /** The next entry that begins before `limit`, or undefined if there is none for now. */
   next(limit?: LogPlace): LogOutput | undefined {
-    while (this.#entries.length === 0) if (!this.#readMore(limit)) return undefined;
-    const { position, timeMs, source, stream, data } = this.#entries.shift()!;
+    if (this.#awaitsPace && this.log.pace) {
+      this.#awaitsPace = false;
+      this.log.pace.attach(this);
+      this.#noteSegment();
+    }
+    while (this.#entries.length === 0 && this.#readMore(limit));
+    const entry = this.#entries.shift() ?? this.#unwrittenNotice();
+    if (!entry) return undefined;
+    const { position, timeMs, source, stream, data } = entry;
     const { id, logGuid, subject } = this.log.identity;
     const index = subject.kind === 'instance' ? subject.index : undefined;
     return { kind: 'output', containerId: id, position, timeMs, logGuid, index, source, stream, data };
@@ -32,6 +54,15 @@ export class LogReader {
 
   close(): void {
     this.log.readers.delete(this);
+    this.log.pace?.detach(this);
+  }
+
+  /** It takes no position of its own, since a restarted cell would give that to other output. */
+  #unwrittenNotice(): Entry | undefined {
+    const notice = this.log.unwrittenNotice;
+    if (!notice || notice === this.#toldNotice) return undefined;
+    this.#toldNotice = notice;
+    return { ...notice, position: this.#expectsNext ? this.#lastPosition : notice.position - 1 };
   }
 
   #readMore(limit: LogPlace | undefined): boolean {
@@ -40,7 +71,7 @@ export class LogReader {
     if (!segment) return false;
     if (segment.number > place.segment) {
       this.#moveTo(segment.number);
-      this.#missedSome = true;
+      this.#expectsNext = true;
     }
     if (limit && (place.segment - limit.segment || place.offset - limit.offset) >= 0) return false;
     const isLast = segment === this.log.segments.at(-1);
@@ -54,7 +85,12 @@ export class LogReader {
 
   #moveTo(segment: number): void {
     Object.assign(this.#place, { segment, offset: 0, skipBytes: 0 });
-    this.log.readers.set(this, segment);
+    this.#noteSegment();
+  }
+
+  #noteSegment(): void {
+    this.log.readers.set(this, this.#place.segment);
+    this.log.pace?.reached(this, this.#place.segment);
   }
 
   #take(entries: Entry[]): void {
@@ -63,10 +99,14 @@ export class LogReader {
     if (this.#place.skipBytes > 0) {
       first.data = Buffer.from(first.data, 'base64').toString('base64', this.#place.skipBytes);
     }
-    // The notice takes the position of the last entry that was lost.
-    if (this.#missedSome)
-      entries.unshift({ ...first, position: first.position - 1, stream: 'system', data: btoa(GAP_NOTICE) });
-    [this.#place.skipBytes, this.#missedSome] = [0, false];
-    this.#entries = entries.filter(({ position, data }) => position > this.afterPosition && data !== '');
+    this.#place.skipBytes = 0;
+    for (const entry of entries) {
+      if (entry.position <= this.#lastPosition) continue;
+      // The notice takes the position of the last entry that was lost.
+      if (this.#expectsNext && entry.position > this.#lastPosition + 1)
+        this.#entries.push({ ...entry, position: entry.position - 1, stream: 'system', data: GAP_NOTICE });
+      if (entry.data !== '') this.#entries.push(entry);
+      [this.#lastPosition, this.#expectsNext] = [entry.position, true];
+    }
   }
 }

@@ -5,6 +5,7 @@ import { causeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { nowMs } from '../waiting.js';
 import { ContainerLog, type LogKeeper, type Segment } from './container-log.js';
+import { Pace } from './pace.js';
 import { type LogIdentity, parseLine, readBytes, readLines } from './segment.js';
 
 const MIB = 2 ** 20;
@@ -45,10 +46,11 @@ export class LogStore {
       clock,
       segmentBytes: this.#limits.segmentBytes,
       changed: (log, bytes) => this.#changed(log, bytes),
+      makeRoom: (log) => this.#dropWhatCallerHas(log),
       writeFailed(error) {
         if (clock.monotonicMs() - warnedAtMs < 60_000) return;
         warnedAtMs = clock.monotonicMs();
-        logger.warn({}, `output is being lost, because ${folder} cannot be written: ${causeOf(error)}`);
+        logger.warn({}, `output is being lost or held up, because ${folder} cannot be written: ${causeOf(error)}`);
       },
     };
     this.#load();
@@ -65,10 +67,13 @@ export class LogStore {
   }
 
   /** For writing. It goes on from what is there. */
-  open(key: string, identity: LogIdentity): ContainerLog {
+  open(key: string, identity: LogIdentity, attached = false): ContainerLog {
     const log = this.#logs.get(key) ?? this.#add(key, new ContainerLog(join(this.folder, key), identity, this.#keeper));
     this.#dead.delete(log);
     log.resume();
+    if (attached) log.pace ??= new Pace(this.#keeper.clock);
+    // So that a caller who already follows it is known to be there.
+    if (attached) this.#changed(log, 0);
     return log;
   }
 
@@ -130,14 +135,14 @@ export class LogStore {
     }
     for (const dead of this.#dead) {
       if (this.#dead.size <= deadContainers) break;
-      this.#drop(dead);
+      if (!dead.isAwaited) this.#drop(dead);
     }
     while (this.#bytes > totalBytes && this.#dropOldest());
   }
 
-  /** A living container keeps the segment that it is writing. */
+  /** A living container keeps the segment that it is writing, and an attached run all that its caller may ask for. */
   #canShrink(log: ContainerLog): boolean {
-    return log.segments.length > (log.ended ? 0 : 1);
+    return !log.isAwaited && log.segments.length > (log.ended ? 0 : 1);
   }
 
   #shrink(log: ContainerLog): void {
@@ -149,6 +154,14 @@ export class LogStore {
     const candidates = this.all().filter((log) => this.#canShrink(log));
     if (candidates.length === 0) return false;
     this.#shrink(candidates.reduce((a, b) => (a.segments[0]!.writtenAtMs <= b.segments[0]!.writtenAtMs ? a : b)));
+    return true;
+  }
+
+  /** Or an attached run could wait for ever for the room that its own log takes. */
+  #dropWhatCallerHas(log: ContainerLog): boolean {
+    const [oldest, next] = log.segments;
+    if (!oldest || !next || !log.pace?.hasPassed(oldest.number)) return false;
+    this.#shrink(log);
     return true;
   }
 

@@ -25,7 +25,9 @@ export async function serveLogs(store: LogStore, request: LogRequest, stream: Du
   const changed = (log: ContainerLog): void => (matches(log, request) ? session.changed(log) : undefined);
   if (request.follow) store.listeners.add(changed);
   try {
-    await session.sendBacklog(store.all().filter((log) => matches(log, request)));
+    const logs = store.all().filter((log) => matches(log, request));
+    if (request.attached && !request.follow && logs.length === 0) throw new Error("the run's log is gone");
+    await session.sendBacklog(logs);
     if (request.follow) await session.follow();
     await session.flush();
     stream.end();
@@ -114,8 +116,10 @@ class Session {
   }
 
   #addReader(log: ContainerLog, start: LogPlace): LogReader {
-    const { after = {} } = this.request;
-    const reader = new LogReader(log, start, Object.hasOwn(after, log.identity.id) ? after[log.identity.id]! : 0);
+    const { after = {}, tail, attached = false } = this.request;
+    const afterPosition = Object.hasOwn(after, log.identity.id) ? after[log.identity.id]! : 0;
+    const resumes = tail === undefined && (attached || afterPosition > 0);
+    const reader = new LogReader(log, { start, afterPosition, resumes, attached });
     this.#readers.set(log, reader);
     return reader;
   }

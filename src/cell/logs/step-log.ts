@@ -1,24 +1,41 @@
 import type { Clock } from '../../platform/clock.js';
+import type { Backlog, OutputLoss } from '../runtime/runtime.js';
 import type { StepLog } from '../steps/context.js';
 import type { ContainerLog } from './container-log.js';
 
 const PENALTY_MS = 1000;
+const ATTACHED_BACKLOG: Backlog = { mebibytes: 8, whenFull: 'wait' };
+const TASK_BACKLOG: Backlog = { mebibytes: 256, whenFull: 'drop' };
+
+const LOSSES: Record<OutputLoss, string> = {
+  overflow: 'it was written faster than the cell could keep it',
+  unwritten: 'the cell could not write it, as when its disk is full',
+  'cut off': 'the cell could not read it to its end',
+};
 
 /** A container's log as its steps write to it. The rate limit is on what processes print, not on skep's own lines. */
 export function stepLog(log: ContainerLog, bytesPerSecond: bigint | undefined, clock: Clock): StepLog {
   const rate = Number(bytesPerSecond ?? -1);
   const admit = rate < 0 ? undefined : rateLimiter(rate, clock);
-  const say = (source: string, line: string): void => log.append(source, 'system', Buffer.from(`${line}\n`));
+  const say = (source: string, line: string): void => void log.append(source, 'system', Buffer.from(`${line}\n`));
+  const { pace } = log;
   return {
     say,
     sinkFor: (process, source) => ({
       resumeAfter: { stdout: log.cursorOf(`${process} stdout`), stderr: log.cursorOf(`${process} stderr`) },
+      backlog: pace ? ATTACHED_BACKLOG : log.identity.subject.kind === 'task' ? TASK_BACKLOG : undefined,
       write(stream, data, cursor) {
+        if (pace && !pace.allows(log.segments.at(-1)?.number ?? 0)) return pace.moved;
         const { bytes, exceeded } = admit?.(data) ?? { bytes: data.length, exceeded: false };
-        if (bytes > 0) log.append(source, stream, data.subarray(0, bytes), [`${process} ${stream}`, cursor]);
+        if (bytes > 0 && !log.append(source, stream, data.subarray(0, bytes), [`${process} ${stream}`, cursor])) {
+          if (pace?.isOn) return pace.moved;
+          log.noteLoss(source, LOSSES.unwritten);
+        }
         if (exceeded) say(source, `app instance exceeded log rate limit (${rate} bytes/sec)`);
+        return undefined;
       },
-      skipped: () => say(source, 'Some output is lost: it was written faster than the cell could keep it'),
+      lost: (loss) => log.noteLoss(source, LOSSES[loss]),
+      isAwaited: () => pace?.isOn ?? false,
     }),
   };
 }

@@ -111,10 +111,22 @@ export interface ProcessSpec extends CommandSpec {
 export interface OutputSink {
   /** The cursors of the last writes that were kept. Output resumes after them. */
   resumeAfter: Partial<Record<OutputStream, string>>;
-  write(stream: OutputStream, data: Buffer, cursor: string): void;
-  /** Output came faster than it could be kept, and some is lost. */
-  skipped(): void;
+  /** By default a service's. */
+  backlog?: Backlog;
+  /** A promise refuses the data for now. It is offered again when that resolves, and every few seconds. */
+  write(stream: OutputStream, data: Buffer, cursor: string): Promise<void> | void;
+  lost(loss: OutputLoss): void;
+  /** Whether a caller waits for all of it, however long that takes. */
+  isAwaited?(): boolean;
 }
+
+/** How much of one stream may wait for the cell. Past that, or on a full disk, the process waits or output is dropped. */
+export interface Backlog {
+  mebibytes: number;
+  whenFull: 'wait' | 'drop';
+}
+
+export type OutputLoss = 'overflow' | 'unwritten' | 'cut off';
 
 export interface Exit {
   /** 128 + N for signal N. Absent if nothing was there to see the end. */

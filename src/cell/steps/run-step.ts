@@ -98,8 +98,8 @@ function sinkOf(action: Message<'RunAction'>, { path, source }: Place, { log, mo
     resumeAfter: {},
     write(stream, data, cursor) {
       monitor?.capture(data);
-      logged?.write(stream, data, cursor);
+      return logged?.write(stream, data, cursor);
     },
-    skipped() {},
+    lost() {},
   };
 }

@@ -71,7 +71,12 @@ export interface StoredRun extends Run {
   /** Kept from being dropped until the run has ended. */
   readonly artifact?: string;
   /** For one that may be, or is, a retry: what it takes to start it. */
-  readonly recipe?: { readonly spec: Spec; readonly timeoutMs?: number; readonly retries: number };
+  readonly recipe?: {
+    readonly spec: Spec;
+    readonly timeoutMs?: number;
+    readonly retries: number;
+    readonly attached?: boolean;
+  };
 }
 
 export const apps = new Table<App>('app');

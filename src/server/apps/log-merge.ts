@@ -98,6 +98,7 @@ export class LogMerge {
         tail,
         after,
         follow: query.follow ?? false,
+        attached: query.attached,
       });
       if (!stream) return yield { kind: 'cell-away', cellId };
       this.#reading.add(cellId);

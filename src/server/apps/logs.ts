@@ -1,10 +1,11 @@
 import type { LogLine, LogQuery } from '../../api/apps/logs.js';
 import { noSuchRun } from '../../core/apps/jobs/runs.js';
 import { apps, contentOf, noSuchApp, noSuchWork, runs } from '../../core/apps/records.js';
-import { cells, isMissing, links } from '../../core/cells/cells.js';
+import { type Cell, cells, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
 import { MILLISECOND_NS } from '../../core/time.js';
+import type { Caller } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { ServerParts } from '../parts.js';
 import { LogMerge } from './log-merge.js';
@@ -20,26 +21,29 @@ function check(state: State, { app: appName, name, run }: LogQuery): Decision {
   return name === undefined || known.has(name) ? accept() : noSuchWork(appName, 'service or job', name, [...known]);
 }
 
-/** No record says where an app's dead instances ran, so every cell is asked. */
-function cellsWithOutput(state: State, run: string | undefined): string[] {
-  if (run === undefined) return [...cells.all(state).keys()].filter((id) => !isMissing(state, id));
-  const cellId = runs.get(state, run)?.cellId;
-  return cellId === undefined ? [] : [cellId];
+/** No record says where an app's dead instances ran, so every cell counts that was not lost before the app began. */
+function cellsWithOutput(state: State, { app, run }: LogQuery): string[] {
+  if (run !== undefined) return [runs.get(state, run)?.cellId].filter((cellId) => cellId !== undefined);
+  const beganNs = BigInt(Date.parse(apps.get(state, app!)?.createdAt ?? '') || 0) * MILLISECOND_NS;
+  const mayHaveRun = ({ status, sinceNs }: Cell): boolean => status !== 'lost' || BigInt(sinceNs) > beganNs;
+  return [...cells.all(state)].filter(([, cell]) => mayHaveRun(cell)).map(([id]) => id);
 }
 
 export async function logStream(
   parts: ServerParts,
   query: LogQuery,
-  signal: AbortSignal,
+  { identity, signal }: Caller,
 ): Promise<AsyncIterable<LogLine>> {
   const { engine, clock } = parts;
   const { app, name, run } = query;
   valueOf(await engine.read((state) => check(state, query)));
+  // Nobody else may hold a run up, or let it run ahead of its caller.
+  const attached = query.attached && run !== undefined && runs.get(engine.peek(), run)?.by === identity.name;
   const merge = new LogMerge({
     cells: parts.cells,
-    cellIds: () => (engine.isServing ? cellsWithOutput(engine.peek(), run) : []),
+    cellIds: () => (engine.isServing ? cellsWithOutput(engine.peek(), query) : []),
     selector: run === undefined ? { logGuid: name === undefined ? app : `${app}/${name}` } : { taskGuid: run },
-    query,
+    query: { ...query, attached },
     startedMs: Number(clock.nowNs() / MILLISECOND_NS),
     signal,
   });

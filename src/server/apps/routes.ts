@@ -131,6 +131,6 @@ export function appRoutes(parts: ServerParts): Route[] {
       );
     }),
 
-    serveLines(readLogs, (query, { signal }) => logStream(parts, query, signal)),
+    serveLines(readLogs, (query, caller) => logStream(parts, query, caller)),
   ];
 }

@@ -11,7 +11,7 @@ const CHECK_MS = 2000;
 const UNWATCHED_POLL_MS = 50;
 const DRAIN_WAIT_MS = 2000;
 const TRANSIENT = '_';
-const NO_OUTPUT: OutputSink = { resumeAfter: {}, write() {}, skipped() {} };
+const NO_OUTPUT: OutputSink = { resumeAfter: {}, write() {}, lost() {} };
 
 export interface ShimFolderOptions {
   clock: Clock;
@@ -48,7 +48,8 @@ export class ShimFolder {
     if (this.options.interrupted && !this.has(name)) throw new Error('the machine restarted');
     const script = this.has(name) ? undefined : await prepare(files);
     if (this.closed) return never();
-    const launch = script === undefined ? undefined : () => this.options.launcher.launch(files, script);
+    const { launcher } = this.options;
+    const launch = script === undefined ? undefined : () => launcher.launch(files, script, spec.output.backlog);
     const process = this.#track(name, spec.output, launch);
     await process.started;
     return process;
@@ -76,9 +77,14 @@ export class ShimFolder {
   async drain(): Promise<void> {
     const processes = [...this.#processes.values()];
     const drained = Promise.all(processes.map((process) => process.drained));
-    await within(this.options.clock, DRAIN_WAIT_MS, drained);
+    const wait = (): Promise<unknown> => within(this.options.clock, DRAIN_WAIT_MS, drained);
+    await wait();
+    // A relay may be waiting for a slow caller, or for room. The last wait lets the shim say that it is done.
+    for (let relaying = true; relaying && processes.some((process) => process.isAwaited); await wait()) {
+      relaying = processes.some((process) => process.isAwaited && process.hasRelay());
+    }
     // Something out of reach still holds a pipe, or a shim was killed.
-    for (const process of processes) process.abandon();
+    for (const process of processes) process.cutOff();
     await drained;
   }
 

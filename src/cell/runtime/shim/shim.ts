@@ -6,20 +6,21 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import { needProgram, searchPath } from '../../programs.js';
+import type { Backlog } from '../runtime.js';
+import { RELAY_NAME, RELAY_SCRIPT } from './relay.js';
 
 export const SHIM_NAME = 'skep-shim';
-const PIECE_BYTES = 1024 * 1024;
+const DEFAULT_BACKLOG: Backlog = { mebibytes: 64, whenFull: 'drop' };
 
 // - `shim` runs in the foreground and gets free by killing its parent: under `&` a workload would inherit SIGINT and
 //   SIGQUIT as ignored.
 // - With `set -C`, making the state file is the claim to start the process, so a repeated launch starts nothing.
-// - Output goes through pipes, since `echo >/dev/stderr` would empty a file. If `split` fails, as on a full disk,
-//   another takes over, so that the workload loses output but gets no SIGPIPE.
+// - Output goes through pipes, since `echo >/dev/stderr` would empty a file. A relay is a program of its own, so
+//   that it runs on if the shim is killed.
 const FUNCTIONS = `
 set -C
 relay() {
-  round=1000000000
-  until split -b ${PIECE_BYTES} -a 8 - "$1~$round"; do round=$((round + 1)); done
+  SCRIPT=${quote(RELAY_SCRIPT)} exec /bin/sh -c 'eval "$SCRIPT"' ${RELAY_NAME} "$@"
 }
 announce() {
   read -r stat </proc/self/stat && echo "start $stat" >&3
@@ -28,12 +29,12 @@ shim() {
   kill -9 "$parent"
   exec </dev/null 3>"$1~state"
   {
-    { (announce && workload 2>&4 3>&- 4>&-); echo "exit $?" >&3; } | relay "$1~stdout" >/dev/null 4>&-
-  } 4>&1 | relay "$1~stderr"
+    { (announce && workload 2>&4 3>&- 4>&-); echo "exit $?" >&3; } | relay "$1" stdout "$2" "$3" >/dev/null 4>&-
+  } 4>&1 | relay "$1" stderr "$2" "$3"
   echo done >&3
 }
 launch() {
-  cd -P /proc/self && parent=\${PWD##*/} && cd / && (shim "$1")
+  cd -P /proc/self && parent=\${PWD##*/} && cd / && (shim "$@")
   exit
 }
 `;
@@ -54,12 +55,12 @@ export class Launcher {
   #shell: ChildProcessByStdio<Writable, null, null> | undefined;
 
   constructor() {
-    needProgram('split', 'coreutils');
+    needProgram('dd', 'coreutils');
   }
 
   /** `files` is the path of the shim's files up to the first `~`, and `workload` a script that ends in `exec`. */
-  launch(files: string, workload: string): void {
-    const script = `(workload() {\n${workload}\n}\nlaunch ${quote(files)})\n`;
+  launch(files: string, workload: string, { mebibytes, whenFull } = DEFAULT_BACKLOG): void {
+    const script = `(workload() {\n${workload}\n}\nlaunch ${quote(files)} ${mebibytes} ${whenFull})\n`;
     (this.#shell ??= this.#startShell()).stdin.write(script);
   }
 

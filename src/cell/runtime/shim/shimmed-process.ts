@@ -1,10 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { deferred } from '../../waiting.js';
 import type { Exit, OutputSink, Process } from '../runtime.js';
 import { parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
+import { hasRelay } from './relay.js';
 import { SHIM_NAME } from './shim.js';
-import { listFiles, Spool } from './spool.js';
+import { type Pumped, Spool } from './spool.js';
 
 /** Counted in checks rather than time, so that a frozen machine gives up on nothing. */
 const CHECKS_TO_START = 15;
@@ -29,16 +30,26 @@ export class ShimmedProcess implements Process {
   #stat: ProcessStat | undefined;
   #checksUnstarted = 0;
   #pumping: NodeJS.Immediate | undefined;
+  #refusal: Promise<void> | undefined;
   #closed = false;
 
   constructor(
     protected readonly files: string,
-    output: OutputSink,
+    private readonly output: OutputSink,
     private readonly launch?: () => void,
   ) {
     this.#stateFile = `${files}~state`;
     const [folder, name] = [dirname(files), basename(files)];
     this.#spools = [new Spool(folder, name, 'stdout', output), new Spool(folder, name, 'stderr', output)];
+  }
+
+  /** A caller waits for output that the shim may have yet to write. */
+  get isAwaited(): boolean {
+    return !this.written && (this.output.isAwaited?.() ?? false);
+  }
+
+  hasRelay(): boolean {
+    return hasRelay(this.files);
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -86,6 +97,13 @@ export class ShimmedProcess implements Process {
     this.readOutput();
   }
 
+  /** Abandons it, and tells a caller who waits for the rest. */
+  cutOff(): void {
+    this.readState();
+    if (this.isAwaited) this.output.lost('cut off');
+    this.abandon();
+  }
+
   close(): void {
     this.#closed = true;
     clearImmediate(this.#pumping);
@@ -118,17 +136,23 @@ export class ShimmedProcess implements Process {
 
   #pump(): void {
     this.#pumping = undefined;
-    const files = listFiles(dirname(this.files));
-    const caughtUp = this.#spools.map((spool) => {
-      try {
-        return spool.pump(files);
-      } catch {
-        // The cursor has not moved, so the next check tries again.
-        return true;
-      }
-    });
-    if (caughtUp.includes(false)) this.readOutput();
+    let pumped: Pumped[] = [];
+    try {
+      const files = readdirSync(dirname(this.files));
+      pumped = this.#spools.map((spool) => spool.pump(files));
+    } catch {
+      // The cursor has not moved, so the next check tries again, unless this was the last look.
+      if (this.written) this.output.lost('cut off');
+    }
+    const refusal = pumped.find((each) => each instanceof Promise);
+    if (pumped.includes('some')) this.readOutput();
+    else if (refusal) this.#resumeAfter(refusal);
     else if (this.written) this.#drained.resolve();
+  }
+
+  #resumeAfter(refusal: Promise<void>): void {
+    if (refusal !== this.#refusal) void refusal.then(() => this.readOutput());
+    this.#refusal = refusal;
   }
 
   #isAlive(): boolean {

@@ -30,6 +30,8 @@ export interface RunRequest {
   readonly name?: string;
   readonly command?: string[];
   readonly by?: string;
+  /** The caller reads its output as it comes. */
+  readonly attached?: boolean;
 }
 
 /** Who or what asks for a run. */
@@ -75,27 +77,30 @@ function keepValues(state: State, id: string, values: Values | undefined): Decis
 function desireTaskOf(
   state: State,
   run: Run,
-  { spec, timeoutMs }: { spec: Spec; timeoutMs?: number },
+  { spec, timeoutMs, attached = false }: { spec: Spec; timeoutMs?: number; attached?: boolean },
   context: Context,
 ): Decision {
   const owner = run.app === undefined ? NO_OWNER : { app: run.app, name: run.name!, revision: run.revision! };
-  return desireTask(
-    state,
-    { taskGuid: run.id, domain: APPS_DOMAIN, definition: taskOf(spec, owner, timeoutMs) },
-    context,
-  );
+  const task = taskOf(spec, owner, timeoutMs);
+  // It names no feature: a cell without `attached` still runs it, and says so if it loses output.
+  const definition = { ...task, policy: { ...task.policy!, attached } };
+  return desireTask(state, { taskGuid: run.id, domain: APPS_DOMAIN, definition }, context);
 }
 
 function newRun(
   state: State,
   origin: Origin & Partial<Owner>,
-  job: Omit<Job, 'name'>,
+  job: Omit<Job, 'name'> & Pick<RunRequest, 'attached'>,
   values: Values,
   context: Context,
 ): Decision<Run> {
-  const { spec, timeoutMs, retries } = job;
+  const { spec, timeoutMs, retries, attached } = job;
   const run: Run = { ...origin, state: 'waiting', createdAt: isoTime(context.nowNs) };
-  const stored = { ...run, artifact: spec.artifact, recipe: retries ? { spec, timeoutMs, retries } : undefined };
+  const stored = {
+    ...run,
+    artifact: spec.artifact,
+    recipe: retries ? { spec, timeoutMs, retries, attached } : undefined,
+  };
   return answering(
     run,
     together([
@@ -139,13 +144,13 @@ function choose(state: State, app: App, revision: RevisionStatus, { name, comman
 }
 
 export function beginRun(state: State, request: RunRequest, context: Context): Decision<Run> {
-  const { id, command, by } = request;
+  const { id, command, by, attached } = request;
   const repeated = runs.get(state, id);
   if (repeated) return answering(publicRun(repeated), accept());
   const origin: Origin = { id, trigger: 'request', by };
   if (request.app === undefined) {
     if (!command) return refuse('InvalidRequest', 'name a job or a command');
-    return newRun(state, origin, { spec: { command, env: [], files: [] } }, {}, context);
+    return newRun(state, origin, { spec: { command, env: [], files: [] }, attached }, {}, context);
   }
   const app = apps.get(state, request.app);
   const revision = app && ((app.deploy?.preparing && revisionIn(app, 'live')) ?? currentRevision(app));
@@ -155,7 +160,8 @@ export function beginRun(state: State, request: RunRequest, context: Context): D
   const values = valuesOf(state, app, revision.number);
   const unknown = referencesIn(job.spec).find((reference) => resolveValue(state, reference, values) === undefined);
   if (unknown) return refuse('ResourceConflict', `${app.name}/${job.name} needs ${unknown}, which has no value yet`);
-  return newRun(state, { ...origin, app: app.name, name: job.name, revision: revision.number }, job, values, context);
+  const owner = { app: app.name, name: job.name, revision: revision.number };
+  return newRun(state, { ...origin, ...owner }, { ...job, attached }, values, context);
 }
 
 function mayRetry(state: State, { recipe, attempt = 1, trigger, app: name, revision }: StoredRun): boolean {
