@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { startCell } from '../../src/cell/cell.js';
 import { DEFAULT_USER } from '../../src/model/conventions.js';
 import { systemClock } from '../../src/platform/clock.js';
-import { sandbox } from '../support/cluster.js';
+import { NO_REGISTRY, sandbox } from '../support/cluster.js';
 import { fakeServer } from '../support/fake-server.js';
 
 export const IS_ROOT = process.getuid() === 0;
@@ -51,7 +51,7 @@ export async function cellBench() {
   });
   async function start(options) {
     const target = () => ({ urls: [server.url] });
-    const fixed = { labels: {}, tags: [], stacks: { host: 'host' }, clock: systemClock };
+    const fixed = { labels: {}, tags: [], stacks: { host: 'host' }, clock: systemClock, defaultRegistry: NO_REGISTRY };
     cells.push(await startCell({ ...fixed, dataFolder, target, logger, ...options }));
     await cells.at(-1).ready;
     return cells.at(-1);

@@ -1,8 +1,12 @@
 // A busybox root as a folder and as an image, and Debian's registry to push it to.
 import { execFileSync, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { chmodSync, chownSync, copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { onTestFinished } from 'vitest';
 
 const PEERS = join(process.env.SKEP_TEST_PEERS ?? join(import.meta.dirname, '../../.peers'), 'containers');
 export const BUSYBOX = join(PEERS, 'bin/busybox');
@@ -28,9 +32,12 @@ export function makeRoot(folder) {
 
 export const layerOf = (folder) => execFileSync('tar', ['-cz', '-C', folder, '.'], { maxBuffer: 2 ** 26 });
 
+const diffIdOf = (layer) => digestOf(layer[0] === 0x1f ? gunzipSync(layer) : layer);
+
 /** The blobs and the manifest of an image. */
-export function imageOf(layers, config = {}, architecture = ARCHITECTURE) {
-  const settings = Buffer.from(JSON.stringify({ os: 'linux', architecture, config }));
+export function imageOf(layers, config = {}, architecture = ARCHITECTURE, diffIds = layers.map(diffIdOf)) {
+  const rootfs = { type: 'layers', diff_ids: diffIds };
+  const settings = Buffer.from(JSON.stringify({ os: 'linux', architecture, config, rootfs }));
   const manifest = {
     schemaVersion: 2,
     mediaType: MANIFEST,
@@ -38,6 +45,28 @@ export function imageOf(layers, config = {}, architecture = ARCHITECTURE) {
     layers: layers.map((layer) => describeBlob('application/vnd.oci.image.layer.v1.tar+gzip', layer)),
   };
   return { blobs: [settings, ...layers], manifest: Buffer.from(JSON.stringify(manifest)) };
+}
+
+export const file = (path, content = path, more = {}) => ({ path, content, uid: 0, gid: 0, ...more });
+
+/** Resolves to the host and port. */
+export async function serve(handler) {
+  const server = createServer(handler);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return `127.0.0.1:${server.address().port}`;
+}
+
+/** Stands before a registry. `spoil` may answer in its place, and says so by its result. */
+export function standBefore(registry, spoil) {
+  return serve(async (request, response) => {
+    const { accept, range } = request.headers;
+    const headers = { accept, ...(range && { range }) };
+    const answer = await fetch(`http://${registry.host}${request.url}`, { headers });
+    const body = Buffer.from(await answer.arrayBuffer());
+    const head = () => response.writeHead(answer.status, Object.fromEntries(answer.headers));
+    if (!(await spoil(request, response, body, head))) head().end(body);
+  });
 }
 
 /** `settings` are further keys of its configuration. Registries on one folder hold the same images. */

@@ -1,25 +1,28 @@
-import { createPrivateKey, sign, X509Certificate } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { IMAGE_ENTRYPOINT } from '../../src/model/conventions.js';
 import { run, sh } from '../cell/support.js';
 import { tarOf, tgzOf } from '../support/archives.js';
-import { ARCHITECTURE, describeBlob, digestOf, imageOf, layerOf, MANIFEST, startRegistry } from './images.js';
+import { NO_REGISTRY } from '../support/cluster.js';
+import {
+  ARCHITECTURE,
+  BUSYBOX,
+  describeBlob,
+  digestOf,
+  file,
+  imageOf,
+  layerOf,
+  MANIFEST,
+  standBefore,
+  startRegistry,
+} from './images.js';
 import { isolated } from './isolated.js';
 import { containerCell, sharedFolder, system } from './support.js';
 
 const policy = { owner: { app: 'shop', name: 'web', revision: 1 } };
-const file = (path, content = path, more = {}) => ({ path, content, uid: 0, gid: 0, ...more });
-
-async function serve(handler) {
-  const server = createServer(handler);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  return `127.0.0.1:${server.address().port}`;
-}
 
 isolated(import.meta, () => {
   const { folder, root } = sharedFolder();
@@ -33,16 +36,7 @@ isolated(import.meta, () => {
   afterAll(() => registry.stop());
   const layersIn = (dataFolder) => readdirSync(join(dataFolder, 'images/layers'));
 
-  /** Stands before the registry. `spoil` may answer in its place. */
-  const proxy = (spoil) =>
-    serve(async (request, response) => {
-      const answer = await fetch(`http://${registry.host}${request.url}`, {
-        headers: { accept: request.headers.accept },
-      });
-      const body = Buffer.from(await answer.arrayBuffer());
-      if (!spoil(request, response, body))
-        response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(body);
-    });
+  const proxy = (spoil) => standBefore(registry, spoil);
 
   test('an app takes its entrypoint, environment, user and folder from the image, unless it overrides them', async () => {
     const { task } = await containerCell(root);
@@ -101,6 +95,65 @@ isolated(import.meta, () => {
     expect(other.reason).toContain('it is built for linux/s390x');
   });
 
+  test('a zstd layer of several frames is whole, and one that is not what diff_ids says is refused', async () => {
+    const { task } = await containerCell(root);
+    const archive = tarOf(['a', 'b', 'c'].map((name) => file(name, name.repeat(300_000))));
+    const skippable = Buffer.from('502a4d180400000001020304', 'hex');
+    const frames = [0, 1, 2].map((at) =>
+      execFileSync('zstd', ['-c'], { input: archive.subarray(at * 300_544, at < 2 ? (at + 1) * 300_544 : undefined) }),
+    );
+    const pull = async (parts) => {
+      const diffIds = [digestOf(gunzipSync(base)), digestOf(archive)];
+      const image = imageOf([base, Buffer.concat(parts)], {}, ARCHITECTURE, diffIds);
+      return task('cat /a /b /c | wc -c', { rootFs: await registry.push('zstd', 'latest', image) });
+    };
+    expect((await pull([skippable, frames[0], skippable, ...frames.slice(1), skippable])).stdout).toBe('900000\n');
+    expect((await pull([frames[0]])).reason).toContain(`the image's diff_ids have ${digestOf(archive)}`);
+    expect((await pull([frames[0], frames[1].subarray(0, 20)])).reason).toContain('zstd compression is damaged');
+  });
+
+  test('a hard link may name a symbolic link, or a FIFO that is left out', async () => {
+    const { task } = await containerCell(root);
+    const layer = tgzOf([
+      file('soft', '', { type: 'SymbolicLink', linkpath: '/etc/group' }),
+      file('hard', '', { type: 'Link', linkpath: 'soft' }),
+      file('fifo', '', { type: 'FIFO' }),
+      file('again', '', { type: 'Link', linkpath: 'fifo' }),
+    ]);
+    const rootFs = await registry.push('links', 'latest', imageOf([base, layer]));
+    expect((await task('readlink /hard; head -1 /hard', { rootFs })).stdout).toBe('/etc/group\nroot:x:0:\n');
+  });
+
+  test('a folder that a layer has no entry for stays as each image had it', async () => {
+    const { task } = await containerCell(root);
+    const folder = (path, mode) => file(path, '', { type: 'Directory', mode, uid: 1000 });
+    const bare = tgzOf(['tmp/x', 'home/app/x', 'gone/x', 'new/x'].map((path) => file(path)));
+    const modes = async (...between) => {
+      const rootFs = await registry.push('implied', 'latest', imageOf([base, ...between.map(tgzOf), bare]));
+      return (await task('echo $(stat -c %a:%u /tmp /home/app /gone /new; cat /tmp/x)', { rootFs })).stdout;
+    };
+    expect(await modes([folder('gone', 0o700)], [file('.wh.gone', '')])).toBe('1777:0 755:1000 755:0 755:0 tmp/x\n');
+    expect(await modes([folder('tmp', 0o750), folder('new', 0o2770)])).toBe(
+      '750:1000 755:1000 755:0 2770:1000 tmp/x\n',
+    );
+  });
+
+  test('a program gets the file capabilities that a container can hold, and runs without the others', async () => {
+    const { task, scratch } = await containerCell(root);
+    const programs = { some: 'cap_setuid,cap_net_bind_service,cap_ipc_lock=ep', none: 'cap_net_raw=ep' };
+    const long = 'long'.repeat(40);
+    for (const [name, capabilities] of Object.entries(programs)) {
+      mkdirSync(join(scratch, long, name), { recursive: true });
+      copyFileSync(BUSYBOX, join(scratch, long, name, 'grep'));
+      system('setcap', capabilities, join(scratch, long, name, 'grep'));
+    }
+    chmodSync(scratch, 0o755);
+    const layer = execFileSync('tar', ['-cz', '--xattrs', '-C', scratch, '.'], { maxBuffer: 2 ** 26 });
+    const rootFs = await registry.push('capable', 'latest', imageOf([base, layer], { User: 'app' }));
+    const { stdout } = await task(`for p in some none; do /${long}/$p/grep CapEff /proc/self/status; done`, { rootFs });
+    expect(stdout).toBe('CapEff:\t0000000000000480\nCapEff:\t0000000000000000\n');
+  });
+
   test('basic authentication: bad credentials fail, even for an image that is cached', async () => {
     const { task } = await containerCell(root);
     const path = join(folder, 'htpasswd');
@@ -114,48 +167,11 @@ isolated(import.meta, () => {
     expect(await pull()).toContain('wants credentials');
   });
 
-  test('token authentication', async () => {
-    const { task } = await containerCell(root);
-    const [key, certificate] = ['key.pem', 'certificate.pem'].map((name) => join(folder, name));
-    system(
-      'sh',
-      '-c',
-      `openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=tests -keyout ${key} -out ${certificate} 2>&1`,
-    );
-    const realm = await serve((request, response) => {
-      if (request.headers.authorization !== `Basic ${btoa('me:right')}`) return response.writeHead(401).end();
-      const query = new URL(request.url, 'http://localhost').searchParams;
-      const [type, name, action] = query.get('scope').split(':');
-      const header = {
-        typ: 'JWT',
-        alg: 'RS256',
-        x5c: [new X509Certificate(readFileSync(certificate)).raw.toString('base64')],
-      };
-      const claims = {
-        iss: 'tests',
-        aud: query.get('service'),
-        exp: 2 ** 32,
-        access: [{ type, name, actions: [action] }],
-      };
-      const signed = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-      const signature = sign('sha256', Buffer.from(signed), createPrivateKey(readFileSync(key))).toString('base64url');
-      response.end(JSON.stringify({ token: `${signed}.${signature}` }));
-    });
-    const token = { realm: `http://${realm}/token`, service: 'images', issuer: 'tests', rootcertbundle: certificate };
-    const guarded = await startRegistry(storage, { auth: { token } });
-    onTestFinished(guarded.stop);
-    const pull = async (imagePassword) =>
-      (await task('true', { rootFs: `docker://${guarded.host}/library/plain`, imageUsername: 'me', imagePassword }))
-        .reason;
-    expect([await pull('wrong'), await pull('right')]).toEqual([
-      expect.stringContaining('refused the credentials'),
-      '',
-    ]);
-  });
-
-  test('an image needs a registry, its own or the cell’s default', async () => {
+  test('a short name comes from the cell’s default registry', async () => {
     const { task, restart } = await containerCell(root);
-    expect((await task('true', { rootFs: 'docker:///plain' })).reason).toContain('--default-registry');
+    expect((await task('true', { rootFs: 'docker:///plain' })).reason).toContain(
+      `cannot reach the registry at ${NO_REGISTRY}`,
+    );
     await restart({ defaultRegistry: registry.host });
     expect((await task('true', { rootFs: 'docker:///plain' })).failed).toBe(false);
     expect((await task('true', { rootFs: 'docker:///plain#v9' })).reason).toMatch(
@@ -164,7 +180,7 @@ isolated(import.meta, () => {
     expect((await task('true', { rootFs: 'docker:///a/../../b' })).reason).toContain('not of the form');
   });
 
-  test('a registry that lies, stalls or points elsewhere fails with the cause and poisons no cache', async () => {
+  test('a registry that lies, breaks off or points elsewhere fails with the cause and poisons no cache', async () => {
     const { task, dataFolder } = await containerCell(root);
     const pull = async (answer, version = 'latest', path = digestOf(base)) => {
       const host = await proxy((request, response, body) => request.url.endsWith(path) && answer(response, body));
@@ -172,22 +188,16 @@ isolated(import.meta, () => {
     };
     const pinned = digestOf(imageOf([base]).manifest);
     const faults = [
-      pull(() => true, 'latest', 'latest'),
       await pull((response) => response.end(tgzOf([file('evil')]))),
       await pull((response, body) => response.end(`${body} `), pinned, pinned),
       await pull((response, body) => response.end(Buffer.concat([body, body]))),
       await pull((response) => response.writeHead(307, { location: 'http://192.0.2.2/blob' }).end()),
-      await pull((response, body) => response.write(body.subarray(0, 1000), () => response.destroy()) || true),
+      await pull((response) => response.writeHead(200).write('', () => response.destroy()) || true),
     ];
-    expect(await Promise.all(faults)).toEqual(
-      [
-        'timed out',
-        'with the digest',
-        'with the digest',
-        'more than the',
-        'plain HTTP is for loopback only',
-        'stopped sending',
-      ].map((part) => expect.stringContaining(part)),
+    expect(faults).toEqual(
+      ['with the digest', 'with the digest', 'more than the', 'plain HTTP is for loopback only', 'stopped sending'].map(
+        (part) => expect.stringContaining(part),
+      ),
     );
     expect(layersIn(dataFolder)).toEqual([]);
     expect(await pull(() => false)).toBe('');

@@ -16,6 +16,8 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 export const ROOT = join(import.meta.dirname, '../..');
+/** Stands for Docker Hub, which no test may contact. Nothing listens there. */
+export const NO_REGISTRY = '127.0.0.1:1';
 export const SKEP = join(ROOT, 'dist/cli/skep.js');
 const UNIT_ADMIN_FILE = '/var/lib/skep-server/admin.json';
 
@@ -57,7 +59,12 @@ export function sandbox(whenDone = onTestFinished) {
   // A root cell runs apps as nobody, who must be able to pass through.
   chmodSync(folder, 0o755);
   const children = new Set();
-  const env = { ...inherited, XDG_STATE_HOME: join(folder, 'state') };
+  const env = {
+    ...inherited,
+    SKEP_DEFAULT_REGISTRY: NO_REGISTRY,
+    DOCKER_CONFIG: '',
+    XDG_STATE_HOME: join(folder, 'state'),
+  };
 
   /** Starts the command. `exited` gives `{ code, stdout, stderr }`, and `output` is what it has printed so far. */
   function start(args, { input, program = SKEP, via = [], ...options } = {}) {

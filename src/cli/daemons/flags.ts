@@ -122,7 +122,15 @@ export function addCellFlags(command: Command): Command {
     .addOption(flag('--busybox <program>', 'a static busybox, which is the init of containers (default: busybox)'))
     .addOption(toggle('--allow-privileged', "runs privileged containers, which have the machine's root"))
     .addOption(
-      flag('--default-registry <host>', 'where images that name no registry come from').argParser(parseRegistry),
+      flag('--default-registry <host>', 'where images that name no registry come from (default: Docker Hub)').argParser(
+        parseRegistry,
+      ),
+    )
+    .addOption(
+      flag('--docker-config <path>', "Docker's config.json, whose logins all work may pull with").default(
+        process.env.DOCKER_CONFIG,
+        '$DOCKER_CONFIG',
+      ),
     )
     .addOption(
       flag('--container-subnet <cidr>', "containers' addresses (default: 10.213.0.0/16)").argParser(parseSubnet),

@@ -1,12 +1,14 @@
 // A layer of an OCI image: a tar archive whose owners and modes count, and whose `.wh.` entries delete from lower layers.
 import { chmodSync, createReadStream, lchownSync, lstatSync, unlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { pipeline, type Transform } from 'node:stream';
-import zlib from 'node:zlib';
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import type { ReadEntry } from 'tar';
+import { CapabilityReader, type FileCapabilities } from './file-capabilities.js';
 import { unpackTarStream } from './tar.js';
 import { TreeWriter } from './tree-writer.js';
 import { readStart, type UnpackOptions } from './unpack.js';
+import { inflateZstd, isZstd } from './zstd.js';
 
 const WHITEOUT = '.wh.';
 const OPAQUE = '.wh..wh..opq';
@@ -18,18 +20,18 @@ export interface UnpackedLayer {
   deleted: string[];
   /** Folders in which nothing of a lower layer may show. */
   emptied: string[];
+  /** Folders that had no entry of their own, so that the layer says nothing of their owner and mode. */
+  implied: string[];
+  /** By the path of a regular file. They are not yet set. */
+  capabilities: Map<string, FileCapabilities>;
 }
 
 /** The tar archive in a file that may be compressed. */
 export async function readLayerFile(file: string): Promise<AsyncIterable<Buffer>> {
   const start = await readStart(file);
-  let inflate: Transform | undefined;
-  if (start.startsWith('\x1f\x8b')) inflate = zlib.createGunzip({ chunkSize: 64 * 1024 });
-  if (start.startsWith('\x28\xb5\x2f\xfd')) {
-    inflate = (zlib as { createZstdDecompress?: () => Transform }).createZstdDecompress?.();
-    if (!inflate) throw new Error('a layer is compressed with zstd, for which the cell needs Node 22.15 or later');
-  }
-  return inflate ? pipeline(createReadStream(file), inflate, () => {}) : createReadStream(file);
+  const content = createReadStream(file);
+  if (start.startsWith('\x1f\x8b')) return pipeline(content, createGunzip({ chunkSize: 64 * 1024 }), () => {});
+  return isZstd(start) ? inflateZstd(content) : content;
 }
 
 /** `ids.first` is added to each owner. The folder must be empty, and closed to everyone else. */
@@ -45,24 +47,41 @@ export async function unpackLayer(
     // After the owner, whose change drops set-user-id.
     if (mode !== undefined) chmodSync(path, mode & 0o7777);
   };
-  const madeParent = (path: string): void => settle(path, { mode: 0o755 });
+  const implied = new Set<string>();
+  const madeParent = (path: string): void => {
+    settle(path, { mode: 0o755 });
+    implied.add(path);
+  };
   const tree = new TreeWriter(folder, { ...options, madeParent, linksAreFree: true });
   const markers = new Set<string>();
-  madeParent(folder);
+  const reader = new CapabilityReader();
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for await (const chunk of archive) {
+      // After the parser, whose errors say more about a damaged archive.
+      yield chunk;
+      reader.write(chunk);
+    }
+  }
+  settle(folder, { mode: 0o755 });
   try {
-    await unpackTarStream(archive, tree, (entry, path) => {
+    await unpackTarStream(chunks(), tree, (entry, path) => {
+      implied.delete(path);
       if (basename(path).startsWith(WHITEOUT)) markers.add(path);
       const { uid, gid, mode, type } = entry;
-      if (type !== 'Link') settle(path, { uid, gid, mode: type === 'SymbolicLink' ? undefined : mode });
+      // A hard link to a file has that file's owner and mode already.
+      if (type === 'Link' && tree.isFile(entry.path)) return;
+      settle(path, { uid, gid, mode: type === 'Link' || type === 'SymbolicLink' ? undefined : mode });
     });
   } finally {
     tree.endFile();
   }
-  return { bytes: tree.bytes, ...readMarkers(markers) };
+  const capable = [...reader.found].filter(([name]) => tree.isFile(name) && !markers.has(tree.pathOf(name)));
+  const capabilities = new Map(capable.map(([name, found]) => [tree.pathOf(name), found]));
+  return { bytes: tree.bytes, ...readMarkers(markers), implied: [...implied], capabilities };
 }
 
 /** The writer made each marker's folder, and never replaces a folder, so none of these paths leads through a link. */
-function readMarkers(markers: ReadonlySet<string>): Omit<UnpackedLayer, 'bytes'> {
+function readMarkers(markers: ReadonlySet<string>): Pick<UnpackedLayer, 'deleted' | 'emptied'> {
   const [deleted, emptied]: [string[], string[]] = [[], []];
   for (const marker of markers) {
     if (lstatSync(marker).isDirectory()) continue;

@@ -61,10 +61,7 @@ function begin(entry: ReadEntry, tree: TreeWriter): boolean {
   if (FILE_TYPES.has(type)) tree.beginFile(path, mode ?? 0o644, entry.mtime);
   else if (type === 'Directory' || type === 'GNUDumpDir') tree.folder(path, mode ?? 0o755);
   else if (type === 'SymbolicLink') tree.symbolicLink(path, linkpath);
-  else if (type === 'Link') tree.hardLink(path, linkpath);
-  else {
-    tree.skip();
-    return false;
-  }
+  else if (type === 'Link') return tree.hardLink(path, linkpath);
+  else return tree.skip(path);
   return true;
 }

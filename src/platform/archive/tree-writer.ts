@@ -22,6 +22,7 @@ export interface TreeOptions {
 export class TreeWriter {
   bytes = 0;
   readonly #kinds = new Map<string, 'folder' | 'file' | 'link'>([['', 'folder']]);
+  readonly #skipped = new Set<string>();
   #openFile: { descriptor: number; modified: Date | undefined } | undefined;
 
   constructor(
@@ -32,6 +33,10 @@ export class TreeWriter {
   /** Where an entry of that name was written. */
   pathOf(name: string): string {
     return join(this.root, normalise(name));
+  }
+
+  isFile(name: string): boolean {
+    return this.#kinds.get(normalise(name)) === 'file';
   }
 
   folder(name: string, mode: number): void {
@@ -73,18 +78,26 @@ export class TreeWriter {
     fs.symlinkSync(withoutNul(target), this.#makeRoom(name, 'link'));
   }
 
-  hardLink(name: string, target: string): void {
+  /** False if it is left out, as its target was. */
+  hardLink(name: string, target: string): boolean {
     const original = normalise(target);
-    if (this.#kinds.get(original) !== 'file') throw new Error(`the entry ${name} links to no file of the archive`);
-    if (original === normalise(name)) return;
+    const kind = this.#kinds.get(original);
+    if (!kind && this.#skipped.has(original)) return this.skip(name);
+    if (kind !== 'file' && kind !== 'link') throw new Error(`the entry ${name} links to no file of the archive`);
+    if (original === normalise(name)) return true;
     // A copy of the tree holds the content once for each name.
-    this.#count(ENTRY_BYTES + (this.limits.linksAreFree ? 0 : fs.statSync(join(this.root, original)).size));
-    fs.linkSync(join(this.root, original), this.#makeRoom(name, 'file'));
+    this.#count(ENTRY_BYTES + (this.limits.linksAreFree ? 0 : fs.lstatSync(join(this.root, original)).size));
+    // Other systems than Linux would follow a symbolic link here.
+    if (kind === 'link') fs.symlinkSync(fs.readlinkSync(join(this.root, original)), this.#makeRoom(name, kind));
+    else fs.linkSync(join(this.root, original), this.#makeRoom(name, kind));
+    return true;
   }
 
   /** For a device or the like, which is left out. */
-  skip(): void {
+  skip(name: string): false {
     this.#count(ENTRY_BYTES);
+    this.#skipped.add(normalise(name));
+    return false;
   }
 
   #makeRoom(name: string, kind: 'folder' | 'file' | 'link'): string {

@@ -39,6 +39,13 @@ export function capabilitiesOf(privileged: boolean): Record<string, string[]> {
   return { bounding: set, effective: set, permitted: set };
 }
 
+/** Of the capabilities that a file is to have, the names of those that a container can hold. */
+export function grantableOf(permitted: bigint, privileged: boolean): string[] {
+  const held = capabilitiesOf(privileged).bounding!;
+  const names = EVERY_CAPABILITY.filter((_, bit) => (permitted >> BigInt(bit)) & 1n).map((name) => `CAP_${name}`);
+  return names.filter((name) => held.includes(name));
+}
+
 export function seccompProfile(): object {
   const action = 'SCMP_ACT_ERRNO';
   const newUser = { index: 0, op: 'SCMP_CMP_MASKED_EQ', value: CLONE_NEWUSER, valueTwo: CLONE_NEWUSER };

@@ -70,9 +70,16 @@ export function entryFor(spec: CommandSpec, resident: Resident, inherited: Inher
   return { resident, args: [BUSYBOX, 'sh', '-c', script, 'sh', dir, ...words], env: plain };
 }
 
+export interface Powers {
+  privileged: boolean;
+  /** Its image has file capabilities, which the kernel grants only where set-user-id counts too. */
+  gainsPrivileges?: boolean;
+}
+
 /** The content of the file that `runc exec --process` reads. */
-export function processFile({ resident, args, env, terminal }: Entry, privileged: boolean): string {
+export function processFile({ resident, args, env, terminal }: Entry, { privileged, gainsPrivileges }: Powers): string {
   const user = { uid: resident.uid, gid: resident.gid, additionalGids: resident.groups, umask: 0o022 };
   const capabilities = capabilitiesOf(privileged);
-  return JSON.stringify({ args, env, terminal, user, capabilities, cwd: '/', noNewPrivileges: !privileged });
+  const noNewPrivileges = !privileged && !gainsPrivileges;
+  return JSON.stringify({ args, env, terminal, user, capabilities, cwd: '/', noNewPrivileges });
 }

@@ -119,6 +119,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     this.#closing.abort();
     for (const sandbox of this.#sandboxes.values()) sandbox.close();
     this.#network.close();
+    this.#roots.close();
     this.#around.launcher.close();
   }
 
@@ -169,8 +170,12 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       init: { pid, startTicks: statOf(pid)?.startTicks ?? '' },
       network: { address, instanceAddress: attachment.address, ports },
       privileged: definition.privileged,
+      gainsPrivileges: root.hasCapabilities,
       defaults,
-      inherited: { env: environmentOf(spec, root, trustedCerts), entrypoint: root.image?.entrypoint ?? [] },
+      inherited: {
+        env: environmentOf(spec, root, trustedCerts),
+        entrypoint: [...(root.image?.entrypoint ?? []), ...(root.image?.command ?? [])],
+      },
       owner: user,
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.

@@ -13,7 +13,7 @@ import { type Launcher, quote } from '../shim/shim.js';
 import { removeFilesOf, ShimFolder } from '../shim/shim-folder.js';
 import { runcFor } from './boot.js';
 import type { Cgroup } from './cgroups.js';
-import { type Entry, entryFor, type Inherited, processFile } from './entry.js';
+import { type Entry, entryFor, type Inherited, type Powers, processFile } from './entry.js';
 import type { Tools } from './tools.js';
 import { type Defaults, findResident, type Resident, resolveFor } from './residents.js';
 import { Rooted } from './rooted.js';
@@ -23,11 +23,10 @@ import { pidInside, RuncProcess } from './runc-process.js';
 // The process gets the shim's own pipes. With runc's, its end would not show until its children had closed them too.
 const TAKE_PIPES = 'exec </dev/null >&3 2>&4 3>&- 4>&-;';
 
-export interface Saved {
+export interface Saved extends Powers {
   bootId: string;
   init: { pid: number; startTicks: string };
   network: InstanceNetwork;
-  privileged: boolean;
   defaults: Defaults;
   inherited: Inherited;
   /** The user of its action. */
@@ -192,7 +191,7 @@ export class OciSandbox implements Sandbox {
 
   /** The command that runs this entry. Its files begin with `files`. */
   #runc(files: string, entry: Entry, ...flags: string[]): string[] {
-    writeFileSync(`${files}~process`, processFile(entry, this.saved.privileged), { mode: 0o600 });
+    writeFileSync(`${files}~process`, processFile(entry, this.saved), { mode: 0o600 });
     const exec = ['exec', ...flags, '--process', `${files}~process`, '--pid-file', `${files}~pid`];
     return [...runcFor(this.around.tools(), this.folder, `${files}~log`), ...exec, basename(this.folder)];
   }

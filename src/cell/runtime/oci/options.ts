@@ -9,8 +9,10 @@ export interface ContainerSettings {
   runc?: string;
   busybox?: string;
   allowPrivileged?: boolean;
-  /** For images that name none. */
+  /** For images that name none, in place of Docker Hub. */
   defaultRegistry?: string;
+  /** Docker's `config.json`, or its folder. It has credentials for work that brings none. */
+  dockerConfig?: string;
   /** A CIDR block, from which containers get their addresses. */
   containerSubnet?: string;
   imageCacheMb?: number;

@@ -1,52 +1,55 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeImage, type Image } from './manifests.js';
+import type { Image } from './manifests.js';
 import type { Reference } from './reference.js';
-import { NotFound, Repository, Unavailable } from './registry.js';
 
-const MAX_KEPT = 1000;
+const MAX_KEPT = 4000;
+/** Part of each key. Version 1 had none, and lacks an image's stop signal, volumes, check and `diffId`s. */
+const VERSION = 2;
 
-export interface Resolved {
-  image: Image;
-  repository: Repository;
-}
+/** Under what an image is kept. None is a way round a registry's refusal: each has the credentials, or the app. */
+export type ImageKey = readonly unknown[];
 
-/** What each name last led to. A name counts with its credentials, so that it is no way round a registry's refusal. */
+export const keys = {
+  /** What the registry last said of this name. */
+  seen: ({ registry, repositories, version, credentials }: Reference): ImageKey => [
+    VERSION,
+    'seen',
+    registry,
+    repositories,
+    version,
+    credentials,
+  ],
+  /** What last ran under this name. */
+  pulled: (reference: Reference): ImageKey => keys.seen(reference).with(1, 'pulled'),
+  /** The same, as version 1 kept it. */
+  inherited: (reference: Reference): ImageKey => keys.seen(reference).slice(2),
+  /** An image that a registry once gave this app, whatever has become of its credentials since. */
+  granted: (app: string, digest: string): ImageKey => [VERSION, 'granted', app, digest],
+};
+
+/** Descriptions of images, a file for each key. The least recently used go first. */
 export class KnownImages {
   constructor(private readonly folder: string) {
     mkdirSync(folder, { recursive: true });
   }
 
-  /** A tag is looked up each time. While its registry is down, services must still restart. */
-  async resolve(reference: Reference, signal: AbortSignal, say: (line: string) => void): Promise<Resolved> {
-    const { registry, repositories, version, credentials } = reference;
-    const file = join(
-      this.folder,
-      createHash('sha256')
-        .update(JSON.stringify([registry, repositories, version, credentials]))
-        .digest('hex'),
-    );
-    const open = (name: string): Repository => new Repository(registry, name, credentials, signal);
-    const known = readImage(file);
+  get(key: ImageKey): Image | undefined {
     try {
-      if (known) {
-        const repository = open(known.repository);
-        const isCurrent = version === known.digest || (await repository.manifestDigest(version)) === known.digest;
-        if (isCurrent) return { image: known, repository };
-      }
-      const resolved = await lookUp(repositories, version, open);
-      this.#keep(file, resolved.image);
-      return resolved;
-    } catch (error) {
-      if (!known || !(error instanceof Unavailable) || signal.aborted) throw error;
-      say(`Using the image that was last pulled as ${reference.name}: ${error.message}`);
-      return { image: known, repository: open(known.repository) };
+      const image = JSON.parse(readFileSync(this.#fileOf(key), 'utf8')) as Image;
+      utimesSync(this.#fileOf(key), new Date(), new Date());
+      return image;
+    } catch {
+      return undefined;
     }
   }
 
-  #keep(file: string, image: Image): void {
-    writeFileSync(file, JSON.stringify(image));
+  keep(key: ImageKey, image: Image): void {
+    const [file, text] = [this.#fileOf(key), JSON.stringify(image)];
+    if (JSON.stringify(this.get(key)) === text) return;
+    writeFileSync(`${file}.new`, text);
+    renameSync(`${file}.new`, file);
     const files = readdirSync(this.folder).map((name) => join(this.folder, name));
     if (files.length <= MAX_KEPT) return;
     const [oldest] = files
@@ -54,26 +57,8 @@ export class KnownImages {
       .sort((a, b) => a.timeMs - b.timeMs);
     rmSync(oldest!.path);
   }
-}
 
-async function lookUp(
-  [name, ...others]: string[],
-  version: string,
-  open: (name: string) => Repository,
-): Promise<Resolved> {
-  const repository = open(name!);
-  try {
-    return { image: { ...(await describeImage(repository, version)), repository: name! }, repository };
-  } catch (error) {
-    if (error instanceof NotFound && others.length > 0) return lookUp(others, version, open);
-    throw error;
-  }
-}
-
-function readImage(file: string): Image | undefined {
-  try {
-    return JSON.parse(readFileSync(file, 'utf8')) as Image;
-  } catch {
-    return undefined;
+  #fileOf(key: ImageKey): string {
+    return join(this.folder, createHash('sha256').update(JSON.stringify(key)).digest('hex'));
   }
 }

@@ -13,6 +13,11 @@ export interface Layer {
   bytes: number;
   /** Nothing of the layers below it shows. */
   hidesLower: boolean;
+  /** The folders that it says nothing about, and those that hide the lower layers' content. Paths are within it. */
+  implied?: string[];
+  emptied?: string[];
+  /** Some program in it has file capabilities. */
+  hasCapabilities?: boolean;
 }
 
 /** Until it is synced, a layer counts only during the boot in which it was written. */

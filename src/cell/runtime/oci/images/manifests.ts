@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import type { ImageHealthCheck } from '../../image-settings.js';
 import { digestOf, type Repository } from './registry.js';
+import type { Call } from './registry-client.js';
 
 /** Their names must fit in the options of one mount. */
 const MAX_LAYERS = 127;
@@ -19,21 +21,42 @@ const manifest = z.object({
     .max(MAX_LAYERS),
 });
 const [text, texts] = [z.string().nullish(), z.array(z.string()).nullish()];
+const number = z.number().nullish();
+/** Docker's addition to the OCI format. Times are in nanoseconds. */
+const healthCheck = z.object({ Test: texts, Interval: number, Timeout: number, StartPeriod: number, Retries: number });
 const configuration = platform.extend({
-  config: z.object({ User: text, WorkingDir: text, Env: texts, Entrypoint: texts, Cmd: texts }).nullish(),
+  config: z
+    .object({
+      User: text,
+      WorkingDir: text,
+      Env: texts,
+      Entrypoint: texts,
+      Cmd: texts,
+      Shell: texts,
+      StopSignal: text,
+      Volumes: z.record(z.string(), z.unknown()).nullish(),
+      Healthcheck: healthCheck.nullish(),
+    })
+    .nullish(),
+  rootfs: z.object({ diff_ids: z.array(digest).nullish() }).nullish(),
 });
 
 export interface Image {
   /** Of the manifest or index that its name led to. */
   digest: string;
   repository: string;
-  /** The lowest first. */
-  layers: { digest: string; size: number }[];
+  /** The lowest first. `diffId` is the digest of the archive once it is no longer compressed. */
+  layers: { digest: string; size: number; diffId?: string }[];
   user: string;
   folder: string;
   env: string[];
-  /** With its command. */
   entrypoint: string[];
+  /** Absent from what an earlier release kept, whose `entrypoint` ends with it. */
+  command?: string[];
+  stopSignal?: string;
+  /** The folders in which it keeps data. */
+  volumes?: string[];
+  healthCheck?: ImageHealthCheck;
 }
 
 function parse<Schema extends z.ZodType>(schema: Schema, bytes: Buffer): z.ZodSafeParseResult<z.output<Schema>> {
@@ -64,26 +87,53 @@ function chooseFrom({ manifests }: z.output<typeof index>): string {
   throw new Error(`it is built for ${others.join(', ') || 'nothing'}, and this cell is ${PLATFORM}`);
 }
 
-export async function describeImage(repository: Repository, version: string): Promise<Omit<Image, 'repository'>> {
-  const top = await repository.document('manifests', version);
+/** What is zero or left out has Docker's default. */
+function healthCheckOf(
+  { Test, Interval, Timeout, StartPeriod, Retries }: z.output<typeof healthCheck>,
+  shell: string[],
+): ImageHealthCheck | undefined {
+  const [kind, ...words] = Test ?? [];
+  if (words.length === 0 || (kind !== 'CMD' && kind !== 'CMD-SHELL')) return undefined;
+  const ms = (ns: number | null | undefined, usual: number): number => (ns && ns > 0 ? Math.ceil(ns / 1e6) : usual);
+  return {
+    command: kind === 'CMD' ? words : [...shell, ...words],
+    intervalMs: ms(Interval, 30_000),
+    timeoutMs: ms(Timeout, 30_000),
+    startPeriodMs: ms(StartPeriod, 0),
+    failures: Retries && Retries > 0 ? Retries : 3,
+  };
+}
+
+export async function describeImage(repository: Repository, version: string, call: Call): Promise<Image> {
+  const top = await repository.document('manifests', version, call);
   const listed = parse(index, top).data;
   const { config, layers } = read(
     manifest,
-    listed ? await repository.document('manifests', chooseFrom(listed)) : top,
+    listed ? await repository.document('manifests', chooseFrom(listed), call) : top,
     'manifest',
   );
-  const settings = read(configuration, await repository.document('blobs', config.digest), 'configuration');
+  const settings = read(configuration, await repository.document('blobs', config.digest, call), 'configuration');
   if (settings.os && settings.architecture && nameOf(settings) !== PLATFORM) {
     throw new Error(`it is built for ${nameOf(settings)}, and this cell is ${PLATFORM}`);
   }
-  const { User, WorkingDir, Env, Entrypoint, Cmd } = settings.config ?? {};
+  const diffIds = settings.rootfs?.diff_ids;
+  if (diffIds && diffIds.length !== layers.length) {
+    throw new Error(`its manifest lists ${layers.length} layers, and its configuration ${diffIds.length}`);
+  }
+  const { User, WorkingDir, Env, Entrypoint, Cmd, Shell, StopSignal, Volumes, Healthcheck } = settings.config ?? {};
   const folder = WorkingDir ? WorkingDir.replace(/^\/?/, '/') : '';
   return {
     digest: digestOf(top),
-    layers,
+    repository: repository.name,
+    layers: layers.map((layer, at) => ({ ...layer, diffId: diffIds?.[at] })),
     user: User ?? '',
     folder,
     env: Env ?? [],
-    entrypoint: [...(Entrypoint ?? []), ...(Cmd ?? [])],
+    // Docker takes an entrypoint of one empty word for none.
+    entrypoint: Entrypoint?.join('') ? Entrypoint : [],
+    command: Cmd ?? [],
+    stopSignal: StopSignal || undefined,
+    volumes: Object.keys(Volumes ?? {}),
+    healthCheck: healthCheckOf(Healthcheck ?? {}, Shell?.length ? Shell : ['/bin/sh', '-c']),
   };
 }

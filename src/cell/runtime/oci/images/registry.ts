@@ -1,24 +1,39 @@
 // The pulling side of the OCI distribution protocol.
 import { createHash } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
 import { isLoopbackHost } from '../../../../platform/addresses.js';
-import { causeOf } from '../../../../platform/errors.js';
-import { parseUrl, request } from '../../../transfer/http.js';
-import type { Credentials } from './reference.js';
+import { parseUrl } from '../../../transfer/http.js';
+import { authorizationOf, tokenIn, tokenRequestFor } from './challenges.js';
+import { type Login, loginFor } from './docker-config.js';
+import { Busy, type Pacing } from './pacing.js';
+import type { Reference } from './reference.js';
+import {
+  type Call,
+  chunksOf,
+  discard,
+  messageIn,
+  readAll,
+  type RegistryClient,
+  type Request,
+  type Response,
+  Unavailable,
+} from './registry-client.js';
 
-const SILENCE_MS = 10_000;
-const MAX_REDIRECTS = 10;
-const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
-const MANIFEST_TYPES = [
+const ACCEPTED = [
   'application/vnd.oci.image.index.v1+json',
   'application/vnd.oci.image.manifest.v1+json',
   'application/vnd.docker.distribution.manifest.list.v2+json',
   'application/vnd.docker.distribution.manifest.v2+json',
+  '*/*;q=0.1',
 ].join(', ');
 
-/** The registry gave no answer about the image, so what it said earlier may still hold. */
-export class Unavailable extends Error {}
 export class NotFound extends Error {}
+
+/** What all of a cell's repositories share. */
+export interface Registries {
+  client: RegistryClient;
+  pacing: Pacing;
+  dockerConfig: string | undefined;
+}
 
 export function digestOf(bytes: Buffer, algorithm = 'sha256'): string {
   return `${algorithm}:${createHash(algorithm).update(bytes).digest('hex')}`;
@@ -29,129 +44,120 @@ export function checkDigest(actual: string, expected: string): void {
 }
 
 export class Repository {
+  readonly #host: string;
   #origin: URL;
+  #login: Login | undefined;
   #authorization: string | undefined;
 
   constructor(
-    private readonly host: string,
-    private readonly name: string,
-    private readonly credentials: Credentials | undefined,
-    private readonly signal: AbortSignal,
+    private readonly reference: Reference,
+    readonly name: string,
+    private readonly registries: Registries,
   ) {
-    this.#origin = parseUrl(`https://${host}`);
-    if (isLoopbackHost(this.#origin.hostname)) this.#origin = parseUrl(`http://${host}`);
+    this.#host = reference.registry;
+    this.#origin = parseUrl(`https://${this.#host}`);
+    if (isLoopbackHost(this.#origin.hostname)) this.#origin = parseUrl(`http://${this.#host}`);
   }
 
   /** Unlike fetching it, asking this does not count against a registry's limit on pulls. */
-  async manifestDigest(version: string): Promise<string | undefined> {
-    return (await this.#get(`manifests/${version}`, 'HEAD')).resume().headers['docker-content-digest']?.toString();
+  manifestDigest(version: string, call: Call): Promise<string | undefined> {
+    return this.#paced(call, async () => {
+      const response = await this.#ask(`manifests/${version}`, { method: 'HEAD' }, call);
+      discard(response);
+      // A refusal of HEAD has no message, so the caller's GET is left to meet it.
+      if (response.statusCode === 200) return response.headers['docker-content-digest']?.toString();
+      if (this.registries.client.retryAfterMs(response) !== undefined) await this.#check(response, 'that image');
+      return undefined;
+    });
   }
 
   /** What is named by a digest is checked against it. */
-  async document(kind: 'manifests' | 'blobs', version: string): Promise<Buffer> {
-    const bytes = await this.#readAll(await this.#get(`${kind}/${version}`));
+  async document(kind: 'manifests' | 'blobs', version: string, call: Call): Promise<Buffer> {
+    const bytes = await this.#paced(call, async () => {
+      const response = await this.#ask(`${kind}/${version}`, {}, call);
+      await this.#check(response, kind === 'blobs' ? `the blob ${version}` : 'that image');
+      return readAll(response, this.#host);
+    });
     if (version.includes(':')) checkDigest(digestOf(bytes, version.split(':')[0]), version);
     return bytes;
   }
 
-  async *blob(digest: string): AsyncGenerator<Buffer> {
-    yield* this.#chunksOf(await this.#get(`blobs/${digest}`));
+  /** Its bytes from `offset` on, whether or not the registry can skip the rest. */
+  async blob(digest: string, offset: number, call: Call): Promise<AsyncIterable<Buffer>> {
+    const response = await this.#paced(call, async () => {
+      const answer = await this.#ask(`blobs/${digest}`, offset ? { headers: { range: `bytes=${offset}-` } } : {}, call);
+      await this.#check(answer, `the blob ${digest}`);
+      return answer;
+    });
+    const range = response.statusCode === 206 ? /\d+/.exec(String(response.headers['content-range'])) : undefined;
+    return withoutFirst(offset - Number(range?.[0] ?? 0), chunksOf(response, this.#host));
   }
 
-  async #get(path: string, method = 'GET'): Promise<IncomingMessage> {
-    const ask = (): Promise<IncomingMessage> =>
-      this.#send(new URL(`/v2/${this.name}/${path}`, this.#origin), method, this.#authorization);
-    let response = await ask();
+  #paced<Value>(call: Call, request: () => Promise<Value>): Promise<Value> {
+    return this.registries.pacing.attempt(`${this.reference.credentials?.username ?? ''}@${this.#host}`, call, request);
+  }
+
+  async #ask(path: string, { method, headers }: Request, call: Call): Promise<Response> {
+    const send = (): Promise<Response> => {
+      const request = { method, headers: { accept: ACCEPTED, ...headers }, authorization: this.#authorization };
+      return this.registries.client.send(
+        this.#origin,
+        new URL(`/v2/${this.name}/${path}`, this.#origin),
+        request,
+        call,
+      );
+    };
+    const isPlain = this.#origin.protocol === 'http:';
+    let response = await send();
     // How a server on loopback says that it speaks TLS.
-    if (response.statusCode === 400 && this.#origin.protocol === 'http:') {
-      response.destroy();
-      this.#origin = parseUrl(`https://${this.host}`);
-      response = await ask();
+    if (response.statusCode === 400 && isPlain) {
+      discard(response);
+      this.#origin = parseUrl(`https://${this.#host}`);
+      response = await send();
     }
-    if (response.statusCode === 401) {
-      response.destroy();
-      this.#authorization = await this.#answer(response.headers['www-authenticate'] ?? '');
-      response = await ask();
-    }
-    return this.#unlessRefused(
-      response,
-      path.startsWith('blobs/') ? `the blob ${path.slice('blobs/'.length)}` : 'that image',
-    );
+    if (response.statusCode !== 401) return response;
+    discard(response);
+    this.#authorization = await this.#answer(String(response.headers['www-authenticate'] ?? ''), call);
+    return send();
   }
 
-  #unlessRefused(response: IncomingMessage, what: string): IncomingMessage {
-    const status = response.statusCode!;
-    if (status === 200) return response;
-    response.destroy();
-    if (status === 404) throw new NotFound(`the registry ${this.host} does not have ${what}`);
-    if (status === 401 || status === 403) throw this.#denial();
-    const Fault = status === 429 || status >= 500 ? Unavailable : Error;
-    throw new Fault(`the registry ${this.host} answered with status ${status}`);
+  async #answer(challenge: string, call: Call): Promise<string | undefined> {
+    const { client, dockerConfig } = this.registries;
+    const login =
+      this.reference.credentials ?? (dockerConfig ? await loginFor(this.#host, dockerConfig, call.signal) : undefined);
+    this.#login = login;
+    const asking = tokenRequestFor(challenge, this.name, login);
+    if (!asking) return authorizationOf(login);
+    const response = await client.send(this.#origin, asking.url, asking.request, call);
+    await this.#check(response, 'a token service');
+    const token = tokenIn(await readAll(response, this.#host));
+    if (!token) throw new Error(`the token service of the registry ${this.#host} gave no token`);
+    return `Bearer ${token}`;
   }
 
-  #denial(): Error {
-    const why = this.credentials ? 'refused the credentials' : 'wants credentials, or does not have that image';
-    return new Error(`the registry ${this.host} ${why}`);
+  async #check(response: Response, what: string): Promise<void> {
+    const status = response.statusCode;
+    if (status === 200 || status === 206) return;
+    const said = await messageIn(response, this.#host);
+    const telling = (fault: string): string => `the registry ${this.#host} ${fault}${said && `: ${said}`}`;
+    if (status === 404) throw new NotFound(telling(`does not have ${what}`));
+    if (status === 401 || status === 403) throw new Error(telling(this.#denial()));
+    const retryAfterMs = this.registries.client.retryAfterMs(response);
+    const message = telling(`answered with status ${status}`);
+    if (status === 429 || (status === 503 && retryAfterMs !== undefined)) throw new Busy(message, retryAfterMs);
+    throw new (status === 408 || status >= 500 ? Unavailable : Error)(message);
   }
 
-  async #answer(challenge: string): Promise<string> {
-    const { credentials } = this;
-    const basic =
-      credentials && `Basic ${Buffer.from(`${credentials.username}:${credentials.password}`).toString('base64')}`;
-    if (!/^bearer\s/i.test(challenge)) {
-      if (!basic) throw this.#denial();
-      return basic;
-    }
-    const field = (name: string): string | undefined =>
-      new RegExp(`\\b${name}=(?:"([^"]*)"|([^,\\s]*))`, 'i').exec(challenge)?.slice(1).join('');
-    const url = parseUrl(field('realm') ?? '');
-    if (field('service')) url.searchParams.set('service', field('service')!);
-    url.searchParams.set('scope', `repository:${this.name}:pull`);
-    const body = await this.#readAll(this.#unlessRefused(await this.#send(url, 'GET', basic), 'a token service'));
-    const token = /"(?:access_)?token"\s*:\s*("[^"]+")/.exec(body.toString())?.[1];
-    if (!token) throw new Error(`the token service of the registry ${this.host} gave no token`);
-    return `Bearer ${JSON.parse(token) as string}`;
+  #denial(): string {
+    if (!this.#login) return 'wants credentials, or does not have that image';
+    return `refused the credentials${this.reference.credentials ? '' : " of the cell's Docker configuration"}`;
   }
+}
 
-  /** Follows redirects, and shows credentials only to the origin that it began with. */
-  async #send(first: URL, method: string, authorization: string | undefined): Promise<IncomingMessage> {
-    for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      if (url.protocol === 'http:' && !(isLoopbackHost(url.hostname) && isLoopbackHost(this.#origin.hostname))) {
-        throw new Error(`the registry ${this.host} points to ${url.origin}, but plain HTTP is for loopback only`);
-      }
-      const headers = {
-        accept: `${MANIFEST_TYPES}, */*;q=0.1`,
-        'user-agent': 'skep',
-        ...(authorization && url.origin === first.origin && { authorization }),
-      };
-      const options = { method, headers, signal: this.signal, timeout: SILENCE_MS };
-      const response = await request(url, options).catch((cause: unknown) => {
-        throw new Unavailable(`cannot reach the registry at ${url.host}: ${causeOf(cause)}`, { cause });
-      });
-      const { location } = response.headers;
-      if (Math.floor(response.statusCode! / 100) !== 3 || location === undefined) return response;
-      response.destroy();
-      url = parseUrl(location, url);
-    }
-    throw new Error(`the registry ${this.host} redirected more than ${MAX_REDIRECTS} times`);
-  }
-
-  async *#chunksOf(response: IncomingMessage): AsyncGenerator<Buffer> {
-    try {
-      yield* response as AsyncIterable<Buffer>;
-    } catch (cause) {
-      throw new Unavailable(`the registry ${this.host} stopped sending: ${causeOf(cause)}`, { cause });
-    }
-  }
-
-  async #readAll(response: IncomingMessage): Promise<Buffer> {
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    for await (const chunk of this.#chunksOf(response)) {
-      if ((bytes += chunk.length) > MAX_DOCUMENT_BYTES)
-        throw new Error(`the registry ${this.host} sent a document of over 8 MiB`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+async function* withoutFirst(bytes: number, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let left = bytes;
+  for await (const chunk of chunks) {
+    if (left < chunk.length) yield chunk.subarray(Math.max(0, left));
+    left -= chunk.length;
   }
 }

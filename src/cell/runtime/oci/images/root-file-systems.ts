@@ -1,49 +1,55 @@
-import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { readLayerFile, unpackLayer } from '../../../../platform/archive/layer.js';
-import { every, sleep } from '../../../../platform/clock.js';
+import { readLayerFile } from '../../../../platform/archive/layer.js';
+import { every } from '../../../../platform/clock.js';
 import { causeOf } from '../../../../platform/errors.js';
 import { formatSize } from '../../../steps/units.js';
 import { nested } from '../../../waiting.js';
 import type { SandboxSpec } from '../../runtime.js';
+import { type OciOptions, stackOf } from '../options.js';
 import type { Tools } from '../tools.js';
-import { ID_RANGE, type OciOptions, stackOf } from '../options.js';
+import { downloadLayer } from './download.js';
 import { archiveOf, fingerprintOf } from './folder-stack.js';
-import { KnownImages, type Resolved } from './known-images.js';
+import { mayHideFolders, restoreFolders } from './implied-folders.js';
+import { keys, KnownImages } from './known-images.js';
 import { type Layer, layerId, LayerStore } from './layer-store.js';
 import type { Image } from './manifests.js';
-import { parseReference } from './reference.js';
-import { checkDigest, type Repository, Unavailable } from './registry.js';
-import { applyDeletions } from './whiteouts.js';
+import { Pacing } from './pacing.js';
+import { parseReference, type Reference } from './reference.js';
+import { RegistryClient } from './registry-client.js';
+import { type Resolved, Resolver } from './resolver.js';
+import type { Caller } from './shared-work.js';
+import { matching, unpack } from './unpacking.js';
 
 const DEFAULT_CACHE_MB = 20 * 1024;
 /** A small cache still takes any one layer of an ordinary size. */
 const LEAST_LAYER_LIMIT_BYTES = 10 * 2 ** 30;
 const PULL_LIMIT_MS = 3_600_000;
 const PROGRESS_MS = 2000;
-const RETRY_PAUSE_MS = 500;
 
 export interface RootFs {
   /** Folders, the topmost first. */
   layers: string[];
   layersFolder: string;
   layerIds: string[];
+  /** Some program in it has file capabilities. */
+  hasCapabilities: boolean;
   /** Absent for a stack. */
   image?: Image;
 }
 
-interface Wish extends Pick<SandboxSpec, 'key' | 'definition'> {
+interface Wish extends Pick<SandboxSpec, 'key' | 'definition'>, Caller {
   firstId: number;
-  signal: AbortSignal;
-  say(line: string): void;
 }
+
+/** By id, the topmost first. */
+type Wanted = Map<string, Image['layers'][number]>;
 
 /** Gets the layers of stacks and images into the cache, and keeps them there while they are in use. */
 export class RootFileSystems {
+  readonly resolver: Resolver;
   readonly #store: LayerStore;
   readonly #known: KnownImages;
+  readonly #client: RegistryClient;
   /** By folder. Each is looked at once in a run of the cell. */
   readonly #fingerprints = new Map<string, Promise<string>>();
 
@@ -52,9 +58,12 @@ export class RootFileSystems {
     private readonly tools: () => Tools,
     pins: Map<string, readonly string[]>,
   ) {
+    const { clock, dockerConfig } = options;
     const folder = options.dataFolder.privateFolder('images');
     this.#store = new LayerStore(join(folder, 'layers'), (options.imageCacheMb ?? DEFAULT_CACHE_MB) * 2 ** 20, pins);
     this.#known = new KnownImages(join(folder, 'names'));
+    this.#client = new RegistryClient(clock);
+    this.resolver = new Resolver(this.#known, { client: this.#client, pacing: new Pacing(clock), dockerConfig }, clock);
   }
 
   async obtain(wish: Wish): Promise<RootFs> {
@@ -65,6 +74,10 @@ export class RootFileSystems {
 
   release(key: string): void {
     this.#store.unpin(key);
+  }
+
+  close(): void {
+    this.#client.close();
   }
 
   async #copy(folder: string, wish: Wish): Promise<RootFs> {
@@ -78,16 +91,22 @@ export class RootFileSystems {
     await this.#store.obtain(id, wish.signal, (tree, scratch) =>
       this.#unpack(archiveOf(folder, this.tools().tar), tree, scratch, wish),
     );
-    return this.#rootOf([id]);
+    return { ...this.#rootOf([id]), hasCapabilities: false };
   }
 
-  async #pull(wish: Wish): Promise<RootFs> {
-    const reference = parseReference(wish.definition, this.options.defaultRegistry);
-    return nested(wish.signal, async (pull) => {
+  async #pull(asked: Wish): Promise<RootFs> {
+    const reference = parseReference(asked.definition, this.options.defaultRegistry);
+    return nested(asked.signal, async (pull) => {
       const cancel = this.options.clock.after(PULL_LIMIT_MS, () => pull.abort(new Error('it took over an hour')));
+      const wish = { ...asked, signal: pull.signal };
       try {
-        const resolved = await this.#known.resolve(reference, pull.signal, (line) => wish.say(line));
-        return await this.#pullLayers(resolved, reference.name, { ...wish, signal: pull.signal }, pull);
+        const resolved = await this.resolver.resolve(reference, { ...wish, app: wish.definition.policy?.owner?.app });
+        const { image } = resolved;
+        const wanted = this.#layersOf(reference, image, wish.firstId);
+        this.#store.pin(wish.key, [...wanted.keys()]);
+        const layers = await this.#pullLayers(wanted, resolved, reference.name, wish, pull);
+        if (image.command) this.#known.keep(keys.pulled(reference), image);
+        return { ...(await this.#stack([...wanted.keys()], layers, wish)), image };
       } catch (error) {
         const cause: unknown = pull.signal.aborted ? pull.signal.reason : error;
         throw new Error(`cannot pull ${reference.name}: ${causeOf(cause)}`, { cause: error });
@@ -97,12 +116,25 @@ export class RootFileSystems {
     });
   }
 
-  async #pullLayers({ image, repository }: Resolved, name: string, wish: Wish, pull: AbortController): Promise<RootFs> {
+  #layersOf(reference: Reference, image: Image, firstId: number): Wanted {
     // A layer may come twice, which overlayfs refuses. Its upper place is the one that counts.
-    const wanted = new Map(image.layers.toReversed().map((layer) => [layerId(layer.digest, wish.firstId), layer]));
-    const ids = [...wanted.keys()];
-    this.#store.pin(wish.key, ids);
-    const missing = ids.filter((id) => !this.#store.has(id));
+    const layers = image.layers.toReversed();
+    // An earlier release checked less as it unpacked. What ran on its layers restarts on them, without a pull.
+    const inherited = new Map(layers.map((layer) => [layerId(layer.digest, firstId), layer]));
+    const ranBefore = this.#known.get(keys.inherited(reference))?.digest === image.digest;
+    if (ranBefore && [...inherited.keys()].every((id) => this.#store.has(id))) return inherited;
+    return new Map(layers.map((layer) => [layerId(`${layer.digest} ${layer.diffId ?? 'unchecked'}`, firstId), layer]));
+  }
+
+  async #pullLayers(
+    wanted: Wanted,
+    { repository }: Resolved,
+    name: string,
+    wish: Wish,
+    pull: AbortController,
+  ): Promise<Layer[]> {
+    const { clock } = this.options;
+    const missing = [...wanted.keys()].filter((id) => !this.#store.has(id));
     const received = new Map<string, number>();
     const sizeOf = (count: (id: string) => number): string =>
       formatSize(missing.reduce((sum, id) => sum + count(id), 0));
@@ -113,69 +145,50 @@ export class RootFileSystems {
       if (got !== told) wish.say(`Pulling ${name}: ${(told = got)} of ${total}`);
     };
     if (missing.length > 0) tell();
-    const stopTelling = every(this.options.clock, PROGRESS_MS, tell);
+    const stopTelling = missing.length > 0 ? every(clock, PROGRESS_MS, tell) : undefined;
 
-    const fetches = [...wanted].map(([id, blob]) => {
+    const call = { ...wish, deadlineMs: clock.monotonicMs() + PULL_LIMIT_MS };
+    const fetches = [...wanted].map(([id, layer]) => {
       const fill = async (tree: string, scratch: string): Promise<Layer> => {
+        const { size, diffId } = layer;
+        if (size > this.#layerLimitBytes)
+          throw new Error(`a layer of ${formatSize(size)} does not fit the image cache`);
         const file = join(scratch, 'blob');
-        await this.#download(repository, blob, file, (bytes) => received.set(id, bytes), wish.signal);
-        return this.#unpack(await readLayerFile(file), tree, scratch, wish);
+        await downloadLayer({ repository, layer, clock, progress: (bytes) => received.set(id, bytes) }, file, call);
+        const archive = await readLayerFile(file);
+        return this.#unpack(diffId ? matching(archive, diffId) : archive, tree, scratch, wish);
       };
       const fetch = this.#store.obtain(id, wish.signal, fill);
       fetch.catch((error: unknown) => pull.abort(error));
       return fetch;
     });
     await Promise.allSettled(fetches).finally(stopTelling);
-    const lowest = (await Promise.all(fetches)).findIndex(({ hidesLower }) => hidesLower);
+    const layers = await Promise.all(fetches);
     if (missing.length > 0) wish.say(`Pulled ${name} (${total})`);
-    return { ...this.#rootOf(lowest < 0 ? ids : ids.slice(0, lowest + 1)), image };
+    return layers;
   }
 
-  async #download(
-    repository: Repository,
-    { digest, size }: Image['layers'][number],
-    file: string,
-    progress: (bytes: number) => void,
-    signal: AbortSignal,
-  ): Promise<void> {
-    if (size > this.#layerLimitBytes) throw new Error(`a layer of ${formatSize(size)} does not fit the image cache`);
-    async function* checked(): AsyncGenerator<Buffer> {
-      const [algorithm = ''] = digest.split(':');
-      const hash = createHash(algorithm);
-      let bytes = 0;
-      for await (const chunk of repository.blob(digest)) {
-        if ((bytes += chunk.length) > size)
-          throw new Error(`the registry sent more than the ${size} bytes of ${digest}`);
-        progress(bytes);
-        hash.update(chunk);
-        yield chunk;
-      }
-      checkDigest(`${algorithm}:${hash.digest('hex')}`, digest);
+  async #stack(allIds: string[], all: Layer[], { key, firstId, signal }: Wish): Promise<RootFs> {
+    const count = all.findIndex(({ hidesLower }) => hidesLower) + 1 || all.length;
+    const ids = allIds.slice(0, count);
+    const layers = ids.map((id, at) => ({ ...all[at]!, tree: this.#store.treeOf(id) }));
+    if (mayHideFolders(layers)) {
+      ids.unshift(layerId(ids.join(), firstId));
+      this.#store.pin(key, [ids[0]!, ...allIds]);
+      await this.#store.obtain(ids[0]!, signal, (tree) => Promise.resolve(restoreFolders(layers, tree)));
     }
-    await pipeline(checked, createWriteStream(file)).catch(async (error: unknown) => {
-      if (!(error instanceof Unavailable)) throw error;
-      await sleep(this.options.clock, RETRY_PAUSE_MS, signal);
-      await pipeline(checked, createWriteStream(file));
-    });
+    return { ...this.#rootOf(ids), hasCapabilities: layers.some(({ hasCapabilities }) => hasCapabilities) };
   }
 
-  async #unpack(
-    archive: AsyncIterable<Buffer>,
-    tree: string,
-    scratch: string,
-    { firstId, signal }: Wish,
-  ): Promise<Layer> {
-    const ids = { first: firstId, count: ID_RANGE.count };
-    const unpacked = await unpackLayer(archive, tree, ids, { maxBytes: this.#layerLimitBytes, signal });
-    await applyDeletions(unpacked, scratch, this.tools());
-    return { bytes: unpacked.bytes, hidesLower: unpacked.emptied.includes(tree) };
+  #unpack(archive: AsyncIterable<Buffer>, tree: string, scratch: string, wish: Wish): Promise<Layer> {
+    return unpack(archive, { ...wish, tree, scratch, maxBytes: this.#layerLimitBytes, tools: this.tools() });
   }
 
   get #layerLimitBytes(): number {
     return Math.max(this.#store.maxBytes, LEAST_LAYER_LIMIT_BYTES);
   }
 
-  #rootOf(layerIds: string[]): RootFs {
+  #rootOf(layerIds: string[]): Omit<RootFs, 'hasCapabilities'> {
     return { layerIds, layers: layerIds.map((id) => this.#store.treeOf(id)), layersFolder: this.#store.folder };
   }
 }
