@@ -1,6 +1,7 @@
 // What a cell and its server say to each other. Orders and reports state what should be and what is, so repeating
 // one is harmless, and whatever a broken link lost is made good by the `hello` of the next.
 import * as z from 'zod';
+import { featureNames } from './features.js';
 
 export const CELL_LINK_PATH = '/api/v1/link/cell';
 /** Raised when a cell one release older could no longer be understood. Added optional fields and kinds need no raise. */
@@ -11,7 +12,7 @@ const count = z.int32().nonnegative();
 const port = z.int().min(0).max(65_535);
 const base64 = z.string();
 
-const cellDescription = z.object({
+export const cellDescription = z.object({
   id: identifier,
   /** Made up when the cell's data folder was, and so the same exactly as long as its start marks are. */
   folderId: identifier,
@@ -27,6 +28,7 @@ const cellDescription = z.object({
   /** Work must name all of these to be placed here. */
   tags: z.array(z.string()),
   labels: z.record(z.string(), z.string()),
+  features: featureNames,
 });
 export type CellDescription = z.infer<typeof cellDescription>;
 

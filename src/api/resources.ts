@@ -4,7 +4,7 @@ import { endpoint } from './endpoint.js';
 
 const app = z.string().min(1).max(255);
 
-const resourceStatus = z.object({
+export const resourceStatus = z.object({
   name: z.string(),
   type: z.string(),
   /** Absent if the provider's file name has none. */

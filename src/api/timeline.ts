@@ -6,7 +6,7 @@ const MAX_LISTED_EVENTS = 10_000;
 export const LEVELS = ['routine', 'change', 'problem'] as const;
 export type Level = (typeof LEVELS)[number];
 
-const event = z.object({
+export const timelineEvent = z.object({
   id: z.int().describe('Rises with each event of the cluster.'),
   time: z.iso.datetime(),
   type: z.string().describe('A subject and what happened to it, such as `instance-crashed`. More types may be added.'),
@@ -25,7 +25,7 @@ const event = z.object({
   exitCode: z.int().optional(),
   lastLines: z.array(z.string()).optional(),
 });
-export type Event = z.infer<typeof event>;
+export type Event = z.infer<typeof timelineEvent>;
 
 const name = z.string().min(1).max(255).optional();
 const time = z.iso.datetime({ offset: true }).optional();
@@ -53,7 +53,7 @@ export const listEvents = endpoint({
     limit: z.coerce.number().int().min(0).max(MAX_LISTED_EVENTS).optional().describe('By default 100.'),
   }),
   output: z.object({
-    events: z.array(event),
+    events: z.array(timelineEvent),
     more: z.boolean().describe('Older events match too.'),
     lastId: z.int().describe('The newest id of all, after which to follow.'),
   }),
@@ -66,6 +66,6 @@ export const followEvents = endpoint({
   summary: 'The events of the timeline that match, as they are committed.',
   roles: ['reader'],
   input: filter.extend({ after: id.describe('Begin after this id. By default, after the newest.') }),
-  output: event,
+  output: timelineEvent,
   responds: 'lines',
 });

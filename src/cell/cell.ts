@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { CELL_FEATURES } from '../api/features.js';
 import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
@@ -160,5 +161,6 @@ function describe(options: CellOptions, { id, folderId, path }: DataFolder, tool
     noContainers,
     tags: options.tags,
     labels: options.labels,
+    features: CELL_FEATURES,
   };
 }

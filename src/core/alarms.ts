@@ -1,28 +1,51 @@
-/** For a controller: when each of its subjects wants another look. */
-export class Alarms {
-  readonly #atNs = new Map<string, bigint>();
-  /** Never later than the first alarm. */
-  #firstNs: bigint | undefined;
+import { Heap } from './heap.js';
+
+interface Alarm<Key> {
+  readonly key: Key;
+  readonly atNs: bigint;
+}
+
+/** Replaced alarms that may wait in the heap, beyond one for each that is set. */
+const MAX_STALE = 1000;
+
+/** At most one time for each key. */
+export class Alarms<Key> {
+  readonly #alarms = new Map<Key, Alarm<Key>>();
+  #heap = this.#heapOfAll();
 
   get firstNs(): bigint | undefined {
-    return this.#firstNs;
+    return this.#first()?.atNs;
   }
 
-  set(key: string, atNs: bigint | undefined): void {
-    if (atNs === undefined) this.#atNs.delete(key);
-    else this.#atNs.set(key, atNs);
-    if (atNs !== undefined && (this.#firstNs === undefined || atNs < this.#firstNs)) this.#firstNs = atNs;
+  set(key: Key, atNs: bigint | undefined): void {
+    if (atNs === undefined) return void this.#alarms.delete(key);
+    if (this.#alarms.get(key)?.atNs === atNs) return;
+    const alarm = { key, atNs };
+    this.#alarms.set(key, alarm);
+    this.#heap.push(alarm);
+    if (this.#heap.size > 2 * this.#alarms.size + MAX_STALE) this.#heap = this.#heapOfAll();
   }
 
-  /** Clears those that are due, and gives their keys. */
-  takeDue(nowNs: bigint): string[] {
-    if (this.#firstNs === undefined || this.#firstNs > nowNs) return [];
-    const due: string[] = [];
-    this.#firstNs = undefined;
-    for (const [key, atNs] of this.#atNs) {
-      if (atNs <= nowNs) due.push(key);
-      this.set(key, atNs <= nowNs ? undefined : atNs);
+  /** Clears those that are due, or all if no time is given, and gives their keys. */
+  takeDue(nowNs: bigint | undefined): Key[] {
+    const due: Key[] = [];
+    for (let first; (first = this.#first()) && first.atNs <= (nowNs ?? first.atNs);) {
+      this.#alarms.delete(first.key);
+      due.push(first.key);
     }
     return due;
+  }
+
+  #first(): Alarm<Key> | undefined {
+    for (let first; (first = this.#heap.peek()); this.#heap.pop()) {
+      if (this.#alarms.get(first.key) === first) return first;
+    }
+    return undefined;
+  }
+
+  #heapOfAll(): Heap<Alarm<Key>> {
+    const heap = new Heap<Alarm<Key>>(({ atNs }) => atNs);
+    for (const alarm of this.#alarms.values()) heap.push(alarm);
+    return heap;
   }
 }

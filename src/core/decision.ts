@@ -1,8 +1,9 @@
-import type { Outcome, ToCell } from '../api/link.js';
+import type { ToCell } from '../api/link.js';
 import type { ErrorType } from '../model/errors.js';
-import type { DesiredRecord, Slot, TaskRecord } from './state/records.js';
+import type { Change } from './state/change.js';
 import type { State } from './state/state.js';
-import type { Table } from './state/table.js';
+
+export type { Change, DesiredChange, DocumentChange, SlotChange, TaskChange } from './state/change.js';
 
 /** About as many records as one decision should touch, so that none holds up the server. */
 export const SLICE = 500;
@@ -13,43 +14,6 @@ export interface Context {
   /** A UUID that has not been used. */
   newGuid(): string;
 }
-
-export interface DesiredChange {
-  readonly kind: 'desired';
-  readonly before?: DesiredRecord;
-  readonly after?: DesiredRecord;
-}
-
-export interface SlotChange {
-  readonly kind: 'slot';
-  readonly processGuid: string;
-  readonly index: number;
-  readonly before: Slot;
-  readonly after: Slot;
-  /** Set when the ordinary instance crashed. The outcome is there if one of skep's cells saw it. */
-  readonly crash?: { readonly outcome?: Outcome };
-}
-
-export interface TaskChange {
-  readonly kind: 'task';
-  readonly before?: TaskRecord;
-  readonly after?: TaskRecord;
-  /** What its cell reported, when that is what ended or rejected it. */
-  readonly outcome?: Outcome;
-  /** A step on the way to the next change, which the BBS's event streams leave out. */
-  readonly silent?: true;
-}
-
-export interface DocumentChange<Value = unknown> {
-  readonly kind: 'document';
-  readonly table: Table<Value>;
-  readonly key: string;
-  readonly before?: Value;
-  readonly after?: Value;
-}
-
-/** `before` is what the state holds now. Applying a change whose `before` is anything else is a bug, and throws. */
-export type Change = DesiredChange | SlotChange | TaskChange | DocumentChange;
 
 /** Carried out after the commit, or lost in a crash: whatever matters is derived again from the state. */
 export type Effect =

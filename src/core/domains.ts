@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { APPS_DOMAIN } from '../model/conventions.js';
 import { accept, type Context, type Decision } from './decision.js';
 import { refuseLong } from './limits.js';
@@ -6,7 +7,10 @@ import { Table } from './state/table.js';
 import { SECOND_NS } from './time.js';
 
 /** A fresh domain is one whose owner has lately vouched for its desired LRPs, so that anything else in it may be stopped. */
-const domains = new Table<{ /** In decimal. Absent: for ever. */ freshUntilNs?: string }>('domain');
+const domains = new Table(
+  'domain',
+  z.object({ /** In decimal. Absent: for ever. */ freshUntilNs: z.string().optional() }),
+);
 
 const hasRunOut = (freshUntilNs: string | undefined, nowNs: bigint): boolean =>
   freshUntilNs !== undefined && BigInt(freshUntilNs) <= nowNs;

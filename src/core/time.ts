@@ -5,3 +5,24 @@ export const MINUTE_NS = 60n * SECOND_NS;
 export function isoTime(ns: bigint): string {
   return new Date(Number(ns / MILLISECOND_NS)).toISOString();
 }
+
+/** More than a clock is ever stepped back in its ordinary care. */
+const CLOCK_SLACK_NS = 2n * SECOND_NS;
+
+export function nsOf(time: string): bigint {
+  return BigInt(Date.parse(time)) * MILLISECOND_NS;
+}
+
+/** Whether a time of the past was read off a clock that has since been set back. */
+export function isAhead(pastNs: bigint, nowNs: bigint): boolean {
+  return pastNs > nowNs + CLOCK_SLACK_NS;
+}
+
+/** When a wait is over. One that began on a clock that ran ahead is over now, or it would last until that time came. */
+export function endOfWait(sinceNs: bigint, waitNs: bigint, nowNs: bigint): bigint {
+  return isAhead(sinceNs, nowNs) ? nowNs : sinceNs + waitNs;
+}
+
+export function hasWaited(sinceNs: bigint, waitNs: bigint, nowNs: bigint): boolean {
+  return endOfWait(sinceNs, waitNs, nowNs) <= nowNs;
+}

@@ -1,27 +1,33 @@
 // What a manifest says about resources, once resources.ts has read it.
+import * as z from 'zod';
 import type { Mapping } from './document.js';
 import { type Fault, keyOf, type Path } from './faults.js';
 import { referencesIn } from './late-values.js';
 
 const PREFIX = 'resources.';
 
-export interface Resource {
-  name: string;
-  type: string;
-  with: Mapping;
-  provisioners: { type: string; with: Mapping }[];
-}
+/** Its keys are the provider's or the provisioner's. */
+const settings = z.custom<Mapping>((value) => typeof value === 'object' && value !== null);
 
-export interface Declarations {
+const declaredResource = z.object({
+  name: z.string(),
+  type: z.string(),
+  with: settings,
+  provisioners: z.array(z.object({ type: z.string(), with: settings })),
+});
+export type Resource = z.infer<typeof declaredResource>;
+
+export const resourceDeclarations = z.object({
   /** What to call the manifest in messages. */
-  file?: string;
-  resources: Resource[];
-  providers: { name: string; version?: string; with: Mapping }[];
+  file: z.string().optional(),
+  resources: z.array(declaredResource),
+  providers: z.array(z.object({ name: z.string(), version: z.string().optional(), with: settings })),
   /** Where services and jobs refer to resources. */
-  uses: { reference: string; path: Path }[];
+  uses: z.array(z.object({ reference: z.string(), path: z.array(z.union([z.string(), z.int()])).readonly() })),
   /** By key, for all of the above. */
-  lines: Record<string, number>;
-}
+  lines: z.record(z.string(), z.int()),
+});
+export type Declarations = z.infer<typeof resourceDeclarations>;
 
 export const NO_DECLARATIONS: Declarations = { resources: [], providers: [], uses: [], lines: {} };
 

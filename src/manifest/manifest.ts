@@ -1,98 +1,116 @@
 // What a manifest means, however it was spelt. Specs are stored and compared, so a key that was left out stays absent,
 // and its default is applied only in workloads.ts: then a release that adds a key restarts nothing.
+import * as z from 'zod';
 import type { Schedule } from './cron.js';
-import type { Declarations } from './declarations.js';
+import { resourceDeclarations } from './declarations.js';
+
+const text = z.string();
+const texts = z.array(text);
+const amount = z.number();
 
 /** Pairs in the order of their names. */
-export type Pairs = [name: string, value: string][];
+export const pairs = z.array(z.tuple([text, text]));
+export type Pairs = z.infer<typeof pairs>;
 
-export interface Health {
+const health = z.object({
   /** With neither `http` nor `command`, the check is TCP. */
-  http?: string;
-  command?: string[];
-  intervalMs?: number;
-  timeoutMs?: number;
-  failures?: number;
-  startTimeoutMs?: number;
-}
+  http: text.optional(),
+  command: texts.optional(),
+  intervalMs: amount.optional(),
+  timeoutMs: amount.optional(),
+  failures: amount.optional(),
+  startTimeoutMs: amount.optional(),
+});
+export type Health = z.infer<typeof health>;
 
-export interface Egress {
-  to: string;
-  protocol: 'tcp' | 'udp' | 'icmp' | 'all';
-  ports?: [first: number, last: number][];
-}
+const egress = z.object({
+  to: text,
+  protocol: z.enum(['tcp', 'udp', 'icmp', 'all']),
+  /** The first and the last of each range. */
+  ports: z.array(z.tuple([amount, amount])).optional(),
+});
+export type Egress = z.infer<typeof egress>;
 
-export interface Placement {
-  labels?: Record<string, string>;
-  tags?: string[];
-  needs?: Record<string, number>;
-  tolerate?: string[];
-}
+const placement = z.object({
+  labels: z.record(text, text).optional(),
+  tags: texts.optional(),
+  needs: z.record(text, amount).optional(),
+  tolerate: texts.optional(),
+});
+export type Placement = z.infer<typeof placement>;
 
 /** Everything about a service or job that takes new processes to change. Its texts may hold late values. */
-export interface Spec {
+export const workSpec = z.object({
   /** Absent for an image's own. */
-  command?: string[];
-  build?: string[];
+  command: texts.optional(),
+  build: texts.optional(),
   /** The SHA-256 of the source's archive. */
-  artifact?: string;
-  memoryMb?: number;
-  diskMb?: number;
+  artifact: text.optional(),
+  memoryMb: amount.optional(),
+  diskMb: amount.optional(),
   /** The app's variables, with its own over them. */
-  env: Pairs;
-  files: Pairs;
-  stopSignal?: string;
-  stopTimeoutMs?: number;
-  stack?: string;
-  user?: string;
-  port?: number;
-  health?: Health;
-  image?: string;
-  imageCredentials?: { username: string; password: string };
-  cpuWeight?: number;
-  egress?: Egress[];
+  env: pairs,
+  files: pairs,
+  stopSignal: text.optional(),
+  stopTimeoutMs: amount.optional(),
+  stack: text.optional(),
+  user: text.optional(),
+  port: amount.optional(),
+  health: health.optional(),
+  image: text.optional(),
+  imageCredentials: z.object({ username: text, password: text }).optional(),
+  cpuWeight: amount.optional(),
+  egress: z.array(egress).optional(),
   /** Paths by name. */
-  volumes?: Pairs;
-  placement?: Placement;
-}
+  volumes: pairs.optional(),
+  placement: placement.optional(),
+});
+export type Spec = z.infer<typeof workSpec>;
 
 /** `tls` names a secret. */
-export type PublicRoute = { host: string; path?: string; tls?: string } | { tcp: number };
+const publicRoute = z.union([
+  z.object({ host: text, path: text.optional(), tls: text.optional() }),
+  z.object({ tcp: amount }),
+]);
+export type PublicRoute = z.infer<typeof publicRoute>;
 
-export interface Rollout {
-  surge?: number;
-  canaries?: number;
-  deadlineMs?: number;
-}
+const rollout = z.object({ surge: amount.optional(), canaries: amount.optional(), deadlineMs: amount.optional() });
+export type Rollout = z.infer<typeof rollout>;
 
-export interface Work {
-  name: string;
+const work = z.object({
+  name: text,
   /** The folder as written. Its archive becomes the spec's `artifact`. */
-  source?: string;
-  spec: Spec;
+  source: text.optional(),
+  spec: workSpec,
   /** In a deploy, the jobs that must succeed and the services that must be healthy first. */
-  after?: string[];
-}
+  after: texts.optional(),
+});
+export type Work = z.infer<typeof work>;
 
-export interface Job extends Work {
-  schedule?: Schedule;
-  overlap?: 'skip' | 'queue' | 'allow';
-  timeoutMs?: number;
-  retries?: number;
-}
+export const jobSchedule = z.object({ cron: text, timezone: text.optional() }) satisfies z.ZodType<Schedule>;
 
-export interface Service extends Work {
-  instances: number;
-  routes?: PublicRoute[];
-  rollout?: Rollout;
-}
+const job = work.extend({
+  schedule: jobSchedule.optional(),
+  overlap: z.enum(['skip', 'queue', 'allow']).optional(),
+  timeoutMs: amount.optional(),
+  retries: amount.optional(),
+});
+export type Job = z.infer<typeof job>;
 
-export interface Manifest {
-  app: string;
-  services: Service[];
-  jobs: Job[];
-  resources?: Declarations;
-}
+const service = work.extend({
+  instances: amount,
+  routes: z.array(publicRoute).optional(),
+  rollout: rollout.optional(),
+});
+export type Service = z.infer<typeof service>;
+
+export const appManifest = z.object({
+  app: text,
+  services: z.array(service),
+  jobs: z.array(job),
+  resources: resourceDeclarations.optional(),
+});
+export type Manifest = z.infer<typeof appManifest>;
 
 /** Fills in each spec's `artifact`, from the hashes of the sources' archives. */
 export function withArtifacts(manifest: Manifest, hashes: ReadonlyMap<string, string>): Manifest {

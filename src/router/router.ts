@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
+import { ROUTER_FEATURES } from '../api/features.js';
 import type { Target } from '../client/target.js';
 import { type Address, listenOn } from '../platform/addresses.js';
 import type { Clock } from '../platform/clock.js';
@@ -107,7 +108,8 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     mkdirSync(dataFolder, { recursive: true, mode: 0o700 });
     const address = await listenOn(http, listen, options.listenFlag ?? '--listen');
     const tlsAddress = tlsListen && (await listenOn(tls, tlsListen, '--tls-listen'));
-    follower.start({ name, internalHost: internalAddress, httpPort: address.port, tlsPort: tlsAddress?.port });
+    const ports = { httpPort: address.port, tlsPort: tlsAddress?.port };
+    follower.start({ name, internalHost: internalAddress, ...ports, features: ROUTER_FEATURES });
     return { ready: ready.promise, address, tlsAddress, stats, stop: () => (stopped ??= stop()) };
   } catch (error) {
     await stop();

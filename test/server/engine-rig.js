@@ -1,9 +1,10 @@
 // Engines on a fake clock and a fake database, whose every answer a test can hold back or turn into a failure.
+import * as z from 'zod';
 import { accept } from '../../src/core/decision.js';
 import { Table } from '../../src/core/state/table.js';
 import { Engine } from '../../src/server/engine/engine.js';
 
-export const notes = new Table('note');
+export const notes = new Table('note', z.number());
 export const put = (key, value, effects) => (state) => accept([notes.put(state, key, value)], effects);
 export const all = (state) => Object.fromEntries(notes.all(state));
 
@@ -94,7 +95,15 @@ export function rig({ shared = false } = {}) {
       error: (fields) => server.errors.push(fields),
     });
     const { clock, heard } = server;
-    server.engine = new Engine({ store, clock, logger, controllers, newGuid: () => 'guid', defer: setImmediate });
+    server.engine = new Engine({
+      store,
+      clock,
+      logger,
+      controllers,
+      newGuid: () => 'guid',
+      defer: setImmediate,
+      random: () => 0,
+    });
     server.engine.listen({
       serving: () => heard.push('serving'),
       interrupted: () => heard.push('interrupted'),

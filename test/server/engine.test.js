@@ -16,12 +16,11 @@ describe('decisions', () => {
   });
 
   test('one that is applied only in part never reaches the store', async () => {
-    const { started, database, pass } = rig();
-    const { engine } = await started();
+    const { started, database } = rig();
+    const { engine, heard } = await started();
     const twice = (state) => accept([notes.put(state, 'a', 1), notes.put(state, 'a', 2)]);
-    await expect(engine.execute(twice)).rejects.toThrow(/could not be applied/);
-    await pass(200);
-    expect([await engine.read(all), database.commits]).toEqual([{}, []]);
+    await expect(engine.execute(twice)).rejects.toThrow(/based on a record that has changed/);
+    expect([await engine.read(all), database.commits, heard]).toEqual([{}, [], ['serving']]);
   });
 });
 

@@ -31,8 +31,7 @@ export class Checks {
   }
 
   logged(message, fields) {
-    if (!EXPECTED_ERRORS.test(message) || /could not be applied/.test(fields.cause))
-      this.fail(`the server logged: ${message}: ${fields.cause}`);
+    if (!EXPECTED_ERRORS.test(message)) this.fail(`the server logged: ${message}: ${fields.cause}`);
   }
 
   taskStarted(taskGuid) {

@@ -38,6 +38,7 @@ export class Server {
       logger,
       controllers: controllersFor({ placement: true, convergence: true }),
       newGuid: () => `guid-${++this.#guids}`,
+      random: () => this.simulation.chance.upTo(999) / 1000,
       defer: (work) => process.after(0, work),
     }));
     const liveness = new Liveness({ engine, clock, logger, lostAfterMs: 10_000 });

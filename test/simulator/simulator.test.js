@@ -2,7 +2,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Reconciler } from '../../src/cell/reconciler.js';
 import { Bidder } from '../../src/core/placement/bidder.js';
-import { Term } from '../../src/server/engine/commit-loop.js';
+import { CommitLoop } from '../../src/server/engine/commit-loop.js';
 import { Simulation } from './simulation.js';
 
 const [first, last = first] = (process.env.SEEDS ?? '1-200').split('-').map(Number);
@@ -30,7 +30,7 @@ const linked = Reconciler.prototype.linked;
 test.each([
   {
     bug: 'the server answers before it has committed',
-    plant: () => vi.spyOn(Term.prototype, 'settled').mockResolvedValue(),
+    plant: () => vi.spyOn(CommitLoop.prototype, 'settled').mockResolvedValue(),
     found: /acknowledged write|do not replay/,
   },
   {

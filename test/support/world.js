@@ -5,6 +5,7 @@ import { apps } from '../../src/core/apps/records.js';
 import { planManifest } from '../../src/core/apps/views/plan.js';
 import { statusOf } from '../../src/core/apps/views/status.js';
 import { cells, links, markCell, registerCell, unlinkCell } from '../../src/core/cells/cells.js';
+import { Controllers } from '../../src/core/controllers.js';
 import { reconcileInventory } from '../../src/core/links/inventory.js';
 import { ordersFor } from '../../src/core/links/orders.js';
 import { handleReport } from '../../src/core/links/reports.js';
@@ -13,6 +14,7 @@ import { registerRouter } from '../../src/core/routing/routers.js';
 import { copiesIn } from '../../src/core/state/records.js';
 import { restoreRow, rowsOf } from '../../src/core/state/rows.js';
 import { State } from '../../src/core/state/state.js';
+import { tableNamed } from '../../src/core/state/table.js';
 import { desireTask } from '../../src/core/tasks/tasks.js';
 import { draftOf, eventsOf } from '../../src/core/timeline/change-events.js';
 import { withArtifacts } from '../../src/manifest/manifest.js';
@@ -68,7 +70,14 @@ export class World {
   reload({ placement = true, convergence = true } = {}) {
     this.state = new State();
     for (const row of this.#rows.values()) if (row.value !== undefined) restoreRow(this.state, row);
-    this.#controllers = controllersFor({ placement, convergence }).map((make) => make(this.state, this.context));
+    this.#controllers = new Controllers(
+      controllersFor({ placement, convergence }),
+      this.state,
+      () => this.context,
+      (error) => {
+        throw error;
+      },
+    );
   }
 
   /** A reload after which the cells dial again. */
@@ -251,21 +260,19 @@ export class World {
     for (let decision = first; decision?.ok; decision = decision.next?.(this.state, this.context)) {
       for (const change of decision.changes) this.state.apply(change);
       this.changes.push(...decision.changes);
-      for (const row of decision.changes.flatMap(rowsOf)) this.#rows.set(`${row.kind} ${row.key}`, row);
+      for (const row of decision.changes.flatMap(rowsOf)) {
+        // What is written must be what a later load expects.
+        if (row.value !== undefined && tableNamed(row.kind)) restoreRow(new State(), row);
+        this.#rows.set(`${row.kind} ${row.key}`, row);
+      }
       this.effects.push(...decision.changes.flatMap((change) => ordersFor(this.state, change)), ...decision.effects);
-      for (const controller of this.#controllers)
-        for (const change of decision.changes) controller.notice(change, this.state);
+      this.#controllers.notice(decision.changes);
     }
     return first;
   }
 
   #settle() {
-    const step = (controller) => {
-      const decision = this.#carryOut(controller.step(this.state, this.context));
-      if (decision?.ok === false) throw new Error(decision.error.message);
-      return decision;
-    };
-    for (let rounds = 0; this.#controllers.filter(step).length > 0;) {
+    for (let rounds = 0; this.#controllers.step((decision) => this.#carryOut(decision));) {
       if (++rounds > 10_000) throw new Error('the controllers do not come to rest');
     }
   }

@@ -10,7 +10,7 @@ export const MAX_SECRETS_PER_APP = 1000;
 const app = z.string().regex(NAME_PATTERN, `is not the name of an app: ${NAME_RULE}`);
 const name = z.string().regex(SECRET_NAME_PATTERN, `is not the name of a secret: ${SECRET_NAME_RULE}`);
 
-const secretInfo = z.object({
+export const secretInfo = z.object({
   app: z.string(),
   name: z.string(),
   /** Counts its values, from 1. */

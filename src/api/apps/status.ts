@@ -3,7 +3,7 @@ import { missed, run } from './runs.js';
 
 const time = z.iso.datetime();
 
-const crash = z.object({
+export const crash = z.object({
   service: z.string(),
   index: z.int(),
   cellId: z.string(),
@@ -14,7 +14,7 @@ const crash = z.object({
 });
 export type Crash = z.infer<typeof crash>;
 
-const revision = z.object({
+export const revisionStatus = z.object({
   number: z.int(),
   createdAt: time,
   /** `replaced` was live once. `superseded` never was: a later apply came while it was deploying. */
@@ -31,7 +31,7 @@ const revision = z.object({
   culprit: z.string().optional(),
   run: z.string().optional(),
 });
-export type RevisionStatus = z.infer<typeof revision>;
+export type RevisionStatus = z.infer<typeof revisionStatus>;
 
 const instance = z.object({
   index: z.int(),
@@ -96,7 +96,7 @@ export const appStatus = z.object({
   /** The live one. */
   revision: z.int().optional(),
   /** Those that are kept, the oldest first. */
-  revisions: z.array(revision),
+  revisions: z.array(revisionStatus),
   deploy: deploy.optional(),
   services: z.array(service),
   jobs: z.array(z.object({ name: z.string(), lastRun: run.optional(), schedule: schedule.optional() })),

@@ -1,5 +1,6 @@
 // What a router and its server say to each other. Each link starts with the whole table, so a broken one loses nothing.
 import * as z from 'zod';
+import { featureNames } from '../features.js';
 import { readableRoutes } from './routes.js';
 
 export const ROUTER_LINK_PATH = '/api/v1/link/router';
@@ -8,11 +9,12 @@ export const ROUTER_LINK_VERSION = 1;
 
 const port = z.int().min(0).max(65_535);
 
-const routerDescription = z.object({
+export const routerDescription = z.object({
   name: z.string().min(1).max(255),
   internalHost: z.string().min(1).max(255),
   httpPort: port,
   tlsPort: port.optional(),
+  features: featureNames,
 });
 export type RouterDescription = z.infer<typeof routerDescription>;
 

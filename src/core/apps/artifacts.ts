@@ -1,21 +1,24 @@
+import * as z from 'zod';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { MINUTE_NS } from '../time.js';
+import { endOfWait, MINUTE_NS } from '../time.js';
+import { WorkQueue } from '../work-queue.js';
 import { type Revision, revisions, runs } from './records.js';
 
 /** How long an upload waits for the apply that uses it. */
 const UNUSED_LIFETIME_NS = 60n * MINUTE_NS;
 
-export interface Artifact {
+const storedArtifact = z.object({
   /** The name of its bytes in the store. Each upload has its own, so that none can overlap the deletion of another. */
-  readonly blob: string;
-  readonly bytes: number;
-}
+  blob: z.string(),
+  bytes: z.int(),
+});
+export type Artifact = Readonly<z.infer<typeof storedArtifact>>;
 
 /** By SHA-256. */
-export const artifacts = new Table<Artifact>('artifact');
+export const artifacts = new Table<Artifact>('artifact', storedArtifact);
 
 export function artifactsOf(revision: Revision | undefined): string[] {
   return revision ? [...revision.services, ...revision.jobs].flatMap(({ spec }) => spec.artifact ?? []) : [];
@@ -23,16 +26,15 @@ export function artifactsOf(revision: Revision | undefined): string[] {
 
 /** Drops an artifact as soon as the last revision or run that used it is gone, and one that was never used later. */
 export class ArtifactController implements Controller {
+  readonly queue = new WorkQueue('artifacts');
   readonly #uses = new Map<string, number>();
-  readonly #released = new Set<string>();
-  readonly #uploaded = new Set<string>();
-  /** In the order of their times. */
-  readonly #expiresAtNs = new Map<string, bigint>();
+  /** Uploads that nothing has used yet, with the time at which each was first looked at. */
+  readonly #unusedSinceNs = new Map<string, bigint | undefined>();
 
   constructor(state: State) {
     for (const revision of revisions.all(state).values()) this.#count(artifactsOf(revision), 1);
     for (const { artifact } of runs.all(state).values()) this.#count([artifact], 1);
-    for (const sha256 of artifacts.all(state).keys()) this.#uploaded.add(sha256);
+    for (const sha256 of artifacts.all(state).keys()) this.#uploaded(sha256);
   }
 
   notice(change: Change): void {
@@ -43,36 +45,37 @@ export class ArtifactController implements Controller {
       this.#count([change.after?.artifact], 1);
       this.#count([change.before?.artifact], -1);
     } else if (artifacts.owns(change) && change.after) {
-      this.#uploaded.add(change.key);
+      this.#uploaded(change.key);
     }
   }
 
-  step(state: State, { nowNs }: Context): Decision | undefined {
-    for (const sha256 of this.#uploaded) {
-      if (!this.#uses.has(sha256)) this.#expiresAtNs.set(sha256, nowNs + UNUSED_LIFETIME_NS);
-    }
-    this.#uploaded.clear();
-    for (const [sha256, atNs] of this.#expiresAtNs) {
-      if (atNs > nowNs) break;
-      this.#expiresAtNs.delete(sha256);
-      this.#released.add(sha256);
-    }
-    const unused = [...this.#released].filter((sha256) => !this.#uses.has(sha256) && artifacts.get(state, sha256));
-    this.#released.clear();
-    return unused.length > 0 ? accept(unused.map((sha256) => artifacts.put(state, sha256, undefined))) : undefined;
+  step(state: State, context: Context): Decision | undefined {
+    return this.queue.decideNext(context, (sha256) => {
+      if (this.#uses.has(sha256) || !artifacts.get(state, sha256)) return undefined;
+      if (this.#unusedSinceNs.has(sha256)) {
+        const sinceNs = this.#unusedSinceNs.get(sha256) ?? context.nowNs;
+        const atNs = endOfWait(sinceNs, UNUSED_LIFETIME_NS, context.nowNs);
+        this.#unusedSinceNs.set(sha256, sinceNs);
+        if (atNs > context.nowNs) return void this.queue.wakeAt(sha256, atNs);
+      }
+      this.#unusedSinceNs.delete(sha256);
+      return accept([artifacts.put(state, sha256, undefined)]);
+    });
   }
 
-  dueAtNs(): bigint | undefined {
-    return this.#expiresAtNs.values().next().value;
+  #uploaded(sha256: string): void {
+    if (this.#uses.has(sha256)) return;
+    this.#unusedSinceNs.set(sha256, undefined);
+    this.queue.add(sha256);
   }
 
   #count(hashes: readonly (string | undefined)[], sign: 1 | -1): void {
     for (const sha256 of hashes) {
       if (sha256 === undefined) continue;
       const uses = (this.#uses.get(sha256) ?? 0) + sign;
-      this.#expiresAtNs.delete(sha256);
+      this.#unusedSinceNs.delete(sha256);
       if (uses > 0) this.#uses.set(sha256, uses);
-      else if (this.#uses.delete(sha256)) this.#released.add(sha256);
+      else if (this.#uses.delete(sha256)) this.queue.add(sha256);
     }
   }
 }

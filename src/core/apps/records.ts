@@ -1,91 +1,121 @@
 // What is stored about apps. An app's document changes with a deploy or a scaling, never with a single instance.
-import type { Run } from '../../api/apps/runs.js';
-import type { Crash, RevisionStatus } from '../../api/apps/status.js';
-import type { Manifest, Pairs, Service, Spec } from '../../manifest/manifest.js';
+import * as z from 'zod';
+import { run } from '../../api/apps/runs.js';
+import { crash, type Crash, revisionStatus, type RevisionStatus } from '../../api/apps/status.js';
+import { appManifest, pairs, type Service, workSpec } from '../../manifest/manifest.js';
 import { nearest } from '../../manifest/names.js';
 import { refuse, type Refused } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
+import { upgradeApp } from './upgrades.js';
+
+const names = z.array(z.string()).readonly();
 
 /** One of the immutable desired LRPs of a service. */
-export interface ServiceLrp {
-  readonly service: string;
+const serviceLrp = z.object({
+  service: z.string(),
   /** The revision that brought it. Later ones that leave the service alone go on using it. */
-  readonly revision: number;
-  readonly processGuid: string;
+  revision: z.int(),
+  processGuid: z.string(),
   /** How many the service is to have. */
-  readonly instances: number;
+  instances: z.int(),
   /** How many it has for now, which in a rollout is fewer. */
-  readonly count: number;
-  readonly surge: number;
-  readonly hasVolumes?: true;
+  count: z.int(),
+  surge: z.int(),
+  hasVolumes: z.literal(true).optional(),
   /**
    * A service has at most one that is `serving`, for the live revision, and one that is `incoming`, for the revision
    * that is deploying. An `outgoing` one serves until another has taken its place, and is listed until it has stopped.
    */
-  readonly role: 'serving' | 'incoming' | 'outgoing';
+  role: z.enum(['serving', 'incoming', 'outgoing']),
   /** For an incoming one: all that it comes after is done. */
-  readonly started?: true;
-}
+  started: z.literal(true).optional(),
+});
+export type ServiceLrp = Readonly<z.infer<typeof serviceLrp>>;
 
 /** A service's private port, which it keeps for life. */
-export interface PrivatePort {
-  readonly service: string;
-  readonly on: 'router' | 'cell';
-  readonly port: number;
-}
+const privatePort = z.object({ service: z.string(), on: z.enum(['router', 'cell']), port: z.int() });
+export type PrivatePort = Readonly<z.infer<typeof privatePort>>;
 
-/** How far the deploying revision has got. */
-export interface Deploy {
-  /** It has no LRPs yet, and of its values only the secrets. */
-  readonly preparing?: true;
+/** The revision has no LRPs yet, and of its values only the secrets. */
+const preparing = z.object({
+  phase: z.literal('preparing'),
   /** Services that get new instances even if nothing about them differs. */
-  readonly restarts?: readonly string[];
-  /** It is the live revision again, made only to be prepared. */
-  readonly repeats?: true;
-  readonly skipsJobs?: true;
-  /** The jobs that have succeeded and the services that have been healthy. */
-  readonly done: readonly string[];
-  /** The id of each job's first attempt. */
-  readonly runs: Readonly<Pairs>;
-}
+  restarts: names,
+  /** Whether the jobs that services come after run. With `if-changed` they do if any service gets new instances. */
+  jobs: z.enum(['run', 'skip', 'if-changed']),
+});
+export type Preparing = Readonly<z.infer<typeof preparing>>;
 
-export interface App {
-  readonly name: string;
-  readonly createdAt: string;
+const rolling = z.object({
+  phase: z.literal('rolling'),
+  jobs: z.enum(['run', 'skip']),
+  /** The jobs that have succeeded and the services that have been healthy. */
+  done: names,
+  /** The id of each job's first attempt. */
+  runs: pairs.readonly(),
+});
+export type Rolling = Readonly<z.infer<typeof rolling>>;
+
+const storedApp = z.object({
+  name: z.string(),
+  createdAt: z.string(),
   /** The oldest first, with at most one `live`, and none but the last `deploying`. Empty while the app is removed. */
-  readonly revisions: readonly RevisionStatus[];
-  readonly lrps: readonly ServiceLrp[];
-  readonly ports: readonly PrivatePort[];
-  /** There exactly while a revision is `deploying`. */
-  readonly deploy?: Deploy;
-}
+  revisions: z.array(revisionStatus).readonly(),
+  lrps: z.array(serviceLrp).readonly(),
+  ports: z.array(privatePort).readonly(),
+  /** How far the deploying revision has got. It is there exactly while there is one. */
+  deploy: z.discriminatedUnion('phase', [preparing, rolling]).optional(),
+});
+export type App = Readonly<z.infer<typeof storedApp>>;
+export type PreparingApp = App & { readonly deploy: Preparing };
+export type RollingApp = App & { readonly deploy: Rolling };
 
 /** What one apply asked for. It never changes: the numbers of instances that count are the LRPs'. */
-export type Revision = Readonly<Omit<Manifest, 'app'>>;
+const storedRevision = appManifest.omit({ app: true });
+export type Revision = Readonly<z.infer<typeof storedRevision>>;
 
 /** By reference, such as `secrets.api_key`. */
 export type Values = Readonly<Record<string, string>>;
 
-export interface StoredRun extends Run {
+const storedRun = run.extend({
   /** Kept from being dropped until the run has ended. */
-  readonly artifact?: string;
+  artifact: z.string().optional(),
   /** For one that may be, or is, a retry: what it takes to start it. */
-  readonly recipe?: {
-    readonly spec: Spec;
-    readonly timeoutMs?: number;
-    readonly retries: number;
-    readonly attached?: boolean;
-  };
+  recipe: z
+    .object({ spec: workSpec, timeoutMs: z.number().optional(), retries: z.int(), attached: z.boolean().optional() })
+    .optional(),
+});
+export type StoredRun = Readonly<z.infer<typeof storedRun>>;
+
+export const apps = new Table<App>('app', storedApp, upgradeApp);
+export const revisions = new Table<Revision>('app-revision', storedRevision);
+/** The last crash of each listed LRP, by process guid. */
+export const crashes = new Table<Crash>('app-crash', crash);
+/** The late values of each revision, under its key, and of each unfinished run, under its id. They are never shown. */
+export const pinnedValues = new Table<Values>('app-values', z.record(z.string(), z.string()));
+export const runs = new Table<StoredRun>('app-run', storedRun);
+
+export const runsOfApp = runs.index(({ app }) => app);
+/** By APP/NAME. */
+export const runsOfJob = runs.index(({ app, name }) => app && `${app}/${name}`);
+export const unfinishedRunsOfApp = runs.index(({ app, endedAt }) => (endedAt ? undefined : app));
+export const unfinishedRunsOfJob = runs.index(({ app, name, endedAt }) =>
+  app && !endedAt ? `${app}/${name}` : undefined,
+);
+const appsByActivity = apps.index(({ deploy }) => deploy && 'deploying');
+
+export function deployingApps(state: State): Iterable<App> {
+  return appsByActivity(state, 'deploying').values();
 }
 
-export const apps = new Table<App>('app');
-export const revisions = new Table<Revision>('app-revision');
-/** The last crash of each listed LRP, by process guid. */
-export const crashes = new Table<Crash>('app-crash');
-/** The late values of each revision, under its key, and of each unfinished run, under its id. They are never shown. */
-export const pinnedValues = new Table<Values>('app-values');
-export const runs = new Table<StoredRun>('app-run');
+export function isPreparing(app: App): app is PreparingApp {
+  return app.deploy?.phase === 'preparing';
+}
+
+export function isRolling(app: App): app is RollingApp {
+  return app.deploy?.phase === 'rolling';
+}
 
 export function revisionKey(app: string, number: number): string {
   return `${app}/${number}`;

@@ -1,9 +1,10 @@
 import { claimOf, route, type Route } from '../../api/routing/routes.js';
 import type { Service } from '../../manifest/manifest.js';
 import { routesOfRecord } from '../routing/table.js';
-import type { State } from '../state/state.js';
+import { DesiredRecord } from '../state/records.js';
+import { DESIRED_LRPS, type State } from '../state/state.js';
 import { ownerOf } from './process-guids.js';
-import { activeContents, type App, apps, type Revision } from './records.js';
+import { activeContents, type App, apps, deployingApps, type Revision } from './records.js';
 
 function publicRoutesOf(app: string, { routes = [], spec }: Service): Route[] {
   const containerPort = spec.port;
@@ -26,34 +27,31 @@ export function claimsIn(app: string, { services }: Revision): string[] {
   return services.flatMap((service) => publicRoutesOf(app, service).map(claimOf));
 }
 
-/** Every host, path and port that is taken, and by whom. What `except` holds for its public routes is left out. */
-export function claimsHeld(state: State, except?: string): Map<string, string> {
-  const held = new Map<string, string>();
-  for (const desired of state.desired.values()) {
-    const routes = routesOfRecord(desired);
-    const app = routes.length > 0 ? ownerOf(desired.processGuid)?.app : undefined;
-    if (app !== undefined && app === except) continue;
-    for (const one of routes) held.set(claimOf(one), app ? `the app ${app}` : `the LRP ${desired.processGuid}`);
+const claimsOfLrp = (desired: DesiredRecord): string[] => routesOfRecord(desired).map(claimOf);
+const appsWithPort = apps.index(({ ports }) => ports.map(({ port }) => `port ${port}`));
+
+/** Who has taken a host, path or port. What `except` holds for its public routes does not count. */
+export function holderOf(state: State, claim: string, except?: string): string | undefined {
+  for (const { name, ports } of appsWithPort(state, claim).values())
+    return `the private address of ${name}/${ports.find(({ port }) => claim === `port ${port}`)!.service}`;
+  // A revision that is still being prepared has no LRPs yet.
+  for (const app of deployingApps(state)) {
+    const claims = app.name === except ? [] : activeContents(state, app).flatMap((one) => claimsIn(app.name, one));
+    if (claims.includes(claim)) return `the app ${app.name}`;
   }
-  for (const app of apps.all(state).values()) {
-    // A revision that is still being prepared has no LRPs yet.
-    const claims =
-      app.deploy && app.name !== except
-        ? activeContents(state, app).flatMap((content) => claimsIn(app.name, content))
-        : [];
-    for (const claim of claims) held.set(claim, `the app ${app.name}`);
-    for (const { service, port } of app.ports)
-      held.set(`port ${port}`, `the private address of ${app.name}/${service}`);
+  for (const processGuid of state.index(DESIRED_LRPS, claimsOfLrp).get(claim).keys()) {
+    const app = ownerOf(processGuid)?.app;
+    if (app === undefined) return `the LRP ${processGuid}`;
+    if (app !== except) return `the app ${app}`;
   }
-  return held;
+  return undefined;
 }
 
 /** Why this revision cannot have its routes. */
 export function routeConflicts(state: State, app: App, content: Revision): string[] {
   const own = new Set(activeContents(state, app).flatMap((active) => claimsIn(app.name, active)));
-  const isNew = claimsIn(app.name, content).some((claim) => !own.has(claim));
-  const held = isNew ? claimsHeld(state, app.name) : new Map<string, string>();
-  return [...new Set(claimsIn(app.name, content))]
-    .filter((claim) => held.has(claim) && !own.has(claim))
-    .map((claim) => `the route ${claim} is held by ${held.get(claim)}`);
+  return [...new Set(claimsIn(app.name, content))].flatMap((claim) => {
+    const holder = own.has(claim) ? undefined : holderOf(state, claim, app.name);
+    return holder ? `the route ${claim} is held by ${holder}` : [];
+  });
 }

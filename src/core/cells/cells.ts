@@ -1,26 +1,29 @@
-import type { CellDescription } from '../../api/link.js';
+import * as z from 'zod';
+import { cellDescription, type CellDescription } from '../../api/link.js';
 import { accept, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
-export interface Cell {
-  readonly description: CellDescription;
-  /** A cell that said it was `leaving` is expected back. The work of a `lost` one is replaced. */
-  readonly status: 'present' | 'leaving' | 'lost';
-  /** When it got that status, in nanoseconds since 1970, in decimal. */
-  readonly sinceNs: string;
-  /** From `drain` until `uncordon`: it gets no work, and what it has is moved. */
-  readonly drain?: Drain;
-}
-
-export interface Drain {
+const drain = z.object({
   /** From then on, work is stopped without waiting for it or for its replacement. In decimal nanoseconds. */
-  readonly deadlineNs?: string;
+  deadlineNs: z.string().optional(),
   /** Instances with volumes, which cannot move, are stopped. */
-  readonly force: boolean;
-}
+  force: z.boolean(),
+});
+export type Drain = Readonly<z.infer<typeof drain>>;
 
-export const cells = new Table<Cell>('cell');
+const storedCell = z.object({
+  description: cellDescription,
+  /** A cell that said it was `leaving` is expected back. The work of a `lost` one is replaced. */
+  status: z.enum(['present', 'leaving', 'lost']),
+  /** When it got that status, in nanoseconds since 1970, in decimal. */
+  sinceNs: z.string(),
+  /** From `drain` until `uncordon`: it gets no work, and what it has is moved. */
+  drain: drain.optional(),
+});
+export type Cell = Readonly<z.infer<typeof storedCell>>;
+
+export const cells = new Table<Cell>('cell', storedCell);
 
 /** The cells that have a link to this server now. */
 export const links = new Table<true>('link', 'volatile');

@@ -6,7 +6,7 @@ import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from '../lrp
 import { type SlotKey, unclaimed, unroutable, withPresence } from '../lrps/transitions.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { restartAtNs } from './back-off.js';
+import { isRestartDue } from './back-off.js';
 
 /** Looking at a slot that is in order costs far less than changing one. */
 const SLOTS_IN_A_SLICE = 5000;
@@ -39,7 +39,7 @@ export function convergeSlot(state: State, key: SlotKey, context: Context): Deci
       ];
   } else if (ordinary?.cellId && isMissing(state, ordinary.cellId)) {
     ordinary = unroutable(ordinary, context);
-  } else if (ordinary?.state === 'CRASHED' && wanted && (restartAtNs(state, ordinary) ?? nowNs + 1n) <= nowNs) {
+  } else if (ordinary?.state === 'CRASHED' && wanted && isRestartDue(state, ordinary, nowNs)) {
     ordinary = unclaimed(ordinary, context);
   }
   return changeSlot(state, key, { ordinary: ordinary ?? replacementFor(state, key, context), evacuating, suspect });

@@ -4,7 +4,7 @@ import { accept, type Context, type Decide, type Decision, type Effect, inSlices
 import { isHeldBack } from '../hold/hold.js';
 import type { State } from '../state/state.js';
 import { failTask, revisedTask } from '../tasks/tasks.js';
-import { MINUTE_NS, SECOND_NS } from '../time.js';
+import { hasWaited, MINUTE_NS, SECOND_NS } from '../time.js';
 
 export interface TaskLimits {
   /** How long a task is left alone before its callback is tried again. */
@@ -34,7 +34,7 @@ export function convergeTask(state: State, taskGuid: string, limits: TaskLimits,
       : accept();
   }
   if (nowNs - task.firstCompletedAtNs >= limits.expireCompletedNs) return accept([{ kind: 'task', before: task }]);
-  if (nowNs - task.updatedAtNs < limits.kickNs) return accept();
+  if (!hasWaited(task.updatedAtNs, limits.kickNs, nowNs)) return accept();
   const callBack: Effect[] = task.callsBack ? [{ kind: 'call-back', taskGuid }] : [];
   if (task.state === Task_State.Completed) return accept([], callBack);
   // Whoever was resolving it has given up.

@@ -1,19 +1,21 @@
 // A store that went back in time destroys nothing: until an operator resumes, no container is stopped, and no task that
 // may have run already is started.
+import * as z from 'zod';
 import { accept, type Context, type Decision } from '../decision.js';
 import type { TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
-export interface Hold {
+const storedHold = z.object({
   /** `restore`, or a sentence. */
-  readonly cause: string;
+  cause: z.string(),
   /** When a server first knew of it, in decimal nanoseconds. A restore leaves this for the server to fill in. */
-  readonly sinceNs?: string;
-}
+  sinceNs: z.string().optional(),
+});
+export type Hold = Readonly<z.infer<typeof storedHold>>;
 
 /** Under `cluster` the hold in force, which is also the row that a restore writes; under `last` the one before. */
-export const holds = new Table<Hold>('hold');
+export const holds = new Table<Hold>('hold', storedHold);
 
 export function currentHold(state: State): Hold | undefined {
   return holds.get(state, 'cluster');

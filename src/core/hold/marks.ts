@@ -1,5 +1,6 @@
 // How a server learns that its store has lost changes which a cell acted on. Each loading of the state begins a term
 // with a random id. The term counts the commits that give cells work, and cells keep the latest count that they saw.
+import * as z from 'zod';
 import { Task_State } from '../../model/schemas.js';
 import { links } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
@@ -10,12 +11,10 @@ import { beginHold, currentHold, holds, isHeld } from './hold.js';
 
 const TERMS_KEPT = 1000;
 
-interface Term {
-  readonly number: number;
-  readonly commits: number;
-}
+const storedTerm = z.object({ number: z.int(), commits: z.int() });
+type Term = Readonly<z.infer<typeof storedTerm>>;
 
-export const terms = new Table<Term>('term');
+export const terms = new Table<Term>('term', storedTerm);
 
 export function markOf(termId: string, { number, commits }: Term): string {
   return `${number}/${commits}/${termId}`;

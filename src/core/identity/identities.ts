@@ -1,5 +1,6 @@
 // Who holds each name. A certificate says who its bearer is; these records say only whether that still counts.
-import type { Role } from '../../api/endpoint.js';
+import * as z from 'zod';
+import { type Role, ROLES } from '../../api/endpoint.js';
 import type { Grant } from '../../api/identity-names.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
@@ -7,15 +8,19 @@ import { Table } from '../state/table.js';
 import { MILLISECOND_NS } from '../time.js';
 
 /** The latest grant of a name. It is kept for good, since it is what shuts out the earlier ones. */
-export interface Holder extends Grant {
+const storedHolder = z.object({
+  role: z.enum(ROLES),
+  name: z.string(),
+  sinceMs: z.number(),
   /** When its newest certificate expires. */
-  readonly expiresAtMs: number;
-  readonly revoked?: true;
+  expiresAtMs: z.number(),
+  revoked: z.literal(true).optional(),
   /** Of the key that it joined with, so that a join whose answer was lost can be repeated. */
-  readonly keyDigest?: string;
-}
+  keyDigest: z.string().optional(),
+});
+export type Holder = Readonly<z.infer<typeof storedHolder>>;
 
-export const holders = new Table<Holder>('identity');
+export const holders = new Table<Holder>('identity', storedHolder);
 
 export const keyOf = ({ role, name }: Pick<Grant, 'role' | 'name'>): string => `${role}/${name}`;
 export const nowMsOf = ({ nowNs }: Context): number => Number(nowNs / MILLISECOND_NS);

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Grant, MemberRole } from '../../api/identity-names.js';
 import { cells, links } from '../cells/cells.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
@@ -10,14 +11,11 @@ const MAX_TOKENS = 10_000;
 /** How long a cell that has joined keeps its name without connecting. */
 const FIRST_LINK_MS = 60_000;
 
-export interface Token {
-  readonly role: MemberRole;
-  readonly createdAtMs: number;
-  readonly expiresAtMs: number;
-}
+const storedToken = z.object({ role: z.enum(['cell', 'router']), createdAtMs: z.number(), expiresAtMs: z.number() });
+export type Token = Readonly<z.infer<typeof storedToken>>;
 
 /** By the SHA-256 of the secret, in hex. */
-export const tokens = new Table<Token>('join-token');
+export const tokens = new Table<Token>('join-token', storedToken);
 
 export const tokenIdOf = (digest: string): string => digest.slice(0, 10);
 

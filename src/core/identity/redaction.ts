@@ -1,4 +1,5 @@
 // What a reader is shown of the BBS's messages: their shape and their state, without anything that may be secret.
+import type { File, Policy } from '../../model/schemas.js';
 
 /** It leaves a URL a URL, and JSON text JSON. */
 const REDACTED = 'REDACTED';
@@ -50,10 +51,35 @@ const routes = (values: Record<string, Uint8Array>): Fields =>
 
 const IMAGE_CREDENTIALS = { imageUsername: whole, imagePassword: whole };
 
+/** The fields of a message that can hold a text, each with what a reader gets of it. */
+type Texts<Message> = {
+  [
+    Field in keyof Message as Field extends `$${string}`
+      ? never
+      : NonNullable<Message[Field]> extends number | bigint | boolean
+        ? never
+        : Field
+  ]-?: (value: NonNullable<Message[Field]>) => unknown;
+};
+
+/** Manifest keys end up here, so a new field does not compile until it is decided whether readers may see it. */
+const POLICY: Texts<Policy> = {
+  owner: redacted,
+  stopSignal: redacted,
+  files: redacted,
+  placement: redacted,
+  volumes: redacted,
+  checkHost: redacted,
+  workdir: redacted,
+  fileModes: redacted,
+  imageCheck: redacted,
+};
+
 /** By message and field. Every other text loses only the credentials of its URLs. */
 const SECRETS: Record<string, Record<string, (value: never) => unknown>> = {
   EnvironmentVariable: { value: whole },
-  File: { content: whole },
+  Policy: POLICY,
+  File: { path: redacted, content: whole } satisfies Texts<File>,
   RunAction: { args: each },
   HTTPCheck: { path: (path: string) => path.replace(/\?.*/s, `?${REDACTED}`) },
   SharedDevice: { mountConfig: whole },

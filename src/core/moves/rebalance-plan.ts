@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { isWanted } from '../lrps/instances.js';
 import { Auction } from '../placement/auction.js';
 import type { Bidder } from '../placement/bidder.js';
@@ -10,12 +11,8 @@ import { forbidsOverlap } from './move.js';
 const MAX_MOVES = 500;
 const MAX_LOOKS = 200_000;
 
-export interface Move {
-  readonly processGuid: string;
-  readonly index: number;
-  readonly from: string;
-  readonly to: string;
-}
+export const plannedMove = z.object({ processGuid: z.string(), index: z.int(), from: z.string(), to: z.string() });
+export type Move = Readonly<z.infer<typeof plannedMove>>;
 
 export function isMovable(state: State, copy: InstanceRecord): boolean {
   const { ordinary, evacuating } = state.slot(copy.processGuid, copy.index);

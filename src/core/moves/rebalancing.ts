@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { cells, isReachable } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
 import { accept, type Context, type Decision, together } from '../decision.js';
@@ -5,24 +6,27 @@ import { changeSlot } from '../lrps/instances.js';
 import { claimed } from '../lrps/transitions.js';
 import { Bidder } from '../placement/bidder.js';
 import { isCompatible } from '../placement/filters.js';
+import type { Change } from '../state/change.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { MINUTE_NS } from '../time.js';
+import { endOfWait, MINUTE_NS } from '../time.js';
+import { WorkQueue } from '../work-queue.js';
 import { beginningMove, callOffMove } from './move.js';
-import { isMovable, type Move, planRebalance } from './rebalance-plan.js';
+import { isMovable, type Move, plannedMove, planRebalance } from './rebalance-plan.js';
 
 const MOVE_LIMIT_NS = 10n * MINUTE_NS;
 
-export interface Rebalance {
-  readonly moves: readonly Move[];
+const storedRebalance = z.object({
+  moves: z.array(plannedMove).readonly(),
   /** One for each move that is over, in order: `moved`, or why not. */
-  readonly results: readonly string[];
+  results: z.array(z.string()).readonly(),
   /** When the next move began, if it has, in decimal nanoseconds. */
-  readonly movingSinceNs?: string;
-}
+  movingSinceNs: z.string().optional(),
+});
+export type Rebalance = Readonly<z.infer<typeof storedRebalance>>;
 
 /** The latest one stays, so that its results can be read. */
-const rebalances = new Table<Rebalance>('rebalance');
+const rebalances = new Table<Rebalance>('rebalance', storedRebalance);
 
 export const latestRebalance = (state: State): Rebalance | undefined => rebalances.get(state, 'cluster');
 const saved = (state: State, rebalance: Rebalance): Decision => accept([rebalances.put(state, 'cluster', rebalance)]);
@@ -51,13 +55,21 @@ function beginMove(state: State, { processGuid, index, from, to }: Move, context
 
 /** Carries out a rebalance, one move at a time. */
 export class Rebalancing implements Controller {
-  #limitNs: bigint | undefined;
+  readonly queue = new WorkQueue('rebalance');
 
-  // It looks at one slot only, so it can afford to look at every step.
-  notice(): void {}
+  constructor() {
+    this.queue.add('cluster');
+  }
+
+  notice(change: Change): void {
+    if (change.kind === 'slot' || rebalances.owns(change)) this.queue.add('cluster');
+  }
 
   step(state: State, context: Context): Decision | undefined {
-    this.#limitNs = undefined;
+    return this.queue.decideNext(context, () => this.#decide(state, context));
+  }
+
+  #decide(state: State, context: Context): Decision | undefined {
     const rebalance = latestRebalance(state);
     const move = rebalance?.moves[rebalance.results.length];
     if (!rebalance || !move) return undefined;
@@ -71,16 +83,13 @@ export class Rebalancing implements Controller {
     }
     const { ordinary, evacuating } = state.slot(move.processGuid, move.index);
     if (evacuating?.notes?.moving !== 'rebalance') return ended('moved');
-    const limitNs = BigInt(rebalance.movingSinceNs) + MOVE_LIMIT_NS;
+    const limitNs = endOfWait(BigInt(rebalance.movingSinceNs), MOVE_LIMIT_NS, context.nowNs);
+    this.queue.wakeAt('cluster', limitNs);
     if (evacuating.stopping) return limitNs <= context.nowNs ? ended('moved') : undefined;
-    if (ordinary?.cellId === move.to && context.nowNs < limitNs) return void (this.#limitNs = limitNs);
+    if (ordinary?.cellId === move.to && context.nowNs < limitNs) return undefined;
     return together([
       callOffMove(state, evacuating),
       ended(`called off, since it did not become healthy on ${move.to}`),
     ]);
-  }
-
-  dueAtNs(): bigint | undefined {
-    return this.#limitNs;
   }
 }

@@ -2,13 +2,9 @@ import { cells, links } from '../cells/cells.js';
 import { accept, type Context, type Decision, refuse, together } from '../decision.js';
 import { revokeCell } from '../identity/identities.js';
 import { forgetNode } from '../nodes/edits.js';
-import { volumeHomes } from '../placement/volumes.js';
+import { volumeHomes, volumesOnCell } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
 import { noSuchCell } from './drain.js';
-
-function volumesOn(state: State, cellId: string): string[] {
-  return [...volumeHomes.all(state)].filter(([, home]) => home.cellId === cellId).map(([id]) => id);
-}
 
 /** Forgets a cell, its volumes, its node and its identity. Convergence then replaces whatever still names it. */
 export function removeCell(state: State, cellId: string, context: Context): Decision {
@@ -19,7 +15,7 @@ export function removeCell(state: State, cellId: string, context: Context): Deci
       `the cell ${cellId} is connected: run \`skep drain ${cellId}\`, stop the cell, and then remove it`,
     );
   }
-  const homes = volumesOn(state, cellId).map((id) => volumeHomes.put(state, id, undefined));
+  const homes = [...volumesOnCell(state, cellId).keys()].map((id) => volumeHomes.put(state, id, undefined));
   return together([
     accept([cells.put(state, cellId, undefined), ...homes]),
     forgetNode(state, cellId),

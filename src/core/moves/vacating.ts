@@ -7,6 +7,7 @@ import { nodes, traitsOf } from '../nodes/nodes.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { failTask } from '../tasks/tasks.js';
+import { WorkQueue } from '../work-queue.js';
 import { beginningMove, callOffMove, forbidsOverlap } from './move.js';
 
 const isOverdue = (drain: Drain | undefined, nowNs: bigint): boolean =>
@@ -52,41 +53,36 @@ function vacate(state: State, copy: InstanceRecord, context: Context): Decision 
 
 /** Moves instances off cells that are drained or have a NoExecute taint. Tasks are left to finish. */
 export class Vacating implements Controller {
-  readonly #cellIds = new Set<string>();
-  #stale = true;
-  #deadlineNs: bigint | undefined;
+  readonly queue = new WorkQueue('drains');
+  /** Where any change of an instance may let the next one move. */
+  readonly #evicting = new Set<string>();
+  #hasSlotChanged = false;
 
   constructor(state: State) {
-    for (const cellId of cells.all(state).keys()) this.#cellIds.add(cellId);
+    this.queue.addAll(cells.all(state).keys());
   }
 
   notice(change: Change): void {
-    if (cells.owns(change) || nodes.owns(change)) this.#cellIds.add(change.key);
-    else if (change.kind !== 'slot') return;
-    this.#stale = true;
+    if (cells.owns(change) || nodes.owns(change)) this.queue.add(change.key);
+    else this.#hasSlotChanged ||= change.kind === 'slot';
   }
 
   step(state: State, context: Context): Decision | undefined {
-    if (!this.#stale && (this.#deadlineNs ?? context.nowNs + 1n) > context.nowNs) return undefined;
-    [this.#stale, this.#deadlineNs] = [false, undefined];
-    for (const cellId of this.#cellIds) {
-      const decisions = isMissing(state, cellId) ? [] : this.#decideFor(state, cellId, context);
-      if (decisions.length > 0) {
-        this.#stale = true;
-        return together(decisions);
-      }
-      const drain = cells.get(state, cellId)?.drain;
-      const evicts = drain !== undefined || traitsOf(state, cellId).taints.some(({ effect }) => effect === 'NoExecute');
-      if (!evicts || isMissing(state, cellId)) this.#cellIds.delete(cellId);
-      if (drain?.deadlineNs === undefined || isOverdue(drain, context.nowNs)) continue;
-      if (this.#deadlineNs === undefined || BigInt(drain.deadlineNs) < this.#deadlineNs)
-        this.#deadlineNs = BigInt(drain.deadlineNs);
-    }
-    return undefined;
-  }
-
-  dueAtNs(): bigint | undefined {
-    return this.#deadlineNs;
+    if (this.#hasSlotChanged) this.queue.addAll(this.#evicting);
+    this.#hasSlotChanged = false;
+    return this.queue.decideNext(context, (cellId) => {
+      this.#evicting.delete(cellId);
+      if (isMissing(state, cellId)) return undefined;
+      const { drain } = cells.get(state, cellId)!;
+      if (drain ?? traitsOf(state, cellId).taints.some(({ effect }) => effect === 'NoExecute'))
+        this.#evicting.add(cellId);
+      const deadlineNs = isOverdue(drain, context.nowNs) ? undefined : drain?.deadlineNs;
+      this.queue.wakeAt(cellId, deadlineNs === undefined ? undefined : BigInt(deadlineNs));
+      const decisions = this.#decideFor(state, cellId, context);
+      if (decisions.length === 0) return undefined;
+      this.queue.add(cellId);
+      return together(decisions);
+    });
   }
 
   #decideFor(state: State, cellId: string, context: Context): Decision[] {

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { checkConfigKey, type ConfigData, GROUP_LABEL, isSameData } from '../../api/nodes/config.js';
 import type { ConfigInForce } from '../../api/nodes/endpoints.js';
 import { quoted } from '../../api/nodes/faults.js';
@@ -9,7 +10,10 @@ import { traitsOf } from './nodes.js';
 import { checkSize, underRules } from './rules.js';
 
 /** By scope: `default`, `group.NAME` or `node.ID`. */
-export const nodeConfigs = new Table<{ readonly data: ConfigData }>('node-config');
+export const nodeConfigs = new Table<{ readonly data: ConfigData }>(
+  'node-config',
+  z.object({ data: z.record(z.string(), z.string()) }),
+);
 
 /** The winner is used whole. A node in a group that has no configuration gets none, rather than the default. */
 export function configInForce(state: State, cellId: string): ConfigInForce {

@@ -1,5 +1,5 @@
+import * as z from 'zod';
 import type { Taint } from '../../api/nodes/node.js';
-import type { Editable } from '../../api/nodes/patched-node.js';
 import { parseQuantity } from '../../api/nodes/quantity.js';
 import { cells } from '../cells/cells.js';
 import type { State } from '../state/state.js';
@@ -18,17 +18,31 @@ export interface Traits {
   readonly resources: Readonly<Record<string, number>>;
 }
 
-export interface StoredNode extends Editable {
+const texts = z.record(z.string(), z.string()).readonly();
+
+const taint = z.object({
+  key: z.string(),
+  value: z.string().optional(),
+  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+  timeAdded: z.string().optional(),
+});
+
+const storedNode = z.object({
+  labels: texts,
+  annotations: texts,
+  taints: z.array(taint).readonly(),
+  unschedulable: z.boolean(),
   /** Counts the changes. */
-  readonly version: number;
+  version: z.int(),
   /** The cell's `--label`s when `labels` was written, so that a flag that has changed since can be told. */
-  readonly flags: Labels;
+  flags: texts,
   /** Extended resources, as canonical quantities. */
-  readonly capacity: Readonly<Record<string, string>>;
-}
+  capacity: texts,
+});
+export type StoredNode = Readonly<z.infer<typeof storedNode>>;
 
 /** By cell id. A cell whose node nobody has changed has no entry. */
-export const nodes = new Table<StoredNode>('node');
+export const nodes = new Table<StoredNode>('node', storedNode);
 
 const NO_LABELS: Labels = {};
 /** As in Kubernetes, `spec.unschedulable` takes effect as a taint. */

@@ -12,7 +12,7 @@ import { naturalKey, pageOf } from './paging.js';
 import { instanceRow, instanceStateOf, lrpRow, taskRow, taskStateOf } from './rows.js';
 
 function appRow(state: State, app: App): AppRow {
-  const { name, revision, revisions, services, jobs, ...status } = statusOf(state, app, 0, new Map());
+  const { name, revision, revisions, services, jobs, ...status } = statusOf(state, app, 0);
   const sum = (count: 'desired' | 'healthy'): number => services.reduce((total, service) => total + service[count], 0);
   return {
     name,
@@ -102,11 +102,15 @@ export function instancesPage(state: State, processGuid: string, query: PageQuer
   );
 }
 
+/** Every time counted back from this one has 20 digits, so that its text sorts as its number does. */
+const LAST_NS = 10n ** 20n - 1n;
+
 export function tasksPage(state: State, query: PageQuery): Page<TaskRow> {
   return pageOf(
     {
       items: [...state.tasks.values()].reverse(),
-      keyOf: ({ createdAtNs }) => -createdAtNs,
+      // The newest first. Tasks of one decision share their time.
+      keyOf: ({ createdAtNs, taskGuid }) => `${LAST_NS - createdAtNs} ${taskGuid}`,
       wordsOf: (task) => [task.taskGuid, task.domain, nameOf(task), taskStateOf(task)],
       rowOf: taskRow,
     },

@@ -12,7 +12,7 @@ export interface Listing<Item, Key, Row> {
 }
 
 /** One pass that keeps only a page's worth, since sorting a whole cluster would hold up the server. */
-export function pageOf<Item, Key extends string | number | bigint, Row>(
+export function pageOf<Item, Key extends string | number, Row>(
   { items, keyOf, wordsOf, rowOf }: Listing<Item, Key, Row>,
   { q, after, limit = DEFAULT_LIMIT }: PageQuery,
 ): Page<Row> {

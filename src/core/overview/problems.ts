@@ -1,8 +1,8 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { Overview } from '../../api/overview.js';
-import { apps } from '../apps/records.js';
+import { lastRunOf } from '../apps/jobs/runs.js';
+import { apps, contentOf, currentRevision } from '../apps/records.js';
 import { resources } from '../apps/resources/records.js';
-import { lastRuns } from '../apps/views/status.js';
 import { cells } from '../cells/cells.js';
 import { currentHold } from '../hold/hold.js';
 import type { State } from '../state/state.js';
@@ -81,12 +81,11 @@ function* resourceFindings(state: State): Generator<Finding> {
 }
 
 function* jobFindings(state: State): Generator<Finding> {
-  for (const { id, app, name, state: ending, reason, exitCode, lastLines, createdAt, endedAt } of lastRuns(
-    state,
-  ).values()) {
-    const owner = app === undefined || ending !== 'failed' ? undefined : apps.get(state, app);
-    // A command that someone ran in a service is no job.
-    if (!owner || createdAt < owner.createdAt || owner.lrps.some(({ service }) => service === name)) continue;
+  const lastRuns = [...apps.all(state).values()].flatMap((app) =>
+    contentOf(state, app, currentRevision(app)).jobs.flatMap(({ name }) => lastRunOf(state, app, name) ?? []),
+  );
+  for (const { id, app, name, state: ending, reason, exitCode, lastLines, endedAt } of lastRuns) {
+    if (ending !== 'failed') continue;
     yield {
       severity: 'warning',
       describe: () => ({

@@ -9,7 +9,8 @@ import { nodes } from '../nodes/nodes.js';
 import type { Needs } from '../state/needs.js';
 import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { SECOND_NS } from '../time.js';
+import { hasWaited, SECOND_NS } from '../time.js';
+import { WorkQueue } from '../work-queue.js';
 import { Auction } from './auction.js';
 import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
 import { volumeHomes } from './volumes.js';
@@ -27,9 +28,13 @@ const REDIAL_NS = 2n * SECOND_NS;
 
 const reasonOf = (work: Waiting): string => (work instanceof TaskRecord ? work.rejectionReason : work.placementError);
 
+const subjectOf = (work: Waiting): string =>
+  work instanceof TaskRecord ? work.taskGuid : `${work.processGuid}/${work.index}`;
+
 /** Places work as soon as it waits, and what did not fit as soon as something has made room. */
 export class PlacementController implements Controller {
-  readonly #untried = new Set<Waiting>();
+  /** Work that has not been tried. */
+  readonly queue = new WorkQueue<Waiting>('placement', subjectOf);
   readonly #blocked = new Map<string, Blocked>();
   readonly #blockedIn = new Map<Waiting, Blocked>();
   #roomMade = false;
@@ -54,14 +59,14 @@ export class PlacementController implements Controller {
       this.#forget(before.ordinary);
       if (after.ordinary?.state !== 'UNCLAIMED') return;
       if (before.ordinary?.state === 'UNCLAIMED' && after.ordinary.placementError) this.#block(state, after.ordinary);
-      else this.#untried.add(after.ordinary);
+      else this.queue.add(after.ordinary);
     } else if (change.kind === 'task') {
       const { before, after } = change;
       this.#roomMade ||= before?.state === Task_State.Running;
       this.#forget(before);
       if (after?.state !== Task_State.Pending) return;
       if (before?.state === Task_State.Pending) this.#block(state, after);
-      else this.#untried.add(after);
+      else this.queue.add(after);
     } else if (change.kind === 'desired') {
       // Instances that were left over from earlier may be wanted again.
       const { before, after } = change;
@@ -79,18 +84,21 @@ export class PlacementController implements Controller {
     // More than the whole wait is left only if the clock has jumped back.
     if (leftNs > 0n && leftNs <= REDIAL_NS) return undefined;
     this.#awaited = undefined;
-    if (this.#nextRetryNs !== undefined && this.#nextRetryNs <= context.nowNs) this.#retryTasks();
+    if (
+      this.#nextRetryNs !== undefined &&
+      hasWaited(this.#nextRetryNs - REJECTION_INTERVAL_NS, REJECTION_INTERVAL_NS, context.nowNs)
+    )
+      this.#retryTasks();
     if (this.#blocked.size === 0) this.#roomMade = false;
     else this.#nextRetryNs ??= context.nowNs + REJECTION_INTERVAL_NS;
-    if (this.#untried.size === 0 && !this.#roomMade) return undefined;
 
-    const auction = new Auction(state);
     // What has waited goes first, or a stream of new work could starve it.
-    const batch = this.#roomMade ? this.#unblock(auction) : [];
-    if (batch.length === 0) {
-      for (const work of this.#untried) if (batch.push(work) >= SLICE) break;
-    }
-    for (const work of batch) this.#forget(work);
+    let auction = this.#roomMade ? new Auction(state) : undefined;
+    const unblocked = auction ? this.queue.holding(this.#unblock(auction)) : [];
+    const batch = unblocked.length > 0 ? unblocked : this.queue.take(context.nowNs, SLICE);
+    if (batch.length === 0) return undefined;
+    auction ??= new Auction(state);
+    for (const work of batch) this.#release(work);
     const wanted = batch.filter((work) =>
       work instanceof TaskRecord ? !isHeldBack(state, work) : isWanted(state, work),
     );
@@ -110,10 +118,10 @@ export class PlacementController implements Controller {
       const changed = obstacle !== blocked.obstacle;
       blocked.obstacle = obstacle;
       if (obstacle === undefined) {
-        for (const work of blocked.work) if (batch.push(work) >= SLICE) return batch;
+        for (const work of blocked.work) if (!this.queue.isFailing(work) && batch.push(work) >= SLICE) return batch;
       } else if (changed) {
         // They are tried only to record the new reason.
-        for (const work of blocked.work) if (reasonOf(work) !== obstacle) this.#untried.add(work);
+        for (const work of blocked.work) if (reasonOf(work) !== obstacle) this.queue.add(work);
       }
     }
     this.#roomMade = batch.length > 0;
@@ -124,18 +132,18 @@ export class PlacementController implements Controller {
     this.#nextRetryNs = undefined;
     this.#roomMade = true;
     for (const work of this.#blockedIn.keys()) {
-      if (work instanceof TaskRecord && !work.policy?.waitForRoom) this.#untried.add(work);
+      if (work instanceof TaskRecord && !work.policy?.waitForRoom) this.queue.add(work);
     }
   }
 
   #lookAtTasks(state: State): void {
-    for (const task of state.tasks.values()) if (task.state === Task_State.Pending) this.#untried.add(task);
+    for (const task of state.tasks.values()) if (task.state === Task_State.Pending) this.queue.add(task);
   }
 
   #lookAtProcess(state: State, processGuid: string): void {
     const { slots, tally } = state.process(processGuid);
     if (tally.UNCLAIMED === 0) return;
-    for (const { ordinary } of slots.values()) if (ordinary?.state === 'UNCLAIMED') this.#untried.add(ordinary);
+    for (const { ordinary } of slots.values()) if (ordinary?.state === 'UNCLAIMED') this.queue.add(ordinary);
   }
 
   #block(state: State, work: Waiting): void {
@@ -149,7 +157,11 @@ export class PlacementController implements Controller {
 
   #forget(work: InstanceRecord | TaskRecord | undefined): void {
     if (!work) return;
-    this.#untried.delete(work);
+    this.queue.delete(work);
+    this.#release(work);
+  }
+
+  #release(work: Waiting): void {
     const blocked = this.#blockedIn.get(work);
     if (!blocked) return;
     this.#blockedIn.delete(work);

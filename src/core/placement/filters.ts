@@ -1,3 +1,4 @@
+import { describeFeatures } from '../../api/features.js';
 import type { Taint } from '../nodes/nodes.js';
 import type { Needs } from '../state/needs.js';
 import type { Bidder } from './bidder.js';
@@ -112,6 +113,17 @@ const taints: Filter = {
     })),
 };
 
+const features: Filter = {
+  passes: ({ cell }, needs) => needs.features.every((feature) => cell.features?.includes(feature)),
+  error: ({ features: needed }) => `found no cell whose skep is new enough for ${describeFeatures(needed)}`,
+  explain: ({ cell }, needs) => [
+    {
+      problem: `runs a skep too old for ${describeFeatures(needs.features.filter((one) => !cell.features?.includes(one)))}`,
+      fix: 'upgrade this cell',
+    },
+  ],
+};
+
 const drain: Filter = {
   passes: ({ draining }) => !draining,
   error: () => 'every compatible cell is drained',
@@ -119,7 +131,7 @@ const drain: Filter = {
 };
 
 /** Diego's three are in Diego's order, which decides the placement error. */
-export const FILTERS: readonly Filter[] = [volumes, rootfs, volumeDrivers, tags, labels, taints, drain];
+export const FILTERS: readonly Filter[] = [volumes, rootfs, volumeDrivers, tags, labels, taints, features, drain];
 
 export function isCompatible(bidder: Bidder, demand: Demand): boolean {
   return FILTERS.every((filter) => filter.passes(bidder, demand));

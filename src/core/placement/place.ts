@@ -3,7 +3,7 @@ import { claimInstance, failInstance } from '../lrps/instances.js';
 import { type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { rejectTask, revisedTask, startTask } from '../tasks/tasks.js';
-import { SECOND_NS } from '../time.js';
+import { hasWaited, SECOND_NS } from '../time.js';
 import type { Auction } from './auction.js';
 import { volumeHomes } from './volumes.js';
 
@@ -45,7 +45,7 @@ function placeInstance(state: State, auction: Auction, instance: InstanceRecord,
 function placeTask(state: State, auction: Auction, task: TaskRecord, context: Context): Decision<unknown> {
   const placement = auction.placeTask(task.needs);
   if ('cellId' in placement) return startTask(state, task.taskGuid, placement.cellId, context);
-  const due = task.rejectionCount === 0 || context.nowNs - task.updatedAtNs >= REJECTION_INTERVAL_NS;
+  const due = task.rejectionCount === 0 || hasWaited(task.updatedAtNs, REJECTION_INTERVAL_NS, context.nowNs);
   if (due && !task.policy?.waitForRoom) return rejectTask(state, task.taskGuid, { reason: placement.error }, context);
   if (placement.error === task.rejectionReason) return accept();
   const after = revisedTask(task, { rejectionReason: placement.error, updatedAt: task.updatedAtNs }, context);

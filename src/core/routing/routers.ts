@@ -1,18 +1,20 @@
-import type { RouterDescription } from '../../api/routing/link.js';
+import * as z from 'zod';
+import { routerDescription, type RouterDescription } from '../../api/routing/link.js';
 import type { Route } from '../../api/routing/routes.js';
 import { accept, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
-export interface KnownRouter {
-  readonly description: RouterDescription;
+const knownRouter = z.object({
+  description: routerDescription,
   /** One that `left` serves nothing, but may be restarting. A `lost` one is kept only while there is no other. */
-  readonly status: 'present' | 'left' | 'lost';
+  status: z.enum(['present', 'left', 'lost']),
   /** Since when it has been known without being lost, in nanoseconds since 1970, in decimal. */
-  readonly sinceNs: string;
-}
+  sinceNs: z.string(),
+});
+export type KnownRouter = Readonly<z.infer<typeof knownRouter>>;
 
-export const routers = new Table<KnownRouter>('router');
+export const routers = new Table<KnownRouter>('router', knownRouter);
 
 export function registerRouter(state: State, description: RouterDescription, { nowNs }: Context): Decision {
   const { name } = description;

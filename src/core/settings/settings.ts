@@ -1,16 +1,14 @@
 // The cluster's settings as decisions read them. The keys are listed in api/settings/keys.ts.
+import * as z from 'zod';
 import { definitionOf, type SettingFamily, type SettingKey } from '../../api/settings/keys.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
-export interface StoredSetting {
-  readonly value: string;
-  readonly updatedAt: string;
-  readonly by?: string;
-}
+const storedSetting = z.object({ value: z.string(), updatedAt: z.string(), by: z.string().optional() });
+export type StoredSetting = Readonly<z.infer<typeof storedSetting>>;
 
 /** By key. */
-export const settings = new Table<StoredSetting>('setting');
+export const settings = new Table<StoredSetting>('setting', storedSetting);
 
 /** The value in force: the one that is set, or else the default. */
 export function settingOf(state: State, key: SettingKey): string | undefined {

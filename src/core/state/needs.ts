@@ -1,14 +1,19 @@
+import * as z from 'zod';
+import { type CellFeature, featuresNeededBy } from '../../api/features.js';
 import type { DesiredLRP, TaskDefinition } from '../../model/schemas.js';
 
 /** What a container takes from its cell, besides one container slot. */
-export interface Reservation {
-  readonly memoryMb: number;
-  readonly diskMb: number;
-  /** Extended resources, by name. */
-  readonly resources?: Readonly<Record<string, number>>;
-  /** The ids of volumes, each of which one container holds at a time. */
-  readonly volumes?: readonly string[];
-}
+export const reservation = z
+  .object({
+    memoryMb: z.number(),
+    diskMb: z.number(),
+    /** Extended resources, by name. */
+    resources: z.record(z.string(), z.number()).readonly().optional(),
+    /** The ids of volumes, each of which one container holds at a time. */
+    volumes: z.array(z.string()).readonly().optional(),
+  })
+  .readonly();
+export type Reservation = z.infer<typeof reservation>;
 
 /** Everything that decides where work can go. */
 export interface Needs {
@@ -21,6 +26,8 @@ export interface Needs {
   readonly volumeDrivers: readonly string[];
   readonly labels: Readonly<Record<string, string>>;
   readonly tolerate: readonly string[];
+  /** What the cell's release of skep must be able to do. */
+  readonly features: readonly CellFeature[];
   readonly reservation: Reservation;
 }
 
@@ -48,6 +55,7 @@ export function needsOf({
     volumeDrivers: volumeMounts.map(({ driver }) => driver),
     labels,
     tolerate,
+    features: featuresNeededBy(policy),
     reservation: {
       memoryMb,
       diskMb,

@@ -1,5 +1,6 @@
 // Records are immutable. Each keeps its encoded message, which is what lists and the store want, and beside it the few
 // fields that decisions look at all the time. `message` decodes the rest afresh on every use.
+import * as z from 'zod';
 import { ACTUAL_LRP_STATES, type ActualLrpState } from '../../model/actual-lrps.js';
 import { decode } from '../../model/messages.js';
 import type {
@@ -13,7 +14,7 @@ import type {
 } from '../../model/schemas.js';
 import { type Bytes, packMessage, unpack } from './bytes.js';
 import { interned } from './interned.js';
-import { type Needs, needsOf, type Reservation } from './needs.js';
+import { type Needs, needsOf, reservation } from './needs.js';
 
 export class DesiredRecord {
   readonly processGuid: string;
@@ -41,18 +42,19 @@ export class DesiredRecord {
 export type InstanceState = ActualLrpState;
 
 /** What skep knows of an instance beyond the BBS's record of it. */
-export interface InstanceNotes {
+export const instanceNotes = z.object({
   /** Kept here because the instance may outlive its desired LRP. */
-  readonly reservation?: Reservation;
+  reservation: reservation.optional(),
   /** Its cell is to stop it. */
-  readonly stopping?: true;
+  stopping: z.literal(true).optional(),
   /** For an evacuating copy that was given a lifetime: nanoseconds since 1970, in decimal. */
-  readonly expiresAtNs?: string;
+  expiresAtNs: z.string().optional(),
   /** For an evacuating copy that skep itself is moving: why, which says when the move is to be called off. */
-  readonly moving?: 'vacate' | 'rebalance';
+  moving: z.enum(['vacate', 'rebalance']).optional(),
   /** Why this instance took the place of an earlier one, unless that crashed. */
-  readonly cause?: string;
-}
+  cause: z.string().optional(),
+});
+export type InstanceNotes = Readonly<z.infer<typeof instanceNotes>>;
 
 export class InstanceRecord {
   readonly processGuid: string;

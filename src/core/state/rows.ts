@@ -1,10 +1,11 @@
 // The stored form of the state. Changing what a row means needs a new schema version and a migration in the store.
 import { decode } from '../../model/messages.js';
-import type { Change } from '../decision.js';
 import { type Bytes, packText, unpack } from './bytes.js';
-import { DesiredRecord, type InstanceNotes, InstanceRecord, PRESENCES, TaskRecord } from './records.js';
-import type { State } from './state.js';
-import { Table } from './table.js';
+import type { Change } from './change.js';
+import { mismatchOf } from './mismatch.js';
+import { DesiredRecord, instanceNotes, type InstanceNotes, InstanceRecord, PRESENCES, TaskRecord } from './records.js';
+import { DESIRED_LRPS, type State } from './state.js';
+import { tableNamed } from './table.js';
 
 export interface Row {
   readonly kind: string;
@@ -20,17 +21,18 @@ const unpackJson = (bytes: Bytes): unknown => JSON.parse(unpack(bytes).toString(
 const instanceValue = ({ notes, bytes }: InstanceRecord): Bytes => `${notes ? packJson(notes) : ''}\n${bytes}`;
 
 /** Neighbouring rows mostly have equal notes, which are then parsed once and shared. */
-let lastNotes: { line: Bytes; notes: InstanceNotes } | undefined;
+let lastNotes: { line: Bytes; notes: InstanceNotes; mismatch?: string } | undefined;
 
-function notesIn(line: Bytes): InstanceNotes {
-  if (lastNotes?.line !== line) lastNotes = { line, notes: unpackJson(line) as InstanceNotes };
-  return lastNotes.notes;
+function notesIn(line: Bytes): NonNullable<typeof lastNotes> {
+  if (lastNotes?.line === line) return lastNotes;
+  const notes = unpackJson(line) as InstanceNotes;
+  return (lastNotes = { line, notes, mismatch: mismatchOf(instanceNotes, notes) });
 }
 
 export function rowsOf(change: Change): Row[] {
   switch (change.kind) {
     case 'desired':
-      return [{ kind: 'desired-lrp', key: (change.after ?? change.before)!.processGuid, value: change.after?.bytes }];
+      return [{ kind: DESIRED_LRPS, key: (change.after ?? change.before)!.processGuid, value: change.after?.bytes }];
     case 'task':
       return [{ kind: 'task', key: (change.after ?? change.before)!.taskGuid, value: change.after?.bytes }];
     case 'slot':
@@ -47,21 +49,35 @@ export function rowsOf(change: Change): Row[] {
   }
 }
 
-/** Puts a stored row back into the state. Rows may come in any order. */
-export function restoreRow(state: State, { kind, key, value }: Required<Row>): void {
-  if (kind === 'desired-lrp') {
-    state.apply({ kind: 'desired', after: new DesiredRecord(decode('DesiredLRP', unpack(value)), value) });
-  } else if (kind === 'task') {
-    state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value))) });
-  } else if (kind === 'actual-lrp') {
-    const newline = value.indexOf('\n');
-    const notes = newline > 0 ? notesIn(value.slice(0, newline)) : undefined;
-    const bytes = value.slice(newline + 1);
-    const copy = new InstanceRecord(decode('ActualLRP', unpack(bytes)), notes, bytes);
-    const { processGuid, index } = copy;
-    const before = state.slot(processGuid, index);
-    state.apply({ kind: 'slot', processGuid, index, before, after: { ...before, [PRESENCES[copy.presence]]: copy } });
-  } else {
-    state.apply({ kind: 'document', table: new Table(kind), key, after: unpackJson(value) });
-  }
+function restoreInstance(state: State, value: Bytes): string | undefined {
+  const newline = value.indexOf('\n');
+  const { notes, mismatch } = newline > 0 ? notesIn(value.slice(0, newline)) : {};
+  const bytes = value.slice(newline + 1);
+  const copy = new InstanceRecord(decode('ActualLRP', unpack(bytes)), notes, bytes);
+  const { processGuid, index } = copy;
+  const before = state.slot(processGuid, index);
+  state.apply({ kind: 'slot', processGuid, index, before, after: { ...before, [PRESENCES[copy.presence]]: copy } });
+  return mismatch;
+}
+
+function restoreDocument(state: State, { kind, key, value }: Required<Row>): string | undefined {
+  const table = tableNamed(kind);
+  const after = table ? table.upgrade(unpackJson(value) as never) : unpackJson(value);
+  state.apply({ kind: 'document', table: table ?? { name: kind, lifetime: 'durable' }, key, after });
+  if (!table) return 'no table has that name';
+  return table.schema === 'volatile' ? undefined : mismatchOf(table.schema, after);
+}
+
+function throwMismatch(message: string): never {
+  throw new Error(message);
+}
+
+/** Puts a stored row back into the state. Rows may come in any order. One of an unexpected form is kept as it is. */
+export function restoreRow(state: State, row: Required<Row>, report: (message: string) => void = throwMismatch): void {
+  const { kind, key, value } = row;
+  if (kind === DESIRED_LRPS)
+    return state.apply({ kind: 'desired', after: new DesiredRecord(decode('DesiredLRP', unpack(value)), value) });
+  if (kind === 'task') return state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value))) });
+  const mismatch = kind === 'actual-lrp' ? restoreInstance(state, value) : restoreDocument(state, row);
+  if (mismatch) report(`the stored ${kind} ${JSON.stringify(key)} is not in a form that skep knows: ${mismatch}`);
 }

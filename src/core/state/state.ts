@@ -1,5 +1,6 @@
 import { Task_State } from '../../model/schemas.js';
-import type { Change, SlotChange, TaskChange } from '../decision.js';
+import { type Change, inverseOf, type SlotChange, type TaskChange } from './change.js';
+import { IndexEntries, type NamesOf } from './index-entries.js';
 import { Ledger } from './ledger.js';
 import { type DesiredRecord, type InstanceState, PRESENCES, type Slot, type TaskRecord } from './records.js';
 
@@ -13,6 +14,9 @@ export interface Process {
 }
 
 const emptyTally = (): Tally => ({ UNCLAIMED: 0, CLAIMED: 0, RUNNING: 0, CRASHED: 0, routable: 0 });
+/** Stands for the desired LRPs where the name of a table is asked for. */
+export const DESIRED_LRPS = 'desired-lrp';
+
 const EMPTY_SLOT: Slot = {};
 const EMPTY_PROCESS: Process = { slots: new Map(), tally: emptyTally() };
 const EMPTY_LEDGER = new Ledger();
@@ -36,6 +40,8 @@ export class State {
   readonly #tasks = new Map<string, TaskRecord>();
   readonly #ledgers = new Map<string, Ledger>();
   readonly #documents = new Map<string, Map<string, unknown>>();
+  /** By table, and then by the function that defines each. */
+  readonly #indexes = new Map<string, Map<unknown, IndexEntries<unknown>>>();
 
   readonly desired: ReadonlyMap<string, DesiredRecord> = this.#desired;
   readonly processes: ReadonlyMap<string, Process> = this.#processes;
@@ -58,10 +64,33 @@ export class State {
     return this.#documents.get(table) ?? NO_DOCUMENTS;
   }
 
+  /** An index is built when it is first read, so one that a cluster never needs costs it nothing. */
+  index<Value>(table: string, namesOf: NamesOf<Value>): Pick<IndexEntries<Value>, 'get'> {
+    if (!this.#indexes.has(table)) this.#indexes.set(table, new Map());
+    const indexes = this.#indexes.get(table)!;
+    if (!indexes.has(namesOf)) {
+      const records = table === DESIRED_LRPS ? this.#desired : this.documents(table);
+      indexes.set(namesOf, new IndexEntries(namesOf as NamesOf<unknown>, records));
+    }
+    return indexes.get(namesOf) as IndexEntries<Value>;
+  }
+
+  /** Applies all of them, and then runs `finish`. If any of that throws, the state is left as it was. */
+  applyAll<Result>(changes: readonly Change[], finish: () => Result): Result {
+    let applied = 0;
+    try {
+      for (; applied < changes.length; applied++) this.apply(changes[applied]!);
+      return finish();
+    } catch (error) {
+      while (applied-- > 0) this.apply(inverseOf(changes[applied]!));
+      throw error;
+    }
+  }
+
   apply(change: Change): void {
     switch (change.kind) {
       case 'desired':
-        return replace(this.#desired, (change.after ?? change.before)!.processGuid, change.before, change.after);
+        return this.#replace(DESIRED_LRPS, this.#desired, (change.after ?? change.before)!.processGuid, change);
       case 'slot':
         return this.#applySlot(change);
       case 'task':
@@ -69,8 +98,26 @@ export class State {
       case 'document': {
         const { name } = change.table;
         if (!this.#documents.has(name)) this.#documents.set(name, new Map());
-        return replace(this.#documents.get(name)!, change.key, change.before, change.after);
+        return this.#replace(name, this.#documents.get(name)!, change.key, change);
       }
+    }
+  }
+
+  #replace<Value>(
+    table: string,
+    map: Map<string, Value>,
+    key: string,
+    change: { before?: Value; after?: Value },
+  ): void {
+    const { before, after } = change;
+    replace(map, key, before, after);
+    try {
+      for (const index of this.#indexes.get(table)?.values() ?? []) index.replace(key, before, after);
+    } catch (error) {
+      // They are built again when they are next read.
+      this.#indexes.delete(table);
+      replace(map, key, after, before);
+      throw error;
     }
   }
 

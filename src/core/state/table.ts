@@ -1,13 +1,35 @@
-import type { DocumentChange, Change } from '../decision.js';
+import type * as z from 'zod';
+import type { Change, DocumentChange } from './change.js';
+import type { NamesOf } from './index-entries.js';
 import type { State } from './state.js';
 
-/** A kind of record that is plain, immutable JSON. Its name is part of the stored format. */
+/** Finds records by something other than their key, without a scan. They come by their keys, the oldest first. */
+export type Index<Value> = (state: State, name: string) => ReadonlyMap<string, Value>;
+
+const durableTables = new Map<string, Table<unknown>>();
+
+/** The table that stored rows of this kind belong to. */
+export function tableNamed(name: string): Table<unknown> | undefined {
+  return durableTables.get(name);
+}
+
+/** A kind of record that is plain, immutable JSON. */
 export class Table<Value> {
+  readonly lifetime: 'durable' | 'volatile';
+
+  /** The name and the schema are part of the stored format, so a field may be added but never renamed or required. */
   constructor(
     readonly name: string,
     /** A volatile table is never stored, and so is empty whenever the state has been loaded. */
-    readonly lifetime: 'durable' | 'volatile' = 'durable',
-  ) {}
+    readonly schema: z.ZodType<Value> | 'volatile',
+    /** Turns a row of an earlier release into today's form, and leaves one of today's alone. */
+    readonly upgrade: (stored: never) => unknown = (stored) => stored,
+  ) {
+    this.lifetime = schema === 'volatile' ? 'volatile' : 'durable';
+    if (schema === 'volatile') return;
+    if (durableTables.has(name)) throw new Error(`two tables are named ${name}`);
+    durableTables.set(name, this);
+  }
 
   all(state: State): ReadonlyMap<string, Value> {
     return state.documents(this.name) as ReadonlyMap<string, Value>;
@@ -15,6 +37,11 @@ export class Table<Value> {
 
   get(state: State, key: string): Value | undefined {
     return this.all(state).get(key);
+  }
+
+  /** Make each index once, beside its table. */
+  index(namesOf: NamesOf<Value>): Index<Value> {
+    return (state, name) => state.index(this.name, namesOf).get(name);
   }
 
   /** The change that stores the value, or removes the document if there is none. */

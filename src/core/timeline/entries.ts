@@ -1,9 +1,9 @@
-import { type Event, type EventFilter, type EventList, type Level, LEVELS } from '../../api/timeline.js';
+import { type Event, type EventFilter, type EventList, type Level, LEVELS, timelineEvent } from '../../api/timeline.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
 /** By id, in decimal. */
-export const entries = new Table<Event>('timeline');
+export const entries = new Table<Event>('timeline', timelineEvent);
 
 function matcher({ app, name, cell, guid, level, since, until }: EventFilter): (event: Event) => boolean {
   const levels: readonly Level[] = LEVELS.slice(LEVELS.indexOf(level ?? 'routine'));

@@ -23,7 +23,7 @@ import { apps, noSuchApp, runs } from '../../core/apps/records.js';
 import { listSecrets } from '../../core/apps/secrets/secrets.js';
 import { appTouchedBy } from '../../core/apps/views/changed-app.js';
 import { planManifest } from '../../core/apps/views/plan.js';
-import { lastRuns, statusOf } from '../../core/apps/views/status.js';
+import { statusOf } from '../../core/apps/views/status.js';
 import { links } from '../../core/cells/cells.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
 import { by } from '../../core/notes.js';
@@ -46,8 +46,7 @@ function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTA
 }
 
 function allStatuses(state: State): AppStatus[] {
-  const last = lastRuns(state);
-  return [...apps.all(state).keys()].sort().map((name) => statusOf(state, apps.get(state, name)!, 0, last));
+  return [...apps.all(state).keys()].sort().map((name) => statusOf(state, apps.get(state, name)!, 0));
 }
 
 async function* untilEnded(views: AsyncIterable<Run>): AsyncGenerator<Run> {

@@ -1,5 +1,5 @@
 import type { Change, Effect } from '../../core/decision.js';
-import { type Row, rowsOf } from '../../core/state/rows.js';
+import { type Row } from '../../core/state/rows.js';
 
 /** A decision as it was applied. */
 export interface Applied {
@@ -9,6 +9,10 @@ export interface Applied {
   readonly traceId: string;
 }
 
+/** Beyond these, callers are turned away: a store that is slow must not fill the server's memory. */
+const MAX_CHANGES = 50_000;
+const MAX_BYTES = 64 * 2 ** 20;
+
 /** The decisions that go into one commit, and those who wait for it. */
 export class Batch {
   readonly applied: Applied[] = [];
@@ -17,6 +21,9 @@ export class Batch {
   resolve!: () => void;
   reject!: (error: Error) => void;
   size = 0;
+  /** A row that changed several times is written once. */
+  readonly #rows = new Map<string, Row>();
+  #bytes = 0;
 
   constructor() {
     this.done = new Promise((resolve, reject) => Object.assign(this, { resolve, reject }));
@@ -24,17 +31,20 @@ export class Batch {
     this.done.catch(() => {});
   }
 
-  add(applied: Applied): void {
-    this.applied.push(applied);
-    this.size += applied.changes.length;
+  get isFull(): boolean {
+    return this.size >= MAX_CHANGES || this.applied.length >= MAX_CHANGES || this.#bytes >= MAX_BYTES;
   }
 
-  /** A row that changed several times is written once. */
-  rows(): Row[] {
-    const rows = new Map<string, Row>();
-    for (const { changes } of this.applied) {
-      for (const change of changes) for (const row of rowsOf(change)) rows.set(`${row.kind} ${row.key}`, row);
+  add(applied: Applied, rows: readonly Row[]): void {
+    this.applied.push(applied);
+    this.size += applied.changes.length;
+    for (const row of rows) {
+      this.#rows.set(`${row.kind} ${row.key}`, row);
+      this.#bytes += row.value?.length ?? 0;
     }
-    return [...rows.values()];
+  }
+
+  rows(): Row[] {
+    return [...this.#rows.values()];
   }
 }

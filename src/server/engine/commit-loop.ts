@@ -1,6 +1,8 @@
-import type { Controller, MakeController } from '../../core/controller.js';
+import type { MakeController } from '../../core/controller.js';
+import { Controllers } from '../../core/controllers.js';
 import type { Accepted, Context, Decide, Decision } from '../../core/decision.js';
 import { ordersFor } from '../../core/links/orders.js';
+import { rowsOf } from '../../core/state/rows.js';
 import type { State } from '../../core/state/state.js';
 import { MILLISECOND_NS } from '../../core/time.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
@@ -46,7 +48,7 @@ export interface CommitLoopParts {
 
 /** The commit loop over one loaded state. It lasts until a commit fails, the lease is lost or the server stops. */
 export class CommitLoop {
-  readonly #controllers: Controller[];
+  readonly #controllers: Controllers;
   #open = new Batch();
   #committing: Batch | undefined;
   #flushScheduled = false;
@@ -59,8 +61,18 @@ export class CommitLoop {
     readonly state: State,
     private readonly parts: CommitLoopParts,
   ) {
-    this.#controllers = parts.controllers.map((make) => make(state, this.context()));
+    this.#controllers = new Controllers(
+      parts.controllers,
+      state,
+      () => this.context(),
+      (error) => this.#report(error),
+    );
     this.#scheduleFlush();
+  }
+
+  /** Whether the next commit has all that it may hold. */
+  get isFull(): boolean {
+    return this.#open.isFull;
   }
 
   context(): Context {
@@ -128,23 +140,20 @@ export class CommitLoop {
 
   #apply({ changes, effects }: Accepted<unknown>, traceId: string): void {
     if (changes.length === 0 && effects.length === 0) return;
-    try {
-      for (const change of changes) this.state.apply(change);
-      const orders = changes.flatMap((change) => ordersFor(this.state, change));
-      this.#open.add({ changes, effects: orders.length > 0 ? [...orders, ...effects] : effects, traceId });
-      for (const controller of this.#controllers) for (const change of changes) controller.notice(change, this.state);
-    } catch (error) {
-      throw this.#break(`a decision could not be applied: ${messageOf(error)}`);
-    }
+    // A faulty decision is taken back, since loading the state again would only lead to the same decision.
+    const { orders, rows } = this.state.applyAll(changes, () => ({
+      orders: changes.flatMap((change) => ordersFor(this.state, change)),
+      rows: changes.flatMap(rowsOf),
+    }));
+    this.#open.add({ changes, effects: orders.length > 0 ? [...orders, ...effects] : effects, traceId }, rows);
+    this.#controllers.notice(changes);
     this.#scheduleFlush();
   }
 
-  #break(cause: string): UnavailableError {
-    if (!this.#over) {
-      this.end(cause);
-      this.parts.broken(cause);
-    }
-    return maybeSaved(cause);
+  #break(cause: string): void {
+    if (this.#over) return;
+    this.end(cause);
+    this.parts.broken(cause);
   }
 
   #scheduleFlush(): void {
@@ -172,7 +181,7 @@ export class CommitLoop {
         if (this.#over) return;
         this.parts.committed(batch.applied);
       } catch (error) {
-        return void this.#break(`a commit failed: ${messageOf(error)}`);
+        return this.#break(`a commit failed: ${messageOf(error)}`);
       }
       this.#committing = undefined;
       batch.resolve();
@@ -184,28 +193,16 @@ export class CommitLoop {
   #runControllers(): void {
     const { clock } = this.parts;
     const [deadlineMs, limit] = [clock.monotonicMs() + CONTROLLER_TIME_MS, this.#open.size + CONTROLLER_CHANGES];
-    do {
-      this.#controllersBusy = false;
-      for (const controller of this.#controllers)
-        this.#controllersBusy = this.#step(controller) || this.#controllersBusy;
-    } while (this.#controllersBusy && !this.#over && this.#open.size < limit && clock.monotonicMs() < deadlineMs);
+    do this.#controllersBusy = this.#controllers.step((decision) => this.#carryOut(decision));
+    while (this.#controllersBusy && this.#open.size < limit && clock.monotonicMs() < deadlineMs);
   }
 
-  #step(controller: Controller): boolean {
-    try {
-      const decision = this.#over ? undefined : controller.step(this.state, this.context());
-      if (!decision) return false;
-      if (!decision.ok) throw new Error(decision.error.message);
-      this.#apply(decision, '');
-      if (decision.next)
-        this.settled()
-          .then(() => this.#finish(decision, ''))
-          .catch((error: unknown) => this.#report(error));
-      return true;
-    } catch (error) {
-      this.#report(error);
-      return false;
-    }
+  #carryOut(decision: Accepted<unknown>): void {
+    this.#apply(decision, '');
+    if (!decision.next) return;
+    this.settled()
+      .then(() => this.#finish(decision, ''))
+      .catch((error: unknown) => this.#report(error));
   }
 
   #report(error: unknown): void {
@@ -216,11 +213,9 @@ export class CommitLoop {
   #sleepUntilDue(): void {
     const { clock } = this.parts;
     const nowNs = clock.nowNs();
-    let wakeAtNs = nowNs + BigInt(LONGEST_SLEEP_MS) * MILLISECOND_NS;
-    for (const controller of this.#controllers) {
-      const dueAtNs = controller.dueAtNs?.();
-      if (dueAtNs !== undefined && dueAtNs < wakeAtNs) wakeAtNs = dueAtNs;
-    }
+    const latestNs = nowNs + BigInt(LONGEST_SLEEP_MS) * MILLISECOND_NS;
+    const { dueAtNs = latestNs } = this.#controllers;
+    const wakeAtNs = dueAtNs < latestNs ? dueAtNs : latestNs;
     if (this.#wakeAtNs !== undefined && this.#wakeAtNs <= wakeAtNs) return;
     this.#cancelWake?.();
     this.#wakeAtNs = wakeAtNs;

@@ -3,15 +3,16 @@ import { restoreRow } from '../../core/state/rows.js';
 import { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
+import { BackOff } from '../../platform/retry.js';
 import type { Store } from '../../store/store.js';
 import type { Applied } from './batch.js';
-import { Candidate, type Lease } from './lease.js';
 import { CommitLoop, type CommitLoopParts, UnavailableError } from './commit-loop.js';
+import { Candidate, type Lease } from './lease.js';
 
 const STANDING_BY = 'this server is a standby; another one leads';
 const STANDBY_POLL_MS = 200;
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 2000;
+const RELOAD_PAUSES = { firstMs: 100, longestMs: 2000 };
+const MISMATCHES_LOGGED = 20;
 /** Failures closer together than this are one outage, in which the pause between reloads grows. */
 const CALM_MS = 10_000;
 
@@ -26,6 +27,8 @@ export interface Listener {
 
 export type EngineParts = Omit<CommitLoopParts, 'store' | 'lease' | 'committed' | 'broken'> & {
   readonly store: Pick<Store, 'load' | 'commit' | 'election'>;
+  /** For the pauses between reloads. */
+  readonly random?: () => number;
 };
 
 /**
@@ -37,13 +40,14 @@ export class Engine {
   readonly #listeners = new Set<Listener>();
   readonly #stopped = new AbortController();
   readonly #candidate: Candidate | undefined;
+  readonly #backOff: BackOff;
   #loop: CommitLoop | undefined;
   #lease: Lease | undefined;
   #whyNot = 'the server is starting';
-  #retryMs = FIRST_RETRY_MS;
   #lastBreakMs = -Infinity;
 
   constructor(private readonly parts: EngineParts) {
+    this.#backOff = new BackOff(RELOAD_PAUSES, parts.random);
     this.#candidate = parts.store.election && new Candidate(parts.store.election, parts.clock);
   }
 
@@ -73,12 +77,19 @@ export class Engine {
 
   /** Decides at once, and resolves when the decision is committed. A refusal waits for what it saw, too. */
   async execute<Value>(decide: Decide<Value>, traceId = ''): Promise<Decision<Value>> {
+    if (this.#currentLoop().isFull)
+      throw new UnavailableError('the server has more changes than it can store just now');
     return this.#currentLoop().execute(decide, traceId);
   }
 
-  /** Like `execute`, for a caller that needs no answer and will hear of an interruption as a listener. */
+  /** Like `execute`, for what has already happened outside, and so is not turned away by a full batch. */
+  async record<Value>(decide: Decide<Value>): Promise<Decision<Value>> {
+    return this.#currentLoop().execute(decide, '');
+  }
+
+  /** Like `record`, for a caller that needs no answer and will hear of an interruption as a listener. */
   submit(decide: Decide<unknown>): void {
-    this.execute(decide).catch((error: unknown) => {
+    this.record(decide).catch((error: unknown) => {
       if (!(error instanceof UnavailableError))
         this.parts.logger.error({ cause: (error as Error).stack }, 'a decision failed');
     });
@@ -155,10 +166,14 @@ export class Engine {
   async #load(): Promise<State | undefined> {
     const { signal } = this.#stopped;
     const state = new State();
+    // Refusing to start over one odd row would cost more than the row can.
+    const mismatches: string[] = [];
+    const report = (message: string): void => void (mismatches.length < MISMATCHES_LOGGED && mismatches.push(message));
     for await (const rows of this.parts.store.load()) {
       if (signal.aborted) break;
-      for (const row of rows) restoreRow(state, row);
+      for (const row of rows) restoreRow(state, row, report);
     }
+    for (const cause of mismatches) this.parts.logger.error({ cause }, 'a stored record may be misread');
     return signal.aborted ? undefined : state;
   }
 
@@ -186,15 +201,9 @@ export class Engine {
     this.#lease?.end(cause);
     logger.error({ cause }, 'not serving until the state is reloaded; workloads are not affected');
     this.#tell((listener) => listener.interrupted?.());
-    if (clock.monotonicMs() - this.#lastBreakMs > CALM_MS) this.#retryMs = FIRST_RETRY_MS;
+    if (clock.monotonicMs() - this.#lastBreakMs > CALM_MS) this.#backOff.reset();
     this.#lastBreakMs = clock.monotonicMs();
-    void this.#keepTrying(this.#backOff());
-  }
-
-  #backOff(): number {
-    const delayMs = this.#retryMs;
-    this.#retryMs = Math.min(delayMs * 2, LONGEST_RETRY_MS);
-    return delayMs;
+    void this.#keepTrying(this.#backOff.nextMs());
   }
 
   async #keepTrying(delayMs: number): Promise<void> {
@@ -207,7 +216,7 @@ export class Engine {
         const whyNot = `the server cannot use its store: ${messageOf(error)}`;
         if (whyNot !== this.#whyNot)
           this.parts.logger.warn({ cause: messageOf(error) }, 'the store cannot be used yet');
-        [this.#whyNot, delayMs] = [whyNot, this.#backOff()];
+        [this.#whyNot, delayMs] = [whyNot, this.#backOff.nextMs()];
       }
     }
   }

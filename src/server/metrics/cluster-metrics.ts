@@ -9,7 +9,7 @@ import { gauge, labelled } from '../../platform/metrics/exposition.js';
 const MIB = 2 ** 20;
 
 function serviceMetrics(state: State): string[] {
-  const statuses = [...apps.all(state).values()].map((app) => statusOf(state, app, 0, new Map()));
+  const statuses = [...apps.all(state).values()].map((app) => statusOf(state, app, 0));
   const services = statuses.flatMap(({ name: app, services }) =>
     services.map((service) => ({ labels: { app, service: service.name }, ...service })),
   );

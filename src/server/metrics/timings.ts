@@ -69,6 +69,7 @@ export class Timings {
     return (...first) => {
       const controller = make(...first);
       return {
+        queue: controller.queue,
         notice: (change, state) => controller.notice(change, state),
         dueAtNs: () => controller.dueAtNs?.(),
         step: (state, context) => {

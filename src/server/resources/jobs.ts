@@ -31,7 +31,7 @@ export interface Job {
 
 async function commit<Value>({ engine, signal }: Job, decide: Decide<Value>): Promise<Value> {
   signal.throwIfAborted();
-  return valueOf(await engine.execute(decide));
+  return valueOf(await engine.record(decide));
 }
 
 async function withPlugins<Result>(job: Job, use: (plugins: Plugins) => Promise<Result>): Promise<Result> {

@@ -6,7 +6,7 @@ import { answering, type Context, type Decision, refuse } from '../../decision.j
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { artifacts, artifactsOf } from '../artifacts.js';
-import { type App, apps, contentOf, goalOf, type Revision, valuesOf } from '../records.js';
+import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf } from '../records.js';
 import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
 import { beginDeploy } from './begin.js';
 import { differenceFromLive } from './difference.js';
@@ -60,8 +60,10 @@ export function applyManifest(
   const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
-  if (app.deploy?.preparing ?? needsPreparing(state, app, request)) {
-    return beginDeploy(state, app, { ...request, by, repeats: app.deploy ? app.deploy.repeats : true }, context);
+  if (isPreparing(app) || needsPreparing(state, app, request)) {
+    // The manifest is unchanged: this deploy exists only to bring the app's resources up to date.
+    const jobs = (app.deploy?.jobs ?? 'if-changed') === 'if-changed' ? 'if-changed' : 'run';
+    return beginDeploy(state, app, { ...request, by, jobs }, context);
   }
 
   const wanted = new Map(content.services.map(({ name, instances }) => [goalOf(app.lrps, name), instances]));

@@ -6,7 +6,17 @@ import { answering, type Context, type Decision, refuse, together } from '../../
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { processGuidFor } from '../process-guids.js';
-import { type App, goalOf, type Revision, type ServiceLrp, serviceOf, type Values, valuesOf } from '../records.js';
+import {
+  type App,
+  goalOf,
+  isPreparing,
+  type PreparingApp,
+  type Revision,
+  type ServiceLrp,
+  serviceOf,
+  type Values,
+  valuesOf,
+} from '../records.js';
 import { routeConflicts } from '../routes.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
 import { certificatesIn, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
@@ -20,7 +30,7 @@ import { saveApp } from './save.js';
 const DEFAULT_SURGE = 1;
 
 export function withCurrentInstances(app: App, content: Revision): Revision {
-  if (app.deploy?.preparing) return content;
+  if (isPreparing(app)) return content;
   const current = (service: Service): number => goalOf(app.lrps, service.name)?.instances ?? service.instances;
   return { ...content, services: content.services.map((service) => ({ ...service, instances: current(service) })) };
 }
@@ -45,7 +55,7 @@ export function obstaclesTo(state: State, app: App, { content, secrets }: Deploy
 }
 
 /** Each service keeps an LRP that already has its spec and values, or else gets a new one that has yet to start. */
-function lrpsFor(state: State, app: App, content: Revision, values: Values, { nowNs }: Context): ServiceLrp[] {
+function lrpsFor(state: State, app: PreparingApp, content: Revision, values: Values, { nowNs }: Context): ServiceLrp[] {
   const revision = app.revisions.at(-1)!.number;
   const kept = new Map<ServiceLrp, ServiceLrp>();
   const added: ServiceLrp[] = [];
@@ -57,7 +67,7 @@ function lrpsFor(state: State, app: App, content: Revision, values: Values, { no
       lrp.role !== 'outgoing' &&
       same(serviceOf(state, app, lrp).spec, spec) &&
       same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
-    const lrp = app.deploy?.restarts?.includes(name) ? undefined : app.lrps.findLast(fits);
+    const lrp = app.deploy.restarts.includes(name) ? undefined : app.lrps.findLast(fits);
     if (lrp) kept.set(lrp, { ...lrp, ...settings });
     else {
       const processGuid = processGuidFor({ app: app.name, name, revision }, nowNs);
@@ -79,23 +89,24 @@ function lrpsFor(state: State, app: App, content: Revision, values: Values, { no
 /** Ends the first phase: gives the deploying revision its addresses, values and LRPs. A text says why it cannot. */
 export function assignLrps(
   state: State,
-  before: App,
+  before: PreparingApp,
   content: Revision,
   secrets: Values,
   context: Context,
 ): { app: App; values: Values } | string {
-  const app = withPorts(state, before, content, context);
-  if (!app) return 'no port is left for a private address';
+  const ported = withPorts(state, before, content, context);
+  if (!ported) return 'no port is left for a private address';
+  const app = { ...before, ports: ported.ports };
   const { values, missing } = pinAll(state, app, content, secrets);
   if (missing.length > 0) return `there is no value for ${missing.join(', ')}`;
   const lrps = lrpsFor(state, app, content, values, context);
-  const { repeats, skipsJobs, done, runs } = app.deploy!;
-  const isIdle = repeats && !lrps.some(({ role }) => role === 'incoming');
+  const hasChanged = lrps.some(({ role }) => role === 'incoming');
+  const jobs = app.deploy.jobs === 'if-changed' ? (hasChanged ? 'run' : 'skip') : app.deploy.jobs;
   // Only now is it known which services get a new value from a resource.
   const last = app.revisions.at(-1)!;
   const renewed = lrps.filter(({ revision }) => revision === last.number).map(({ service }) => service);
   const revisions = app.revisions.with(-1, { ...last, changed: [...new Set([...last.changed, ...renewed])] });
-  return { app: { ...app, revisions, lrps, deploy: { done, runs, skipsJobs: isIdle ? true : skipsJobs } }, values };
+  return { app: { ...app, revisions, lrps, deploy: { phase: 'rolling', jobs, done: [], runs: [] } }, values };
 }
 
 function superseded(revision: RevisionStatus): RevisionStatus {
@@ -106,20 +117,20 @@ function superseded(revision: RevisionStatus): RevisionStatus {
 export function beginDeploy(state: State, before: App, request: DeployRequest, context: Context): Decision<Applied> {
   const obstacles = obstaclesTo(state, before, request);
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
-  const { content, secrets, by, cause, resources, ...how } = request;
+  const { content, secrets, by, cause, restarts = [], jobs = 'run' } = request;
   const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];
   const changes = differenceFromLive(state, before, content, secrets);
   const changed = changes
-    .filter(({ name, change }) => change !== 'unchanged' || how.restarts?.includes(name))
+    .filter(({ name, change }) => change !== 'unchanged' || restarts.includes(name))
     .map(({ name }) => name);
-  const preparing: App = {
+  const preparing: PreparingApp = {
     ...before,
     revisions: [
       ...before.revisions.map(superseded),
       { number, createdAt: time, state: 'deploying', by, cause, changed },
     ],
     lrps: before.lrps.map(({ started, ...lrp }) => lrp),
-    deploy: { ...how, preparing: true, done: [], runs: [] },
+    deploy: { phase: 'preparing', restarts, jobs },
   };
   const next = needsPreparing(state, before, request)
     ? { app: preparing, values: secrets }

@@ -4,51 +4,14 @@ import { type Job, same, type Service } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
 import { type App, contentOf, goalOf, type Revision, revisionIn, type Values, valuesOf } from '../records.js';
 import { valuesUsedBy } from '../values/values.js';
+import { type Field, fieldsOf } from './manifest-keys.js';
 
-/** By the key that the manifest has for it. `text` is left out of what must not be shown. */
-type Fields = Map<string, { value: unknown; text?: string }>;
+type Fields = Map<string, Field>;
 
-const size = (mb: number): string => `${mb}MB`;
-const duration = (ms: number): string => (ms % 1000 === 0 ? `${ms / 1000}s` : `${ms}ms`);
-
-function fieldsOf(work: Partial<Service & Job>, secrets: Values): Fields {
-  const { command, build, artifact, env = [], files = [], health, imageCredentials, ...spec } = work.spec ?? {};
-  const fields: Fields = new Map();
-  function add<Value>(key: string, value: Value | undefined, show?: (value: Value) => string): void {
-    if (value !== undefined) fields.set(key, { value, text: show?.(value) });
-  }
-  const rest: Partial<Service['spec']> = spec;
-  add('source', artifact, (sha256) => sha256.slice(0, 12));
-  add('image', rest.image, String);
-  add('image_credentials', imageCredentials);
-  add('stack', rest.stack, String);
-  add('build', build);
-  add('command', command);
-  add('instances', work.instances, String);
-  add('memory', rest.memoryMb, size);
-  add('disk', rest.diskMb, size);
-  add('cpu_weight', rest.cpuWeight, String);
-  add('user', rest.user, String);
-  add('port', rest.port, String);
-  add('health', health);
-  add('stop.signal', rest.stopSignal, String);
-  add('stop.timeout', rest.stopTimeoutMs, duration);
-  add('egress', rest.egress, (rules) => rules.map(({ to }) => to).join(', ') || 'none');
-  add('placement', rest.placement);
-  add('routes', work.routes, (routes) =>
-    routes.map((route) => ('tcp' in route ? `tcp ${route.tcp}` : route.host + (route.path ?? ''))).join(', '),
-  );
-  add('rollout', work.rollout);
-  add('after', work.after, (names) => names.join(', '));
-  add('schedule', work.schedule, ({ cron, timezone = 'UTC' }) => `${cron} (${timezone})`);
-  add('overlap', work.overlap, String);
-  add('timeout', work.timeoutMs, duration);
-  add('retries', work.retries, String);
-  for (const [name, path] of rest.volumes ?? []) add(`volumes.${name}`, path, String);
-  for (const [name, value] of env) add(`env.${name}`, value);
-  for (const [path, text] of files) add(`files.${path}`, text);
-  for (const [reference, value] of Object.entries(valuesUsedBy(work.spec, secrets))) add(reference, value);
-  return fields;
+/** The keys of a service or job, and the secrets that it refers to. */
+function comparedIn(work: Partial<Service & Job>, secrets: Values): Fields {
+  const used = Object.entries(valuesUsedBy(work.spec, secrets)).map(([key, value]) => ({ key, value }));
+  return new Map([...fieldsOf(work), ...used].map((field) => [field.key, field]));
 }
 
 function fieldChanges(before: Fields, after: Fields): FieldChange[] {
@@ -77,8 +40,8 @@ export function differenceFromLive(state: State, app: App, content: Revision, se
     const changes = after.map((work): WorkChange => {
       const [name, was] = [work.name, old.get(work.name)];
       old.delete(name);
-      if (!was) return { kind, name, change: 'added', fields: fieldChanges(new Map(), fieldsOf(work, secrets)) };
-      const fields = fieldChanges(fieldsOf(was, liveSecrets), fieldsOf(work, secrets));
+      if (!was) return { kind, name, change: 'added', fields: fieldChanges(new Map(), comparedIn(work, secrets)) };
+      const fields = fieldChanges(comparedIn(was, liveSecrets), comparedIn(work, secrets));
       const isScaled = fields.every(({ key }) => key === 'instances');
       return { kind, name, change: fields.length === 0 ? 'unchanged' : isScaled ? 'scaled' : 'changed', fields };
     });

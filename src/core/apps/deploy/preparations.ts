@@ -17,7 +17,7 @@ export interface Preparation {
   isNeeded(state: State, app: App, request: DeployRequest): boolean;
   /** Decided together with every new revision, needed or not. It may refuse the deploy. */
   begin(state: State, app: App, request: DeployRequest, context: Context): Decision;
-  /** Asked again whenever any document has changed, for as long as `app.deploy.preparing` is set. */
+  /** Asked again whenever any document has changed, for as long as the deploy is `preparing`. */
   readiness(state: State, app: App, revision: number): Readiness;
 }
 

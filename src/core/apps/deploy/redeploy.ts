@@ -22,13 +22,13 @@ export function rollBack(
     return refuse('ResourceNotFound', `${name} has ${lack}. skep history ${name} lists those that are kept.`);
   }
   // An old migration may not know today's data, and must not stand in the way of going back.
-  const skipsJobs = target.state === 'live' || target.state === 'replaced' ? true : undefined;
+  const jobs = target.state === 'live' || target.state === 'replaced' ? 'skip' : 'run';
   const content = withCurrentInstances(app, contentOf(state, app, target));
   const secrets = onlySecrets(valuesOf(state, app, target.number));
   return beginDeploy(
     state,
     app,
-    { content, secrets, skipsJobs, by, cause: `rollback to revision ${target.number}` },
+    { content, secrets, jobs, by, cause: `rollback to revision ${target.number}` },
     context,
   );
 }
@@ -51,5 +51,5 @@ export function restart(
   if (names.length === 0) return refuse('InvalidRequest', `${name} has no services`);
   const secrets = onlySecrets(valuesOf(state, app, live.number));
   const [restarts, cause] = service === undefined ? [names, 'restart'] : [[service], `restart of ${service}`];
-  return beginDeploy(state, app, { content, secrets, restarts, skipsJobs: true, by, cause }, context);
+  return beginDeploy(state, app, { content, secrets, restarts, jobs: 'skip', by, cause }, context);
 }

@@ -1,7 +1,7 @@
 import { accept, type Context, type Decision, inSlices, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { stopRun } from '../jobs/runs.js';
-import { apps, noSuchApp, runs, type ServiceLrp } from '../records.js';
+import { apps, noSuchApp, type ServiceLrp, unfinishedRunsOfApp } from '../records.js';
 import { markUnwanted } from '../resources/deploy.js';
 import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js';
 import { saveApp } from './save.js';
@@ -11,13 +11,9 @@ export function remove(state: State, name: string, context: Context): Decision {
   const app = apps.get(state, name);
   if (!app) return noSuchApp(state, name);
   const lrps = app.lrps.map((lrp): ServiceLrp => ({ ...lrp, role: 'outgoing', count: 0 }));
-  const unfinished = [...runs.all(state).values()].filter((run) => run.app === name && !run.endedAt);
   return together([
     saveApp(state, { ...app, revisions: [], lrps, deploy: undefined }, context),
-    inSlices(
-      unfinished.map(({ id }) => id),
-      stopRun,
-    )(state, context),
+    inSlices([...unfinishedRunsOfApp(state, name).keys()], stopRun)(state, context),
   ]);
 }
 

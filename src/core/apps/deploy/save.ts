@@ -13,6 +13,8 @@ import {
   apps,
   contentOf,
   crashes,
+  isPreparing,
+  isRolling,
   pinnedValues,
   type Revision,
   revisionIn,
@@ -65,9 +67,12 @@ function matchLrp(state: State, app: App, lrp: ServiceLrp, service: () => Servic
 /** A job that has yet to start for a deploy that is over. One that runs is left to finish. */
 function pointlessRuns(state: State, before: App | undefined, after: App, context: Context): Decision[] {
   // A removal stops every run itself.
-  if (!before?.deploy || after.revisions.length === 0) return [];
+  if (!before || !isRolling(before) || after.revisions.length === 0) return [];
   return before.deploy.runs.flatMap(([job, id]) => {
-    const run = after.deploy?.runs.some(([, kept]) => kept === id) ? undefined : deployRunOf(state, before, job);
+    const run =
+      isRolling(after) && after.deploy.runs.some(([, kept]) => kept === id)
+        ? undefined
+        : deployRunOf(state, before, job);
     return run?.state === 'waiting' ? stopRun(state, run.id, context) : [];
   });
 }
@@ -105,8 +110,7 @@ export function saveApp(
   const live = contentOf(state, app, revisionIn(app, 'live'));
   const deploying = added.content ?? contentOf(state, app, revisionIn(app, 'deploying'));
   const serviceFor = (lrp: ServiceLrp): Service => {
-    if (lrp.role === 'outgoing' || (lrp.role === 'incoming' && app.deploy?.preparing))
-      return serviceOf(state, app, lrp);
+    if (lrp.role === 'outgoing' || (lrp.role === 'incoming' && isPreparing(app))) return serviceOf(state, app, lrp);
     return (lrp.role === 'serving' ? live : deploying).services.find(({ name }) => name === lrp.service)!;
   };
   return together([

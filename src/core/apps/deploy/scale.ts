@@ -2,7 +2,7 @@ import { answering, type Context, type Decision, refuse } from '../../decision.j
 import { noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { apps, noSuchApp, noSuchWork } from '../records.js';
+import { apps, isPreparing, noSuchApp, noSuchWork } from '../records.js';
 import { saveApp } from './save.js';
 
 /** During a deploy this scales both revisions, so that the number holds whichever of them stays. */
@@ -17,7 +17,7 @@ export function scale(
   const own = desired.filter((lrp) => lrp.service === service);
   const newest = own.at(-1);
   if (!newest) return noSuchWork(name, 'running service', service, [...new Set(desired.map((lrp) => lrp.service))]);
-  if (app.deploy?.preparing) return refuse('ResourceConflict', `${name} is preparing a deploy. Scale it after that.`);
+  if (isPreparing(app)) return refuse('ResourceConflict', `${name} is preparing a deploy. Scale it after that.`);
   if (instances > 1 && own.some(({ hasVolumes }) => hasVolumes)) {
     return refuse('InvalidRequest', `${name}/${service} has volumes, so it cannot have more than one instance`);
   }

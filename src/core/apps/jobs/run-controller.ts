@@ -1,10 +1,10 @@
 import { Task_State } from '../../../model/schemas.js';
-import { Alarms } from '../../alarms.js';
 import type { Controller } from '../../controller.js';
 import { accept, type Change, type Context, type Decision, SLICE, together } from '../../decision.js';
 import { holds, isHeld } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
-import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { hasWaited, isoTime, nsOf } from '../../time.js';
+import { WorkQueue } from '../../work-queue.js';
 import { runs, type StoredRun } from '../records.js';
 import { endRun, startRetry } from './runs.js';
 
@@ -30,9 +30,10 @@ function follow(state: State, run: StoredRun, lastLines: string[] | undefined, c
 
 /** Copies what becomes of each run's task into the run, which outlives it, retries it, and forgets the oldest. */
 export class RunController implements Controller {
-  /** With the last lines of those that have just ended. */
-  readonly #changed = new Map<string, string[] | undefined>();
-  readonly #retries = new Alarms();
+  /** By the id of a run. */
+  readonly queue = new WorkQueue('runs');
+  /** Of runs whose task has just ended. */
+  readonly #lastLines = new Map<string, string[]>();
   /** In the order of their ending, of all and of each APP/NAME. */
   readonly #ended = new Set<string>();
   readonly #endedOf = new Map<string, Set<string>>();
@@ -47,51 +48,46 @@ export class RunController implements Controller {
   notice(change: Change, state: State): void {
     if (change.kind === 'task') {
       const { taskGuid } = (change.after ?? change.before)!;
-      if (runs.get(state, taskGuid))
-        this.#changed.set(taskGuid, change.outcome?.lastLines ?? this.#changed.get(taskGuid));
+      if (!runs.get(state, taskGuid)) return;
+      if (change.outcome && !runs.get(state, taskGuid)!.endedAt)
+        this.#lastLines.set(taskGuid, change.outcome.lastLines);
+      this.queue.add(taskGuid);
     } else if (runs.owns(change)) {
       if (!change.after) this.#forget(change.before!);
       else if (change.after.endedAt) this.#remember(change.after);
-      else if (change.after.startsAt) this.#changed.set(change.key, undefined);
+      else if (change.after.startsAt) this.queue.add(change.key);
     } else if (holds.owns(change)) {
       this.#lookAtUnfinished(state);
     }
   }
 
   step(state: State, context: Context): Decision | undefined {
-    for (const id of this.#retries.takeDue(context.nowNs)) this.#changed.set(id, undefined);
-    const decisions: Decision[] = [];
-    for (const [id, lastLines] of this.#changed) {
-      if (decisions.length >= SLICE) break;
-      this.#changed.delete(id);
-      const run = runs.get(state, id);
-      if (!run || run.endedAt) continue;
-      const decision = run.startsAt ? this.#retry(state, run, context) : follow(state, run, lastLines, context);
-      if (decision?.ok && decision.changes.length > 0) decisions.push(decision);
-    }
-    for (const id of this.#surplus) decisions.push(accept([runs.put(state, id, undefined)]));
-    this.#surplus.clear();
-    return decisions.length > 0 ? together(decisions) : undefined;
+    const ids = this.queue.take(context.nowNs, SLICE);
+    return ids.length > 0 ? together(ids.flatMap((id) => this.#decide(state, id, context) ?? [])) : undefined;
   }
 
-  dueAtNs(): bigint | undefined {
-    return this.#retries.firstNs;
+  #decide(state: State, id: string, context: Context): Decision | undefined {
+    const run = runs.get(state, id);
+    if (run && this.#surplus.has(id)) return accept([runs.put(state, id, undefined)]);
+    if (!run || run.endedAt) return undefined;
+    return run.startsAt ? this.#retry(state, run, context) : follow(state, run, this.#lastLines.get(id), context);
   }
 
   #retry(state: State, run: StoredRun, context: Context): Decision | undefined {
-    const atNs = BigInt(Date.parse(run.startsAt!)) * MILLISECOND_NS;
     // A store that went back in time may have forgotten that it started.
     if (isHeld(state)) return undefined;
-    if (atNs <= context.nowNs) return startRetry(state, run, context);
-    this.#retries.set(run.id, atNs);
+    const [sinceNs, atNs] = [nsOf(run.createdAt), nsOf(run.startsAt!)];
+    if (hasWaited(sinceNs, atNs - sinceNs, context.nowNs)) return startRetry(state, run, context);
+    this.queue.wakeAt(run.id, atNs);
     return undefined;
   }
 
   #lookAtUnfinished(state: State): void {
-    for (const { id, endedAt } of runs.all(state).values()) if (!endedAt) this.#changed.set(id, this.#changed.get(id));
+    for (const { id, endedAt } of runs.all(state).values()) if (!endedAt) this.queue.add(id);
   }
 
   #remember({ id, app, name }: StoredRun): void {
+    this.#lastLines.delete(id);
     const lists: [Set<string>, number][] = [[this.#ended, KEPT_RUNS]];
     if (app) {
       const key = `${app}/${name}`;
@@ -103,11 +99,13 @@ export class RunController implements Controller {
       const oldest = ids.values().next().value!;
       ids.delete(oldest);
       this.#surplus.add(oldest);
+      this.queue.add(oldest);
     }
   }
 
   #forget({ id, app, name }: StoredRun): void {
     this.#ended.delete(id);
+    this.#surplus.delete(id);
     const own = this.#endedOf.get(`${app}/${name}`);
     own?.delete(id);
     if (own?.size === 0) this.#endedOf.delete(`${app}/${name}`);

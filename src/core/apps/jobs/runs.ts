@@ -13,11 +13,15 @@ import {
   apps,
   contentOf,
   currentRevision,
+  isPreparing,
+  isRolling,
   noSuchApp,
   noSuchWork,
   pinnedValues,
   revisionIn,
   runs,
+  runsOfApp,
+  runsOfJob,
   type StoredRun,
   type Values,
   valuesOf,
@@ -51,22 +55,31 @@ export function noSuchRun(id: string): Refused {
 }
 
 /** The last attempt so far of a job's run in the app's deploy. */
-export function deployRunOf(state: State, { deploy }: App, job: string): StoredRun | undefined {
-  let run = runs.get(state, deploy?.runs.find(([name]) => name === job)?.[1] ?? '');
+export function deployRunOf(state: State, app: App, job: string): StoredRun | undefined {
+  if (!isRolling(app)) return undefined;
+  let run = runs.get(state, app.deploy.runs.find(([name]) => name === job)?.[1] ?? '');
   while (run?.retriedAs) run = runs.get(state, run.retriedAs);
   return run;
 }
 
 /** The runs of an app, or of one of its jobs, the newest first. Those of an earlier app of its name are not its own. */
 export function runsOf(state: State, app: App, name: string | undefined, limit: number): Run[] {
-  const own = [...runs.all(state).values()].filter(
-    (run) => run.app === app.name && (name ?? run.name) === run.name && run.createdAt >= app.createdAt,
-  );
-  return own
+  const named = name === undefined ? runsOfApp(state, app.name) : runsOfJob(state, `${app.name}/${name}`);
+  return [...named.values()]
+    .filter(({ createdAt }) => createdAt >= app.createdAt)
     .reverse()
     .sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
     .slice(0, limit)
     .map(publicRun);
+}
+
+/** The newest run of a job that was not skipped. */
+export function lastRunOf(state: State, app: App, name: string): StoredRun | undefined {
+  let last: StoredRun | undefined;
+  for (const run of runsOfJob(state, `${app.name}/${name}`).values()) {
+    if (run.state !== 'skipped' && run.createdAt >= (last ?? app).createdAt) last = run;
+  }
+  return last;
 }
 
 function keepValues(state: State, id: string, values: Values | undefined): Decision {
@@ -153,7 +166,7 @@ export function beginRun(state: State, request: RunRequest, context: Context): D
     return newRun(state, origin, { spec: { command, env: [], files: [] }, attached }, {}, context);
   }
   const app = apps.get(state, request.app);
-  const revision = app && ((app.deploy?.preparing && revisionIn(app, 'live')) ?? currentRevision(app));
+  const revision = app && ((isPreparing(app) ? revisionIn(app, 'live') : undefined) ?? currentRevision(app));
   if (!app || !revision) return noSuchApp(state, request.app);
   const job = choose(state, app, revision, request);
   if ('error' in job) return job;

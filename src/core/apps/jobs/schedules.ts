@@ -1,15 +1,16 @@
 // A job's times, and the runs that they start. The run and the time that it uses up are committed together, so no
 // restart or failover repeats one or loses one.
-import type { Missed } from '../../../api/apps/runs.js';
-import { type Schedule, timesOf } from '../../../manifest/cron.js';
-import { type Job, same } from '../../../manifest/manifest.js';
+import * as z from 'zod';
+import { missed } from '../../../api/apps/runs.js';
+import { timesOf } from '../../../manifest/cron.js';
+import { type Job, jobSchedule, same } from '../../../manifest/manifest.js';
 import { accept, type Context, type Decision, together } from '../../decision.js';
 import { currentHold } from '../../hold/hold.js';
 import { noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
 import { isoTime, MILLISECOND_NS } from '../../time.js';
-import { type App, apps, contentOf, revisionIn, runs } from '../records.js';
+import { type App, apps, contentOf, revisionIn, runs, unfinishedRunsOfJob } from '../records.js';
 import { newJobRun } from './runs.js';
 
 /** A single time that is noticed later than this was missed. */
@@ -18,23 +19,22 @@ const MAX_COUNTED = 1000;
 const MAX_QUEUED = 10;
 const MAX_OVERLAPPING = 100;
 
-interface Due {
-  readonly scheduledFor: string;
-  readonly missed?: Missed;
-}
+const dueTime = z.object({ scheduledFor: z.string(), missed: missed.optional() });
+type Due = Readonly<z.infer<typeof dueTime>>;
 
-export interface Timetable {
-  readonly job: string;
-  readonly schedule: Schedule;
-  readonly nextMs?: number;
+const timetable = z.object({
+  job: z.string(),
+  schedule: jobSchedule,
+  nextMs: z.number().optional(),
   /** Times that wait for an earlier run to end. */
-  readonly queued: readonly Due[];
+  queued: z.array(dueTime).readonly(),
   /** What the last downtime passed over. */
-  readonly missed?: Missed;
-}
+  missed: missed.optional(),
+});
+export type Timetable = Readonly<z.infer<typeof timetable>>;
 
 /** By app, for the scheduled jobs of its live revision. */
-export const timetables = new Table<readonly Timetable[]>('app-timetables');
+export const timetables = new Table<readonly Timetable[]>('app-timetables', z.array(timetable));
 
 const iso = (ms: number): string => new Date(ms).toISOString();
 
@@ -97,15 +97,9 @@ function skip(state: State, app: App, job: Job, due: Due, context: Context): Dec
   );
 }
 
-function keepJob(
-  state: State,
-  app: App,
-  job: Job,
-  table: Timetable,
-  active: number,
-  context: Context,
-): [Timetable, Decision?] {
+function keepJob(state: State, app: App, job: Job, table: Timetable, context: Context): [Timetable, Decision?] {
   const nowMs = Number(context.nowNs / MILLISECOND_NS);
+  const active = unfinishedRunsOfJob(state, `${app.name}/${job.name}`).size;
   const [first, ...queued] = table.queued;
   if (first && active === 0 && !currentHold(state))
     return [{ ...table, queued }, start(state, app, job, first, context)];
@@ -116,20 +110,15 @@ function keepJob(
   return [rest, skip(state, app, job, due, context)];
 }
 
-/** Starts what is due, and follows the app's live revision. `activeOf` counts a job's unfinished runs. */
-export function keepSchedules(
-  state: State,
-  name: string,
-  activeOf: (job: string) => number,
-  context: Context,
-): Decision | undefined {
+/** Starts what is due, and follows the app's live revision. */
+export function keepSchedules(state: State, name: string, context: Context): Decision | undefined {
   const app = apps.get(state, name);
   const before = timetables.get(state, name) ?? [];
   const jobs = app ? contentOf(state, app, revisionIn(app, 'live')).jobs.filter(({ schedule }) => schedule) : [];
   const results = jobs.map((job): [Timetable, Decision?] => {
     const schedule = job.schedule!;
     const known = before.find((table) => table.job === job.name && same(table.schedule, schedule));
-    if (known) return keepJob(state, app!, job, known, activeOf(job.name), context);
+    if (known) return keepJob(state, app!, job, known, context);
     return [{ job: job.name, schedule, nextMs: timesOf(schedule)(Number(context.nowNs / MILLISECOND_NS)), queued: [] }];
   });
   const after = results.map(([table]) => table);

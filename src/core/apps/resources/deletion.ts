@@ -4,7 +4,15 @@ import { accept, answering, type Context, type Decision } from '../../decision.j
 import { isHeld } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { activeContents, type App, apps, pinnedValues, revisionKey, revisions, runs } from '../records.js';
+import {
+  activeContents,
+  type App,
+  apps,
+  pinnedValues,
+  revisionKey,
+  revisions,
+  unfinishedRunsOfApp,
+} from '../records.js';
 import { resourceKey, type ResourceRecord, resources, resourcesOf } from './records.js';
 
 /** The resources that an active revision declares, or that a process has attributes of. Undefined if it may be any. */
@@ -13,7 +21,7 @@ function namesInUse(state: State, app: App): string[] | undefined {
   // Instances that are stopping may outlast the record of their revision.
   if (contents.includes(undefined)) return undefined;
   const specs = app.lrps.map(({ service }, at) => contents[at]!.services.find(({ name }) => name === service)?.spec);
-  const unfinished = [...runs.all(state).values()].filter((run) => run.app === app.name && !run.endedAt);
+  const unfinished = [...unfinishedRunsOfApp(state, app.name).values()];
   const references = [
     ...referencesIn(specs),
     ...unfinished.flatMap(({ id }) => Object.keys(pinnedValues.get(state, id) ?? {})),

@@ -1,62 +1,67 @@
 // What is stored about resources. Like every durable table, these are encrypted in the store.
-import type { ResourceStatus } from '../../../api/resources.js';
-import type { Declarations } from '../../../manifest/declarations.js';
+import * as z from 'zod';
+import { resourceStatus, type ResourceStatus } from '../../../api/resources.js';
+import { resourceDeclarations } from '../../../manifest/declarations.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
 
 export type Stage = Exclude<ResourceStatus['state'], 'unwanted'>;
 
-/** A provider as it was last set up, which is how it is started to delete what has left the manifest. */
-export interface ProviderSetup {
-  readonly name: string;
-  readonly constraint?: string;
-  /** With the values of its references. */
-  readonly config: Readonly<Record<string, unknown>>;
-}
+const names = z.array(z.string()).readonly();
 
-export interface ResourceRecord {
-  readonly app: string;
-  readonly name: string;
-  readonly type: string;
-  readonly provider: ProviderSetup;
-  readonly providerVersion?: string;
+/** A provider as it was last set up, which is how it is started to delete what has left the manifest. */
+const providerSetup = z.object({
+  name: z.string(),
+  constraint: z.string().optional(),
+  /** With the values of its references. */
+  config: z.record(z.string(), z.unknown()).readonly(),
+});
+export type ProviderSetup = Readonly<z.infer<typeof providerSetup>>;
+
+const resourceRecord = z.object({
+  app: z.string(),
+  name: z.string(),
+  type: z.string(),
+  provider: providerSetup,
+  providerVersion: z.string().optional(),
   /** The plugin host's record of the object, which has a format version of its own. Null if none is known to exist. */
-  readonly object: object | null;
+  object: z.custom<object | null>((value) => typeof value === 'object'),
   /** The attributes of no fixed type, which the object holds as `{ type, value }`. */
-  readonly dynamic?: readonly string[];
-  readonly dependsOn: readonly string[];
+  dynamic: names.optional(),
+  dependsOn: names,
   /** The attributes that were written out in the manifest, which are the only ones that a plan shows. */
-  readonly written: readonly string[];
+  written: names,
   /** A stage of change is committed before the provider is called, so one that a server loads was interrupted. */
-  readonly stage: Stage;
-  readonly since: string;
-  readonly problem?: string;
+  stage: resourceStatus.shape.state.exclude(['unwanted']),
+  since: z.string(),
+  problem: z.string().optional(),
   /** Its delete has been confirmed. One that was tried is not `due` again by itself. */
-  readonly unwanted?: { readonly due: boolean };
-}
+  unwanted: z.object({ due: z.boolean() }).optional(),
+});
+export type ResourceRecord = Readonly<z.infer<typeof resourceRecord>>;
 
 /** The work on an app's resources that its last apply asked for. */
-export interface ResourceDeploy {
-  readonly id: string;
-  readonly declarations: Declarations;
+const resourceDeploy = z.object({
+  id: z.string(),
+  declarations: resourceDeclarations,
   /** The resources that may be replaced. */
-  readonly confirmed: readonly string[];
-  readonly state: 'pending' | 'done' | 'failed';
-  readonly failure?: string;
-}
+  confirmed: names,
+  state: z.enum(['pending', 'done', 'failed']),
+  failure: z.string().optional(),
+});
+export type ResourceDeploy = Readonly<z.infer<typeof resourceDeploy>>;
 
-export const resources = new Table<ResourceRecord>('app-resource');
+export const resources = new Table<ResourceRecord>('app-resource', resourceRecord);
+const resourcesOfApp = resources.index(({ app }) => app);
 /** By app. */
-export const resourceDeploys = new Table<ResourceDeploy>('app-resource-deploy');
+export const resourceDeploys = new Table<ResourceDeploy>('app-resource-deploy', resourceDeploy);
 
 export function resourceKey(app: string, name: string): string {
   return `${app}/${name}`;
 }
 
 export function resourcesOf(state: State, app: string): ResourceRecord[] {
-  return [...resources.all(state).values()]
-    .filter((record) => record.app === app)
-    .sort((one, other) => (one.name < other.name ? -1 : 1));
+  return [...resourcesOfApp(state, app).values()].sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
 export function isChanging({ stage }: ResourceRecord): boolean {

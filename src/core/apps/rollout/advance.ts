@@ -11,11 +11,15 @@ import {
   type App,
   contentOf,
   goalOf,
+  isPreparing,
+  isRolling,
   lrpsByService,
+  type PreparingApp,
   revisionIn,
-  runs,
+  type RollingApp,
   type ServiceLrp,
   serviceOf,
+  unfinishedRunsOfJob,
   valuesOf,
 } from '../records.js';
 import { completed, failed } from './endings.js';
@@ -61,7 +65,7 @@ function rollAll(state: State, app: App, { nowNs }: Context): { rolled: App; rol
   return { rolled: counts.size > 0 ? { ...app, lrps } : app, rolls };
 }
 
-function prepare(state: State, app: App, context: Context): Outlook {
+function prepare(state: State, app: PreparingApp, context: Context): Outlook {
   const revision = revisionIn(app, 'deploying')!;
   const readiness = readinessOf(state, app, revision.number);
   if (readiness.kind === 'waiting') return { isBlocked: true };
@@ -73,14 +77,14 @@ function prepare(state: State, app: App, context: Context): Outlook {
   return { decision: saveApp(state, next.app, context, { values: next.values }) };
 }
 
-function withDone(app: App, names: readonly string[]): App {
-  return { ...app, deploy: { ...app.deploy!, done: [...app.deploy!.done, ...names] } };
+function withDone(app: RollingApp, names: readonly string[]): App {
+  return { ...app, deploy: { ...app.deploy, done: [...app.deploy.done, ...names] } };
 }
 
-function advanceJob(state: State, app: App, job: Job, context: Context): Decision | undefined {
-  const deploy = app.deploy!;
+function advanceJob(state: State, app: RollingApp, job: Job, context: Context): Decision | undefined {
+  const { deploy } = app;
   const run = deployRunOf(state, app, job.name);
-  if (deploy.skipsJobs ?? run?.state === 'succeeded') return saveApp(state, withDone(app, [job.name]), context);
+  if (deploy.jobs === 'skip' || run?.state === 'succeeded') return saveApp(state, withDone(app, [job.name]), context);
   if (run?.endedAt) {
     const reason = `the job ${job.name} ${run.state === 'failed' ? `failed: ${run.reason}` : 'was cancelled'}`;
     return saveApp(state, failed(app, { reason, culprit: job.name, run: run.id }), context);
@@ -88,10 +92,8 @@ function advanceJob(state: State, app: App, job: Job, context: Context): Decisio
   const revision = revisionIn(app, 'deploying')!;
   if (run ?? unknownTo(state, job, valuesOf(state, app, revision.number)).length > 0) return undefined;
   // The migration of a superseded revision is left to finish, and two must not run at once.
-  for (const other of runs.all(state).values()) {
-    if (!other.endedAt && other.trigger === 'deploy' && other.app === app.name && other.name === job.name)
-      return undefined;
-  }
+  const others = [...unfinishedRunsOfJob(state, `${app.name}/${job.name}`).values()];
+  if (others.some(({ trigger }) => trigger === 'deploy')) return undefined;
   const id = context.newGuid();
   return together([
     saveApp(state, { ...app, deploy: { ...deploy, runs: [...deploy.runs, [job.name, id]] } }, context),
@@ -99,7 +101,7 @@ function advanceJob(state: State, app: App, job: Job, context: Context): Decisio
   ]);
 }
 
-function advanceDeploy(state: State, app: App, rolls: ReadonlyMap<string, Roll>, context: Context): Outlook {
+function advanceDeploy(state: State, app: RollingApp, rolls: ReadonlyMap<string, Roll>, context: Context): Outlook {
   const revision = revisionIn(app, 'deploying')!;
   const [content, values] = [contentOf(state, app, revision), valuesOf(state, app, revision.number)];
   const unfinished = unfinishedIn(app, content);
@@ -136,15 +138,15 @@ function advanceDeploy(state: State, app: App, rolls: ReadonlyMap<string, Roll>,
   // A job has its own timeout.
   const isWorking = jobs.some(({ name }) => deployRunOf(state, app, name)?.state === 'running');
   const proven = app.lrps.reduce((sum, lrp) => sum + (lrp.started ? rolls.get(lrp.service)!.proven : 0), 0);
-  return { isBlocked: unknown.size > 0, progress: isWorking ? undefined : app.deploy!.done.length + proven };
+  return { isBlocked: unknown.size > 0, progress: isWorking ? undefined : app.deploy.done.length + proven };
 }
 
 export function advance(state: State, app: App, context: Context): Outlook {
   const { rolled, rolls } = rollAll(state, app, context);
   const decision = saveApp(state, rolled, context);
   if (!decision.ok || decision.changes.length > 0) return { decision };
-  if (!app.deploy) return {};
-  if (app.deploy.preparing) return prepare(state, app, context);
+  if (isPreparing(app)) return prepare(state, app, context);
+  if (!isRolling(app)) return {};
   const outlook = advanceDeploy(state, app, rolls, context);
   const [wakeAtNs] = [...rolls.values()].flatMap(({ nextAtNs }) => nextAtNs ?? []).sort((a, b) => Number(a - b));
   return wakeAtNs === undefined ? outlook : { ...outlook, wakeAtNs, progress: undefined };

@@ -1,5 +1,4 @@
 import type { Crash } from '../../../api/apps/status.js';
-import { Alarms } from '../../alarms.js';
 import type { Controller } from '../../controller.js';
 import {
   accept,
@@ -12,9 +11,10 @@ import {
 import { holds } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
 import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { WorkQueue } from '../../work-queue.js';
 import { saveApp } from '../deploy/save.js';
 import { ownerOf } from '../process-guids.js';
-import { type App, apps, crashes, runs } from '../records.js';
+import { type App, apps, crashes, isPreparing, runs } from '../records.js';
 import { advance } from './advance.js';
 import { deadlineOf } from './deadline.js';
 import { failed } from './endings.js';
@@ -29,17 +29,17 @@ function crashIn({ index, before, after, crash }: SlotChange, service: string): 
 
 /** Carries deploys out, records crashes, and puts back an app's LRPs if they are changed through the BBS API. */
 export class RolloutController implements Controller {
-  readonly #changedApps = new Set<string>();
+  /** By app. */
+  readonly queue = new WorkQueue('rollouts');
   /** Apps that wait for something that any document might bring. */
   readonly #blockedApps = new Set<string>();
-  /** The latest crash of each process guid that is not yet stored. */
-  readonly #crashes = new Map<string, Crash>();
-  readonly #alarms = new Alarms();
+  /** By app, the latest crash of each process guid that is not yet stored. */
+  readonly #crashes = new Map<string, Map<string, Crash>>();
   /** The furthest that each deploy has got. It is not stored, so the time without a server counts against none. */
   readonly #furthest = new Map<string, { revision: number; progress: number; atNs: bigint }>();
 
   constructor(state: State) {
-    for (const name of apps.all(state).keys()) this.#changedApps.add(name);
+    for (const name of apps.all(state).keys()) this.queue.add(name);
   }
 
   notice(change: Change, state: State): void {
@@ -48,52 +48,50 @@ export class RolloutController implements Controller {
     const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
     const owner = ownerOf(processGuid);
     if (!owner || !apps.get(state, owner.app)) return;
-    this.#changedApps.add(owner.app);
-    if (change.kind === 'slot' && change.crash) this.#crashes.set(processGuid, crashIn(change, owner.name));
+    this.queue.add(owner.app);
+    if (change.kind !== 'slot' || !change.crash) return;
+    const known = this.#crashes.get(owner.app) ?? new Map<string, Crash>();
+    this.#crashes.set(owner.app, known.set(processGuid, crashIn(change, owner.name)));
   }
 
   step(state: State, context: Context): Decision | undefined {
-    for (const [processGuid, crash] of this.#crashes) {
-      this.#crashes.delete(processGuid);
-      const app = apps.get(state, ownerOf(processGuid)!.app);
-      const role = app?.lrps.find((lrp) => lrp.processGuid === processGuid)?.role;
-      if (role === 'serving') return accept([crashes.put(state, processGuid, crash)]);
-      // What is incoming while a revision is prepared belongs to the one before.
-      if (role === 'incoming' && !app!.deploy?.preparing) return saveApp(state, failed(app!, { crash }), context);
-    }
-    for (const name of this.#alarms.takeDue(context.nowNs)) this.#changedApps.add(name);
-    for (const name of this.#changedApps) {
-      this.#changedApps.delete(name);
+    return this.queue.decideNext(context, (name) => {
       this.#blockedApps.delete(name);
       const app = apps.get(state, name);
       if (!app?.deploy) this.#furthest.delete(name);
-      const decision = app && this.#decideFor(state, app, context);
-      if (decision) return decision;
+      const decision = this.#recordCrash(state, name, context) ?? (app && this.#decideFor(state, app, context));
+      // It may have more to do, and not every decision changes its document.
+      if (decision) this.queue.add(name);
+      return decision;
+    });
+  }
+
+  #recordCrash(state: State, name: string, context: Context): Decision | undefined {
+    const [app, noticed] = [apps.get(state, name), this.#crashes.get(name)];
+    for (const [processGuid, crash] of noticed ?? []) {
+      noticed!.delete(processGuid);
+      const role = app?.lrps.find((lrp) => lrp.processGuid === processGuid)?.role;
+      if (role === 'serving') return accept([crashes.put(state, processGuid, crash)]);
+      // What is incoming while a revision is prepared belongs to the one before.
+      if (role === 'incoming' && !isPreparing(app!)) return saveApp(state, failed(app!, { crash }), context);
     }
+    this.#crashes.delete(name);
     return undefined;
   }
 
-  dueAtNs(): bigint | undefined {
-    return this.#alarms.firstNs;
-  }
-
   #noticeDocument(change: DocumentChange, state: State): void {
-    for (const name of this.#blockedApps) this.#changedApps.add(name);
+    for (const name of this.#blockedApps) this.queue.add(name);
     this.#blockedApps.clear();
-    if (change.table === apps) this.#changedApps.add(change.key);
-    if (change.table === holds) for (const name of apps.all(state).keys()) this.#changedApps.add(name);
-    if (runs.owns(change) && change.after?.trigger === 'deploy') this.#changedApps.add(change.after.app!);
+    if (change.table === apps) this.queue.add(change.key);
+    if (change.table === holds) for (const name of apps.all(state).keys()) this.queue.add(name);
+    if (runs.owns(change) && change.after?.trigger === 'deploy') this.queue.add(change.after.app!);
   }
 
   #decideFor(state: State, app: App, context: Context): Decision | undefined {
     const { decision, wakeAtNs, isBlocked, progress } = isPaused(state, app) ? {} : advance(state, app, context);
-    if (decision) {
-      // It may have more to do, and not every decision changes its document.
-      if (decision.ok) this.#changedApps.add(app.name);
-      return decision;
-    }
+    if (decision) return decision;
     if (isBlocked) this.#blockedApps.add(app.name);
-    this.#alarms.set(app.name, wakeAtNs);
+    this.queue.wakeAt(app.name, wakeAtNs);
     const deadline = progress === undefined ? undefined : deadlineOf(state, app);
     if (progress === undefined || !deadline) return void this.#furthest.delete(app.name);
 
@@ -103,7 +101,7 @@ export class RolloutController implements Controller {
     this.#furthest.set(app.name, furthest);
     const overdueAtNs = furthest.atNs + BigInt(deadline.ms) * MILLISECOND_NS;
     if (overdueAtNs <= context.nowNs) return saveApp(state, failed(app, deadline.failure()), context);
-    this.#alarms.set(app.name, overdueAtNs);
+    this.queue.wakeAt(app.name, overdueAtNs);
     return undefined;
   }
 }

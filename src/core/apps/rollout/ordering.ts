@@ -6,8 +6,13 @@ import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import { needsOf } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
-import type { App, Revision, Values } from '../records.js';
+import { type App, isRolling, type Revision, type Values } from '../records.js';
 import { resolveValue, valuesUsedBy } from '../values/values.js';
+
+/** The jobs that have succeeded and the services that have been healthy. */
+export function doneIn(app: App): readonly string[] {
+  return isRolling(app) ? app.deploy.done : [];
+}
 
 /** The services that are being replaced, and whatever any service comes after, unless it is done. */
 export function unfinishedIn(app: App, content: Revision): { services: Service[]; jobs: Job[] } {
@@ -18,14 +23,14 @@ export function unfinishedIn(app: App, content: Revision): { services: Service[]
     ...content.services.flatMap(({ after = [] }) => after),
   ]);
   for (const name of needed) for (const earlier of afters.get(name) ?? []) needed.add(earlier);
-  for (const name of app.deploy?.done ?? []) needed.delete(name);
+  for (const name of doneIn(app)) needed.delete(name);
   const isNeeded = ({ name }: Work): boolean => needed.has(name);
   return { services: content.services.filter(isNeeded), jobs: content.jobs.filter(isNeeded) };
 }
 
 /** Those that it comes after, and that are not done. */
 export function awaitedBy(app: App, { after = [] }: Work): string[] {
-  return after.filter((name) => !app.deploy?.done.includes(name));
+  return after.filter((name) => !doneIn(app).includes(name));
 }
 
 /** The references of this work that stand for nothing yet. Its own cell is known by the time it is needed. */

@@ -1,16 +1,17 @@
 // An app's secrets. They may be set before its first apply, and outlive its removal as its volumes do.
-import type { SecretInfo } from '../../../api/apps/secrets.js';
+import * as z from 'zod';
+import { secretInfo, type SecretInfo } from '../../../api/apps/secrets.js';
 import { referencesIn } from '../../../manifest/late-values.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
 import type { Revision, Values } from '../records.js';
 
-export interface Secret extends Omit<SecretInfo, 'app' | 'name'> {
-  readonly value: string;
-}
+const storedSecret = secretInfo.omit({ app: true, name: true }).extend({ value: z.string() });
+export type Secret = Readonly<z.infer<typeof storedSecret>>;
 
 /** By APP/NAME. */
-export const secrets = new Table<Secret>('secret');
+export const secrets = new Table<Secret>('secret', storedSecret);
+const secretsOfApp = secrets.index((_, key) => key.split('/')[0]);
 
 const PREFIX = 'secrets.';
 
@@ -46,7 +47,7 @@ export function onlySecrets(values: Values): Values {
 }
 
 export function listSecrets(state: State, only?: string): SecretInfo[] {
-  const keys = [...secrets.all(state).keys()].filter((key) => only === undefined || key.startsWith(`${only}/`));
+  const keys = [...(only === undefined ? secrets.all(state) : secretsOfApp(state, only)).keys()];
   return keys.sort().map((key) => {
     const [[app, name], { version, updatedAt, by }] = [key.split('/'), secrets.get(state, key)!];
     return { app: app!, name: name!, version, updatedAt, by };

@@ -7,7 +7,7 @@ import { volumeHomes } from '../../placement/volumes.js';
 import { internalHost } from '../../routing/routers.js';
 import type { State } from '../../state/state.js';
 import type { App, PrivatePort, Revision } from '../records.js';
-import { claimsHeld, claimsIn } from '../routes.js';
+import { claimsIn, holderOf } from '../routes.js';
 import type { ValueSource } from './source.js';
 
 /** Below the ports that the kernel gives to outgoing connections, and that cells hand out first. */
@@ -32,13 +32,13 @@ function lacking(app: App, content: Revision): Omit<PrivatePort, 'port'>[] {
 export function withPorts(state: State, app: App, content: Revision, context: Context): App | undefined {
   const wanted = lacking(app, content);
   if (wanted.length === 0) return app;
-  const taken = new Set([...claimsHeld(state).keys(), ...claimsIn(app.name, content)]);
+  const taken = new Set(claimsIn(app.name, content));
   // From a random start, since several clusters may share a machine.
   const start = [...context.newGuid()].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % PORTS, 0);
   const ports = [...app.ports];
   for (let offset = 0; offset < PORTS && wanted.length > 0; offset++) {
     const port = FIRST_PORT + ((start + offset) % PORTS);
-    if (!taken.has(`port ${port}`)) ports.push({ ...wanted.shift()!, port });
+    if (!taken.has(`port ${port}`) && !holderOf(state, `port ${port}`)) ports.push({ ...wanted.shift()!, port });
   }
   return wanted.length === 0 ? { ...app, ports } : undefined;
 }

@@ -3,8 +3,8 @@ import type { AppStatus, ServiceStatus } from '../../../api/apps/status.js';
 import type { State } from '../../state/state.js';
 import { readinessOf } from '../deploy/preparations.js';
 import { deployRunOf, publicRun } from '../jobs/runs.js';
-import { type App, contentOf, revisionIn, type ServiceLrp } from '../records.js';
-import { unfinishedIn } from '../rollout/ordering.js';
+import { type App, contentOf, isPreparing, isRolling, revisionIn, type ServiceLrp } from '../records.js';
+import { doneIn, unfinishedIn } from '../rollout/ordering.js';
 import { canariesOf } from '../rollout/roll.js';
 import { isPaused, waitOf } from '../rollout/waits.js';
 
@@ -14,17 +14,17 @@ export function rolloutOf(state: State, app: App, [goal, ...others]: readonly Se
   const { services } = contentOf(state, app, revisionIn(app, 'deploying'));
   const service = services.find(({ name }) => name === goal.service);
   if (!service || !goal.started) return { phase: 'waiting', waitingFor: service && waitOf(state, app, service) };
-  if (app.deploy?.done.includes(goal.service)) return { phase: 'done' };
+  if (doneIn(app).includes(goal.service)) return { phase: 'done' };
   return { phase: goal.count <= canariesOf(goal, others, service) && goal.count > 0 ? 'canary' : 'rolling' };
 }
 
 export function deployStatusOf(state: State, app: App): AppStatus['deploy'] {
   const revision = revisionIn(app, 'deploying');
   if (!revision || !app.deploy) return undefined;
-  const readiness = app.deploy.preparing && readinessOf(state, app, revision.number);
+  const readiness = isPreparing(app) ? readinessOf(state, app, revision.number) : undefined;
   const preparing = readiness?.kind === 'waiting' ? readiness.what : undefined;
   const content = contentOf(state, app, revision);
-  const pending = new Set((app.deploy.skipsJobs ?? app.deploy.preparing) ? [] : unfinishedIn(app, content).jobs);
+  const pending = new Set(isRolling(app) && app.deploy.jobs === 'run' ? unfinishedIn(app, content).jobs : []);
   const jobs = content.jobs.flatMap((job) => {
     const run = deployRunOf(state, app, job.name);
     if (run) return { name: job.name, run: publicRun(run) };

@@ -1,4 +1,3 @@
-import type { Run } from '../../../api/apps/runs.js';
 import type { AppStatus, InstanceStatus, ServiceStatus } from '../../../api/apps/status.js';
 import { links } from '../../cells/cells.js';
 import { routedUrl } from '../../routing/routers.js';
@@ -6,9 +5,9 @@ import { routesOfRecord } from '../../routing/table.js';
 import { copiesIn, type InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { publicRun } from '../jobs/runs.js';
+import { lastRunOf, publicRun } from '../jobs/runs.js';
 import { timetables } from '../jobs/schedules.js';
-import { type App, contentOf, crashes, currentRevision, revisionIn, runs, type ServiceLrp } from '../records.js';
+import { type App, contentOf, crashes, currentRevision, revisionIn, type ServiceLrp } from '../records.js';
 import { placementErrorOf } from '../rollout/waits.js';
 import { deployStatusOf, rolloutOf } from './rollout-status.js';
 
@@ -79,16 +78,6 @@ function servicesOf(state: State, app: App, limit: number): ServiceStatus[] {
   return [...byService.keys()].sort().map((name) => serviceStatus(state, app, byService.get(name)!, limit));
 }
 
-/** The newest run of each `APP/NAME`. */
-export function lastRuns(state: State): Map<string, Run> {
-  const last = new Map<string, Run>();
-  for (const run of runs.all(state).values()) {
-    const key = `${run.app}/${run.name}`;
-    if (run.state !== 'skipped' && run.createdAt >= (last.get(key)?.createdAt ?? '')) last.set(key, run);
-  }
-  return last;
-}
-
 function stateOf(app: App, services: readonly ServiceStatus[]): AppStatus['state'] {
   if (app.revisions.length === 0) return 'removing';
   if (revisionIn(app, 'deploying')) return 'deploying';
@@ -115,13 +104,13 @@ function scheduleOf(state: State, app: App, job: string): AppStatus['jobs'][numb
 }
 
 /** `limit` is how many instances of each service to list. The cost does not grow with the number of the others. */
-export function statusOf(state: State, app: App, limit: number, last = lastRuns(state)): AppStatus {
+export function statusOf(state: State, app: App, limit: number): AppStatus {
   const services = servicesOf(state, app, limit);
   const jobs = contentOf(state, app, currentRevision(app)).jobs.map(({ name }) => {
-    const run = last.get(`${app.name}/${name}`);
+    const run = lastRunOf(state, app, name);
     return {
       name,
-      lastRun: run && run.createdAt >= app.createdAt ? publicRun(run) : undefined,
+      lastRun: run && publicRun(run),
       schedule: scheduleOf(state, app, name),
     };
   });

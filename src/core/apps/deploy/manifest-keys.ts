@@ -1,0 +1,73 @@
+// How each key of a service or job is compared and shown. Every key is listed, so a new one does not compile until it
+// is described here.
+import { exactMb, exactSpan } from '../../../api/format.js';
+import type { Job, Pairs, Service, Spec } from '../../../manifest/manifest.js';
+
+/** One thing that a plan compares, by the key that the manifest has for it. */
+export interface Field {
+  readonly key: string;
+  readonly value: unknown;
+  /** Absent if only the fact that it changed may be shown. */
+  readonly text?: string;
+}
+
+type Describe<Value> = (value: Value) => Field[];
+
+/** Compared whole, and shown to anyone who may read the app. */
+const shown =
+  <Value>(key: string, show: (value: Value) => string = String): Describe<Value> =>
+  (value) => [{ key, value, text: show(value) }];
+
+/** Compared whole, and never shown, since users write secrets into it or it is too long for a line. */
+const hidden =
+  (key: string): Describe<unknown> =>
+  (value) => [{ key, value }];
+
+/** Compared entry by entry. The names are always shown. */
+const eachOf =
+  (key: string, describe: (key: string) => Describe<string>): Describe<Pairs> =>
+  (pairs) =>
+    pairs.flatMap(([name, value]) => describe(`${key}.${name}`)(value));
+
+type Keys = Spec & Omit<Service & Job, 'name' | 'source' | 'spec'>;
+
+/** In the order in which a plan lists them. */
+const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
+  artifact: shown('source', (sha256) => sha256.slice(0, 12)),
+  image: shown('image'),
+  imageCredentials: hidden('image_credentials'),
+  stack: shown('stack'),
+  build: hidden('build'),
+  command: hidden('command'),
+  instances: shown('instances'),
+  memoryMb: shown('memory', exactMb),
+  diskMb: shown('disk', exactMb),
+  cpuWeight: shown('cpu_weight'),
+  user: shown('user'),
+  port: shown('port'),
+  health: hidden('health'),
+  stopSignal: shown('stop.signal'),
+  stopTimeoutMs: shown('stop.timeout', exactSpan),
+  egress: shown('egress', (rules) => rules.map(({ to }) => to).join(', ') || 'none'),
+  placement: hidden('placement'),
+  routes: shown('routes', (routes) =>
+    routes.map((route) => ('tcp' in route ? `tcp ${route.tcp}` : route.host + (route.path ?? ''))).join(', '),
+  ),
+  rollout: hidden('rollout'),
+  after: shown('after', (names) => names.join(', ')),
+  schedule: shown('schedule', ({ cron, timezone = 'UTC' }) => `${cron} (${timezone})`),
+  overlap: shown('overlap'),
+  timeoutMs: shown('timeout', exactSpan),
+  retries: shown('retries'),
+  volumes: eachOf('volumes', shown),
+  env: eachOf('env', hidden),
+  files: eachOf('files', hidden),
+};
+
+export function fieldsOf({ spec, ...work }: Partial<Service & Job>): Field[] {
+  const values: Partial<Keys> = { ...work, ...spec };
+  return Object.entries(KEYS).flatMap(([key, describe]) => {
+    const value = values[key as keyof Keys];
+    return value === undefined ? [] : describe(value as never);
+  });
+}
