@@ -21,10 +21,11 @@ export function formatCredentials({ urls, token, tls }: Target): string {
   return `${JSON.stringify(credentials, null, 2)}\n`;
 }
 
-export function readCredentials(path: string): Target {
+/** `path` names the text in errors. Unless the text is given, it is read from there. */
+export function readCredentials(path: string, text?: string): Target {
   let credentials: Partial<Credentials> | null;
   try {
-    credentials = JSON.parse(readTextFile(path)) as Partial<Credentials> | null;
+    credentials = JSON.parse(text ?? readTextFile(path)) as Partial<Credentials> | null;
   } catch (cause) {
     // A parser's message quotes the text, which is secret here.
     const why = cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause);
@@ -37,7 +38,7 @@ export function readCredentials(path: string): Target {
     typeof version === 'number' &&
     Array.isArray(servers) &&
     servers.every((url) => typeof url === 'string' && URL.canParse(url)) &&
-    [token, ca, cert, key, serverName].every((text) => text === undefined || typeof text === 'string');
+    [token, ca, cert, key, serverName].every((part) => part === undefined || typeof part === 'string');
   if (!isWellFormed) throw new Error(`${path} is not a skep credentials file`);
   const tls = { ca, cert, key, ...(serverName && { servername: serverName }) };
   return { urls: servers, token, tls: ca || cert ? tls : undefined };

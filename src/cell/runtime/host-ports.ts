@@ -44,7 +44,15 @@ export class HostPorts {
   readonly #ranges = usableRanges();
   readonly #claims = new Map<number, Server | undefined>();
 
-  constructor(private readonly address: string) {}
+  /** `mapped` is awaited before any work can listen on a port that `map` has given out. */
+  constructor(
+    private readonly address: string,
+    private readonly mapped?: () => Promise<void> | undefined,
+  ) {}
+
+  held(): number[] {
+    return [...this.#claims.keys()];
+  }
 
   async take(): Promise<number> {
     for (const { first, count } of this.#ranges) {
@@ -70,6 +78,7 @@ export class HostPorts {
       const hostPort = at === 0 && fixedFirst ? await this.#takeFixed(fixedFirst) : await this.take();
       mappings.push({ containerPort, hostPort });
     }
+    if (mappings.length > 0) await this.mapped?.();
   }
 
   /** Keeps `take` from giving out this port. False if another cell has claimed it. */

@@ -23,7 +23,7 @@ function parseCount(text: string): number {
   return Number(text);
 }
 
-function parseName(text: string): string {
+export function parseName(text: string): string {
   if (!/^[\w.-]{1,255}$/.test(text)) throw new InvalidArgumentError('Use letters, digits, ".", "_" and "-".');
   return text;
 }

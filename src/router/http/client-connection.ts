@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { plainAddress } from '../../platform/addresses.js';
 import type { Attempts } from '../attempts.js';
 import type { OpenConnection } from '../connection-limit.js';
 import type { Pool } from '../table/pool.js';
@@ -28,7 +29,7 @@ export class ClientConnection implements OpenConnection, Client {
     readonly scheme: Origin['scheme'],
     private readonly parts: HttpParts,
   ) {
-    this.address = (socket.remoteAddress ?? 'unknown').replace(/^::ffff:(?=\d+\.)/, '');
+    this.address = plainAddress(socket.remoteAddress ?? 'unknown');
     this.#sinceMs = parts.clock.monotonicMs();
     parts.connections.add(this);
     socket.on('data', this.#received).on('drain', this.#drained).on('end', this.#ended).on('close', this.#closed);

@@ -14,6 +14,8 @@ export interface Boot extends WritableLayer {
   /** The topmost first. They are named from `layersFolder`, since a mount's options must fit in a page. */
   layers: readonly string[];
   layersFolder: string;
+  /** Shell that runs first. */
+  before: string;
   /** Shell that runs once the init does, with its pid in `$pid`. */
   afterwards: string;
 }
@@ -49,6 +51,7 @@ export async function boot(tools: Tools, options: Boot): Promise<number> {
     basename(folder),
   ];
   const script = `set -e; umask 022; cd ${quote(layersFolder)}
+    ${options.before}
     ${prepareWritableLayer(tools, options)}
     ${quote(tools.mount)} -n -t overlay -o ${quote(overlay)} overlay ${STAGE}
     ${run.map(quote).join(' ')} </dev/null >/dev/null 2>&1

@@ -1,13 +1,12 @@
-// A container's control groups, on either version. They lie beneath the cell's own.
+// A container's control groups, on either version. They lie beneath the cell's own, or in its scope.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { type Clock, sleep } from '../../../platform/clock.js';
 import { causeOf, codeOf } from '../../../platform/errors.js';
+import { cgroupOfUnit, OWN_LEAF } from '../scope.js';
 import { peek, send } from '../shim/proc.js';
 
 const MOUNT = '/sys/fs/cgroup';
-/** On version 2 a group with children can hold no process, so the cell moves into a child of this name. */
-const OWN_LEAF = 'supervisor';
 const REMOVAL_WAIT_MS = 10_000;
 
 /** From a controller to the container's folder for it. Version 2's single tree is under ''. */
@@ -43,7 +42,7 @@ export function foldersOf(membership: string, mountInfo: string): CgroupFolders 
   return folders;
 }
 
-export function placeFor(name: string): CgroupPlace {
+export function placeFor(name: string, scope?: string): CgroupPlace {
   const own = foldersOf(readFileSync('/proc/self/cgroup', 'utf8'), readFileSync('/proc/self/mountinfo', 'utf8'));
   if (own.memory) {
     const folders = Object.fromEntries(
@@ -55,7 +54,7 @@ export function placeFor(name: string): CgroupPlace {
   }
   if (!own['']) throw new Error(`no cgroups are mounted at ${MOUNT}`);
   // Here runc would put a relative path beside the cell's group, not beneath it.
-  const folder = join(makeRoomBeneath(own['']), name);
+  const folder = join(scope ? cgroupOfUnit(scope) : makeRoomBeneath(own['']), name);
   const limitsSwap = existsSync(join(own[''], 'memory.swap.max')) || /^\//m.test(peek('/proc/swaps'));
   return { path: `/${relative(MOUNT, folder)}`, folders: { '': folder }, limitsSwap };
 }
@@ -76,7 +75,7 @@ function makeRoomBeneath(own: string): string {
   return own;
 }
 
-function pidsIn(folder: string): number[] {
+export function pidsIn(folder: string): number[] {
   try {
     return readFileSync(join(folder, 'cgroup.procs'), 'utf8')
       .split('\n')

@@ -9,6 +9,7 @@ import { bootId } from '../../machine.js';
 import { removeTree } from '../../remove-tree.js';
 import { manyListenerController, nested, never, onAbort, Slots } from '../../waiting.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
+import { enterScope } from '../scope.js';
 import { statOf } from '../shim/proc.js';
 import { Launcher } from '../shim/shim.js';
 import { listFiles } from '../shim/spool.js';
@@ -52,7 +53,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       return options.tools;
     };
     this.#folder = options.dataFolder.privateFolder('sandboxes');
-    this.#around = { bootId: bootId(), clock: options.clock, launcher: new Launcher(), tools };
+    const launcher = new Launcher(enterScope(options.systemdScope));
+    this.#around = { bootId: bootId(), clock: options.clock, launcher, tools };
     this.#inherited = new Set(this.list());
     for (const key of this.#inherited) {
       const holdings = readHoldings(join(this.#folder, key));
@@ -138,7 +140,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       .digest('hex')
       .slice(0, 11)}`;
     const folder = join(this.#folder, key);
-    const cgroup = placeFor(name);
+    const cgroup = placeFor(name, this.options.systemdScope);
     const attachment = this.#network.plan(name, ports, definition.egressRules);
     const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds };
     this.#holdings.set(key, holdings);
@@ -159,7 +161,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     // No work runs in it until both are done.
     const afterwards = this.#network.wiringScript(attachment);
     const blanksFolder = join(dataFolder.path, 'images/disks');
-    const booting = boot(tools, { ...root, folder, blanksFolder, diskMb: definition.diskMb, firstId, afterwards });
+    const scripts = { before: enterScope(this.options.systemdScope), afterwards };
+    const booting = boot(tools, { ...root, ...scripts, folder, blanksFolder, diskMb: definition.diskMb, firstId });
     const steps = [booting, this.#network.attach(attachment)] as const;
     await Promise.allSettled(steps);
     const [pid] = await Promise.all(steps);

@@ -28,6 +28,7 @@ export interface OciOptions extends ContainerSettings {
   stacks: Record<string, string>;
   address: string;
   runAs?: string;
+  systemdScope?: string;
   ports: HostPorts;
   clock: Clock;
   logger: Logger;

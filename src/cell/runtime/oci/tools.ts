@@ -16,6 +16,7 @@ const PACKAGES = {
   tar: 'tar',
 };
 export type Tools = Record<keyof typeof PACKAGES, string>;
+const NAMES = Object.keys(PACKAGES) as (keyof Tools)[];
 
 const [CAP_NET_ADMIN, CAP_SYS_ADMIN] = [12n, 21n];
 const PT_INTERP = 3;
@@ -35,21 +36,30 @@ function isStatic(program: string): boolean {
   return !offsets.some((offset) => offset + 4 <= head.length && head.readUInt32LE(offset) === PT_INTERP);
 }
 
+function locate(program: string): string | undefined {
+  return findProgram(program, program.includes('/') ? '.' : `${searchPath()}:/usr/sbin:/sbin`, process.cwd());
+}
+
+/** `missing` names the packages of those that were not found, or only in a form that will not do. */
+export function lookForTools(chosen: Partial<Tools>): { tools: Partial<Tools>; missing: string[] } {
+  const tools: Partial<Tools> = {};
+  const missing = new Set<string>();
+  for (const name of NAMES) {
+    const found = locate(chosen[name] ?? name);
+    if (found && (name !== 'busybox' || isStatic(found)))
+      tools[name] = name === 'busybox' ? realpathSync(found) : found;
+    else missing.add(PACKAGES[name]);
+  }
+  return { tools, missing: [...missing] };
+}
+
 /** The programs that containers need, or else why there can be none. */
 export function findTools(chosen: Partial<Tools>): Tools | string {
   if (process.getuid!() !== 0) return 'it does not run as root';
   const needed = (1n << CAP_NET_ADMIN) | (1n << CAP_SYS_ADMIN);
   if ((capabilityMask('CapEff') & needed) !== needed) return 'it lacks CAP_SYS_ADMIN or CAP_NET_ADMIN';
-  const tools = {} as Tools;
-  const missing = new Set<string>();
-  for (const name of Object.keys(PACKAGES) as (keyof Tools)[]) {
-    const given = chosen[name];
-    const path = given?.includes('/') ? '.' : `${searchPath()}:/usr/sbin:/sbin`;
-    const found = findProgram(given ?? name, path, process.cwd());
-    if (!found && given) return `its --${name}, ${given}, is not a program`;
-    if (found && (name !== 'busybox' || isStatic(found)))
-      tools[name] = name === 'busybox' ? realpathSync(found) : found;
-    else missing.add(PACKAGES[name]);
-  }
-  return missing.size > 0 ? `it lacks ${[...missing].join(', ')}` : tools;
+  const wrong = NAMES.find((name) => chosen[name] && !locate(chosen[name]));
+  if (wrong) return `its --${wrong}, ${chosen[wrong]}, is not a program`;
+  const { tools, missing } = lookForTools(chosen);
+  return missing.length > 0 ? `it lacks ${missing.join(', ')}` : (tools as Tools);
 }

@@ -11,6 +11,7 @@ import { removeTree, removeTreeCarefully } from '../../remove-tree.js';
 import { never } from '../../waiting.js';
 import type { HostPorts } from '../host-ports.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
+import { enterScope } from '../scope.js';
 import { Launcher } from '../shim/shim.js';
 import { listFiles } from '../shim/spool.js';
 import { Leftovers, newMark } from './leftovers.js';
@@ -24,6 +25,7 @@ export interface ProcessRuntimeOptions {
   stacks: readonly string[];
   address: string;
   runAs?: string;
+  systemdScope?: string;
   ports: HostPorts;
   clock: Clock;
   logger: Logger;
@@ -59,7 +61,7 @@ class ProcessRuntime implements Runtime {
   ) {
     const { address, clock } = options;
     this.#shims = options.dataFolder.privateFolder('processes');
-    const [launcher, leftovers] = [new Launcher(), new Leftovers(clock)];
+    const [launcher, leftovers] = [new Launcher(enterScope(options.systemdScope)), new Leftovers(clock)];
     this.#around = { address, clock, users, launcher, leftovers, bootId: bootId() };
   }
 

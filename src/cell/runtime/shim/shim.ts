@@ -54,7 +54,8 @@ export class Launcher {
   readonly setsid = needProgram('setsid', 'util-linux');
   #shell: ChildProcessByStdio<Writable, null, null> | undefined;
 
-  constructor() {
+  /** `prelude` is shell that puts the launcher where its shims are to be. */
+  constructor(private readonly prelude = '') {
     needProgram('dd', 'coreutils');
   }
 
@@ -80,7 +81,7 @@ export class Launcher {
       if (this.#shell === shell) this.#shell = undefined;
     };
     shell.on('error', gone).on('exit', gone).unref();
-    (shell.stdin as Socket).on('error', gone).unref().write(FUNCTIONS);
+    (shell.stdin as Socket).on('error', gone).unref().write(`${this.prelude}\n${FUNCTIONS}`);
     return shell;
   }
 }
