@@ -37,6 +37,15 @@ export const renewCertificate = endpoint({
   output: z.object({ certificate: z.string() }),
 });
 
+export const describeCaller = endpoint({
+  method: 'GET',
+  path: '/api/v1/identity',
+  summary: 'Who the caller is, and where other machines reach the cluster.',
+  roles: ['reader', 'cell', 'router'],
+  input: z.object({}),
+  output: z.object({ role: z.enum(ROLES), name: z.string(), servers: z.array(z.string()) }),
+});
+
 export const createCredentials = endpoint({
   method: 'POST',
   path: '/api/v1/credentials',

@@ -110,6 +110,24 @@ test('a first join waits for the server, and a revoked cell comes back with a ne
   expect(await statuses(server)).toEqual(['a ready']);
 });
 
+test('a token that is left beside good credentials is not used, and renews nothing', async () => {
+  const box = sandbox();
+  const server = await secureServer(box);
+  const args = cellArgs(box, 'a', '--server', server.url);
+  const env = { SKEP_JOIN_TOKEN: await server.token(), SKEP_LOG_LEVEL: 'debug' };
+  await (await box.daemon(args, { env })).stop();
+  const saved = readFileSync(fileOf(box, 'a'), 'utf8');
+
+  // As after a reboot, the cell is up before its server.
+  await server.stop();
+  const { output } = box.start(args, { env });
+  await expect.poll(() => output.stderr).toMatch(/connection refused/);
+  await server.restart();
+  await expect.poll(() => output.stderr).toMatch(/join token is not needed|renew/);
+  expect(output.stderr).not.toMatch(/renew/);
+  expect(readFileSync(fileOf(box, 'a'), 'utf8')).toBe(saved);
+});
+
 test('all certificates renew while running, and a cell that was off past expiry is told how to come back', async () => {
   const box = sandbox();
   const server = await secureServer(box, ['--certificate-lifetime', '12s']);

@@ -18,6 +18,7 @@ beforeAll(async () => {
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const JOIN = 'POST /api/v1/join';
 const ARTIFACT = 'GET /api/v1/artifacts/:sha256';
+const MEMBER = ['GET /api/v1/identity', 'POST /api/v1/renew'];
 const OWN_NODE = [
   'GET /api/v1/nodes/:cell',
   'GET /api/v1/nodes/:cell/config',
@@ -30,8 +31,8 @@ const pathFor = ({ path }, cell) => path.replace(':cell', cell).replace(/:\w+/g,
 // These lists are the policy. A new route that is open to more than admins and readers must be added here on purpose.
 test.for([
   { who: 'anyone', want: ['GET /healthz', 'POST /v1/ping', JOIN] },
-  { who: 'cell', want: [ARTIFACT, ...OWN_NODE, 'POST /api/v1/renew', 'UPGRADE /api/v1/link/cell'] },
-  { who: 'router', want: ['POST /api/v1/renew', 'UPGRADE /api/v1/link/router'] },
+  { who: 'cell', want: [ARTIFACT, ...OWN_NODE, ...MEMBER, 'UPGRADE /api/v1/link/cell'] },
+  { who: 'router', want: [...MEMBER, 'UPGRADE /api/v1/link/router'] },
 ])('only these routes are open to $who', ({ who, want }) => {
   const open = routes.filter(({ roles }) => (roles === 'anyone' ? who === roles : roles.includes(who)));
   // The dashboard's page is the same for everyone, and holds no data.

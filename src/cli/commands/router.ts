@@ -21,9 +21,10 @@ export function register(program: Command): void {
     )
     .addOption(flag('--tls-listen <host:port>', 'where HTTPS is served (default: nowhere)').argParser(parseAddress))
     .addOption(
-      flag('--internal-address <ip>', 'where services reach each other (default: 127.0.0.1)').argParser(
-        parseInternalAddress,
-      ),
+      flag(
+        '--internal-address <ip>',
+        'where services reach each other (default: the one that reaches the server)',
+      ).argParser(parseInternalAddress),
     )
     .action(async (flags: RouterFlags) => (await import('../daemons/router.js')).runRouter(flags));
 }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { formatCredentials, readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { causeOf } from '../../platform/errors.js';
-import { readTextFile, replaceFileDurably } from '../../platform/files.js';
+import { readVersionedFile, writeVersionedFile } from '../../platform/versioned-file.js';
 import { stateFolder } from '../target.js';
 import { UsageError } from '../usage-error.js';
 
@@ -31,20 +31,10 @@ function write(path: string, content: object): void {
   try {
     mkdirSync(stateFolder(), { recursive: true });
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    replaceFileDurably(path, `${JSON.stringify(content, null, 2)}\n`);
   } catch (cause) {
     throw new Error(`cannot write ${path}: ${causeOf(cause)}`, { cause });
   }
-}
-
-function read(path: string): Record<string, unknown> {
-  try {
-    return { ...(JSON.parse(readTextFile(path)) as object) };
-  } catch (cause) {
-    throw new Error(`cannot read ${path}: ${cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause)}`, {
-      cause,
-    });
-  }
+  writeVersionedFile(path, { version: FORMAT_VERSION, ...content });
 }
 
 /** The saved ones, so not `local`. */
@@ -73,24 +63,19 @@ export function checkContextName(name: string): void {
 export function readContext(name: string): Context {
   requireContext(name);
   const target = readCredentials(contextFile(name));
-  const { machines } = read(contextFile(name));
+  const { machines } = readVersionedFile(contextFile(name), FORMAT_VERSION) ?? {};
   return { name, target, machines: Array.isArray(machines) ? machines.map(String) : [] };
 }
 
 export function currentContextName(): string {
-  const path = currentFile();
-  if (!existsSync(path)) return LOCAL_CONTEXT;
-  const { version, name } = read(path);
-  if (typeof version === 'number' && version > FORMAT_VERSION) {
-    throw new Error(`${path} was written by a newer skep (format ${version}): upgrade skep`);
-  }
-  if (version !== FORMAT_VERSION || typeof name !== 'string') throw new Error(`${path} names no context: delete it`);
+  const { name } = readVersionedFile(currentFile(), FORMAT_VERSION) ?? { name: LOCAL_CONTEXT };
+  if (typeof name !== 'string') throw new Error(`${currentFile()} names no context: delete it`);
   return name;
 }
 
 export function useContext(name: string): void {
   requireContext(name);
-  if (currentContextName() !== name) write(currentFile(), { version: FORMAT_VERSION, name });
+  if (currentContextName() !== name) write(currentFile(), { name });
 }
 
 /** It takes the place of any with its name. */

@@ -29,8 +29,9 @@ export async function runCell(flags: CellFlags & MembershipFlags): Promise<void>
   const runAs = flags.runAs ?? (process.getuid?.() === 0 ? 'nobody' : undefined);
 
   try {
-    const { target } = await joinCluster({ role: 'cell', name: id, dataFolder, flags, logger, signal });
-    const cell = await startWorker({ ...flags, id, runAs }, { dataFolder, target, logger });
+    const joining = { name: id, address: flags.address, dataFolder, flags, logger, signal };
+    const { target, address } = await joinCluster({ ...joining, role: 'cell' });
+    const cell = await startWorker({ ...flags, id, address, runAs }, { dataFolder, target, logger });
     try {
       await offerMetrics(flags, () => cell.metrics(), { logger, signal });
       await Promise.race([cell.ready, stopping]);

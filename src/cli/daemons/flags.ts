@@ -105,7 +105,7 @@ export function addCellFlags(command: Command): Command {
   return command
     .addOption(flag('--id <id>', "the cell's name (default: the host name)").argParser(parseName))
     .addOption(flag('--zone <zone>', 'instances spread over zones first'))
-    .addOption(flag('--address <ip>', 'where others reach its instances (default: 127.0.0.1)'))
+    .addOption(flag('--address <ip>', 'where others reach its instances (default: the one that reaches the server)'))
     .addOption(flag('--label <key=value>', 'a label of the cell; repeatable').argParser(parsePairs))
     .addOption(flag('--tag <tag>', 'reserves the cell for work that names this tag; repeatable').argParser(parseList))
     .addOption(flag('--memory-mb <n>', "memory to offer (default: the machine's)").argParser(parseCount))

@@ -1,4 +1,4 @@
-// How a cell or a router comes by its servers and its identity.
+// How a cell or a router comes by its servers, its identity and its address.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type JoinToken, parseJoinToken } from '../../api/identity-names.js';
@@ -9,6 +9,7 @@ import { systemClock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import { DEFAULT_SERVER, parseServerUrls } from '../target.js';
 import { UsageError } from '../usage-error.js';
+import { forgetAddress, settleAddress } from './kept-address.js';
 import type { MembershipFlags } from './membership-flags.js';
 
 export interface Joining {
@@ -17,6 +18,8 @@ export interface Joining {
   /** It must exist. */
   readonly dataFolder: string;
   readonly flags: MembershipFlags;
+  /** From its flag. */
+  readonly address?: string;
   readonly logger: Logger;
   /** Ends the wait for a server at a first join, which then rejects with its reason, and ends renewal. */
   readonly signal: AbortSignal;
@@ -25,6 +28,8 @@ export interface Joining {
 export interface Membership {
   /** Ask before each connection, since the certificate is renewed. */
   readonly target: () => Target;
+  /** Where other machines reach it. */
+  readonly address: string;
 }
 
 function insecureTarget({ server, joinToken }: MembershipFlags): Target {
@@ -44,10 +49,10 @@ function tokenIn(text: string): JoinToken {
   );
 }
 
-export async function joinCluster({ flags, dataFolder, ...member }: Joining): Promise<Membership> {
+export async function joinCluster({ flags, dataFolder, address: given, ...member }: Joining): Promise<Membership> {
   if (flags.insecure) {
     const target = insecureTarget(flags);
-    return { target: () => target };
+    return { target: () => target, address: given ?? '127.0.0.1' };
   }
   const { role } = member;
   const urls = flags.server ? parseServerUrls(flags.server) : undefined;
@@ -60,5 +65,8 @@ export async function joinCluster({ flags, dataFolder, ...member }: Joining): Pr
     const advice = `give --server and --join-token, as \`skep token create --role ${role}\` prints them`;
     throw new UsageError(`this ${role} has not joined a cluster yet: ${advice}`);
   }
-  return { target: await becomeMember({ ...member, file, urls, token, clock: systemClock }) };
+  const addressFile = join(dataFolder, `${role}-address.json`);
+  if (!existsSync(file)) forgetAddress(addressFile);
+  const target = await becomeMember({ ...member, file, urls, token, clock: systemClock });
+  return { target, address: await settleAddress({ ...member, file: addressFile, given, target }) };
 }

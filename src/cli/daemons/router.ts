@@ -45,11 +45,12 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
   if (flags.insecure) refuseExposure(flags);
   const dataFolder = dataFolderOf(flags, 'router');
   prepareDataFolder(dataFolder, 0o700);
-  const { listen, tlsListen, internalAddress } = flags;
+  const { listen, tlsListen } = flags;
   const common = { name: nameKeptIn(dataFolder), dataFolder, logger: createLogger() };
   let router: Router | undefined;
   try {
-    const { target } = await joinCluster({ ...common, role: 'router', flags, signal: stop.signal });
+    const joining = { ...common, address: flags.internalAddress, flags, signal: stop.signal };
+    const { target, address: internalAddress } = await joinCluster({ ...joining, role: 'router' });
     router = await startRouter({ ...common, target, listen, tlsListen, internalAddress, clock: systemClock });
     const { stats } = router;
     await offerMetrics(flags, () => routerMetrics(stats), { ...common, signal: stop.signal });

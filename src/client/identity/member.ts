@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { describeCaller } from '../../api/identity.js';
 import { grantIn, howToRejoin, type JoinToken, type MemberRole } from '../../api/identity-names.js';
 import { expiryOf, fingerprintOf, verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
@@ -9,7 +10,7 @@ import { causeOf, messageOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import type { Logger } from '../../platform/logger.js';
 import { retry } from '../../platform/retry.js';
-import { ApiError, UnreachableError } from '../api-client.js';
+import { ApiClient, ApiError, UnreachableError } from '../api-client.js';
 import { formatCredentials, readCredentials } from '../credentials.js';
 import type { Target } from '../target.js';
 import { joinOnce, renewOnce } from './enrolment.js';
@@ -38,12 +39,15 @@ function save({ file }: MemberOptions, target: Target): Target {
   return target;
 }
 
+const mayPass = (error: unknown): error is Error =>
+  error instanceof UnreachableError || (error instanceof ApiError && error.status >= 500);
+
 async function joinPatiently(options: MemberOptions, urls: readonly string[], token: JoinToken): Promise<Target> {
   const { role, name, clock, logger, signal } = options;
   const request = { role, name, urls, token, keys: await newKeyPair() };
   let lastCause = '';
   function shouldRetry(error: unknown): boolean {
-    if (!(error instanceof UnreachableError || (error instanceof ApiError && error.status >= 500))) return false;
+    if (!mayPass(error)) return false;
     if (error.message !== lastCause) logger.warn({ cause: (lastCause = error.message) }, 'waiting to join');
     return true;
   }
@@ -97,8 +101,6 @@ export async function becomeMember(options: MemberOptions): Promise<() => Target
   const { token, clock, logger, signal } = options;
   const first = await firstTarget(options);
   let { target } = first;
-  // A token beside saved credentials may mean that those were revoked, which only the server can tell.
-  let isInDoubt = token !== undefined && !first.isNew;
 
   async function renew(): Promise<void> {
     try {
@@ -107,16 +109,30 @@ export async function becomeMember(options: MemberOptions): Promise<() => Target
       if (!token || !(error instanceof ApiError && error.status === 401)) throw error;
       target = await joinPatiently(options, target.urls, token);
     }
-    isInDoubt = false;
     // Even if this fails, as on a full disk, the new certificate is in use, and the next renewal saves again.
     save(options, target);
   }
 
+  /** A token beside saved credentials may mean that those were revoked, which only the server can tell. */
+  async function rejoinIfRefused(): Promise<void> {
+    const ask = (): Promise<unknown> => new ApiClient(target).call(describeCaller, {}, { signal });
+    try {
+      await retry(ask, { clock, signal, pauses: PAUSES, shouldRetry: mayPass });
+      logger.debug({}, 'the join token is not needed');
+    } catch {
+      // Refused, or the server is too old to be asked. Either way a renewal settles it.
+      await renew().catch((error: unknown) => {
+        if (!signal.aborted) logger.warn({ cause: messageOf(error) }, 'cannot join again with this token');
+      });
+    }
+  }
+
   const renewal = {
-    dueAtMs: () => (isInDoubt ? 0 : renewalTimeOf(target.tls!.cert!)),
+    dueAtMs: () => renewalTimeOf(target.tls!.cert!),
     renew,
     failed: (error: unknown) => logger.warn({ cause: messageOf(error) }, 'cannot renew the certificate'),
   };
-  void keepRenewed(renewal, clock, signal);
+  const settled = token && !first.isNew ? rejoinIfRefused() : Promise.resolve();
+  void settled.then(() => keepRenewed(renewal, clock, signal));
   return () => target;
 }

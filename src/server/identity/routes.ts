@@ -152,5 +152,8 @@ export function identityRoutes(engine: Engine, logger: Logger, issuer: Issuer | 
       throw new HttpError(409, 'ResourceConflict', message);
     },
   };
-  return [...memberRoutes(parts), ...credentialsRoutes(parts)];
+  const caller = serve(api.describeCaller, (_, { identity: { role, name } }) =>
+    Promise.resolve({ role, name, servers: issuer?.urls() ?? [] }),
+  );
+  return [caller, ...memberRoutes(parts), ...credentialsRoutes(parts)];
 }
