@@ -74,7 +74,12 @@ const publicRoute = z.union([
 ]);
 export type PublicRoute = z.infer<typeof publicRoute>;
 
-const rollout = z.object({ surge: amount.optional(), canaries: amount.optional(), deadlineMs: amount.optional() });
+const rollout = z.object({
+  surge: amount.optional(),
+  canaries: amount.optional(),
+  watchMs: amount.optional(),
+  deadlineMs: amount.optional(),
+});
 export type Rollout = z.infer<typeof rollout>;
 
 const work = z.object({

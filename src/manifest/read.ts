@@ -57,8 +57,13 @@ function workOf(name: string, written: WrittenService, env: Pairs): Work {
 }
 
 function serviceOf(work: Work, { instances = 1, routes, rollout = {} }: WrittenService): Service {
-  const { surge, canaries, deadline: deadlineMs } = rollout;
-  return { ...work, instances, routes: unlessEmpty(routes), rollout: unlessEmpty({ surge, canaries, deadlineMs }) };
+  const { surge, canaries, watch: watchMs, deadline: deadlineMs } = rollout;
+  return {
+    ...work,
+    instances,
+    routes: unlessEmpty(routes),
+    rollout: unlessEmpty({ surge, canaries, watchMs, deadlineMs }),
+  };
 }
 
 function jobOf(work: Work, { schedule: cron, timezone, overlap, timeout: timeoutMs, retries }: WrittenJob): Job {

@@ -56,6 +56,9 @@ const rollout = section({
   canaries: wholeNumber(0, MAX_INSTANCES)
     .optional()
     .describe('New instances that must stay healthy for a while before any old one stops. Default: 0.'),
+  watch: durationMs(0)
+    .optional()
+    .describe('How long the first new instance must stay healthy before an update goes on. Default: 5s.'),
   deadline: durationMs(100).optional().describe('How long an update may go without progress. Default: 10m.'),
 });
 

@@ -123,9 +123,21 @@ export const rollBackApp = endpoint({
   path: '/api/v1/apps/:app/rollback',
   summary: 'Begins to deploy a kept revision again: by default the last one that was live before the newest.',
   roles: [],
-  input: z.object({ app: name, revision: z.int().min(1).optional() }),
-  output: applied,
+  input: z.object({
+    app: name,
+    revision: z.int().min(1).optional(),
+    currentSecrets: z.boolean().optional().describe("Today's values of the secrets, not those that the revision had."),
+  }),
+  output: applied.extend({
+    target: z.int().optional().describe('The revision that is deployed again.'),
+    olderSecrets: z
+      .array(z.string())
+      .optional()
+      .describe("The secrets that are deployed with another value than today's."),
+  }),
 });
+
+export type RolledBack = z.infer<typeof rollBackApp.output>;
 
 export const restartApp = endpoint({
   method: 'POST',

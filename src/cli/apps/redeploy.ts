@@ -1,16 +1,25 @@
-import { restartApp, rollBackApp } from '../../api/apps/apps.js';
+import { restartApp, rollBackApp, type RolledBack } from '../../api/apps/apps.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { print } from '../output/style.js';
+import { paint, print } from '../output/style.js';
 import { UsageError } from '../usage-error.js';
 import { followDeploy } from './follow-deploy.js';
 import { parseSubject } from './subject.js';
+
+function describeOlderSecrets({ app, target, olderSecrets = [] }: RolledBack, askedForCurrent = false): string {
+  const secrets = `${olderSecrets.length === 1 ? 'secret' : 'secrets'} ${olderSecrets.join(', ')}`;
+  if (askedForCurrent) return `There is no current value of the ${secrets}, so it keeps what revision ${target} had.`;
+  return (
+    `The ${secrets} changed after revision ${target}, which comes back with what it had then.\n` +
+    `To use today's values instead: skep rollback ${app} ${target} --current-secrets`
+  );
+}
 
 export async function rollback(
   target: Target,
   subject: string,
   number: string | undefined,
-  options: { detach?: boolean },
+  options: { detach?: boolean; currentSecrets?: boolean },
 ): Promise<void> {
   const { app, name } = parseSubject(subject);
   if (name !== undefined) throw new UsageError(`a revision is of a whole app: skep rollback ${app}`);
@@ -18,8 +27,11 @@ export async function rollback(
     throw new UsageError(`a revision is a number from skep history ${app}, not "${number}"`);
   }
   const client = new ApiClient(target);
-  const applied = await client.call(rollBackApp, { app, revision: number === undefined ? undefined : Number(number) });
+  const { currentSecrets } = options;
+  const revision = number === undefined ? undefined : Number(number);
+  const applied = await client.call(rollBackApp, { app, revision, currentSecrets });
   print(`Rolling ${app} back${number === undefined ? '' : ` to revision ${number}`}, as revision ${applied.revision}`);
+  if (applied.olderSecrets?.length) print(paint('yellow', describeOlderSecrets(applied, currentSecrets)));
   await followDeploy(client, applied, options);
 }
 

@@ -60,8 +60,9 @@ export function register(program: Command): void {
     );
 
   clientCommand(program, 'rollback <app> [revision]', 'deploy an earlier revision again (default: the last good one)')
+    .option('--current-secrets', "use today's values of the secrets, not those that the revision had")
     .option('--detach', 'do not wait')
-    .action(async (app: string, revision: string | undefined, options: Flags<'detach'>) =>
+    .action(async (app: string, revision: string | undefined, options: Flags<'detach' | 'currentSecrets'>) =>
       (await import('../apps/redeploy.js')).rollback(resolveTarget(options), app, revision, options),
     );
 

@@ -30,6 +30,8 @@ const serviceLrp = z.object({
   role: z.enum(['serving', 'incoming', 'outgoing']),
   /** For an incoming one: all that it comes after is done. */
   started: z.literal(true).optional(),
+  /** For a serving one whose numbers the deploy has changed: what they go back to if it fails. */
+  beforeDeploy: z.object({ instances: z.int(), surge: z.int() }).optional(),
 });
 export type ServiceLrp = Readonly<z.infer<typeof serviceLrp>>;
 

@@ -26,6 +26,8 @@ export interface Needs {
   readonly volumeDrivers: readonly string[];
   readonly labels: Readonly<Record<string, string>>;
   readonly tolerate: readonly string[];
+  /** The only cell that will do. */
+  readonly cellId?: string;
   /** What the cell's release of skep must be able to do. */
   readonly features: readonly CellFeature[];
   readonly reservation: Reservation;
@@ -47,7 +49,7 @@ export function needsOf({
 }: DesiredLRP | TaskDefinition): Needs {
   const [, written = '', rest] = /^([^:]*):([^?#]*)/.exec(rootFs) ?? [];
   const scheme = written.toLowerCase();
-  const { labels = {}, needs: resources = {}, tolerate = [] } = policy?.placement ?? {};
+  const { labels = {}, needs: resources = {}, tolerate = [], cellId } = policy?.placement ?? {};
   const needs = {
     scheme,
     stack: scheme === 'preloaded' || scheme === 'preloaded+layer' ? rest : undefined,
@@ -55,6 +57,7 @@ export function needsOf({
     volumeDrivers: volumeMounts.map(({ driver }) => driver),
     labels,
     tolerate,
+    cellId: cellId || undefined,
     features: featuresNeededBy(policy),
     reservation: {
       memoryMb,

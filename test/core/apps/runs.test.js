@@ -49,7 +49,8 @@ test('the history of runs is bounded', () => {
   const world = oneCell();
   const ended = (id) => ({
     id,
-    trigger: 'request', state: 'succeeded',
+    trigger: 'request',
+    state: 'succeeded',
     createdAt: '2020-01-01T00:00:00Z',
     endedAt: '2020-01-01T00:00:01Z',
   });

@@ -10,6 +10,7 @@ import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf
 import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
 import { beginDeploy } from './begin.js';
 import { differenceFromLive } from './difference.js';
+import { resized } from './instances.js';
 import { needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
@@ -67,7 +68,11 @@ export function applyManifest(
   }
 
   const wanted = new Map(content.services.map(({ name, instances }) => [goalOf(app.lrps, name), instances]));
-  const lrps = app.lrps.map((lrp) => ({ ...lrp, instances: wanted.get(lrp) ?? lrp.instances }));
+  const lrps = app.lrps.map((lrp) => {
+    const instances = wanted.get(lrp) ?? lrp.instances;
+    // During a deploy the new number is a part of it.
+    return app.deploy ? resized(lrp, instances) : { ...lrp, instances };
+  });
   const changes = differenceFromLive(state, app, content, secrets);
   const applied = { app: app.name, revision: app.revisions.at(-1)!.number, time: isoTime(context.nowNs), changes };
   return answering(applied, saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context));

@@ -8,8 +8,6 @@ import { isoTime } from '../../time.js';
 import { processGuidFor } from '../process-guids.js';
 import {
   type App,
-  goalOf,
-  isPreparing,
   type PreparingApp,
   type Revision,
   type ServiceLrp,
@@ -23,17 +21,12 @@ import { certificatesIn, secretReference, secretsIn, secretValue } from '../secr
 import { withPorts } from '../values/addresses.js';
 import { pinAll, valuesUsedBy } from '../values/values.js';
 import { differenceFromLive } from './difference.js';
+import { resized } from './instances.js';
 import { beginPreparing, needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
 
 const DEFAULT_SURGE = 1;
-
-export function withCurrentInstances(app: App, content: Revision): Revision {
-  if (isPreparing(app)) return content;
-  const current = (service: Service): number => goalOf(app.lrps, service.name)?.instances ?? service.instances;
-  return { ...content, services: content.services.map((service) => ({ ...service, instances: current(service) })) };
-}
 
 export function surgeOf({ spec, rollout }: Service): number {
   return spec.volumes ? 0 : (rollout?.surge ?? DEFAULT_SURGE);
@@ -68,7 +61,7 @@ function lrpsFor(state: State, app: PreparingApp, content: Revision, values: Val
       same(serviceOf(state, app, lrp).spec, spec) &&
       same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
     const lrp = app.deploy.restarts.includes(name) ? undefined : app.lrps.findLast(fits);
-    if (lrp) kept.set(lrp, { ...lrp, ...settings });
+    if (lrp) kept.set(lrp, resized(lrp, instances, settings.surge));
     else {
       const processGuid = processGuidFor({ app: app.name, name, revision }, nowNs);
       added.push({

@@ -1,17 +1,18 @@
 // Deploys of what an app has had before.
-import type { Applied } from '../../../api/apps/apps.js';
-import { type Context, type Decision, refuse } from '../../decision.js';
+import type { Applied, RolledBack } from '../../../api/apps/apps.js';
+import { answering, type Context, type Decision, refuse } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { apps, contentOf, noSuchApp, noSuchWork, revisionIn, valuesOf } from '../records.js';
-import { onlySecrets } from '../secrets/secrets.js';
-import { beginDeploy, withCurrentInstances } from './begin.js';
+import { currentSecrets, onlySecrets, secretReference, secretsIn } from '../secrets/secrets.js';
+import { beginDeploy } from './begin.js';
+import { withCurrentInstances, withLiveInstances } from './instances.js';
 
 /** Goes back to a kept revision and its secrets: by default the one before the live one, or in a deploy the live one. */
 export function rollBack(
   state: State,
-  { app: name, revision, by }: { app: string; revision?: number; by?: string },
+  { app: name, revision, by, ...how }: { app: string; revision?: number; currentSecrets?: boolean; by?: string },
   context: Context,
-): Decision<Applied> {
+): Decision<RolledBack> {
   const app = apps.get(state, name);
   if (!app?.revisions.length) return noSuchApp(state, name);
   const target = app.revisions.findLast((kept) =>
@@ -23,14 +24,15 @@ export function rollBack(
   }
   // An old migration may not know today's data, and must not stand in the way of going back.
   const jobs = target.state === 'live' || target.state === 'replaced' ? 'skip' : 'run';
-  const content = withCurrentInstances(app, contentOf(state, app, target));
-  const secrets = onlySecrets(valuesOf(state, app, target.number));
-  return beginDeploy(
-    state,
-    app,
-    { content, secrets, jobs, by, cause: `rollback to revision ${target.number}` },
-    context,
+  const content = withLiveInstances(app, contentOf(state, app, target));
+  const current = currentSecrets(state, name, content);
+  const secrets = { ...onlySecrets(valuesOf(state, app, target.number)), ...(how.currentSecrets && current) };
+  const cause = `rollback to revision ${target.number}${how.currentSecrets ? ', with current secrets' : ''}`;
+  const begun = beginDeploy(state, app, { content, secrets, jobs, by, cause }, context);
+  const olderSecrets = secretsIn(content).filter(
+    (one) => secrets[secretReference(one)] !== current[secretReference(one)],
   );
+  return begun.ok ? answering({ ...begun.value, target: target.number, olderSecrets }, begun) : begun;
 }
 
 /** Replaces the instances of one service, or of all, with equal ones. */

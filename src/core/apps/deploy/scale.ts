@@ -22,7 +22,11 @@ export function scale(
     return refuse('InvalidRequest', `${name}/${service} has volumes, so it cannot have more than one instance`);
   }
   const answer = { before: newest.instances, time: isoTime(context.nowNs) };
-  const lrps = app.lrps.map((lrp) => (own.includes(lrp) ? { ...lrp, instances } : lrp));
+  const lrps = app.lrps.map((lrp) =>
+    own.includes(lrp)
+      ? { ...lrp, instances, beforeDeploy: lrp.beforeDeploy && { ...lrp.beforeDeploy, instances } }
+      : lrp,
+  );
   const saved = answering(answer, saveApp(state, { ...app, lrps }, context));
   if (answer.before === instances) return saved;
   const message = `scaled from ${answer.before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;

@@ -7,7 +7,8 @@ import { activeContents, apps, contentOf, currentRevision, valuesOf } from '../r
 import { afterSecretChange } from '../resources/deploy.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
 import { certificatesIn, listSecrets, onlySecrets, secretReference, secrets, secretsIn } from '../secrets/secrets.js';
-import { beginDeploy, withCurrentInstances } from './begin.js';
+import { beginDeploy } from './begin.js';
+import { withCurrentInstances } from './instances.js';
 
 interface SecretName {
   readonly app: string;

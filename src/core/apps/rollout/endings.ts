@@ -1,5 +1,6 @@
 // The two ways in which a deploy ends. What follows for the instances is the rollout's business.
 import type { RevisionStatus } from '../../../api/apps/status.js';
+import { asBeforeDeploy } from '../deploy/instances.js';
 import { type App, goalOf, type Revision, type ServiceLrp } from '../records.js';
 
 export type Failure = Pick<RevisionStatus, 'crash' | 'reason' | 'culprit' | 'run'>;
@@ -13,7 +14,7 @@ export function completed({ deploy, ...app }: App, { services }: Revision): App 
       return revision.state === 'deploying' ? { ...revision, state: 'live' } : revision;
     }),
     lrps: app.lrps.map((lrp): ServiceLrp => {
-      const { started, ...rest } = lrp;
+      const { started, beforeDeploy, ...rest } = lrp;
       return { ...rest, role: kept.has(lrp) ? 'serving' : 'outgoing' };
     }),
   };
@@ -26,7 +27,7 @@ export function failed({ deploy, ...app }: App, failure: Failure): App {
       old.state === 'deploying' ? { ...old, state: 'failed', ...failure } : old,
     ),
     lrps: app.lrps.map(({ started, ...lrp }): ServiceLrp =>
-      lrp.role === 'incoming' ? { ...lrp, role: 'outgoing' } : lrp,
+      lrp.role === 'incoming' ? { ...lrp, role: 'outgoing' } : asBeforeDeploy(lrp),
     ),
   };
 }
