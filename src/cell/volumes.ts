@@ -1,10 +1,22 @@
 // Folders that outlive containers. Nothing here ever deletes one.
 import { createHash } from 'node:crypto';
-import { chmodSync, chownSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  lstatSync,
+  mkdirSync,
+  opendirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../platform/errors.js';
 import { replaceFileDurably } from '../platform/files.js';
 import { runScript } from './programs.js';
+import { removeTree } from './remove-tree.js';
 import type { Owner, VolumeMount } from './runtime/runtime.js';
 import { peek } from './runtime/shim/proc.js';
 import { listFiles } from './runtime/shim/spool.js';
@@ -14,6 +26,8 @@ interface Description {
   id: string;
   /** Who the last holder ran as, in the machine's ids. */
   owner: Owner;
+  /** It began as a copy of an image's folder. If it is empty now, its holder emptied it. */
+  filled?: true;
 }
 
 /** Readable, for whoever backs it up, and still different for every id. */
@@ -60,7 +74,12 @@ export class Volumes {
       this.#holders.set(name, key);
       // Not synced: after a power cut nothing runs that could hold it.
       writeFileSync(this.#holderFile(name), key, { mode: 0o600 });
-      return { folder, to: path, giveTo: (owner, reach) => this.#give(id, owner, reach) };
+      return {
+        folder,
+        to: path,
+        giveTo: (owner, reach) => this.#give(id, owner, reach),
+        fillIfNew: (make) => this.#fill(id, make),
+      };
     });
   }
 
@@ -81,16 +100,50 @@ export class Volumes {
     const [file, data] = [join(home, 'volume.json'), join(home, 'data')];
     // What a container leaves, such as a set-user-id program, stays out of reach of the machine's users.
     chmodSync(home, reach === 'by path' ? 0o711 : 0o700);
-    const before = readDescription(file)?.owner;
+    const description = readDescription(file);
+    const before = description?.owner;
     if (before?.uid === owner.uid && before.gid === owner.gid) return;
     if (before) await runScript('chown -RhP -- "$1" "$2"', [`${owner.uid}:${owner.gid}`, data]);
     else chownSync(data, owner.uid, owner.gid);
-    replaceFileDurably(file, `${JSON.stringify({ id, owner } satisfies Description)}\n`);
+    writeDescription(file, { ...description, id, owner });
+  }
+
+  async #fill(id: string, make: (draft: string) => Promise<void>): Promise<void> {
+    const home = join(this.folder, folderNameOf(id));
+    const [file, data, draft] = [join(home, 'volume.json'), join(home, 'data'), join(home, 'draft')];
+    const description = readDescription(file)!;
+    if (description.filled || !isEmpty(data)) return;
+    await removeTree(draft);
+    mkdirSync(draft);
+    try {
+      await make(draft);
+      if (!isEmpty(draft)) await runScript('exec sync -f "$1"', [draft]);
+      // A rename is whole or not at all, and replaces no folder that has data. An operator may have put a disk there.
+      const isPlain = lstatSync(data).isDirectory() && statSync(data).dev === statSync(draft).dev;
+      if (isPlain) renameSync(draft, data);
+      else await runScript('exec cp -anT -- "$1" "$2/."', [draft, data]);
+    } finally {
+      await removeTree(draft);
+    }
+    writeDescription(file, { ...description, filled: true });
   }
 
   #holderFile(name: string): string {
     return join(this.folder, name, 'holder');
   }
+}
+
+function isEmpty(folder: string): boolean {
+  const entries = opendirSync(folder);
+  try {
+    return entries.readSync() === null;
+  } finally {
+    entries.closeSync();
+  }
+}
+
+function writeDescription(file: string, description: Description): void {
+  replaceFileDurably(file, `${JSON.stringify(description)}\n`);
 }
 
 function readDescription(file: string): Description | undefined {

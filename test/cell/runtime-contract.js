@@ -74,10 +74,11 @@ export function runtimeContract(prepare) {
       return { mounts: [{ folder: join(scratch, 'tree'), to: 'dep' }] };
     });
     await sandbox.writeFile('deep/b', 'written', user);
+    await sandbox.writeFile('key', '', user, 0o600);
     await (
-      await start(sandbox, 'p', 'cat dep/a deep/b >out')
+      await start(sandbox, 'p', 'cat dep/a deep/b >out; stat -c " %a" key >>out')
     ).process.exited;
-    expect(await text(await sandbox.readFile('out', user))).toBe('mounted written');
+    expect(await text(await sandbox.readFile('out', user))).toBe('mounted written 600\n');
     await expect(sandbox.readFile('deep', user).then(text)).rejects.toThrow();
   });
 

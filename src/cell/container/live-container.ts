@@ -16,6 +16,7 @@ import type { Volumes } from '../volumes.js';
 import { manyListenerController, never, nowMs } from '../waiting.js';
 import { createSandbox, specOf } from './creation.js';
 import { environmentOf } from './environment.js';
+import { stopOf } from './image-rules.js';
 import type { Journal } from './journal.js';
 import { readResultFile } from './result-file.js';
 import { type Running, runningOf } from './running.js';
@@ -172,7 +173,7 @@ export class LiveContainer implements Container {
     this.services.running.delete(this.#identity.id);
     const { stopReason } = journal.facts;
     const waitMs = work.stop.timeoutMs - (this.services.clock.monotonicMs() - this.#stopAskedAtMs);
-    await sandbox.endProcesses(stopReason === undefined ? undefined : { signal: work.stop.signal, waitMs });
+    await sandbox.endProcesses(stopReason === undefined ? undefined : { signal: context.stop.signal, waitMs });
     await Promise.all(unfinished);
 
     let ending: Ending = { failed: failure !== undefined, reason: failure?.reason ?? '', exitCode };
@@ -193,10 +194,11 @@ export class LiveContainer implements Container {
   }
 
   #contextFor(sandbox: Sandbox, work: Work, log: StepLog, unfinished: Set<Promise<unknown>>): StepContext {
+    const modes = new Map(Object.entries(work.policy.fileModes).map(([path, mode]) => [path, mode & 0o777]));
     const writeFiles = recorded('files', this.journal, () => async () => {
       for (const { path, content } of work.policy.files) {
         try {
-          await sandbox.writeFile(path, content, work.users[0] ?? '');
+          await sandbox.writeFile(path, content, work.users[0] ?? '', modes.get(path));
         } catch (error) {
           return failed(`Writing ${path} failed: ${causeOf(error)}`, 'user-facing');
         }
@@ -211,7 +213,7 @@ export class LiveContainer implements Container {
       transfers: this.services.transfers,
       clock: this.services.clock,
       env: environmentOf(this.#identity, work, sandbox.network),
-      stop: work.stop,
+      stop: stopOf(work, sandbox.image),
       diskBytes: work.diskBytes,
       prepare: () => (prepared ??= writeFiles(this.#cancel.signal, () => {})),
       finishLater: (promise) => void unfinished.add(promise),

@@ -7,6 +7,7 @@ import { serial, together } from '../steps/combinators.js';
 import type { StepContext } from '../steps/context.js';
 import { joined, type Result, type Step } from '../steps/step.js';
 import { nowMs } from '../waiting.js';
+import { imageMonitorOf } from './image-rules.js';
 import type { Journal } from './journal.js';
 import type { Work } from './work.js';
 
@@ -63,6 +64,14 @@ function healthOf(work: Work, context: StepContext, journal: Journal): Step | un
     const logging = { source: work.source, quiet: work.policy.owner !== undefined };
     probes = [{ run: monitorProbe(monitor, logging, context), intervalMs }];
   }
+  // The port's check stays: a database's own may pass while it is being set up, and listens only on a socket.
+  const own = imageMonitorOf(work, context.sandbox.image);
+  if (own) {
+    probes.push({
+      run: monitorProbe(own.action, { source: 'HEALTH', quiet: true }, context),
+      intervalMs: own.intervalMs,
+    });
+  }
   if (probes.length === 0) return undefined;
 
   const beganAtMs = journal.beganAtMs('action');
@@ -72,6 +81,7 @@ function healthOf(work: Work, context: StepContext, journal: Journal): Step | un
     kind: checkDefinition ? 'checks' : 'monitor',
     probes,
     startTimeoutMs: Number(startTimeoutMs) || deprecatedStartTimeoutS * 1000,
+    ...(own && { failures: own.failures, startTimeoutMs: own.startTimeoutMs }),
     before: beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, nowMs(context.clock) - beganAtMs) },
     becameHealthy: () => journal.note({ healthy: true }),
     say: (line) => context.log.say(checkDefinition?.logSource || 'HEALTH', line),

@@ -1,7 +1,9 @@
 // What the cell needs from whatever runs its containers. Actions, health, logs and resuming are built on this alone.
 import type { Readable } from 'node:stream';
+import type { ImageFacts, ImageRequest } from '../../api/images.js';
 import type { InstanceNetwork } from '../../api/link.js';
 import type { Message } from '../../model/messages.js';
+import type { ImageSettings } from './image-settings.js';
 
 export interface Runtime {
   runs(rootFs: string): boolean;
@@ -9,6 +11,8 @@ export interface Runtime {
   made(saved: unknown): boolean;
   /** Throws a `Refusal` for work that it will never run. What a failed attempt leaves is cleared by `remove`. */
   create(spec: SandboxSpec, signal: AbortSignal, say?: (line: string) => void): Promise<Sandbox>;
+  /** For a runtime that runs images: asks the registry what a name stands for now. */
+  lookUpImage?(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts>;
   /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
   adopt(spec: SandboxSpec, saved: unknown): Promise<Sandbox>;
   /** Frees whatever there is of a sandbox in which nothing runs, even a half-made one. */
@@ -47,6 +51,8 @@ export interface VolumeMount {
   to: string;
   /** Makes it writable for that user, who gets at it in this way. */
   giveTo(owner: Owner, reach: 'by path' | 'by mount'): Promise<void>;
+  /** If it is empty and was never filled, `make` fills an empty folder, which then takes its place. After `giveTo`. */
+  fillIfNew(make: (draft: string) => Promise<void>): Promise<void>;
 }
 
 /** Where the processes of one container run. Paths are as those processes see them. */
@@ -56,6 +62,8 @@ export interface Sandbox {
   readonly network: InstanceNetwork;
   /** The machine has restarted since this was created, so nothing in it runs. */
   readonly interrupted: boolean;
+  /** Absent without an image. */
+  readonly image?: ImageSettings;
   /** Where the cell reaches a container port. */
   locate(containerPort: number): { host: string; port: number };
   hasProcess(name: string): boolean;
@@ -63,7 +71,7 @@ export interface Sandbox {
   start(spec: ProcessSpec): Promise<Process>;
   /** Copies what is in a folder of the cell's into the folder `to`, which is made if need be. */
   copyIn(folder: string, to: string, user: string): Promise<void>;
-  writeFile(path: string, content: string, user: string): Promise<void>;
+  writeFile(path: string, content: string, user: string, mode?: number): Promise<void>;
   /** A volume-mounted file, whose path has no `..`. */
   writeBinding(path: string, content: string): Promise<void>;
   /** Fails, at once or while it is read, unless that is a regular file. Without a user, as the sandbox's owner. */

@@ -4,7 +4,9 @@ import { join, posix } from 'node:path';
 import { runScript } from '../../programs.js';
 import { Refusal, type SandboxSpec } from '../runtime.js';
 import { type Resident, resolveFor } from './residents.js';
+import type { Rooted } from './rooted.js';
 import { type Bind, BUSYBOX } from './runc-config.js';
+import { copyFromImage } from './volume-filling.js';
 
 export interface BindSources {
   /** The sandbox's own. */
@@ -15,6 +17,8 @@ export interface BindSources {
   etc: Record<string, string>;
   /** Not asked for unless needed: a setup may still add that user. */
   owner(): Resident;
+  /** Absent for a stack. */
+  withImage?: (use: (view: Rooted) => Promise<void>) => Promise<void>;
 }
 
 export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Promise<Bind[]> {
@@ -47,8 +51,10 @@ export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Pro
     binds.push({ from, to: place(to) });
   }
   for (const volume of spec.volumes) {
-    binds.push({ from: volume.folder, to: place(volume.to), writable: true });
-    await volume.giveTo(sources.owner().onMachine, 'by mount');
+    const [to, owner, { withImage }] = [place(volume.to), sources.owner(), sources];
+    binds.push({ from: volume.folder, to, writable: true });
+    await volume.giveTo(owner.onMachine, 'by mount');
+    if (withImage) await volume.fillIfNew((draft) => withImage((view) => copyFromImage(view, to, draft, owner)));
   }
   return binds;
 }

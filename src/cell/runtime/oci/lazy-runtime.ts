@@ -19,6 +19,7 @@ export function lazyOciRuntime(options: OciOptions): Runtime {
     runs: (rootFs) => /^docker:/i.test(rootFs) || Object.hasOwn(options.stacks, stackOf(rootFs) ?? ''),
     made: (saved) => 'init' in (saved as object),
     create: async (spec, signal, say) => (await open()).create(spec, signal, say),
+    lookUpImage: async (request, signal) => (await open()).lookUpImage!(request, signal),
     adopt: async (spec, saved) => (await open()).adopt(spec, saved),
     async remove(key) {
       if (opened) return opened.remove(key);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import type { ImageFacts, ImageRequest } from '../../../api/images.js';
 import type { InstanceNetwork } from '../../../api/link.js';
 import { systemClock } from '../../../platform/clock.js';
 import { replaceFile } from '../../../platform/files.js';
@@ -16,15 +17,17 @@ import { listFiles } from '../shim/spool.js';
 import { prepareBinds } from './binds.js';
 import { awaitBoot, boot } from './boot.js';
 import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';
+import { withMergedView } from './images/merged-view.js';
 import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
 import { Network } from './network/network.js';
 import type { Attachment } from './network/ruleset.js';
 import { OciSandbox, type Saved, type Surroundings } from './oci-sandbox.js';
 import type { Tools } from './tools.js';
 import { ID_RANGE, type OciOptions } from './options.js';
-import { type Defaults, filesOfLayers, findResident, type Resident } from './residents.js';
+import { filesOfLayers, findResident, type Resident } from './residents.js';
 import { Rooted } from './rooted.js';
 import { runcConfig } from './runc-config.js';
+import { workingFolderOf } from './working-folder.js';
 
 /** Written before any of it exists, so that whatever a crash leaves can be found. */
 interface Holdings {
@@ -87,6 +90,10 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     return closing.aborted ? never() : creation;
   }
 
+  lookUpImage(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts> {
+    return this.#roots.lookUp(request, signal);
+  }
+
   async adopt({ key }: SandboxSpec, raw: unknown): Promise<Sandbox> {
     const saved = raw as Saved;
     this.#ports.set(key, saved.network.ports);
@@ -147,13 +154,17 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     for (const part of ['shims', 'rw']) mkdirSync(join(folder, part), { recursive: true });
     replaceFile(join(folder, 'holdings.json'), JSON.stringify(holdings));
 
-    const defaults = this.#defaultsOf(spec, root, firstId);
+    const { image } = root;
     const layers = filesOfLayers(root.layers.map((layer) => Rooted.at(layer)));
     const [user = ''] = spec.users;
+    const usual = { user: (image ? image.user : this.options.runAs) || 'root', firstId };
+    const isRoot = (): boolean => findResident(user, usual, layers).uid === 0;
+    const defaults = { ...usual, folder: workingFolderOf(spec, image, isRoot) };
     let resident: Resident | undefined;
     const owner = (): Resident => (resident ??= findResident(user, defaults, layers));
     const etc = this.#network.filesFor(attachment);
-    const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner });
+    const withImage = image && withMergedView.bind(null, root, { tools, scratch: folder });
+    const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner, withImage });
     const relaysLoopback = attachment.relayedPorts.length > 0;
     const config = runcConfig({ definition, hostname: name, cgroup, binds, relaysLoopback });
     writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
@@ -175,22 +186,14 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       privileged: definition.privileged,
       gainsPrivileges: root.hasCapabilities,
       defaults,
-      inherited: {
-        env: environmentOf(spec, root, trustedCerts),
-        entrypoint: [...(root.image?.entrypoint ?? []), ...(root.image?.command ?? [])],
-      },
+      inherited: { env: environmentOf(spec, root, trustedCerts), entrypoint: entrypointOf(spec, root) },
+      image: image && { stopSignal: image.stopSignal, healthCheck: image.healthCheck },
       owner: user,
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.
     const isMade = (path: string): boolean => !layers.stat(path) && !binds.some(({ to }) => to === path);
     if (resident && isMade(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
     return sandbox;
-  }
-
-  /** As in Diego, raw work takes no folder from its image. */
-  #defaultsOf({ definition }: SandboxSpec, { image }: RootFs, firstId: number): Defaults {
-    if (!image) return { user: this.options.runAs ?? 'root', firstId };
-    return { user: image.user || 'root', folder: definition.policy?.owner && (image.folder || '/'), firstId };
   }
 
   #open(key: string, saved: Saved): OciSandbox {
@@ -205,6 +208,13 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
 function environmentOf({ definition }: SandboxSpec, { image }: RootFs, trustedCerts: string | undefined): string[] {
   const path = trustedCerts && definition.trustedSystemCertificatesPath;
   return [...(image?.env ?? []), ...(path ? [`CF_SYSTEM_CERT_PATH=${path}`] : [])];
+}
+
+function entrypointOf({ definition }: SandboxSpec, { image }: RootFs): string[] {
+  if (!image) return [];
+  if (!definition.policy?.replacesImageCommand) return [...image.entrypoint, ...(image.command ?? [])];
+  if (!image.command) throw new Error("the image's registry must answer once before its command can be replaced");
+  return image.entrypoint;
 }
 
 function readHoldings(folder: string): Holdings | undefined {

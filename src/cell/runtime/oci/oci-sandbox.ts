@@ -6,6 +6,7 @@ import { PassThrough, type Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
 import type { Clock } from '../../../platform/clock.js';
 import { runScript } from '../../programs.js';
+import type { ImageSettings } from '../image-settings.js';
 import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
 import { endAll, type FindProcesses } from '../shim/ending.js';
 import { send, statOf } from '../shim/proc.js';
@@ -19,6 +20,7 @@ import { type Defaults, findResident, type Resident, resolveFor } from './reside
 import { Rooted } from './rooted.js';
 import { BUSYBOX } from './runc-config.js';
 import { pidInside, RuncProcess } from './runc-process.js';
+import { openForCopy } from './working-folder.js';
 
 // The process gets the shim's own pipes. With runc's, its end would not show until its children had closed them too.
 const TAKE_PIPES = 'exec </dev/null >&3 2>&4 3>&- 4>&-;';
@@ -29,6 +31,7 @@ export interface Saved extends Powers {
   network: InstanceNetwork;
   defaults: Defaults;
   inherited: Inherited;
+  image?: ImageSettings;
   /** The user of its action. */
   owner: string;
 }
@@ -44,6 +47,7 @@ export interface Surroundings {
 export class OciSandbox implements Sandbox {
   readonly network: InstanceNetwork;
   readonly interrupted: boolean;
+  readonly image: ImageSettings | undefined;
   readonly root = new Rooted(() => this.#openRoot());
   readonly #shims: ShimFolder;
 
@@ -54,6 +58,7 @@ export class OciSandbox implements Sandbox {
     private readonly around: Surroundings,
   ) {
     this.network = saved.network;
+    this.image = saved.image;
     this.interrupted = saved.bootId !== around.bootId;
     this.#shims = new ShimFolder(join(folder, 'shims'), {
       ...around,
@@ -101,6 +106,7 @@ export class OciSandbox implements Sandbox {
     const resident = this.#settle(user);
     const target = resolveFor(resident, to);
     this.root.makeFolder(target, resident.onMachine);
+    if (target === this.saved.defaults.folder) openForCopy(this.root, folder, target, resident);
     const { files, dispose } = this.#scratch();
     const unpack = this.#runc(files, { resident, args: [BUSYBOX, 'tar', '-x', '-o', '-C', target] });
     const script = `cd "$1" && shift && if [ -n "$(ls -A)" ]; then
@@ -108,10 +114,10 @@ export class OciSandbox implements Sandbox {
     await runScript(script, [folder, ...unpack]).finally(dispose);
   }
 
-  writeFile(path: string, content: string, user: string): Promise<void> {
+  writeFile(path: string, content: string, user: string, mode?: number): Promise<void> {
     return new Promise((resolve) => {
       const resident = this.#settle(user);
-      resolve(this.root.writeFile(resolveFor(resident, path), content, resident.onMachine));
+      resolve(this.root.writeFile(resolveFor(resident, path), content, resident.onMachine, mode));
     });
   }
 

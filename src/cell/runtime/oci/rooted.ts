@@ -41,6 +41,11 @@ export class Rooted {
     });
   }
 
+  /** A descriptor for reading a folder. */
+  openFolder(path: string): number {
+    return this.#visit(`${path}/.`, undefined, (found) => fs.openSync(found, 'r'));
+  }
+
   /** Empty if it cannot be read. */
   readStart(path: string, maxBytes: number): string {
     let file: number | undefined;
@@ -61,10 +66,13 @@ export class Rooted {
   }
 
   giveFolder(path: string, owner: Owner): void {
-    this.#visit(`${path}/.`, owner, (found) => fs.chownSync(found, owner.uid, owner.gid));
+    this.#visit(`${path}/.`, owner, (found) => {
+      fs.chownSync(found, owner.uid, owner.gid);
+      fs.chmodSync(found, fs.statSync(found).mode | 0o700);
+    });
   }
 
-  writeFile(path: string, content: string, owner: Owner): void {
+  writeFile(path: string, content: string, owner: Owner, mode = 0o644): void {
     const name = posix.basename(path);
     if (['', '.', '..'].includes(name)) throw fault('EISDIR', `${path} is a folder`);
     this.#visit(`${posix.dirname(path)}/.`, owner, (folder) => {
@@ -72,7 +80,7 @@ export class Rooted {
       const file = fs.openSync(`${folder}/${name}`, 'wx');
       try {
         fs.fchownSync(file, owner.uid, owner.gid);
-        fs.fchmodSync(file, 0o644);
+        fs.fchmodSync(file, mode);
         fs.writeFileSync(file, content);
       } finally {
         fs.closeSync(file);

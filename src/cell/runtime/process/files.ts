@@ -55,16 +55,19 @@ async function copyLeaf(source: string, target: string, isLink: boolean): Promis
   });
 }
 
-export async function writeFile(path: string, content: string, user: User | undefined): Promise<void> {
+export async function writeFile(path: string, content: string, user: User | undefined, mode?: number): Promise<void> {
   if (user) {
-    const script = 'mkdir -p "$1" && rm -f "$2" && cat >"$2"';
+    // With a mode, it is never more open than that.
+    const write = mode === undefined ? 'cat >"$2"' : `umask 077 && cat >"$2" && chmod ${mode.toString(8)} "$2"`;
+    const script = `mkdir -p "$1" && rm -f "$2" && ${write}`;
     return runScript('exec "$@"', [...becomeUser(user), '/bin/sh', '-c', script, 'sh', dirname(path), path], {
       input: content,
     });
   }
   await fs.mkdir(dirname(path), { recursive: true });
   await fs.rm(path, { force: true });
-  await fs.writeFile(path, content, { mode: 0o644, flag: 'wx' });
+  await fs.writeFile(path, content, { mode: mode ?? 0o644, flag: 'wx' });
+  if (mode !== undefined) await fs.chmod(path, mode);
 }
 
 /** Replaces whatever is at the path, such as a folder that came with the source. */

@@ -83,9 +83,9 @@ export class ProcessSandbox implements Sandbox {
     this.#volumesLinked = undefined;
   }
 
-  async writeFile(path: string, content: string, user: string): Promise<void> {
+  async writeFile(path: string, content: string, user: string, mode?: number): Promise<void> {
     await this.#linkVolumes();
-    return files.writeFile(this.#resolve(path), content, await this.#otherUser(user));
+    return files.writeFile(this.#resolve(path), content, await this.#otherUser(user), mode);
   }
 
   writeBinding(path: string, content: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { replaceFile } from '../../../../platform/files.js';
 import type { Image } from './manifests.js';
 import type { Reference } from './reference.js';
 
@@ -48,8 +49,7 @@ export class KnownImages {
   keep(key: ImageKey, image: Image): void {
     const [file, text] = [this.#fileOf(key), JSON.stringify(image)];
     if (JSON.stringify(this.get(key)) === text) return;
-    writeFileSync(`${file}.new`, text);
-    renameSync(`${file}.new`, file);
+    replaceFile(file, text);
     const files = readdirSync(this.folder).map((name) => join(this.folder, name));
     if (files.length <= MAX_KEPT) return;
     const [oldest] = files

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { ImageFacts, ImageRequest } from '../../../../api/images.js';
 import { readLayerFile } from '../../../../platform/archive/layer.js';
 import { every } from '../../../../platform/clock.js';
 import { causeOf } from '../../../../platform/errors.js';
@@ -46,7 +47,7 @@ type Wanted = Map<string, Image['layers'][number]>;
 
 /** Gets the layers of stacks and images into the cache, and keeps them there while they are in use. */
 export class RootFileSystems {
-  readonly resolver: Resolver;
+  readonly #resolver: Resolver;
   readonly #store: LayerStore;
   readonly #known: KnownImages;
   readonly #client: RegistryClient;
@@ -63,13 +64,25 @@ export class RootFileSystems {
     this.#store = new LayerStore(join(folder, 'layers'), (options.imageCacheMb ?? DEFAULT_CACHE_MB) * 2 ** 20, pins);
     this.#known = new KnownImages(join(folder, 'names'));
     this.#client = new RegistryClient(clock);
-    this.resolver = new Resolver(this.#known, { client: this.#client, pacing: new Pacing(clock), dockerConfig }, clock);
+    this.#resolver = new Resolver(
+      this.#known,
+      { client: this.#client, pacing: new Pacing(clock), dockerConfig },
+      clock,
+    );
   }
 
   async obtain(wish: Wish): Promise<RootFs> {
     this.tools();
     const stack = stackOf(wish.definition.rootFs);
     return stack === undefined ? this.#pull(wish) : this.#copy(this.options.stacks[stack]!, wish);
+  }
+
+  async lookUp(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts> {
+    const reference = parseReference(request, this.options.defaultRegistry);
+    const asker = { app: request.app, signal, say() {} };
+    const { image } = await this.#resolver.lookUp(reference, asker, request.patienceMs);
+    const { digest, volumes = [], folder, healthCheck } = image;
+    return { digest, volumes, folder, hasHealthCheck: healthCheck !== undefined };
   }
 
   release(key: string): void {
@@ -100,7 +113,7 @@ export class RootFileSystems {
       const cancel = this.options.clock.after(PULL_LIMIT_MS, () => pull.abort(new Error('it took over an hour')));
       const wish = { ...asked, signal: pull.signal };
       try {
-        const resolved = await this.resolver.resolve(reference, { ...wish, app: wish.definition.policy?.owner?.app });
+        const resolved = await this.#resolver.resolve(reference, { ...wish, app: wish.definition.policy?.owner?.app });
         const { image } = resolved;
         const wanted = this.#layersOf(reference, image, wish.firstId);
         this.#store.pin(wish.key, [...wanted.keys()]);
