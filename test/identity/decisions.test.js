@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { cells, links } from '../../src/core/cells/cells.js';
 import { holders, isWithdrawn, recordCertificate, revokeCell } from '../../src/core/identity/identities.js';
-import { addToken, joinMember, tokens } from '../../src/core/identity/joining.js';
+import { addToken, joinMember } from '../../src/core/identity/joining.js';
+import { tokens } from '../../src/core/identity/tokens.js';
 import { State } from '../../src/core/state/state.js';
 
 const MINUTE = 60_000;

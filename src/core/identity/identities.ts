@@ -6,6 +6,7 @@ import { accept, answering, type Context, type Decision, refuse } from '../decis
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 import { MILLISECOND_NS } from '../time.js';
+import { tokens } from './tokens.js';
 
 /** The latest grant of a name. It is kept for good, since it is what shuts out the earlier ones. */
 const storedHolder = z.object({
@@ -70,7 +71,9 @@ export function revokeIdentity(state: State, role: Role, name: string, context: 
   const key = keyOf({ role, name });
   const holder = holders.get(state, key);
   if (!holder) return refuse('ResourceNotFound', `no ${role} is named ${name}: see \`skep credentials list\``);
-  const sinceMs = Math.max(holder.sinceMs, nowMsOf(context));
+  // No earlier than any join token, even one that was dated by a clock that ran ahead.
+  const tokenTimes = [...tokens.all(state).values()].map(({ createdAtMs }) => createdAtMs);
+  const sinceMs = Math.max(holder.sinceMs, nowMsOf(context), ...tokenTimes);
   return accept([holders.put(state, key, { role, name, sinceMs, expiresAtMs: holder.expiresAtMs, revoked: true })]);
 }
 

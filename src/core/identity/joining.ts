@@ -1,21 +1,14 @@
-import * as z from 'zod';
 import type { Grant, MemberRole } from '../../api/identity-names.js';
 import { cells, links } from '../cells/cells.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
-import { Table } from '../state/table.js';
 import { MILLISECOND_NS } from '../time.js';
 import { grantAnew, type Holder, holders, keyOf, nowMsOf, recordCertificate, statusOf } from './identities.js';
+import { type Token, tokens } from './tokens.js';
 
 const MAX_TOKENS = 10_000;
 /** How long a cell that has joined keeps its name without connecting. */
 const FIRST_LINK_MS = 60_000;
-
-const storedToken = z.object({ role: z.enum(['cell', 'router']), createdAtMs: z.number(), expiresAtMs: z.number() });
-export type Token = Readonly<z.infer<typeof storedToken>>;
-
-/** By the SHA-256 of the secret, in hex. */
-export const tokens = new Table<Token>('join-token', storedToken);
 
 export const tokenIdOf = (digest: string): string => digest.slice(0, 10);
 
@@ -41,7 +34,11 @@ export function addToken(
   if (all.size - expired.length >= MAX_TOKENS) {
     return refuse('InvalidRequest', `there are ${MAX_TOKENS} join tokens, which is the limit: one can join many cells`);
   }
-  const token = { role, createdAtMs: nowMs, expiresAtMs: nowMs + lifetimeMs };
+  // Later than every revocation, even one that was dated by a clock that ran ahead.
+  let createdAtMs = nowMs;
+  for (const { revoked, sinceMs } of holders.all(state).values())
+    if (revoked) createdAtMs = Math.max(createdAtMs, sinceMs + 1);
+  const token = { role, createdAtMs, expiresAtMs: nowMs + lifetimeMs };
   const removals = expired.map(([key]) => tokens.put(state, key, undefined));
   return answering(token, accept([...removals, tokens.put(state, digest, token)]));
 }
@@ -66,7 +63,7 @@ function isCellLive(state: State, id: string, holder: Holder | undefined, nowMs:
   const cell = cells.get(state, id);
   if (cell && cell.status !== 'lost') return true;
   const wasLostSinceJoining = cell !== undefined && Number(BigInt(cell.sinceNs) / MILLISECOND_NS) > holder.sinceMs;
-  return !wasLostSinceJoining && nowMs - holder.sinceMs < FIRST_LINK_MS;
+  return !wasLostSinceJoining && Math.abs(nowMs - holder.sinceMs) < FIRST_LINK_MS;
 }
 
 export function joinMember(state: State, request: JoinRequest, context: Context): Decision<Grant> {

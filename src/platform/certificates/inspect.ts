@@ -1,7 +1,7 @@
 import { createHash, createPrivateKey, X509Certificate } from 'node:crypto';
 import type { Certified } from './keys.js';
 
-/** A certificate is valid from this long before it was made, for machines whose clocks are behind. */
+/** A client's certificate is valid from this long before it was made. Its holder tells its age by that. */
 export const BACKDATING_MS = 60 * 60_000;
 
 export function fingerprintOf(der: Uint8Array): string {
@@ -10,6 +10,11 @@ export function fingerprintOf(der: Uint8Array): string {
 
 export function expiryOf(certificate: X509Certificate): number {
   return Date.parse(certificate.validTo);
+}
+
+/** Then the clock was ahead when it was made, or is behind now. */
+export function isFromTheFuture(certificate: X509Certificate, nowMs: number): boolean {
+  return Date.parse(certificate.validFrom) > nowMs;
 }
 
 /** After a third of its life, so that a machine can always be off for the other two. */

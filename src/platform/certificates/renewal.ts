@@ -2,8 +2,8 @@ import { type Clock, sleep } from '../clock.js';
 import { BackOff } from '../retry.js';
 
 const PAUSES = { firstMs: 250, longestMs: 60_000 };
-/** Timers stand still while a machine is suspended, and certificates do not. */
-const LONGEST_SLEEP_MS = 60_000;
+/** Timers notice neither a suspended machine nor a clock that is set, and certificates do. */
+const LONGEST_SLEEP_MS = 5000;
 
 export const wallTimeMs = (clock: Clock): number => Number(clock.nowNs() / 1_000_000n);
 

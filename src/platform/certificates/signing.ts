@@ -3,7 +3,6 @@ import 'reflect-metadata';
 import * as x509 from '@peculiar/x509';
 import { createPrivateKey, createPublicKey, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
-import { BACKDATING_MS } from './inspect.js';
 import { type Certified, newKeyPair } from './keys.js';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
@@ -12,7 +11,7 @@ const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
 
 export interface Subject {
   readonly commonName: string;
-  readonly madeAtMs: number;
+  readonly validFromMs: number;
   readonly expiresAtMs: number;
 }
 
@@ -23,7 +22,7 @@ const publicKeyIn = (pem: string): x509.PublicKey =>
   new x509.PublicKey(new Uint8Array(createPublicKey(pem).export({ type: 'spki', format: 'der' })));
 
 async function sign(
-  { commonName, madeAtMs, expiresAtMs }: Subject,
+  { commonName, validFromMs, expiresAtMs }: Subject,
   publicKey: x509.PublicKey,
   issuer: { readonly name?: x509.Name; readonly key: string },
   extensions: x509.Extension[],
@@ -33,7 +32,7 @@ async function sign(
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
     issuer: issuer.name ?? subject,
-    notBefore: new Date(madeAtMs - BACKDATING_MS),
+    notBefore: new Date(validFromMs),
     notAfter: new Date(expiresAtMs),
     publicKey,
     signingKey: await webcrypto.subtle.importKey('pkcs8', der, ALGORITHM, false, ['sign']),

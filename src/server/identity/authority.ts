@@ -1,6 +1,6 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { type Grant, grantUri, SERVER_NAME } from '../../api/identity-names.js';
-import { fingerprintOf } from '../../platform/certificates/inspect.js';
+import { BACKDATING_MS, expiryOf, fingerprintOf, isFromTheFuture } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
 import { wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
@@ -9,6 +9,8 @@ import type { Store } from '../../store/store.js';
 const FORMAT_VERSION = 1;
 /** Tokens and credentials pin the CA, so it is made to outlast the cluster. */
 const AUTHORITY_LIFETIME_MS = 100 * 365 * 24 * 60 * 60_000;
+/** Clients check these dates by their own clocks, so a start date that came from a wrong clock would lock them out. */
+const LONG_AGO_MS = Date.UTC(2000, 0, 1);
 
 const loadSigning = (): Promise<typeof import('../../platform/certificates/signing.js')> =>
   import('../../platform/certificates/signing.js');
@@ -22,7 +24,7 @@ export class Authority {
     private readonly own: Certified,
     private readonly clock: Clock,
     /** Of the certificates that renew themselves. */
-    private readonly lifetimeMs: number,
+    readonly lifetimeMs: number,
   ) {
     this.certificate = new X509Certificate(own.cert);
     this.fingerprint = fingerprintOf(this.certificate.raw);
@@ -30,10 +32,10 @@ export class Authority {
 
   static async open(store: Pick<Store, 'settle'>, clock: Clock, lifetimeMs: number): Promise<Authority> {
     const bytes = await store.settle('certificate-authority', async () => {
-      const madeAtMs = wallTimeMs(clock);
+      const expiresAtMs = Math.max(wallTimeMs(clock), LONG_AGO_MS) + AUTHORITY_LIFETIME_MS;
       const commonName = `skep cluster ${randomBytes(6).toString('hex')}`;
       const { makeAuthority } = await loadSigning();
-      const made = await makeAuthority({ commonName, madeAtMs, expiresAtMs: madeAtMs + AUTHORITY_LIFETIME_MS });
+      const made = await makeAuthority({ commonName, validFromMs: LONG_AGO_MS, expiresAtMs });
       return Buffer.from(JSON.stringify({ version: FORMAT_VERSION, ...made }));
     });
     const { version, cert, key } = JSON.parse(Buffer.from(bytes).toString()) as Certified & { version: number };
@@ -52,20 +54,27 @@ export class Authority {
     return Math.ceil((wallTimeMs(this.clock) + lifetimeMs) / 1000) * 1000;
   }
 
+  /** A clock that is behind must not cut a successor's life short, since its holder would be locked out for good. */
+  expiryOfSuccessor(replaced: X509Certificate | undefined): number {
+    const isInDoubt = replaced && isFromTheFuture(replaced, wallTimeMs(this.clock));
+    return Math.max(this.expiryAfter(), isInDoubt ? expiryOf(replaced) : 0);
+  }
+
   async certifyClient(grant: Grant, publicKey: string, expiresAtMs: number): Promise<string> {
     const { certify } = await loadSigning();
-    const subject = { commonName: grant.name, uri: grantUri(grant), madeAtMs: wallTimeMs(this.clock), expiresAtMs };
+    const validFromMs = wallTimeMs(this.clock) - BACKDATING_MS;
+    const subject = { commonName: grant.name, uri: grantUri(grant), validFromMs, expiresAtMs };
     return certify(this.own, publicKey, subject);
   }
 
   /** The CA follows the certificate, which is where a joining cell finds it. */
   async certifyServer(hosts: readonly string[], keyType: 'ec' | 'rsa'): Promise<Certified> {
     const [{ publicKey, privateKey }, { certify }] = await Promise.all([newKeyPair(keyType), loadSigning()]);
-    const times = { madeAtMs: wallTimeMs(this.clock), expiresAtMs: this.expiryAfter() };
     const cert = await certify(this.own, publicKey, {
       commonName: SERVER_NAME,
       hosts: [SERVER_NAME, ...hosts],
-      ...times,
+      validFromMs: Math.min(LONG_AGO_MS, wallTimeMs(this.clock) - BACKDATING_MS),
+      expiresAtMs: this.expiryAfter(),
     });
     return { cert: cert + this.pem, key: privateKey };
   }

@@ -89,7 +89,9 @@ export class Connections {
       const why = `expired at ${new Date(expiresAtMs).toISOString()}`;
       return { kind: 'refused', reason: grant ? noLongerValid(grant, why) : `the client certificate ${why}` };
     }
-    if (socket.authorized && grant) {
+    // Only this cluster can have signed it, so a start date in the future means no more than that a clock was wrong.
+    const isEarly = String(socket.authorizationError) === 'CERT_NOT_YET_VALID';
+    if ((socket.authorized || isEarly) && grant) {
       this.#track(socket, grant, leftMs);
       return { kind: 'own', identity: grant, key: keyOf(grant), expiresAtMs };
     }

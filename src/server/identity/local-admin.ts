@@ -1,7 +1,7 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { type Grant, grantIn } from '../../api/identity-names.js';
 import { holders, isWithdrawn, keyOf, recordCertificate } from '../../core/identity/identities.js';
-import { expiryOf, verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { expiryOf, isFromTheFuture, renewalTimeOf, verifiedCertificate } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
 import { type Renewal, wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
@@ -44,7 +44,9 @@ export class LocalAdmin implements Renewal {
   }
 
   dueAtMs(): number {
-    return this.#held && !this.#isRevoked() ? renewalTimeOf(this.#held.cert) : 0;
+    if (!this.#held || this.#isRevoked()) return 0;
+    const { cert } = this.#held;
+    return isFromTheFuture(new X509Certificate(cert), wallTimeMs(this.parts.clock)) ? 0 : renewalTimeOf(cert);
   }
 
   renew(): Promise<void> {
@@ -67,7 +69,8 @@ export class LocalAdmin implements Renewal {
     const name = `server-${randomBytes(4).toString('hex')}`;
     const grant = kept ?? { role: 'admin', name, sinceMs: wallTimeMs(clock) };
     const { publicKey, privateKey: key } = await newKeyPair();
-    this.#hold({ grant, key, cert: await authority.certifyClient(grant, publicKey, authority.expiryAfter()) });
+    const expiresAtMs = authority.expiryOfSuccessor(this.#held && new X509Certificate(this.#held.cert));
+    this.#hold({ grant, key, cert: await authority.certifyClient(grant, publicKey, expiresAtMs) });
   }
 
   #hold(held: Held): void {

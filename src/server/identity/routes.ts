@@ -1,10 +1,12 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, randomBytes, type X509Certificate } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import type { TLSSocket } from 'node:tls';
 import * as api from '../../api/identity.js';
 import { formatJoinToken, type Grant } from '../../api/identity-names.js';
 import type { Context, Decision } from '../../core/decision.js';
 import * as identities from '../../core/identity/identities.js';
 import * as joining from '../../core/identity/joining.js';
+import { tokens } from '../../core/identity/tokens.js';
 import type { State } from '../../core/state/state.js';
 import { isP256PublicKey } from '../../platform/certificates/keys.js';
 import type { Logger } from '../../platform/logger.js';
@@ -39,12 +41,12 @@ const tokenDigestOf = ({ headers }: IncomingMessage): string =>
 /** Commits a grant, and only then signs its certificate. */
 async function issue(
   parts: Parts,
-  { publicKey, lifetimeMs }: { publicKey: string; lifetimeMs?: number },
+  { publicKey, lifetimeMs, replaced }: { publicKey: string; lifetimeMs?: number; replaced?: X509Certificate },
   decide: (state: State, expiresAtMs: number, context: Context) => Decision<Grant>,
 ): Promise<{ certificate: string; expiresAtMs: number; grant: Grant }> {
   const { authority } = parts.issuer();
   if (!isP256PublicKey(publicKey)) throw new HttpError(400, 'InvalidRequest', 'publicKey: must be a P-256 key in PEM');
-  const expiresAtMs = authority.expiryAfter(lifetimeMs);
+  const expiresAtMs = replaced ? authority.expiryOfSuccessor(replaced) : authority.expiryAfter(lifetimeMs);
   const grant = valueOf(await parts.engine.execute((state, context) => decide(state, expiresAtMs, context)));
   return { certificate: await authority.certifyClient(grant, publicKey, expiresAtMs), expiresAtMs, grant };
 }
@@ -92,9 +94,10 @@ function memberRoutes(parts: Parts): Route[] {
       };
     }),
     joinRoute(parts),
-    serve(api.renewCertificate, async (input, { identity }) => {
+    serve(api.renewCertificate, async (input, { identity, request }) => {
       if (identity.role === 'admin') throw new HttpError(400, 'InvalidRequest', 'only cells and routers renew');
-      const { certificate } = await issue(parts, input, (state, expiresAtMs) =>
+      const replaced = (request.socket as Partial<TLSSocket>).getPeerX509Certificate?.();
+      const { certificate } = await issue(parts, { ...input, replaced }, (state, expiresAtMs) =>
         identities.recordCertificate(state, identity as Grant, expiresAtMs),
       );
       return { certificate };
@@ -108,13 +111,13 @@ function summarise(state: State, context: Context): api.CredentialsSummary[] {
     const { role, name, expiresAtMs } = holder;
     return { role, name, status: identities.statusOf(holder, nowMs), expiresAt: isoTime(expiresAtMs) };
   });
-  const tokens = [...joining.tokens.all(state)]
+  const joinTokens = [...tokens.all(state)]
     .filter(([, { expiresAtMs }]) => expiresAtMs > nowMs)
     .map(([digest, { expiresAtMs }]): api.CredentialsSummary => {
       return { role: 'token', name: joining.tokenIdOf(digest), status: 'active', expiresAt: isoTime(expiresAtMs) };
     });
   const { compare } = new Intl.Collator('en', { numeric: true });
-  return [...holders, ...tokens].sort((a, b) => compare(a.role, b.role) || compare(a.name, b.name));
+  return [...holders, ...joinTokens].sort((a, b) => compare(a.role, b.role) || compare(a.name, b.name));
 }
 
 function credentialsRoutes(parts: Parts): Route[] {

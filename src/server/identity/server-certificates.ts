@@ -1,5 +1,6 @@
+import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { verifiedCertificate, renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { expiryOf, verifiedCertificate } from '../../platform/certificates/inspect.js';
 import type { Certified } from '../../platform/certificates/keys.js';
 import { causeOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
@@ -14,6 +15,13 @@ export interface ServerCertificates {
   readonly rsa: Certified;
 }
 
+interface Cache extends ServerCertificates {
+  readonly version: number;
+  readonly hosts: readonly string[];
+  /** Absent where the certificates start at the time of their making, which may have been wrong. */
+  readonly lifetimeMs?: number;
+}
+
 export interface ServerCertificateParts {
   readonly authority: Authority;
   readonly hosts: readonly string[];
@@ -22,15 +30,19 @@ export interface ServerCertificateParts {
   readonly logger: Logger;
 }
 
+/** After a third of its life, as for any other. Its start date does not tell when it was made. */
+export function serverRenewalTimeOf({ cert }: Certified, { lifetimeMs }: Authority): number {
+  return expiryOf(new X509Certificate(cert)) - (2 / 3) * lifetimeMs;
+}
+
 export function cachedCertificates(parts: ServerCertificateParts, nowMs: number): ServerCertificates | undefined {
+  const { authority } = parts;
   try {
-    const { version, hosts, ec, rsa } = JSON.parse(readFileSync(parts.cacheFile, 'utf8')) as ServerCertificates & {
-      version: number;
-      hosts: string[];
-    };
+    const { version, hosts, lifetimeMs, ec, rsa } = JSON.parse(readFileSync(parts.cacheFile, 'utf8')) as Cache;
     const isFresh = (own: Certified): boolean =>
-      !!verifiedCertificate(own, parts.authority.pem) && renewalTimeOf(own.cert) > nowMs;
-    const fits = version === FORMAT_VERSION && hosts.join() === parts.hosts.join();
+      !!verifiedCertificate(own, authority.pem) && serverRenewalTimeOf(own, authority) > nowMs;
+    const fits =
+      version === FORMAT_VERSION && hosts.join() === parts.hosts.join() && lifetimeMs === authority.lifetimeMs;
     return fits && isFresh(ec) && isFresh(rsa) ? { ec, rsa } : undefined;
   } catch {
     return undefined;
@@ -41,7 +53,8 @@ export async function makeCertificates(parts: ServerCertificateParts): Promise<S
   const { authority, hosts, cacheFile, logger } = parts;
   const [ec, rsa] = await Promise.all([authority.certifyServer(hosts, 'ec'), authority.certifyServer(hosts, 'rsa')]);
   try {
-    replaceFileDurably(cacheFile, JSON.stringify({ version: FORMAT_VERSION, hosts, ec, rsa }));
+    const cache: Cache = { version: FORMAT_VERSION, hosts, lifetimeMs: authority.lifetimeMs, ec, rsa };
+    replaceFileDurably(cacheFile, JSON.stringify(cache));
   } catch (error) {
     logger.warn({ file: cacheFile, cause: causeOf(error) }, "cannot save the server's certificates");
   }

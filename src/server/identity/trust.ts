@@ -1,6 +1,5 @@
 import { SERVER_NAME } from '../../api/identity-names.js';
 import type { Address } from '../../platform/addresses.js';
-import { renewalTimeOf } from '../../platform/certificates/inspect.js';
 import type { Certified } from '../../platform/certificates/keys.js';
 import { keepRenewed, type Renewal, wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
@@ -15,7 +14,7 @@ import { Authority } from './authority.js';
 import { Connections } from './connections.js';
 import { type AdminFile, LocalAdmin } from './local-admin.js';
 import type { Issuer } from './routes.js';
-import { cachedCertificates, makeCertificates } from './server-certificates.js';
+import { cachedCertificates, makeCertificates, serverRenewalTimeOf } from './server-certificates.js';
 
 export interface TrustOptions {
   /** The names and addresses in the server's certificate. */
@@ -62,7 +61,7 @@ export async function establishTrust(options: TrustOptions, parts: TrustParts): 
   });
 
   const portRenewal: Renewal = {
-    dueAtMs: () => renewalTimeOf(own.ec.cert),
+    dueAtMs: () => serverRenewalTimeOf(own.ec, authority),
     async renew() {
       own = await makeCertificates(making);
       parts.listener().useCertificates(certificates());
