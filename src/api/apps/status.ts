@@ -66,6 +66,8 @@ const service = z.object({
   stopping: z.int(),
   /** Where a browser finds its HTTP routes. */
   urls: z.array(z.string()),
+  /** A guess from its manifest at whether its instances' addresses are those of web servers. */
+  speaksHttp: z.boolean().optional(),
   placementError: z.string().optional(),
   lastCrash: crash.optional(),
   /** As many as were asked for. */

@@ -22,7 +22,7 @@ function printResult(services: ServiceStatus[]): void {
   for (const service of services) {
     const direct = service.instances
       .filter(({ state, revision, address }) => state === 'running' && revision === service.revision && address)
-      .map(({ address }) => paint('cyan', `http://${address}`));
+      .map(({ address }) => paint('cyan', `${service.speaksHttp === false ? '' : 'http://'}${address}`));
     const more =
       direct.length > 0 && service.healthy > direct.length ? [`and ${service.healthy - direct.length} more`] : [];
     const urls = service.urls.length > 0 ? service.urls.map((url) => paint('cyan', url)) : [...direct, ...more];

@@ -15,6 +15,8 @@ export interface Shortage {
   readonly resource: string;
   readonly needed: number;
   readonly free: number;
+  /** What would be free if the cell were empty. */
+  readonly capacity: number;
 }
 
 /** A cell during one auction: its ledger, and what it has won since. */
@@ -40,17 +42,18 @@ export class Bidder {
     const { capacity } = this.cell;
     const used = this.#usage;
     const found: Shortage[] = [];
-    const check = (resource: string, needed: number, free: number): void => {
-      if (needed > 0 && needed > free) found.push({ resource, needed, free: Math.max(0, free) });
+    const check = (resource: string, needed: number, capacity: number, taken: number): void => {
+      if (needed > 0 && needed > capacity - taken)
+        found.push({ resource, needed, capacity, free: Math.max(0, capacity - taken) });
     };
-    check('containers', 1, capacity.containers - used.containers);
-    check('disk', diskMb, capacity.diskMb - used.diskMb);
-    check('memory', memoryMb, capacity.memoryMb - used.memoryMb);
+    check('containers', 1, capacity.containers, used.containers);
+    check('disk', diskMb, capacity.diskMb, used.diskMb);
+    check('memory', memoryMb, capacity.memoryMb, used.memoryMb);
     for (const [name, needed] of resources ? Object.entries(resources) : []) {
       const offered = Object.hasOwn(this.traits.resources, name) ? this.traits.resources[name]! : 0;
-      check(name, needed, offered - (used.resources?.get(name) ?? 0));
+      check(name, needed, offered, used.resources?.get(name) ?? 0);
     }
-    if (volumes?.some((id) => used.volumes?.has(id))) check('volume', 1, 0);
+    if (volumes?.some((id) => used.volumes?.has(id))) check('volume', 1, 1, 1);
     return found;
   }
 

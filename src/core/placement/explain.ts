@@ -15,37 +15,55 @@ const ABSENCES: Record<Cell['status'], Unmet> = {
   lost: { problem: 'is lost', fix: 'start `skep cell` there again, or forget it with `skep cells remove CELL`' },
 };
 
-function describeShortage({ resource, needed }: Shortage, mostFree: number): Unmet {
+/** `isBound` says that its volumes tie the work to this cell, so that no other would help. */
+function describeShortage({ resource, needed, free, capacity }: Shortage, isBound: boolean): Unmet {
   if (resource === 'volume') return { problem: 'another instance holds its volumes', fix: 'wait for that one to stop' };
-  if (resource === 'containers')
-    return { problem: 'has no free container slot', fix: 'add a cell, or raise --containers' };
+  if (resource === 'containers') {
+    return {
+      problem: 'has no free container slot',
+      fix: `${isBound ? 'stop other work' : 'add a cell'}, or raise --containers`,
+    };
+  }
+  const isTooLarge = needed > capacity;
   if (resource === 'memory' || resource === 'disk') {
-    const problem = `too little ${resource}: ${exactMb(needed)} needed, at most ${exactMb(mostFree)} free`;
-    return { problem, fix: `ask for less ${resource}, stop other work, or add a cell` };
+    const problem = `too little ${resource}: ${exactMb(needed)} needed, at most ${exactMb(free)} free`;
+    const more = isBound ? `give this cell more ${resource}` : `add a ${isTooLarge ? 'larger ' : ''}cell`;
+    const less = isTooLarge ? `at most ${exactMb(capacity)} of ${resource}` : `less ${resource}, stop other work`;
+    return { problem, fix: `ask for ${less}, or ${more}` };
   }
   return {
-    problem: `too little ${resource}: ${needed} needed, at most ${mostFree} free`,
-    fix: `advertise more ${resource} through a cell's agent socket, or stop work that holds it`,
+    problem: `too little ${resource}: ${needed} needed, at most ${free} free`,
+    fix: `advertise more ${resource} through a cell's agent socket${isTooLarge ? '' : ', or stop work that holds it'}`,
   };
+}
+
+/** The most that any of several cells has. */
+function mostOf(one: Shortage, other: Shortage = one): Shortage {
+  return { ...one, free: Math.max(one.free, other.free), capacity: Math.max(one.capacity, other.capacity) };
 }
 
 /** Every need of this work that some cell does not meet, with those cells. */
 export function obstaclesTo(state: State, needs: Needs): Obstacle[] {
   const demand = new Auction(state).demandOf(needs);
-  const found = new Map<string, { unmet: Unmet; cellIds: string[]; mostFree: number }>();
-  const note = (key: string, cellId: string, describe: (mostFree: number) => Unmet, free = 0): void => {
-    const { cellIds = [], mostFree = 0 } = found.get(key) ?? {};
+  const found = new Map<string, { unmet: Unmet; cellIds: string[]; shortage?: Shortage }>();
+  const note = (key: string, cellId: string, unmet: Unmet, shortage?: Shortage): void => {
+    const cellIds = found.get(key)?.cellIds ?? [];
     cellIds.push(cellId);
-    found.set(key, { cellIds, mostFree: Math.max(mostFree, free), unmet: describe(Math.max(mostFree, free)) });
+    found.set(key, { cellIds, unmet, shortage });
   };
+  const isHome = ({ description }: Cell): boolean =>
+    demand.homes.length > 0 && demand.homes.every(({ folderId }) => folderId === description.folderId);
+  // While the cell with its volumes is there, what the others lack does not matter.
+  const home = [...cells.all(state)].find(([id, cell]) => isHome(cell) && isReachable(state, id));
 
-  for (const [id, cell] of cells.all(state)) {
+  for (const [id, cell] of home ? [home] : cells.all(state)) {
     const bidder = new Bidder(state, cell);
     const unmet = FILTERS.flatMap((filter) => (filter.passes(bidder, demand) ? [] : filter.explain(bidder, demand)));
     if (!isReachable(state, id)) unmet.unshift(ABSENCES[cell.status]);
-    for (const need of unmet) note(need.problem, id, () => need);
+    for (const need of unmet) note(need.problem, id, need);
     for (const shortage of bidder.shortages(needs.reservation)) {
-      note(shortage.resource, id, (mostFree) => describeShortage(shortage, mostFree), shortage.free);
+      const most = mostOf(shortage, found.get(shortage.resource)?.shortage);
+      note(shortage.resource, id, describeShortage(most, isHome(cell)), most);
     }
   }
   if (cells.all(state).size === 0)

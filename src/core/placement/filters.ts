@@ -127,7 +127,15 @@ const features: Filter = {
 const drain: Filter = {
   passes: ({ draining }) => !draining,
   error: () => 'every compatible cell is drained',
-  explain: () => [{ problem: 'is drained', fix: 'add a cell, or undo the drain with `skep uncordon CELL`' }],
+  explain: ({ cell }, { homes }) => [
+    {
+      problem: 'is drained',
+      fix:
+        homes[0]?.cellId === cell.id
+          ? `undo the drain with \`skep uncordon ${cell.id}\``
+          : 'add a cell, or undo the drain with `skep uncordon CELL`',
+    },
+  ],
 };
 
 /** Diego's three are in Diego's order, which decides the placement error. */

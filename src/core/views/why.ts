@@ -30,10 +30,15 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
   const { slots, tally } = state.process(desired.processGuid);
   const instances: Explanation['instances'] = [];
   let reason: string | undefined;
-  for (const [index, { ordinary }] of slots) {
+  let originals = 0;
+  for (const [index, { ordinary, evacuating }] of slots) {
     reason ||= ordinary?.placementError || undefined;
-    const cause = ordinary && instances.length < MAX_HISTORIES ? causeOf(state, ordinary, nowNs) : undefined;
-    if (cause) instances.push({ index, cell: ordinary!.cellId || undefined, cause });
+    const isStandingIn = evacuating?.state === 'RUNNING' && !evacuating.stopping && ordinary?.state !== 'RUNNING';
+    if (isStandingIn) originals++;
+    if (!ordinary || instances.length >= MAX_HISTORIES) continue;
+    const standIn = isStandingIn ? `the original on ${evacuating.cellId} serves until this one runs` : undefined;
+    const cause = [causeOf(state, ordinary, nowNs), standIn].filter(Boolean).join('; ');
+    if (cause) instances.push({ index, cell: ordinary.cellId || undefined, cause });
   }
   return {
     kind: 'service',
@@ -41,7 +46,7 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     guid: desired.processGuid,
     revision: desired.policy?.owner?.revision,
     wanted: desired.instances,
-    running: tally.RUNNING,
+    running: tally.RUNNING + originals,
     waiting: tally.UNCLAIMED,
     reason,
     obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needs) : [],

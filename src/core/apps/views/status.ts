@@ -9,6 +9,7 @@ import { lastRunOf, publicRun } from '../jobs/runs.js';
 import { timetables } from '../jobs/schedules.js';
 import { type App, contentOf, crashes, currentRevision, revisionIn, type ServiceLrp } from '../records.js';
 import { placementErrorOf } from '../rollout/waits.js';
+import { speaksHttp } from './protocol.js';
 import { deployStatusOf, rolloutOf } from './rollout-status.js';
 
 const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
@@ -62,6 +63,7 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     rollout: rolloutOf(state, app, lrps),
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
     urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
+    speaksHttp: speaksHttp(state, app, newest),
     placementError: placementErrorOf(state, newest),
     lastCrash: crashes.get(state, processGuid),
     instances,
