@@ -87,15 +87,18 @@ export const fromCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('inventory'), containers: z.array(report) }),
   /** The cell is shutting down, and takes no more work. Its containers may run on. */
   z.object({ kind: z.literal('leaving') }),
+  /** Its machine is shutting down. It asks for the order to stop this instance, once no router uses that. */
+  z.object({ kind: z.literal('retire'), ...container }),
 ]);
 export type FromCell = z.infer<typeof fromCell>;
 
 export const toCell = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('welcome') }),
+  /** At a shutdown, instances with a higher stop rank stop first. Those that it has are listed by id, unless all are 0. */
+  z.object({ kind: z.literal('welcome'), stopRanks: z.record(z.string(), count).optional() }),
   /** Instead of a welcome. The cell says why, and dials again later unless that is pointless. */
   z.object({ kind: z.literal('refused'), reason: z.string(), final: z.boolean() }),
   /** Ignored if the cell holds that id. `definition` is an encoded DesiredLRP for an instance, else a TaskDefinition. */
-  z.object({ kind: z.literal('run'), ...container, definition: base64 }),
+  z.object({ kind: z.literal('run'), ...container, definition: base64, stopRank: count.optional() }),
   /** Ends the container, which is then reported as completed and stopped. An unknown id is ignored. */
   z.object({ kind: z.literal('stop'), id: z.string() }),
   /** Its completion is committed: the cell may drop it, start mark and all, and keeps only its logs. */

@@ -17,14 +17,17 @@ import { HostPorts } from './runtime/host-ports.js';
 import { lazyOciRuntime } from './runtime/oci/lazy-runtime.js';
 import type { ContainerSettings } from './runtime/oci/options.js';
 import { findTools, type Tools } from './runtime/oci/tools.js';
+import { PortGuard, removePortGuard } from './runtime/port-guard.js';
 import { openProcessRuntime } from './runtime/process/process-runtime.js';
 import { linkToServer } from './server-link.js';
 import { streamServer } from './streams.js';
 import { Transfers } from './transfer/transfers.js';
 import { Volumes } from './volumes.js';
-import { closableClock } from './waiting.js';
+import { closableClock, within } from './waiting.js';
 
 const DEFAULT_CONTAINERS = 250;
+/** How long a shutdown waits for a server, through which to take instances out of routing. */
+const SERVER_WAIT_MS = 10_000;
 
 export interface CellOptions extends ContainerSettings {
   dataFolder: string;
@@ -42,6 +45,10 @@ export interface CellOptions extends ContainerSettings {
   stacks: Record<string, string>;
   /** Who work runs as unless it names a user. By default the cell's own. */
   runAs?: string;
+  /** The name of a systemd scope for the workloads, which the cell makes if need be. */
+  systemdScope?: string;
+  /** Its host ports admit only the cluster's machines. */
+  membersOnly?: boolean;
   logger: Logger;
   clock: Clock;
 }
@@ -52,7 +59,9 @@ export interface Cell {
   readonly ready: Promise<void>;
   /** In Prometheus's text format. */
   metrics(): string[];
-  stop(how: { stopWorkloads: boolean }): Promise<void>;
+  isLinked(): boolean;
+  /** `in turn` is for a machine that shuts down, while the rest of the cluster goes on. */
+  stop(how: { stopWorkloads: boolean | 'in turn' }): Promise<void>;
 }
 
 /** Adopts what earlier runs left in the data folder, and keeps dialling the server. */
@@ -69,8 +78,13 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const tools = findTools(options);
     const cell = describe(options, folder, tools);
     const clock = closableClock(options.clock);
-    const ports = new HostPorts(cell.address);
+    const ports: HostPorts = new HostPorts(cell.address, () => guard?.update());
     closers.push(clock.close, () => ports.close());
+    const guarded = { ...options, dataFolder: folder.path, folderId: folder.folderId, ports: () => ports.held() };
+    const guard = options.membersOnly ? new PortGuard(guarded) : undefined;
+    let workloadsRun = true;
+    if (guard) closers.push(() => guard.close({ workloadsRun }));
+    else await removePortGuard(folder.path, folder.folderId);
     const shared = { ...options, dataFolder: folder, address: cell.address, ports, clock };
     const folders = folderStacks(options);
     if (cell.noContainers) {
@@ -106,19 +120,32 @@ export async function startCell(options: CellOptions): Promise<Cell> {
 
     const create = containers.create.bind(containers);
     const mark = markIn(folder.path, logger);
-    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark });
+    const { stopRanks } = containers;
+    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks });
     const serve = streamServer(logs, running, clock);
     const link = linkToServer({ reconciler, serve, target, logger, clock: options.clock });
     closers.push(link.close);
 
     let stopped: Promise<void> | undefined;
-    const stop = async (stopWorkloads: boolean): Promise<void> => {
+    const stop = async (stopWorkloads: boolean | 'in turn'): Promise<void> => {
       reconciler.leave();
+      if (stopWorkloads === 'in turn' && reconciler.snapshot().reports.length > 0) {
+        await within(clock, SERVER_WAIT_MS, Promise.allSettled([link.ready]));
+        await reconciler.stopInTurn();
+      }
       if (stopWorkloads) await reconciler.stopEverything();
+      workloadsRun = !stopWorkloads;
       await close();
     };
     const metrics = (): string[] => cellMetrics(cell, reconciler);
-    return { id: cell.id, ready: link.ready, metrics, stop: ({ stopWorkloads }) => (stopped ??= stop(stopWorkloads)) };
+    const isLinked = (): boolean => reconciler.snapshot().linked;
+    return {
+      id: cell.id,
+      ready: link.ready,
+      metrics,
+      isLinked,
+      stop: ({ stopWorkloads }) => (stopped ??= stop(stopWorkloads)),
+    };
   } catch (error) {
     await close();
     throw error;

@@ -12,6 +12,8 @@ import { deferred, within } from './waiting.js';
 
 const INVENTORY_MS = 30_000;
 const FORGET_WAIT_MS = 3000;
+/** The server gives routers 20 s to let go of an instance. */
+const RETIRE_WAIT_MS = 25_000;
 const SHUTDOWN_REASON = 'the cell was shut down';
 
 export interface RunOrder {
@@ -37,6 +39,12 @@ export interface KeptMark {
   write(mark: string): void;
 }
 
+/** By the id of a container, kept for as long as that runs. */
+export interface StopRanks {
+  get(id: string): number;
+  set(id: string, rank: number): void;
+}
+
 export interface ReconcilerOptions {
   cell: CellDescription;
   clock: Clock;
@@ -44,6 +52,7 @@ export interface ReconcilerOptions {
   adopted: readonly Container[];
   create(order: RunOrder): Container;
   mark: KeptMark;
+  stopRanks?: StopRanks;
 }
 
 export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'forget' | 'mark' }>;
@@ -87,6 +96,7 @@ export class Reconciler {
       if (container) return;
       if (this.#leaving) this.#decline(order);
       else this.#hold(this.options.create(order));
+      if (order.stopRank) this.rank({ [order.id]: order.stopRank });
     } else if (order.kind === 'stop') {
       container?.stop('it was stopped');
     } else if (container?.report.state === 'completed') {
@@ -97,11 +107,40 @@ export class Reconciler {
     }
   }
 
+  rank(stopRanks: Record<string, number>): void {
+    for (const [id, rank] of Object.entries(stopRanks)) this.options.stopRanks?.set(id, rank);
+  }
+
   /** Says so, and takes no more work. */
   leave(): void {
     this.#leaving = true;
     this.#stopInventory();
     this.#send?.({ kind: 'leaving' });
+  }
+
+  /**
+   * For a shutdown: tasks, then instances from the highest rank down.
+   * Each leaves routing only in its turn, since those before it may reach it through a router.
+   */
+  async stopInTurn(): Promise<void> {
+    const hasEnded = ({ report }: Container): boolean => report.state === 'completed';
+    const rankOf = ({ report }: Container): number =>
+      report.subject.kind === 'task' ? Infinity : (this.options.stopRanks?.get(report.id) ?? 0);
+    for (;;) {
+      const live = [...this.#containers.values()].filter((container) => !hasEnded(container));
+      if (live.length === 0) return;
+      const highest = Math.max(...live.map(rankOf));
+      const turn = live.filter((container) => rankOf(container) === highest);
+      for (const container of turn) {
+        const { id, subject, state } = container.report;
+        if (state === 'running' && subject.kind === 'instance') this.#send?.({ kind: 'retire', id, subject });
+        else container.stop(SHUTDOWN_REASON);
+      }
+      const retired = this.#until(() => !this.#send || turn.every(hasEnded));
+      await within(this.options.clock, RETIRE_WAIT_MS, retired);
+      for (const container of turn) container.stop(SHUTDOWN_REASON);
+      await this.#until(() => turn.every(hasEnded));
+    }
   }
 
   /** Resolves once all containers have ended and the server has taken note, or has had its time to. */

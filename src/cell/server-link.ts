@@ -41,6 +41,7 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
       if (said.size > 0) logger.info({}, 'linked to the server');
       said.clear();
       welcomed = true;
+      reconciler.rank(message.stopRanks ?? {});
       ready.resolve();
     } else if (message.kind === 'refused') {
       const text = `the server refused this cell: ${message.reason}`;

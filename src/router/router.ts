@@ -1,12 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { ROUTER_FEATURES } from '../api/features.js';
+import { MemberList } from '../client/members.js';
 import type { Target } from '../client/target.js';
 import { type Address, listenOn } from '../platform/addresses.js';
 import type { Clock } from '../platform/clock.js';
 import { causeOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
 import { defaultLimits, type Limits } from './limits.js';
+import { isFromMember } from './members-only.js';
 import { PortListeners } from './port-listeners.js';
 import type { Entrance, Proxy } from './proxy.js';
 import { RouterStats } from './stats.js';
@@ -26,6 +28,8 @@ export interface RouterOptions {
   readonly tlsListen?: Address;
   /** The IP address on which services' private ports listen. By default 127.0.0.1. */
   readonly internalAddress?: string;
+  /** Private ports admit only the cluster's machines. */
+  readonly membersOnly?: boolean;
   readonly dataFolder: string;
   readonly logger: Logger;
   readonly clock: Clock;
@@ -49,6 +53,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
   const [ready, opened] = [signal(), signal()];
   let proxy: Promise<Proxy> | undefined;
   let stopped: Promise<void> | undefined;
+  const members = options.membersOnly ? new MemberList(options) : undefined;
 
   async function loadProxy(): Promise<Proxy> {
     const [{ Proxy }] = await Promise.all([import('./proxy.js'), opened.promise]);
@@ -58,6 +63,8 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
   function createListener(entrance: Entrance): Server {
     const server = createServer({ noDelay: true, allowHalfOpen: true, pauseOnConnect: true }, (socket) => {
       socket.on('error', () => {});
+      const isPrivate = typeof entrance === 'object' && entrance.kind === 'internal';
+      if (isPrivate && members && !isFromMember(socket, members)) return void socket.resetAndDestroy();
       (proxy ??= loadProxy())
         .then((loaded) => loaded.accept(socket, entrance))
         .catch((error: unknown) => {
@@ -97,6 +104,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
 
   async function stop(): Promise<void> {
     cancelWait();
+    members?.close();
     opened.resolve();
     for (const server of [http, tls]) server.close();
     await (await proxy)?.stop();

@@ -24,6 +24,7 @@ import { Convergence } from './convergence.js';
 import type { Engine } from './engine/engine.js';
 import { execRoute } from './exec/route.js';
 import type { Route, UpgradeRoute } from './http/route.js';
+import { Members } from './members.js';
 import type { Timings } from './metrics/timings.js';
 import { nodeRoutes } from './nodes/routes.js';
 import { overviewRoutes } from './overview/routes.js';
@@ -90,6 +91,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   // Listeners hear of a commit in the order in which they were made, and routers must hear before cells.
   const routers = new Routers(base);
   const cells = new CellLinks({ ...base, routers, liveness: new Liveness({ ...base, lostAfterMs }) });
+  const members = new Members(engine);
   const parts: ServerParts = { ...base, cells };
   const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
@@ -109,7 +111,8 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...overviewRoutes(parts),
       ...uiRoutes(),
       ...routers.routes,
+      members.route,
     ],
-    upgrades: [cellLinkRoute(parts), execRoute(parts), ...routers.upgrades],
+    upgrades: [execRoute(parts), ...[cellLinkRoute(parts), ...routers.upgrades].map((link) => members.noting(link))],
   };
 }

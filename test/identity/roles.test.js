@@ -18,7 +18,7 @@ beforeAll(async () => {
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const JOIN = 'POST /api/v1/join';
 const ARTIFACT = 'GET /api/v1/artifacts/:sha256';
-const MEMBER = ['GET /api/v1/identity', 'POST /api/v1/renew'];
+const MEMBER = ['GET /api/v1/members/watch', 'GET /api/v1/identity', 'POST /api/v1/renew'];
 const OWN_NODE = [
   'GET /api/v1/nodes/:cell',
   'GET /api/v1/nodes/:cell/config',

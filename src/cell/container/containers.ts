@@ -3,7 +3,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { causeOf } from '../../platform/errors.js';
-import type { Container, RunOrder } from '../reconciler.js';
+import type { Container, RunOrder, StopRanks } from '../reconciler.js';
 import { never, Slots } from '../waiting.js';
 import { Journal } from './journal.js';
 import { LiveContainer, type Services } from './live-container.js';
@@ -25,6 +25,13 @@ export class Containers {
   readonly #starts = new Slots(STARTS_PER_TURN);
   readonly #removing = new Slots(REMOVALS_AT_ONCE);
   readonly #services: Services;
+
+  readonly stopRanks: StopRanks = {
+    get: (id) => this.#journals.get(keyOf(id))?.facts.stopRank ?? 0,
+    set: (id, stopRank) => {
+      if (this.stopRanks.get(id) !== stopRank) this.#journals.get(keyOf(id))?.note({ stopRank });
+    },
+  };
 
   constructor(
     private readonly folder: string,

@@ -15,6 +15,7 @@ export interface Facts {
   /** As last reported, if it has been reported as running. */
   running?: { network: InstanceNetwork; routable: boolean };
   healthy?: boolean;
+  stopRank?: number;
   stopReason?: string;
   outcome?: Outcome;
 }

@@ -1,15 +1,14 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { CellCommandFlags } from '../daemons/cell.js';
 import type { DevFlags } from '../daemons/dev.js';
-import {
-  addCellFlags,
-  type CellFlags,
-  daemonCommand,
-  listenFlag,
-  parseAddress,
-  pluginDirFlag,
-} from '../daemons/flags.js';
-import { addMembershipFlags, type MembershipFlags } from '../daemons/membership-flags.js';
+import { addCellFlags, daemonCommand, listenFlag, parseAddress, pluginDirFlag } from '../daemons/flags.js';
+import { addMembershipFlags } from '../daemons/membership-flags.js';
 import { flag } from '../options.js';
+
+function parseScope(text: string): string {
+  if (!/^\w[\w-]*\.scope$/.test(text)) throw new InvalidArgumentError('Write a name such as skep-workloads.scope.');
+  return text;
+}
 
 export function register(program: Command): void {
   const dev = daemonCommand(program, 'dev', 'run a whole cluster on this machine, on loopback')
@@ -24,8 +23,10 @@ export function register(program: Command): void {
     .addOption(flag('--apply <file>', 'deploy this manifest once it is up'));
   addCellFlags(dev).action(async (flags: DevFlags) => (await import('../daemons/dev.js')).runDev(flags));
 
-  const cell = addMembershipFlags(daemonCommand(program, 'cell', 'run a worker'));
-  addCellFlags(cell).action(async (flags: CellFlags & MembershipFlags) =>
-    (await import('../daemons/cell.js')).runCell(flags),
-  );
+  const cell = addMembershipFlags(daemonCommand(program, 'cell', 'run a worker'))
+    .addOption(
+      flag('--systemd-scope <name>', 'keeps workloads in this scope, apart from the cell').argParser(parseScope),
+    )
+    .option('--stop-workloads', 'takes its instances out of routing, stops all work in order, and exits');
+  addCellFlags(cell).action(async (flags: CellCommandFlags) => (await import('../daemons/cell.js')).runCell(flags));
 }

@@ -13,6 +13,7 @@ import { dataFolderOf, stopRequested } from './lifecycle.js';
 import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster } from './membership.js';
 import { offerMetrics } from './metrics.js';
+import { reportToServiceManager } from './service-manager.js';
 
 export interface RouterFlags extends MembershipFlags {
   listen: Address;
@@ -36,7 +37,7 @@ function refuseExposure({ listen, tlsListen, internalAddress }: RouterFlags): vo
 }
 
 function readyLine({ address, tlsAddress }: Router): string {
-  return `ready http://${formatAddress(address)}${tlsAddress ? ` https://${formatAddress(tlsAddress)}` : ''}\n`;
+  return `ready http://${formatAddress(address)}${tlsAddress ? ` https://${formatAddress(tlsAddress)}` : ''}`;
 }
 
 export async function runRouter(flags: RouterFlags): Promise<void> {
@@ -45,17 +46,29 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
   if (flags.insecure) refuseExposure(flags);
   const dataFolder = dataFolderOf(flags, 'router');
   prepareDataFolder(dataFolder, 0o700);
-  const { listen, tlsListen } = flags;
+  const { listen, tlsListen, membersOnly } = flags;
   const common = { name: nameKeptIn(dataFolder), dataFolder, logger: createLogger() };
   let router: Router | undefined;
   try {
     const joining = { ...common, address: flags.internalAddress, flags, signal: stop.signal };
     const { target, address: internalAddress } = await joinCluster({ ...joining, role: 'router' });
-    router = await startRouter({ ...common, target, listen, tlsListen, internalAddress, clock: systemClock });
+    router = await startRouter({
+      ...common,
+      target,
+      listen,
+      tlsListen,
+      internalAddress,
+      membersOnly,
+      clock: systemClock,
+    });
     const { stats } = router;
     await offerMetrics(flags, () => routerMetrics(stats), { ...common, signal: stop.signal });
+    let status = 'waiting for a server';
+    const report = reportToServiceManager(() => status);
     await Promise.race([router.ready, stopping]);
-    if (!stop.signal.aborted) process.stdout.write(readyLine(router));
+    status = readyLine(router);
+    report();
+    if (!stop.signal.aborted) process.stdout.write(`${status}\n`);
     await stopping;
   } catch (error) {
     if (!stop.signal.aborted) throw error;

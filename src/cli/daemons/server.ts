@@ -9,6 +9,7 @@ import { DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } f
 import type { DaemonFlags } from './flags.js';
 import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { trustFrom, type TrustFlags } from './server-trust.js';
+import { reportToServiceManager } from './service-manager.js';
 import type { StorageFlags } from './storage-flags.js';
 import { openStorage } from './storage.js';
 
@@ -51,7 +52,9 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   try {
     const url = `${trust ? 'https' : 'http'}://${formatAddress(server.address)}`;
     if (!trust) writeAdminFile(dataFolder, { urls: [url] });
-    process.stdout.write(`ready ${url}${server.isServing() ? '' : ' (standby)'}\n`);
+    const status = (): string => `ready ${url}${server.isServing() ? '' : ' (standby)'}`;
+    process.stdout.write(`${status()}\n`);
+    reportToServiceManager(status);
     await stopping;
   } finally {
     await server.stop();

@@ -7,6 +7,7 @@ import { isAheadOfStore, markOf, terms } from '../../core/hold/marks.js';
 import { reconcileInventory } from '../../core/links/inventory.js';
 import { order } from '../../core/links/orders.js';
 import { handleReport } from '../../core/links/reports.js';
+import { retireForCell, withStopRanks } from '../../core/links/shutdown.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';
@@ -92,6 +93,10 @@ export class CellLinks {
         );
       case 'inventory':
         return this.#reconcile(cellId, message.containers, true);
+      case 'retire':
+        return engine.submit((state, context) =>
+          retireForCell(state, { cellId, instanceGuid: message.id }, message.subject, context),
+        );
       case 'leaving':
         return engine.submit((state, context) => markCell(state, cellId, 'leaving', context));
     }
@@ -162,14 +167,15 @@ export class CellLinks {
   #send(session: Session, what: ToCell): void {
     if (what === session.welcome) session.welcomed = true;
     if (!session.welcomed) return;
+    const { engine } = this.parts;
     if (what.kind !== 'stop') {
-      if (what.kind === 'welcome') session.link.send(what);
+      const message = engine.isServing ? withStopRanks(engine.peek(), session.cell!.id, what) : what;
+      if (what.kind === 'welcome') session.link.send(message);
       if (this.#mark !== undefined && session.mark !== this.#mark)
         session.link.send({ kind: 'mark', mark: (session.mark = this.#mark) });
-      if (what.kind !== 'welcome') session.link.send(what);
+      if (what.kind !== 'welcome') session.link.send(message);
       return;
     }
-    const { engine } = this.parts;
     if (!engine.isServing || isHeld(engine.peek())) return;
     const released = this.parts.routers.released(what.id);
     if (!released) return session.link.send(what);
