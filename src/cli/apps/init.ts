@@ -80,5 +80,6 @@ export function init(): void {
   const command = guessed ?? `node ${STARTER_FILE}`;
   create('skep.yaml', manifestFor(command));
   print(`Wrote skep.yaml${guessed ? '' : ` and ${STARTER_FILE}`}: the app ${appName()} runs "${command}".`);
-  print('With skep dev running in another terminal, deploy it with: skep apply');
+  const cluster = process.platform === 'linux' ? 'skep dev running in another terminal' : 'a cluster from skep setup';
+  print(`With ${cluster}, deploy it with: skep apply`);
 }

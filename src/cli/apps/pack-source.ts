@@ -13,7 +13,14 @@ const READ_BYTES = 256 * 1024;
 const IGNORE_FILE = '.skepignore';
 const NEVER_PACKED = new Set(['.git', '.env', IGNORE_FILE]);
 
-type Entry = HeaderData & { path: string; size: number };
+// A folder on a Mac packs as its checkout on Linux does. On Linux, where these are ordinary names, nothing is changed.
+const IS_MAC = process.platform === 'darwin';
+const isMadeByFinder = (name: string): boolean => IS_MAC && (name === '.DS_Store' || name.startsWith('._'));
+/** A Mac finds `é` under either spelling and often lists it as `e` and an accent. Code and git write the single letter. */
+const composed = (text: string): string => (IS_MAC ? text.normalize('NFC') : text);
+
+/** `path` is its name in the archive, and `file` where it is on this machine. */
+type Entry = HeaderData & { path: string; size: number; file: string };
 
 /**
  * A folder as a tar archive that depends only on its names, contents and executable bits. It is not compressed, since
@@ -29,30 +36,36 @@ export interface SourceArchive {
 function ignoreRules(folder: string): ignore.Ignore {
   const path = join(folder, IGNORE_FILE);
   const rules = ignore({ ignorecase: false, allowRelativePaths: true });
-  return existsSync(path) ? rules.add(readTextFile(path)) : rules;
+  return existsSync(path) ? rules.add(composed(readTextFile(path))) : rules;
 }
 
-function linkAt(folder: string, path: string): Entry {
-  const linkpath = readlinkSync(join(folder, path));
+function linkAt(file: string, path: string): Entry {
+  const linkpath = composed(readlinkSync(file));
   if (isAbsolute(linkpath) || posix.join(posix.dirname(path), linkpath).split('/')[0] === '..') {
     throw new Error(`the link ${path} leads outside the folder; replace it with a copy, or list it in ${IGNORE_FILE}`);
   }
-  return { path, type: 'SymbolicLink', mode: 0o777, size: 0, linkpath };
+  return { file, path, type: 'SymbolicLink', mode: 0o777, size: 0, linkpath };
 }
 
-function* entriesOf(folder: string, within: string, leftOut: (path: string) => boolean): Generator<Entry> {
-  for (const name of readdirSync(join(folder, within)).sort()) {
-    if (NEVER_PACKED.has(name)) continue;
-    const stats = lstatSync(join(folder, within, name));
+function* entriesOf(
+  folder: string,
+  within: string,
+  leftOut: (path: string, file: string) => boolean,
+): Generator<Entry> {
+  const files = new Map(readdirSync(folder).map((name) => [composed(name), join(folder, name)]));
+  for (const name of [...files.keys()].sort()) {
+    if (NEVER_PACKED.has(name) || isMadeByFinder(name)) continue;
+    const file = files.get(name)!;
+    const stats = lstatSync(file);
     const path = within + name + (stats.isDirectory() ? '/' : '');
-    if (leftOut(path)) continue;
+    if (leftOut(path, file)) continue;
     if (stats.isDirectory()) {
-      yield { path, type: 'Directory', mode: 0o755, size: 0 };
-      yield* entriesOf(folder, path, leftOut);
+      yield { file, path, type: 'Directory', mode: 0o755, size: 0 };
+      yield* entriesOf(file, path, leftOut);
     } else if (stats.isSymbolicLink()) {
-      yield linkAt(folder, path);
+      yield linkAt(file, path);
     } else if (stats.isFile()) {
-      yield { path, type: 'File', mode: stats.mode & 0o100 ? 0o755 : 0o644, size: stats.size };
+      yield { file, path, type: 'File', mode: stats.mode & 0o100 ? 0o755 : 0o644, size: stats.size };
     }
   }
 }
@@ -90,7 +103,8 @@ function* contentOf(path: string, size: number): Generator<Buffer> {
  */
 export function packSource(folder: string, manifestPath: string): SourceArchive {
   const rules = ignoreRules(folder);
-  const leftOut = (path: string): boolean => rules.ignores(path) || join(folder, path) === manifestPath;
+  const leftOut = (path: string, file: string): boolean =>
+    rules.ignores(path) || composed(file) === composed(manifestPath);
   const entries: Entry[] = [];
   let bytes = 2 * BLOCK_BYTES;
   for (const entry of entriesOf(folder, '', leftOut)) {
@@ -109,7 +123,7 @@ export function packSource(folder: string, manifestPath: string): SourceArchive 
     *chunks() {
       for (const entry of entries) {
         yield headerOf(entry);
-        if (entry.type === 'File') yield* contentOf(join(folder, entry.path), entry.size);
+        if (entry.type === 'File') yield* contentOf(entry.file, entry.size);
       }
       yield Buffer.alloc(2 * BLOCK_BYTES);
     },

@@ -3,6 +3,7 @@ import { GROUP_LABEL } from '../../api/nodes/config.js';
 import type { AgentFlags } from '../agent/kubernetes-agent.js';
 import type { NodeConfigFlags } from '../agent/node-config.js';
 import type { ClientTraits } from '../contexts/choose.js';
+import { needLinux } from '../linux.js';
 import { clientCommand, flag, READS } from '../options.js';
 
 /** Go programs take `-flag` for `--flag`, and the DaemonSets of the agent that this replaces are written that way. */
@@ -18,6 +19,7 @@ function registerAgent(program: Command): void {
   const agent = program
     .command('agent')
     .description('serve the Agent socket for the Kubernetes node that NODE_NAME names')
+    .hook('preAction', () => needLinux('skep agent'))
     .addOption(flag('--agent-socket <path>', 'where the Agent is served').default(`${folder}/cri-resmgr-agent.sock`))
     .addOption(
       flag('--cri-resmgr-socket <path>', 'where the configuration is pushed').default(

@@ -24,6 +24,7 @@ function adviceForLocal(failure: string, found: string | undefined): string {
     failure,
     unit === 'forbidden' && "For this machine's server, run the command with sudo.",
     unit === 'readable' && `It used ${found}. For the server that systemd runs, delete that file.`,
+    names.length === 0 && process.platform !== 'linux' && 'Get a cluster with `skep setup` or `skep context add`.',
     names.length > 0 && `The context is ${LOCAL_CONTEXT}. For ${names.join(' or ')}, run \`skep context use NAME\`.`,
   ];
   return lines.filter(Boolean).join('\n');

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { parseDurationMs } from '../../manifest/units.js';
 import type { Address } from '../../platform/addresses.js';
+import { needLinux } from '../linux.js';
 import { flag } from '../options.js';
 
 export function parseAddress(text: string): Address {
@@ -83,6 +84,7 @@ export function daemonCommand(program: Command, name: string, description: strin
   return program
     .command(name)
     .description(description)
+    .hook('preAction', () => needLinux(`skep ${name}`))
     .addOption(flag('--data-dir <folder>', `where its state is kept (default: ~/.local/state/skep/${name})`))
     .addOption(toggle('--insecure', 'no TLS and no identities; on loopback addresses only'));
 }
