@@ -1,4 +1,7 @@
 import { Cron } from 'croner';
+import { patternOf } from './cron-line.js';
+
+export { checkCron } from './cron-line.js';
 
 export interface Schedule {
   cron: string;
@@ -38,19 +41,6 @@ export function isTimezone(name: string): boolean {
   }
 }
 
-/** What is wrong with a cron line, if anything. */
-export function checkCron(cron: string): string | undefined {
-  const fields = cron.split(' ').length;
-  if (cron.includes(':') || (cron.startsWith('@') ? fields !== 1 : fields < 5 || fields > 6)) {
-    return 'write five fields (minute, hour, day, month, weekday), such as "30 2 * * *"';
-  }
-  try {
-    return wallTimes(cron)(Date.UTC(2020, 0)) === undefined ? 'there is no such day' : undefined;
-  } catch (error) {
-    return (error as Error).message.replace(/^Cron\w+: /, '');
-  }
-}
-
 /** The first moment, after `fromMs` and up to `toMs`, with another offset than `fromMs` has. */
 function clockChangeMs(timezone: string, fromMs: number, toMs: number): number {
   const offset = offsetMs(timezone, fromMs);
@@ -67,8 +57,9 @@ function clockChangeMs(timezone: string, fromMs: number, toMs: number): number {
  * a clock change repeats comes once, and one that it skips comes at the change. A line for every hour follows real time.
  */
 export function timesOf({ cron, timezone = 'UTC' }: Schedule): (afterMs: number) => number | undefined {
-  const nextWall = wallTimes(cron);
-  const isHourly = cron === '@hourly' || ['*', '*/1'].includes(cron.split(' ').at(-4) ?? '');
+  const pattern = patternOf(cron);
+  const nextWall = wallTimes(pattern);
+  const isHourly = pattern.toLowerCase() === '@hourly' || ['*', '0-23/1'].includes(pattern.split(' ')[2] ?? '');
 
   function momentsOf(wallMs: number): number[] {
     const [before, after] = [offsetMs(timezone, wallMs - DAY_MS), offsetMs(timezone, wallMs + DAY_MS)];

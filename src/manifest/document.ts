@@ -16,6 +16,7 @@ import {
 import { FatalFault, type Fault, keyOf, type Path, quote } from './faults.js';
 import { MAX_MANIFEST_BYTES, MAX_NESTING } from './limits.js';
 import { byteLength, TOO_LARGE } from './text.js';
+import { slipIn } from './yaml-slips.js';
 
 /** Every scalar is the text as typed, so `007` and `no` stay what they are. Null is a key with nothing after it. */
 export type Value = string | null | Value[] | Mapping;
@@ -27,6 +28,7 @@ export interface Document {
   /** With aliases and merge keys expanded. Absent if the text is not well-formed YAML. */
   root?: Value;
   faults: Fault[];
+  warnings: Fault[];
   /** The line of a key, or else of the nearest one that encloses it. */
   lineOf: (path: Path) => number;
 }
@@ -45,6 +47,11 @@ const SYNTAX_CAUSES: Partial<Record<YAMLError['code'], string>> = {
 
 export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** What is under an `x-` key counts only where an alias brings it in. */
+function isSkipped([top]: Path): boolean {
+  return String(top).startsWith('x-');
 }
 
 /** Refuses deep nesting before the library, which recurses, meets it. */
@@ -71,12 +78,16 @@ function findAnchors(root: Node | null): Map<Alias, Node | undefined> {
 
 class Expansion {
   readonly faults: Fault[] = [];
+  readonly warnings: Fault[] = [];
+  readonly #aliased: ReadonlySet<unknown>;
   #bytes = 0;
 
   constructor(
     private readonly anchors: Map<Alias, Node | undefined>,
     private readonly lines: LineCounter,
-  ) {}
+  ) {
+    this.#aliased = new Set(anchors.values());
+  }
 
   valueOf(written: unknown, path: Path, place: Place, depth: number): Value {
     const node = this.#follow(written, path);
@@ -100,7 +111,7 @@ class Expansion {
   #entriesOf(map: YAMLMap, path: Path, places: Map<string | number, Place>, depth: number): Map<string, Value> {
     const entries = new Map<string, Value>();
     const merged: unknown[] = [];
-    for (const pair of map.items) {
+    for (const [at, pair] of map.items.entries()) {
       const place = { line: this.#lineOf(pair.key ?? map) };
       const keyNode = this.#follow(pair.key, path);
       const key = isScalar(keyNode) ? (keyNode.source ?? '') : undefined;
@@ -115,6 +126,9 @@ class Expansion {
       } else if (entries.has(key)) {
         this.#report(place.line, [...path, key], `this key is already set on line ${places.get(key)!.line}`);
       } else {
+        const slip = isSkipped(path) ? undefined : slipIn(map, at, path, this.#aliased);
+        const found = slip?.isCertain ? this.faults : this.warnings;
+        if (slip) found.push({ line: place.line, key: keyOf([...path, key]), cause: slip.cause });
         places.set(key, place);
         entries.set(key, this.valueOf(pair.value, [...path, key], place, depth + 1));
       }
@@ -183,7 +197,7 @@ export function readDocument(text: string): Document {
       return faultOf(error, `not valid YAML: ${cause}`);
     });
     // Further errors on a line follow from its first.
-    return { faults: faults.filter(({ line }, at) => line !== faults[at - 1]?.line), lineOf };
+    return { faults: faults.filter(({ line }, at) => line !== faults[at - 1]?.line), warnings: [], lineOf };
   }
   // YAML would take `!important` for a tag, and drop it.
   const tags = warnings
@@ -191,5 +205,5 @@ export function readDocument(text: string): Document {
     .map((warning) => faultOf(warning, 'put quotes around a value that starts with "!"'));
   const expansion = new Expansion(findAnchors(contents), lines);
   const root = expansion.valueOf(contents, [], top, 0);
-  return { root, faults: [...tags, ...expansion.faults], lineOf };
+  return { root, faults: [...tags, ...expansion.faults], warnings: expansion.warnings, lineOf };
 }

@@ -35,12 +35,15 @@ export function keyOf(path: Path): string {
   return path.map(step).join('').replace(/^\./, '');
 }
 
-/** A heading, then one `FILE:LINE: KEY: CAUSE` for each fault, which editors can jump to. */
-export function describeFaults(file: string, faults: readonly Fault[]): string {
+/** One `FILE:LINE: KEY: CAUSE` for each fault, which editors can jump to. */
+export function linesOf(file: string, faults: readonly Fault[]): string[] {
   const lines = faults
     .slice(0, MAX_SHOWN)
     .map(({ line, key, cause }) => `${file}:${line}: ${key && `${key}: `}${cause}`);
-  if (faults.length > MAX_SHOWN) lines.push(`and ${faults.length - MAX_SHOWN} more`);
+  return faults.length > MAX_SHOWN ? [...lines, `and ${faults.length - MAX_SHOWN} more`] : lines;
+}
+
+export function describeFaults(file: string, faults: readonly Fault[]): string {
   const count = faults.length === 1 ? 'a fault' : `${faults.length} faults`;
-  return [`${file} has ${count}, so nothing was applied`, ...lines].join('\n');
+  return [`${file} has ${count}, so nothing was applied`, ...linesOf(file, faults)].join('\n');
 }

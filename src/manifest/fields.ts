@@ -72,6 +72,10 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 export const command = z
   .union([text, z.array(text)], expecting('a line for the shell, or a list of a program and its arguments'))
   .refine((value) => (typeof value === 'string' ? value : value[0])?.trim(), 'is empty')
+  .refine(
+    (value) => !Array.isArray(value) || !['CMD', 'CMD-SHELL'].includes(value[0]!),
+    'leave out "CMD", or for "CMD-SHELL" write the command as one string',
+  )
   .transform((value) => (typeof value === 'string' ? ['/bin/sh', '-c', value] : value));
 
 /** A mapping whose keys the user chooses. Those are checked in rules.ts, so that a bad key hides no fault beneath it. */

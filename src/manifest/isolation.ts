@@ -46,11 +46,14 @@ export const volumes = mappingOf('a mapping such as { data: /var/lib/data }', ma
 
 const word = matching('a name without spaces', /^\S{1,317}$/).meta({ type: ['string', 'number'] });
 
+const tag = word.refine((name) => !name.includes(','), 'is one tag with a comma in it; write a list, as in [a, b]');
+const taintKey = word.refine((key) => !/[,=:]/.test(key), "must be a taint's key alone, without its value or effect");
+
 export const placement = section({
   labels: textsOf('a mapping such as { disk: ssd }').optional().describe("Labels that the cell's node must have."),
-  tags: listOf(word).optional().describe('The tags of the cells that are reserved for this work.'),
+  tags: listOf(tag).optional().describe('The tags of the cells that are reserved for this work.'),
   needs: mappingOf('a mapping such as { example.com/gpu: 1 }', wholeNumber(1, 2 ** 31 - 1))
     .optional()
     .describe('Extended resources that each instance takes.'),
-  tolerate: listOf(word).optional().describe('The keys of taints that do not count.'),
+  tolerate: listOf(taintKey).optional().describe('The keys of taints that do not count.'),
 });

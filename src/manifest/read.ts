@@ -7,6 +7,7 @@ import { readDeclarations } from './resources.js';
 import { checkRules, type CheckSource } from './rules.js';
 import { manifestSchema, SKIPPED_KEY, type WrittenJob, type WrittenManifest, type WrittenService } from './schema.js';
 import { byteLength, cleanText, TOO_LARGE } from './text.js';
+import { findWarnings } from './warnings.js';
 
 export interface ReadOptions {
   /** Replaces the manifest's `app`. */
@@ -15,7 +16,8 @@ export interface ReadOptions {
   checkSource?: CheckSource;
 }
 
-export type Reading = { ok: true; manifest: Manifest; text: string } | { ok: false; faults: Fault[] };
+export type Reading =
+  { ok: true; manifest: Manifest; text: string; warnings: Fault[] } | { ok: false; faults: Fault[] };
 
 function sortedEntries<Item>(record: Record<string, Item> = {}): [string, Item][] {
   return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
@@ -90,7 +92,7 @@ function refusal(faults: Fault[]): Reading {
 }
 
 function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Reading {
-  const { root, faults, lineOf } = readDocument(text);
+  const { root, faults, warnings, lineOf } = readDocument(text);
   if (root === undefined) return refusal(faults);
   if (!isMapping(root)) {
     throw new FatalFault(
@@ -118,7 +120,8 @@ function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Readi
   if (manifest.services.length + manifest.jobs.length === 0 && !resources) {
     throw new FatalFault(lineOf(['app']), 'the app has no "services" and no "jobs"; to stop it all, use skep remove');
   }
-  return { ok: true, manifest, text };
+  findWarnings(parsed.data, (path, cause) => warnings.push({ line: lineOf(path), key: keyOf(path), cause }));
+  return { ok: true, manifest, text, warnings: warnings.sort((a, b) => a.line - b.line) };
 }
 
 /** Reads a manifest from a file's bytes or from text, and finds all its faults at once. */

@@ -5,13 +5,13 @@ import { ROUTE_HOST_PATTERN, ROUTE_PATH_PATTERN, SECRET_NAME_PATTERN } from './n
 
 const host = scalar('a host name such as shop.example.com or *.example.com, without a scheme or port', (written) =>
   written.length <= 253 && ROUTE_HOST_PATTERN.test(written.toLowerCase()) ? written.toLowerCase() : undefined,
-);
+).refine((name) => !/^\d+$/.test(name), 'is a number, not a host name; for a TCP port write { tcp: PORT }');
 
 const path = scalar('a path such as /api, without a query', (written) =>
   new TextEncoder().encode(written).length <= 300 && ROUTE_PATH_PATTERN.test(written)
     ? written.replace(/\/$/, '')
     : undefined,
-);
+).refine((prefix) => !prefix.includes('*'), 'takes no "*": a path such as /api covers all that is under it');
 
 const fields = section({
   host: host.optional().describe('A host name, which may start with "*.".'),

@@ -9,6 +9,11 @@ import { checkOrdering } from './ordering.js';
 /** Says what is wrong with a `source`, if anything. */
 export type CheckSource = (source: string) => string | undefined;
 
+const STARTS_AT_HOME = /^(~|\$HOME|\$\{HOME\})(\/|$)/;
+const NO_HOME = '"~" and $HOME are not filled in; write the path itself, which may be relative to the working folder';
+/** `SOURCE:TARGET` or `TARGET:MODE`, as Docker has them. */
+const DOCKER_MOUNT = /:(\/|(ro|rw|z|Z|cached|delegated|nocopy)(,|$))/;
+
 function mappingIn(value: Value | undefined): Mapping {
   return isMapping(value) ? value : {};
 }
@@ -24,7 +29,8 @@ function checkEnv(env: Value | undefined, path: Path, report: Report): void {
 function checkFiles(files: Value | undefined, path: Path, report: Report): void {
   for (const file of Object.keys(mappingIn(files))) {
     const parts = file.split('/');
-    if (parts.includes('..')) report([...path, file], 'the path of a file cannot contain ".."');
+    if (STARTS_AT_HOME.test(file)) report([...path, file], NO_HOME);
+    else if (parts.includes('..')) report([...path, file], 'the path of a file cannot contain ".."');
     else if (['', '.'].includes(parts.at(-1)!) || file.includes('\0')) report([...path, file], 'must name a file');
   }
 }
@@ -57,6 +63,8 @@ function checkVolumes(service: Mapping, path: Path, report: Report): void {
       .filter((part) => part !== '' && part !== '.');
     const at = [...path, 'volumes', name];
     if (parts.length === 0 || parts.includes('..')) report(at, 'must name a folder, without ".."');
+    else if (STARTS_AT_HOME.test(written.trim())) report(at, NO_HOME);
+    else if (DOCKER_MOUNT.test(written.trim())) report(at, 'must be only the folder, without a source or a mode');
     else if (isPlain(service) && written.trim().startsWith('/')) report(at, 'must be relative on the host stack');
     else if (taken.has(parts.join('/'))) report(at, 'another volume has this path');
     taken.add(parts.join('/'));

@@ -31,7 +31,7 @@ const health = section({
   http: matching('a path such as /healthz', /^\/[!-~]*$/)
     .optional()
     .describe('A path that answers a GET with status 200.'),
-  tcp: matching("true, or the service's port", /^(true|yes|on|\d+)$/i)
+  tcp: matching("true, or the service's port", /^(true|yes|on|0*[1-9]\d*)$/i)
     .meta({ type: ['boolean', 'integer', 'string'] })
     .optional()
     .describe('The port accepts a connection. This is the default for a service with a port.'),

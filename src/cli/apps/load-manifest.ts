@@ -1,7 +1,7 @@
 import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { describeFaults } from '../../manifest/faults.js';
+import { describeFaults, linesOf } from '../../manifest/faults.js';
 import type { Manifest } from '../../manifest/manifest.js';
 import { readManifest } from '../../manifest/read.js';
 import { MAX_FILE_BYTES } from '../../manifest/text.js';
@@ -18,6 +18,7 @@ export interface LoadedManifest {
   file: string;
   text: string;
   manifest: Manifest;
+  warnings: string[];
   /** By the `source` that names each. */
   sources: Map<string, Source>;
 }
@@ -38,7 +39,7 @@ function locate(path: string): string {
   throw new Error(`there is no skep.yaml in ${resolve(path)}. Name a manifest, or write one with skep init.`);
 }
 
-/** Reads a manifest, or the one in a folder, and hashes its sources. Throws with every fault. */
+/** Reads a manifest, or the one in a folder, and hashes its sources. Prints any warnings, and throws with every fault. */
 export async function loadManifest(
   path: string,
   options: { app?: string; vars?: Record<string, string> },
@@ -47,7 +48,9 @@ export async function loadManifest(
   const content = await buffer(createReadStream(file, { end: MAX_FILE_BYTES })).catch((cause: unknown) => {
     throw new Error(`cannot read ${file}: ${causeOf(cause)}`, { cause });
   });
-  return readWithSources(file, content, options);
+  const loaded = readWithSources(file, content, options);
+  for (const warning of loaded.warnings) process.stderr.write(`skep: warning: ${warning}\n`);
+  return loaded;
 }
 
 /** The same, for content that is taken to be that of `file`. */
@@ -75,5 +78,5 @@ export function readWithSources(
 
   const reading = readManifest(content, { ...options, checkSource });
   if (!reading.ok) throw new Error(describeFaults(file, reading.faults));
-  return { file, text: reading.text, manifest: reading.manifest, sources };
+  return { file, text: reading.text, manifest: reading.manifest, warnings: linesOf(file, reading.warnings), sources };
 }
