@@ -18,7 +18,9 @@ export const uploadArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256',
   summary: 'Stores the tar archive of a source folder, for an hour or for as long as a kept revision uses it.',
   roles: [],
-  input: artifact,
+  input: artifact.extend({
+    bytes: z.coerce.number().int().nonnegative().optional().describe('Its size, so that it can be refused at once.'),
+  }),
   output: z.object({ bytes: z.int() }),
   upload: true,
 });

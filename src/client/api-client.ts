@@ -120,7 +120,21 @@ export class ApiClient {
     const options = { ...this.target.tls, method: endpoint.method, path, headers, signal, timeout: SILENCE_LIMIT_MS };
     return new Promise((resolve, reject) => {
       const { request, isConnected } = requestTo(server, options);
-      request.on('response', resolve).on('timeout', () => request.destroy(new Error('no answer in 30 s')));
+      let response: IncomingMessage | undefined;
+      request.on('response', (answer) => {
+        resolve((response = answer));
+        // The rest of an upload that has been refused is not worth sending.
+        if (body) answer.once('end', () => request.writableEnded || request.destroy());
+      });
+      // A reader who pauses, as a pager does, is no silence of the server's.
+      request.on('socket', (socket) => {
+        const onTimeout = (): void =>
+          void (response?.readableLength
+            ? socket.setTimeout(SILENCE_LIMIT_MS)
+            : request.destroy(new Error('no answer in 30 s')));
+        socket.on('timeout', onTimeout);
+        request.once('close', () => socket.off('timeout', onTimeout));
+      });
       request.on('error', (cause) =>
         reject(new Miss(connectionFault(server.url, cause, this.target), isConnected(), cause)),
       );

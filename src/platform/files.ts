@@ -1,11 +1,34 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDiskFullError } from './disk-space.js';
 import { causeOf } from './errors.js';
 import { decodeText } from './text.js';
+
+const PROBE = Buffer.alloc(16 * 1024);
 
 /** A file that a user may have written or copied. */
 export function readTextFile(path: string): string {
   return decodeText(readFileSync(path));
+}
+
+/** Throws unless a small file can be written there now. */
+export function probeWrite(path: string): void {
+  try {
+    writeFileSync(path, PROBE, { mode: 0o600 });
+  } catch (error) {
+    discard(path, error);
+  }
+  rmSync(path);
 }
 
 /** Makes a data folder if need be, and fails with one clear line unless it can be written. */
@@ -13,10 +36,10 @@ export function prepareDataFolder(folder: string, mode: number): void {
   try {
     mkdirSync(dirname(folder), { recursive: true });
     mkdirSync(folder, { recursive: true, mode });
-    const probe = join(folder, `.probe-${process.pid}`);
-    writeFileSync(probe, '');
-    rmSync(probe);
+    probeWrite(join(folder, `.probe-${process.pid}`));
   } catch (cause) {
+    // What is there must start on a full disk too.
+    if (isDiskFullError(cause) && existsSync(folder)) return;
     throw new Error(`cannot write to the data folder ${folder}: ${causeOf(cause)}. Choose another with --data-dir.`, {
       cause,
     });

@@ -33,6 +33,7 @@ import type { PluginOptions } from './resources/plugin-options.js';
 import { serveResources } from './resources/routes.js';
 import { Routers } from './routers/routers.js';
 import { settingRoutes } from './settings/routes.js';
+import { ServerDisk } from './storage/disk.js';
 import { storageRoutes } from './storage/routes.js';
 import { timelineRoutes } from './timeline/routes.js';
 import { uiRoutes } from './ui/routes.js';
@@ -41,6 +42,8 @@ import { usageRoutes } from './usage/routes.js';
 export interface FeatureOptions {
   /** The server closes it when it stops, or fails to start. */
   readonly store: Store;
+  /** Its disk is watched. It holds the store, unless servers share that. */
+  readonly dataFolder?: string;
   readonly placement: boolean;
   readonly convergence: boolean;
   readonly lostAfterMs: number;
@@ -92,7 +95,8 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   const routers = new Routers(base);
   const cells = new CellLinks({ ...base, routers, liveness: new Liveness({ ...base, lostAfterMs }) });
   const members = new Members(engine);
-  const parts: ServerParts = { ...base, cells };
+  const disk = new ServerDisk({ engine, clock, folder: options.dataFolder, holdsStore: !store.election });
+  const parts: ServerParts = { ...base, cells, disk };
   const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
   new Callbacks({ engine, logger, tls: options.callbackTls });

@@ -31,7 +31,7 @@ export async function upload(client: ApiClient, name: string, { sha256, files, b
     }
   }
   const body = (): Readable => Readable.from(counted(), { objectMode: false });
-  await client.call(uploadArtifact, { sha256 }, { body }).finally(() => progress.stop());
+  await client.call(uploadArtifact, { sha256, bytes }, { body }).finally(() => progress.stop());
   print(`Uploaded source ${name} (${count(files, 'file')}, ${formatBytes(bytes)})`);
 }
 

@@ -1,9 +1,10 @@
 // What `skep server` and `skep dev` share: a data folder with a store in it, and a server over that.
-import { statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { formatCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Address, formatAddress, isLoopbackHost } from '../../platform/addresses.js';
+import { isDiskFullError } from '../../platform/disk-space.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import type { PluginOptions } from '../../server/resources/plugin-options.js';
 import { UsageError } from '../usage-error.js';
@@ -21,7 +22,16 @@ export function adminFileIn(dataFolder: string): string {
 }
 
 export function writeAdminFile(dataFolder: string, target: Target): void {
-  replaceFileDurably(adminFileIn(dataFolder), formatCredentials(target));
+  const [file, content] = [adminFileIn(dataFolder), Buffer.from(formatCredentials(target))];
+  try {
+    replaceFileDurably(file, content);
+  } catch (error) {
+    if (!isDiskFullError(error) || !existsSync(file)) throw error;
+    if (readFileSync(file).equals(content)) return;
+    // There is no room for a second copy, and a server must start all the same.
+    writeFileSync(file, content, { flag: 'r+' });
+    truncateSync(file, content.length);
+  }
 }
 
 export function pluginsFrom({ pluginDir = [] }: { pluginDir?: string[] }, dataFolder: string): PluginOptions {

@@ -103,6 +103,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
   try {
     const server = await startServer({
       store: await openStorage(dataFolder),
+      dataFolder,
       address: flags.listen,
       authenticate: token ? adminByToken(token) : trustEveryone,
       moreMetrics: () => moreMetrics(),

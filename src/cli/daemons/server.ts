@@ -39,6 +39,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   prepareDataFolder(dataFolder, 0o700);
   const server = await startServer({
     store: await openStorage(dataFolder, flags),
+    dataFolder,
     address: flags.listen,
     ...security,
     callbackTls: { ca: trust?.outsideCa, ...trust?.outsideCertificate },

@@ -4,11 +4,13 @@ import { downloadArtifact, findArtifact, uploadArtifact } from '../../api/artifa
 import { type Artifact, artifacts } from '../../core/apps/artifacts.js';
 import { accept, answering } from '../../core/decision.js';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
+import { isDiskFullError } from '../../platform/disk-space.js';
 import { messageOf } from '../../platform/errors.js';
 import { serve, serveBytes } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { noRoomForSource } from '../storage/disk.js';
 
 const CHUNK_BYTES = 1024 * 1024;
 const BLOB_PREFIX = 'artifact/';
@@ -44,8 +46,9 @@ class ArtifactBlobs {
     });
   }
 
-  async store(sha256: string, request: IncomingMessage): Promise<number> {
-    if (Number(request.headers['content-length']) > MAX_SOURCE_BYTES) throw tooLarge();
+  async store(sha256: string, declaredBytes: number, request: IncomingMessage): Promise<number> {
+    if (declaredBytes > MAX_SOURCE_BYTES) throw tooLarge();
+    this.parts.disk.checkRoomFor(declaredBytes);
     const blob = BLOB_PREFIX + randomUUID();
     this.#uploading.add(blob);
     let isSurplus = true;
@@ -82,7 +85,10 @@ class ArtifactBlobs {
     for await (const chunk of inChunks(request)) {
       if ((bytes += chunk.length) > MAX_SOURCE_BYTES) throw tooLarge();
       hash.update(chunk);
-      await this.parts.blobs.putChunk(blob, index++, chunk);
+      this.parts.disk.checkRoomFor(chunk.length);
+      await this.parts.blobs.putChunk(blob, index++, chunk).catch((error: unknown) => {
+        throw isDiskFullError(error) ? noRoomForSource("its database's disk is full") : error;
+      });
     }
     if (hash.digest('hex') === sha256) return bytes;
     throw new HttpError(
@@ -116,7 +122,9 @@ export function artifactRoutes(parts: ServerParts): Route[] {
     parts.engine.read((state) => artifacts.get(state, sha256));
   return [
     serve(findArtifact, async ({ sha256 }) => ({ stored: (await find(sha256)) !== undefined })),
-    serve(uploadArtifact, async ({ sha256 }, { request }) => ({ bytes: await blobs.store(sha256, request) })),
+    serve(uploadArtifact, async ({ sha256, bytes }, { request }) => ({
+      bytes: await blobs.store(sha256, bytes ?? Number(request.headers['content-length'] ?? 0), request),
+    })),
     serveBytes(downloadArtifact, async ({ sha256 }) => {
       const artifact = await find(sha256);
       if (!artifact) throw new HttpError(404, 'ResourceNotFound', `there is no artifact ${sha256}`);

@@ -21,6 +21,8 @@ export function openFile(path: string, whenBusy: string): DatabaseSyncInstance {
     else writeFileSync(path, '', { mode: 0o600, flag: 'a' });
     database = connect(path);
     const version = checkedVersionOf(database);
+    // It takes effect only before the first table is made.
+    if (version === 0) database.exec('PRAGMA auto_vacuum = INCREMENTAL');
     database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
       PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`);
     migrate(database, version);
@@ -34,11 +36,16 @@ export function openFile(path: string, whenBusy: string): DatabaseSyncInstance {
   }
 }
 
-export function closeFile(database: DatabaseSyncInstance): void {
+/** Moves the log into the database, so that it can start again, with or without the room that it takes. */
+export function checkpoint(database: DatabaseSyncInstance, mode: 'RESTART' | 'TRUNCATE'): void {
   try {
-    database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    database.exec(`PRAGMA wal_checkpoint(${mode})`);
   } catch {
-    // Everything acknowledged is durable in the log; a last checkpoint that fails loses nothing.
+    // Everything acknowledged is durable in the log, so a checkpoint that fails loses nothing.
   }
+}
+
+export function closeFile(database: DatabaseSyncInstance): void {
+  checkpoint(database, 'TRUNCATE');
   database.close();
 }
