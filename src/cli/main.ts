@@ -31,6 +31,8 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['plugin'], () => import('./commands/plugin.js')],
 ];
 
+const DAEMONS = new Set<unknown>(['dev', 'server', 'cell', 'router', 'agent']);
+
 async function main(args: string[]): Promise<void> {
   const program = new Command('skep')
     .description('Keeps services running and runs jobs.')
@@ -50,8 +52,12 @@ function report(error: unknown): number {
   return error instanceof UsageError ? 2 : 1;
 }
 
-// A reader that has seen enough, as in `skep logs app | head`, is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
+// Nothing ends for want of a place to complain, and a daemon outlives its output: a full disk, or a logger that has gone.
+process.stderr.on('error', () => {});
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader that has seen enough, as in `skep logs app | head`, is no failure.
+  if (!DAEMONS.has(process.argv[2])) process.exit(error.code === 'EPIPE' ? 0 : report(error));
+});
 
 try {
   await main(process.argv.slice(2));
