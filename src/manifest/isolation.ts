@@ -1,4 +1,5 @@
 // The keys that say what a process runs in and may reach.
+import * as z from 'zod';
 import { isCidr, parseIp } from '../model/go/ip.js';
 import { listOf, mappingOf, matching, scalar, section, text, textsOf, wholeNumber } from './fields.js';
 import type { Egress } from './manifest.js';
@@ -17,6 +18,18 @@ export function rootFsOf(image: string): string | undefined {
 export const image = scalar('an image such as postgres:17 or registry.example.com/shop/web:2', (name) =>
   name.length <= 512 && rootFsOf(name) ? name : undefined,
 );
+
+/** One string of several words would reach the entrypoint as one argument. */
+export const args = z
+  .unknown()
+  .refine((value) => typeof value !== 'string' || !/\s/.test(value.trim()), 'must be a list, such as [--port, 8080]')
+  .pipe(listOf(text))
+  .meta({ type: ['array', 'string', 'number'] });
+
+export const cpuMillis = scalar('a number of CPUs from 0.01 to 4096, such as 0.5 or 2', (written) => {
+  const millis = /^(\d+\.?\d*|\.\d+)$/.test(written) ? Math.round(1000 * Number(written)) : 0;
+  return millis >= 10 && millis <= 4_096_000 ? millis : undefined;
+}).meta({ type: ['number', 'string'] });
 
 const required = text.refine((value) => value !== '', 'is empty');
 export const imageCredentials = section({ username: required, password: required });

@@ -32,7 +32,7 @@ const KINDS: Record<string, LateKind> = {
 
 /** The rest of a manifest decides what is placed where, and so must be known at once. */
 const PLACES =
-  /^(env|resources|providers|(services|jobs)\/[^/]*\/(env|command|build|files|image_credentials|health\/command))(\/|$)/;
+  /^(env|resources|providers|(services|jobs)\/[^/]*\/(env|command|args|build|files|image_credentials|health\/command))(\/|$)/;
 
 /** Why this reference, which names no var, cannot stand at this path. */
 export function checkLateReference(reference: string, path: Path, manifest: Mapping): string | undefined {
@@ -42,5 +42,5 @@ export function checkLateReference(reference: string, path: Path, manifest: Mapp
     return `${quote(reference)} is unknown: a reference is one of vars.NAME, ${forms.join(', ')}`;
   }
   if (PLACES.test(path.join('/'))) return KINDS[root]!.check(name, manifest);
-  return `${quote(reference)} can stand only in env, command, build, files, image_credentials and a health command`;
+  return `${quote(reference)} can stand only in env, command, args, build, files, image_credentials and a health command`;
 }

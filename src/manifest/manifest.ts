@@ -16,6 +16,8 @@ const health = z.object({
   /** With neither `http` nor `command`, the check is TCP. */
   http: text.optional(),
   command: texts.optional(),
+  /** The image's own check counts, if it has one. */
+  image: z.literal(true).optional(),
   intervalMs: amount.optional(),
   timeoutMs: amount.optional(),
   failures: amount.optional(),
@@ -43,6 +45,9 @@ export type Placement = z.infer<typeof placement>;
 export const workSpec = z.object({
   /** Absent for an image's own. */
   command: texts.optional(),
+  /** For the image's entrypoint, in place of the image's command. They do not count beside a `command`. */
+  args: texts.optional(),
+  workdir: text.optional(),
   build: texts.optional(),
   /** The SHA-256 of the source's archive. */
   artifact: text.optional(),
@@ -51,6 +56,8 @@ export const workSpec = z.object({
   /** The app's variables, with its own over them. */
   env: pairs,
   files: pairs,
+  /** By path, for those files that have one. */
+  fileModes: z.array(z.tuple([text, amount])).optional(),
   stopSignal: text.optional(),
   stopTimeoutMs: amount.optional(),
   stack: text.optional(),
@@ -60,6 +67,8 @@ export const workSpec = z.object({
   image: text.optional(),
   imageCredentials: z.object({ username: text, password: text }).optional(),
   cpuWeight: amount.optional(),
+  cpuMillis: amount.optional(),
+  shmMb: amount.optional(),
   egress: z.array(egress).optional(),
   /** Paths by name. */
   volumes: pairs.optional(),

@@ -29,19 +29,33 @@ function unlessEmpty<Section extends object>(section: Section | undefined): Sect
 }
 
 function healthOf(written: WrittenService['health']): Health | undefined {
-  const { http, command, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
-  return unlessEmpty({ http, command, intervalMs: interval, timeoutMs: timeout, failures, startTimeoutMs });
+  const { http, command, image, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
+  return unlessEmpty({
+    http,
+    command,
+    image: image || undefined,
+    intervalMs: interval,
+    timeoutMs: timeout,
+    failures,
+    startTimeoutMs,
+  });
 }
 
 function workOf(name: string, written: WrittenService, env: Pairs): Work {
-  const { command, source, build, memory, disk, stop, stack, user, port } = written;
+  const { command, args, workdir, source, build, memory, disk, stop, stack, user, port } = written;
+  const files = sortedEntries(written.files);
   const spec = {
-    command,
+    command: command && [...command, ...(args ?? [])],
+    args: command ? undefined : args,
+    workdir,
     build,
     memoryMb: memory,
     diskMb: disk,
     env,
-    files: sortedEntries(written.files),
+    files: files.map(([path, { text }]): [string, string] => [path, text]),
+    fileModes: unlessEmpty(
+      files.flatMap(([path, { mode }]): [string, number][] => (mode === undefined ? [] : [[path, mode]])),
+    ),
     stopSignal: stop?.signal,
     stopTimeoutMs: stop?.timeout,
     stack,
@@ -51,6 +65,8 @@ function workOf(name: string, written: WrittenService, env: Pairs): Work {
     image: written.image,
     imageCredentials: written.image_credentials,
     cpuWeight: written.cpu_weight,
+    cpuMillis: written.cpus,
+    shmMb: written.shm_size,
     egress: written.egress,
     volumes: unlessEmpty(sortedEntries(written.volumes)),
     placement: unlessEmpty(written.placement),

@@ -39,13 +39,24 @@ function isPlain({ image, stack }: Mapping): boolean {
   return isUnset(image) && (isUnset(stack) || stack === 'host');
 }
 
+function asksImage({ image }: Mapping): boolean {
+  return typeof image === 'string' && /^(true|yes|on)$/i.test(image.trim());
+}
+
 function checkContainer(work: Mapping, path: Path, report: Report): void {
   const has = (key: string): boolean => !isUnset(work[key]);
   if (!has('command') && !has('image')) report([...path, 'command'], 'is required, unless there is an "image"');
   if (has('image') && has('stack')) report([...path, 'stack'], 'cannot go with "image"; choose one of them');
   if (has('image_credentials') && !has('image')) report([...path, 'image_credentials'], 'needs an "image"');
-  if (has('egress') && isPlain(work)) {
-    report([...path, 'egress'], 'needs an "image" or a container "stack", since plain processes cannot be confined');
+  if (has('args') && has('command') && !Array.isArray(work.command)) {
+    report([...path, 'args'], 'cannot follow a "command" that is a line for the shell; write them into that line');
+  }
+  if (asksImage(mappingIn(work.health)) && !has('image')) report([...path, 'health', 'image'], 'needs an "image"');
+  if (typeof work.workdir === 'string' && STARTS_AT_HOME.test(work.workdir)) report([...path, 'workdir'], NO_HOME);
+  for (const key of isPlain(work) ? ['egress', 'cpus', 'shm_size', 'workdir'].filter(has) : []) {
+    const why =
+      key === 'workdir' ? 'a plain process runs in a folder of its own' : 'plain processes cannot be confined';
+    report([...path, key], `needs an "image" or a container "stack", since ${why}`);
   }
 }
 
@@ -85,10 +96,11 @@ function checkJob(job: Mapping, path: Path, report: Report): void {
 function checkPort({ port, health, env, routes }: Mapping, path: Path, report: Report): void {
   const checks = mappingIn(health);
   const kinds = ['http', 'tcp', 'command'].filter((kind) => !isUnset(checks[kind]));
+  if (asksImage(checks)) kinds.push('image');
   if (kinds.length > 1) report([...path, 'health'], `takes one kind of check, but has ${kinds.join(' and ')}`);
   if (isUnset(port)) {
     if (!isUnset(routes) && [routes].flat().length > 0) report([...path, 'routes'], 'needs a "port" on the service');
-    if (isMapping(health) && !kinds.includes('command')) {
+    if (isMapping(health) && !kinds.includes('command') && !kinds.includes('image')) {
       report([...path, 'health'], 'needs a "port" on the service to check, or a "command"');
     }
     return;

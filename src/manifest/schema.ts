@@ -13,7 +13,8 @@ import {
   textsOf,
   wholeNumber,
 } from './fields.js';
-import { egress, image, imageCredentials, placement, volumes } from './isolation.js';
+import { files } from './files.js';
+import { args, cpuMillis, egress, image, imageCredentials, placement, volumes } from './isolation.js';
 import { MAX_INSTANCES } from './limits.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
 import { resourceKeys } from './resources.js';
@@ -36,6 +37,12 @@ const health = section({
     .optional()
     .describe('The port accepts a connection. This is the default for a service with a port.'),
   command: command.optional().describe('A command that exits 0.'),
+  image: scalar('true or false', (word) =>
+    /^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined,
+  )
+    .meta({ type: ['boolean', 'string'] })
+    .optional()
+    .describe("The image's own HEALTHCHECK passes."),
   interval: durationMs(10).optional().describe('The pause between checks of a healthy instance. Default: 10s.'),
   timeout: durationMs(1).optional().describe('How long one check may take. Default: 5s.'),
   failures: wholeNumber(1, 1000).optional().describe('Failed checks in a row that end an instance. Default: 3.'),
@@ -45,7 +52,7 @@ const health = section({
 });
 
 const stop = section({
-  signal: signal.optional().describe('What asks the process to stop. Default: SIGTERM.'),
+  signal: signal.optional().describe("What asks the process to stop. Default: the image's, or SIGTERM."),
   timeout: durationMs(0).optional().describe('From that signal to SIGKILL. Default: 10s.'),
 });
 
@@ -73,6 +80,10 @@ const OVERLAPS = ['skip', 'queue', 'allow'] as const;
 
 const work = {
   command: command.optional().describe('What to run. A string runs under sh -c; a list runs as it is.'),
+  args: args.optional().describe("Arguments for the image's entrypoint, in place of the image's command."),
+  workdir: matching('the path of a folder', /./)
+    .optional()
+    .describe("A container's working directory. Default: the image's."),
   image: image.optional().describe('A container image, whose entrypoint runs unless there is a command.'),
   image_credentials: imageCredentials.optional().describe("For the image's registry."),
   source: matching('the path of a folder', /./)
@@ -82,8 +93,13 @@ const work = {
   memory: sizeMb.optional().describe('Memory to reserve, such as 256MB.'),
   disk: sizeMb.optional().describe('Disk to reserve, such as 1GB.'),
   cpu_weight: wholeNumber(1, 100).optional().describe('The share of a busy CPU that a container gets, from 1 to 100.'),
+  cpus: cpuMillis.optional().describe('The most CPU that a container may use, such as 1.5.'),
+  shm_size: sizeMb
+    .refine((mb) => mb > 0, 'must be more than 0')
+    .optional()
+    .describe("The size of a container's /dev/shm. Default: 64MB."),
   env: env.describe("Environment variables, added to the app's."),
-  files: textsOf('a mapping such as { config.json: TEXT }').optional().describe('Files to write first, by path.'),
+  files: files.optional().describe('Files to write first, by path: each a text, or { text, mode }.'),
   stop: stop.optional().describe('How a process is stopped.'),
   stack: matching('the name of a stack', /^[\w.-]{1,255}$/)
     .optional()

@@ -49,7 +49,7 @@ function checkCommand(command: string[] | undefined, path: Path, warn: Report): 
 
 function checkFiles({ files = {} }: Work, path: Path, warn: Report): void {
   const seen = new Set<string>();
-  for (const [file, text] of Object.entries(files)) {
+  for (const [file, { text }] of Object.entries(files)) {
     const at = [...path, 'files', file];
     checkText(text, at, warn);
     if (/^\.{1,2}\/\S+$/.test(text)) warn(at, 'the file will hold this path as its text; to ship a file, use "source"');
@@ -73,6 +73,7 @@ function checkWork(work: Work, path: Path, warn: Report): void {
   const { health, rollout, egress = [], routes = [] } = work;
   checkEnv(work.env, path, warn);
   checkCommand(work.command, [...path, 'command'], warn);
+  checkText(work.args?.join(' ') ?? '', [...path, 'args'], warn);
   if (Array.isArray(work.build)) checkCommand(work.build, [...path, 'build'], warn);
   checkCommand(health?.command, [...path, 'health', 'command'], warn);
   checkFiles(work, path, warn);

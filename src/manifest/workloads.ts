@@ -21,7 +21,7 @@ const MAX_BACKOFF_MS = 60_000;
 type Action = MessageInit<'Action'>;
 
 function run(spec: Spec, command: string[] | undefined, logSource: string): Action {
-  const [path, ...args] = command ?? [IMAGE_ENTRYPOINT];
+  const [path, ...args] = command ?? [IMAGE_ENTRYPOINT, ...(spec.args ?? [])];
   return { runAction: { path, args, user: spec.user ?? DEFAULT_USER, logSource } };
 }
 
@@ -91,14 +91,16 @@ export function volumesOf(spec: Spec, { app, name }: Pick<Owner, 'app' | 'name'>
   return (spec.volumes ?? []).map(([volume, path]) => ({ id: `${app}/${name}/${volume}`, path }));
 }
 
-function policyOf(
-  spec: Spec,
-  owner: Owner,
-): Pick<MessageInit<'Policy'>, 'owner' | 'files' | 'placement' | 'stopSignal' | 'stopTimeoutMs'> {
+function policyOf(spec: Spec, owner: Owner): Omit<MessageInit<'Policy'>, '$typeName' | 'imageCheck' | 'volumes'> {
   const { labels, needs, tolerate } = spec.placement ?? {};
   const placement = (labels ?? needs ?? tolerate) && { labels, needs, tolerate };
   const files = spec.files.map(([path, content]) => ({ path, content }));
-  return { owner, files, placement, stopSignal: spec.stopSignal, stopTimeoutMs: spec.stopTimeoutMs };
+  const { stopSignal, stopTimeoutMs, workdir, cpuMillis, shmMb } = spec;
+  return {
+    ...{ owner, files, placement, stopSignal, stopTimeoutMs, workdir, cpuMillis, shmMb },
+    fileModes: Object.fromEntries(spec.fileModes ?? []),
+    replacesImageCommand: spec.args !== undefined && spec.command === undefined,
+  };
 }
 
 /** Whether anything but the life of its process tells that an instance works. */
@@ -123,6 +125,7 @@ function checksOf(spec: Spec): Pick<MessageInit<'DesiredLRP'>, 'monitor' | 'chec
 
 export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: number): Message<'DesiredLRP'> {
   const { port, health = {} } = spec;
+  const { intervalMs, timeoutMs, failures, startTimeoutMs } = health;
   const env: Spec['env'] =
     port === undefined ? spec.env : [...spec.env.filter(([name]) => name !== 'PORT'), ['PORT', String(port)]];
   return create('DesiredLRP', {
@@ -143,6 +146,7 @@ export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: 
       startupIntervalMs: STARTUP_INTERVAL_MS,
       maxBackoffMs: MAX_BACKOFF_MS,
       endsWithAction: true,
+      imageCheck: health.image && { intervalMs, timeoutMs, failures, startTimeoutMs },
       volumes: volumesOf(spec, owner),
     },
   });

@@ -1,5 +1,6 @@
 // The keys for containers, placement, routes, ordering and schedules.
 import { expect, test } from 'vitest';
+import { featuresNeededBy } from '../../src/api/features.js';
 import { readManifest } from '../../src/manifest/read.js';
 import { lrpOf } from '../../src/manifest/workloads.js';
 import { validate } from '../../src/model/index.js';
@@ -30,6 +31,29 @@ test.each([
   });
 });
 
+test("args, workdir, cpus, shm_size, a file's mode and the image's check reach the LRP", () => {
+  const lrp =
+    lrpFor(`image: a, args: [-c, 007], workdir: /srv, cpus: 1.5, shm_size: 1GB, health: { image: true, failures: 5 },
+    files: { id: { text: key, mode: 0600 }, plain: text }`);
+  expect(lrp.action.runAction).toMatchObject({ path: 'skep:entrypoint', args: ['-c', '007'] });
+  expect(lrp.policy).toMatchObject({
+    ...{ replacesImageCommand: true, workdir: '/srv', cpuMillis: 1500, shmMb: 1024, imageCheck: { failures: 5 } },
+    files: [
+      { path: 'id', content: 'key' },
+      { path: 'plain', content: 'text' },
+    ],
+  });
+  expect(lrp.policy.fileModes).toEqual({ id: 0o600 });
+  expect(lrpFor('image: a, command: [serve], args: [-v]').action.runAction).toMatchObject({
+    path: 'serve',
+    args: ['-v'],
+  });
+});
+
+test('a manifest without the newer keys needs nothing that a cell of the first release lacks', () => {
+  expect(featuresNeededBy(lrpFor('image: a, port: 80, health: { image: false }, files: { a: b }').policy)).toEqual([]);
+});
+
 test('limits, credentials, egress, volumes and placement reach the LRP', () => {
   const lrp = lrpFor(`image: a, image_credentials: { username: u, password: p }, cpu_weight: 20, disk: 1GB, user: www,
     egress: [{ to: 10.0.0.0/8, ports: [443, 8000-8080] }, { to: 10.1.1.1, protocol: UDP }, { to: "::/0", protocol: icmp }],
@@ -55,6 +79,14 @@ test.each([
   [service('image: "No Such"'), /image: must be an image such as/],
   [service('image: a, stack: b'), /stack: cannot go with "image"/],
   [service('image: a, image_credentials: { username: u }'), /password: is required/],
+  [service('image: a, args: -c max_connections=5'), /args.*must be a list/],
+  [service('image: a, command: serve it, args: [-v]'), /args.*write them into that line/],
+  [service('image: a, cpus: 500m'), /cpus.*a number of CPUs/],
+  [service('command: a, cpus: 1'), /cpus.*needs an "image"/],
+  [service('command: a, health: { image: true }'), /image.*needs an "image"/],
+  [service('image: a, port: 80, health: { image: true, http: / }'), /has http and image/],
+  [service('image: a, files: { id: { text: a, mode: rw } }'), /mode.*octal/],
+  [service('image: a, files: { id: { mode: 600 } }'), /text/],
   [service('command: x, egress: []'), /egress: needs an "image"/],
   [service('image: a, egress: [{ to: example.com }]'), /to: must be an address/],
   [service('image: a, egress: [{ to: 10.0.0.1, ports: 9-1 }]'), /must be a port, or a range/],

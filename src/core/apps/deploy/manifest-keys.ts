@@ -39,10 +39,14 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   stack: shown('stack'),
   build: hidden('build'),
   command: hidden('command'),
+  args: hidden('args'),
+  workdir: shown('workdir'),
   instances: shown('instances'),
   memoryMb: shown('memory', exactMb),
   diskMb: shown('disk', exactMb),
   cpuWeight: shown('cpu_weight'),
+  cpuMillis: shown('cpus', (millis) => String(millis / 1000)),
+  shmMb: shown('shm_size', exactMb),
   user: shown('user'),
   port: shown('port'),
   health: hidden('health'),
@@ -62,6 +66,8 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   volumes: eachOf('volumes', shown),
   env: eachOf('env', hidden),
   files: eachOf('files', hidden),
+  fileModes: (modes) =>
+    modes.flatMap(([path, mode]) => shown<string>(`files.${path}.mode`)(mode.toString(8).padStart(4, '0'))),
 };
 
 export function fieldsOf({ spec, ...work }: Partial<Service & Job>): Field[] {

@@ -1,0 +1,32 @@
+// The `files` of a service or job: each a text, or a text with a mode.
+import * as z from 'zod';
+import { isMapping } from './document.js';
+import { mappingOf, scalar, section, text } from './fields.js';
+
+/** Always octal, as for chmod, with or without quotes. */
+const mode = scalar("permissions in octal, such as '0600'", (written) => {
+  const [, digits] = /^(?:0o?)?([0-7]{3})$/.exec(written) ?? [];
+  return digits === undefined ? undefined : parseInt(digits, 8);
+}).meta({ type: ['string', 'integer'] });
+
+const withMode = section({ text, mode: mode.optional().describe("Its permissions, such as '0600'. Default: '0644'.") });
+const plain = z.preprocess((value) => value ?? '', text).transform((content) => ({ text: content }));
+
+// Not a union, whose one fault would not say what is wrong inside a mapping.
+const file = z
+  .unknown()
+  .transform((value, context): z.output<typeof withMode> => {
+    // Any other mapping is more likely JSON that lacks its quotes.
+    const { data, error } = (isMapping(value) && ('text' in value || 'mode' in value) ? withMode : plain).safeParse(
+      value,
+    );
+    for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    return data ?? z.NEVER;
+  })
+  .meta({
+    ...z.toJSONSchema(withMode, { io: 'input', target: 'draft-7' }),
+    $schema: undefined,
+    type: ['string', 'number', 'boolean', 'object'],
+  });
+
+export const files = mappingOf('a mapping such as { config.json: TEXT }', file);
