@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { diskSpace } from './disk.js';
 import { endpoint } from './endpoint.js';
 
 const amounts = z.object({
@@ -10,8 +11,15 @@ const amounts = z.object({
 
 export const cellSummary = z.object({
   id: z.string(),
-  /** `disconnected` and `stopped` cells are expected back; the work of a `lost` one has been replaced. */
-  status: z.enum(['ready', 'disconnected', 'stopped', 'lost']),
+  /**
+   * A `faulty` cell runs what it has, but cannot create work. `disconnected` and `stopped` cells are expected back; the
+   * work of a `lost` one has been replaced.
+   */
+  status: z.enum(['ready', 'faulty', 'disconnected', 'stopped', 'lost']),
+  /** Why it is `faulty`. */
+  fault: z.string().optional(),
+  /** Of its data folder, while it is connected. */
+  disk: diskSpace.optional(),
   zone: z.string(),
   address: z.string(),
   stacks: z.array(z.string()),

@@ -1,6 +1,7 @@
 // What a cell and its server say to each other. Orders and reports state what should be and what is, so repeating
 // one is harmless, and whatever a broken link lost is made good by the `hello` of the next.
 import * as z from 'zod';
+import { diskSpace } from './disk.js';
 import { featureNames } from './features.js';
 
 export const CELL_LINK_PATH = '/api/v1/link/cell';
@@ -32,6 +33,13 @@ export const cellDescription = z.object({
 });
 export type CellDescription = z.infer<typeof cellDescription>;
 
+const cellCondition = z.object({
+  disk: diskSpace.optional(),
+  /** Why it cannot create work, such as `its disk is full`. It gets none for as long as it says so. */
+  fault: z.string().max(10_000).optional(),
+});
+export type CellCondition = z.infer<typeof cellCondition>;
+
 const subject = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('instance'), processGuid: identifier, index: count, domain: identifier }),
   z.object({ kind: z.literal('task'), taskGuid: identifier }),
@@ -41,8 +49,10 @@ export type Subject = z.infer<typeof subject>;
 const outcome = z.object({
   failed: z.boolean(),
   reason: z.string(),
-  /** Nothing of it ran, so a task may be placed again. Never set once the start mark is written. */
+  /** Nothing of it ran, or ever will on this cell, so a task may be placed again. */
   retryable: z.boolean(),
+  /** Set if it never got going because of what is wrong with the cell. That is no crash of the work's. */
+  cellFault: z.string().max(10_000).optional(),
   /** It ended because a stop was asked for. */
   stopped: z.boolean(),
   /** The status of the process whose end decided the outcome, if one did: 128 + N for signal N. */
@@ -66,7 +76,14 @@ const container = { id: z.string().min(1).max(512), subject };
 
 const report = z.discriminatedUnion('state', [
   z.object({ ...container, state: z.literal('starting') }),
-  z.object({ ...container, state: z.literal('running'), network, routable: z.boolean() }),
+  z.object({
+    ...container,
+    state: z.literal('running'),
+    network,
+    routable: z.boolean(),
+    /** It has failed its check, and the cell stops it once told that it is `unrouted`, or after a few seconds. */
+    failing: z.boolean().optional(),
+  }),
   z.object({ ...container, state: z.literal('completed'), outcome }),
 ]);
 export type Report = z.infer<typeof report>;
@@ -80,7 +97,10 @@ export const fromCell = z.discriminatedUnion('kind', [
     containers: z.array(report),
     /** The last `mark` that it was sent. */
     mark: z.string().max(255).optional(),
+    condition: cellCondition.optional(),
   }),
+  /** Its fault has changed, or its free space has by enough to tell. Sent before the report of work that the fault ended. */
+  z.object({ kind: z.literal('condition'), condition: cellCondition }),
   /** A container became running or completed, or its `routable` changed. A task's `running` need not be reported. */
   z.object({ kind: z.literal('report'), report }),
   /** Every container again, each 30 s, as a safety net. */
@@ -101,6 +121,8 @@ export const toCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('run'), ...container, definition: base64, stopRank: count.optional() }),
   /** Ends the container, which is then reported as completed and stopped. An unknown id is ignored. */
   z.object({ kind: z.literal('stop'), id: z.string() }),
+  /** No router uses this `failing` instance any more. */
+  z.object({ kind: z.literal('unrouted'), id: z.string() }),
   /** Its completion is committed: the cell may drop it, start mark and all, and keeps only its logs. */
   z.object({ kind: z.literal('forget'), id: z.string() }),
   /** For the cell to keep in its data folder. It shows a later server how far the store had got. */

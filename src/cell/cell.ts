@@ -5,6 +5,7 @@ import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
+import { Condition } from './condition.js';
 import { Containers } from './container/containers.js';
 import type { Running } from './container/running.js';
 import { type DataFolder, openDataFolder } from './data-folder.js';
@@ -107,7 +108,9 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const records = folder.privateFolder('containers');
     const volumes = new Volumes(join(folder.path, 'volumes'));
     const running = new Map<string, Running>();
+    const condition = new Condition({ folder: folder.path, clock, logger, makeRoom: () => transfers.makeRoom() });
     const containers = new Containers(records, {
+      condition,
       runtimes,
       logs,
       transfers,
@@ -121,7 +124,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const create = containers.create.bind(containers);
     const mark = markIn(folder.path, logger);
     const { stopRanks } = containers;
-    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks });
+    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks, condition });
     const serve = streamServer(logs, running, clock);
     const link = linkToServer({ reconciler, serve, target, logger, clock: options.clock });
     closers.push(link.close);
@@ -137,7 +140,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       workloadsRun = !stopWorkloads;
       await close();
     };
-    const metrics = (): string[] => cellMetrics(cell, reconciler);
+    const metrics = (): string[] => cellMetrics(cell, reconciler, condition.current);
     const isLinked = (): boolean => reconciler.snapshot().linked;
     return {
       id: cell.id,

@@ -1,5 +1,6 @@
 // Orders in, reports out. It has no I/O of its own, so a simulator can give it a clock, a link and containers.
 import {
+  type CellCondition,
   type CellDescription,
   type FromCell,
   LINK_VERSION,
@@ -29,6 +30,8 @@ export interface Container {
   begin(changed: () => void): void;
   /** Harmless if it is stopping or has completed. */
   stop(reason: string): void;
+  /** Only for one that has reported that it is `failing`. */
+  unrouted?(): void;
   /** Drops a completed container's record. */
   forget(): void;
 }
@@ -53,9 +56,10 @@ export interface ReconcilerOptions {
   create(order: RunOrder): Container;
   mark: KeptMark;
   stopRanks?: StopRanks;
+  condition?: { readonly current: CellCondition; watch(changed: () => void): void };
 }
 
-export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'forget' | 'mark' }>;
+export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'unrouted' | 'forget' | 'mark' }>;
 
 export class Reconciler {
   readonly #containers = new Map<string, Container>();
@@ -67,6 +71,8 @@ export class Reconciler {
   #onChange: (() => void) | undefined;
 
   constructor(private readonly options: ReconcilerOptions) {
+    const { condition } = options;
+    condition?.watch(() => this.#send?.({ kind: 'condition', condition: condition.current }));
     for (const container of options.adopted) this.#hold(container);
     this.#stopInventory = every(options.clock, INVENTORY_MS, () =>
       this.#send?.({ kind: 'inventory', containers: this.#reports() }),
@@ -75,8 +81,15 @@ export class Reconciler {
 
   linked(send: (message: FromCell) => void): void {
     this.#send = send;
-    const { cell, mark } = this.options;
-    send({ kind: 'hello', version: LINK_VERSION, cell, containers: this.#reports(), mark: mark.read() });
+    const { cell, mark, condition } = this.options;
+    send({
+      kind: 'hello',
+      version: LINK_VERSION,
+      cell,
+      containers: this.#reports(),
+      mark: mark.read(),
+      condition: condition?.current,
+    });
     if (this.#leaving) send({ kind: 'leaving' });
   }
 
@@ -99,6 +112,8 @@ export class Reconciler {
       if (order.stopRank) this.rank({ [order.id]: order.stopRank });
     } else if (order.kind === 'stop') {
       container?.stop('it was stopped');
+    } else if (order.kind === 'unrouted') {
+      container?.unrouted?.();
     } else if (container?.report.state === 'completed') {
       this.#forget(container);
     } else if (container) {

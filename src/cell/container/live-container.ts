@@ -2,6 +2,7 @@ import type { Outcome, Report } from '../../api/link.js';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
+import type { Condition } from '../condition.js';
 import type { ContainerLog } from '../logs/container-log.js';
 import type { LogStore } from '../logs/log-store.js';
 import { lastLines } from '../logs/tail.js';
@@ -13,7 +14,8 @@ import type { StepContext, StepLog } from '../steps/context.js';
 import { failed, type Result } from '../steps/step.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
 import type { Volumes } from '../volumes.js';
-import { manyListenerController, never, nowMs } from '../waiting.js';
+import { deferred, manyListenerController, never, nowMs, onAbort, within } from '../waiting.js';
+import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';
 import { environmentOf } from './environment.js';
 import { stopOf } from './image-rules.js';
@@ -24,6 +26,8 @@ import { sequenceOf } from './sequence.js';
 import { readWork, type Work } from './work.js';
 
 const MAX_REASON_BYTES = 10_000;
+/** Routers are told within milliseconds. Requests that a broken instance still holds are not worth more than this. */
+const UNROUTING_WAIT_MS = 3000;
 const REBOOT_REASON = 'the machine restarted';
 
 export interface Services {
@@ -31,6 +35,7 @@ export interface Services {
   logs: LogStore;
   transfers: Transfers;
   volumes: Volumes;
+  condition: Condition;
   /** By id. Each container enters itself. */
   running: Map<string, Running>;
   clock: Clock;
@@ -51,6 +56,8 @@ export class LiveContainer implements Container {
   readonly #identity: Pick<RunOrder, 'id' | 'subject'>;
   readonly #cancel = manyListenerController();
   readonly #dependencies: Fetched[] = [];
+  readonly #unrouted = deferred();
+  readonly #blame: Blame;
   #order: RunOrder | undefined;
   #log: ContainerLog | undefined;
   #stopAskedAtMs = 0;
@@ -63,6 +70,7 @@ export class LiveContainer implements Container {
     private readonly services: Services,
   ) {
     this.#order = order;
+    this.#blame = new Blame(services.condition);
     this.#identity = { id: order.id, subject: order.subject };
     const { outcome, running, stopReason } = journal.facts;
     if (outcome) this.report = { ...this.#identity, state: 'completed', outcome };
@@ -90,6 +98,10 @@ export class LiveContainer implements Container {
     this.#abort();
   }
 
+  unrouted(): void {
+    this.#unrouted.resolve();
+  }
+
   forget(): void {
     this.journal.delete();
   }
@@ -111,14 +123,16 @@ export class LiveContainer implements Container {
     if (this.#cancel.signal.aborted) this.#log.pace?.end();
     const log = stepLog(this.#log, logRateLimit?.bytesPerSecond, this.services.clock);
 
+    const isAdopted = this.journal.facts.sandbox !== undefined;
     let sandbox: Sandbox;
     try {
       sandbox = await this.#obtainSandbox(work, log);
     } catch (error) {
       if (this.#cancel.signal.aborted) return { failed: true, reason: 'stopped-before-running', stopped: true };
       log.say(work.source, messageOf(error));
-      const retryable = !(error instanceof Refusal) && this.journal.facts.sandbox === undefined;
-      return { failed: true, reason: messageOf(error), retryable };
+      if (error instanceof Refusal || isAdopted) return { failed: true, reason: messageOf(error) };
+      this.#blame.note(error, false);
+      return { failed: true, reason: messageOf(error), retryable: true, cellFault: this.#blame.settle() };
     }
     return this.#runIn(sandbox, work, log).catch(async (error: unknown) => {
       // Its volumes are about to go to the next holder.
@@ -140,8 +154,6 @@ export class LiveContainer implements Container {
     const hold = (fetched: Fetched): void => void this.#dependencies.push(fetched);
     const sandbox = await createSandbox({ key, work, runtime, transfers, volumes, log, hold }, this.#cancel.signal);
     try {
-      // While the disk can still say no without costing a task its retry.
-      journal.flush();
       journal.note({ sandbox: sandbox.saved });
       if (work.lrp) journal.flush();
       else await journal.sync();
@@ -168,8 +180,11 @@ export class LiveContainer implements Container {
 
     // After a reboot the steps are only replayed, to collect the results of those that had ended.
     const signal = sandbox.interrupted ? AbortSignal.abort() : this.#cancel.signal;
-    const { failure, exitCode } = await sequenceOf(work, context, journal, { routable, changed })(signal, ready);
+    const routing = { routable, changed, withdraw: (signal: AbortSignal) => this.#withdraw(signal) };
+    const { failure, exitCode } = await sequenceOf(work, context, journal, routing)(signal, ready);
     if (this.services.closed.aborted) return never();
+    const hasBegun = (): boolean => (work.lrp ? this.report.state === 'running' : hasActed(work, sandbox, journal));
+    const cellFault = failure && !signal.aborted && !hasBegun() ? this.#blame.settle() : undefined;
     this.services.running.delete(this.#identity.id);
     const { stopReason } = journal.facts;
     const waitMs = work.stop.timeoutMs - (this.services.clock.monotonicMs() - this.#stopAskedAtMs);
@@ -182,6 +197,8 @@ export class LiveContainer implements Container {
     } else if (sandbox.interrupted && (work.lrp || failure?.kind === 'cancelled')) {
       ending = { failed: true, reason: REBOOT_REASON };
       log.say(work.source, 'Ended because the machine restarted');
+    } else if (cellFault !== undefined) {
+      ending = { ...ending, cellFault, retryable: !hasActed(work, sandbox, journal) };
     }
     if (!work.resultFile) return ending;
     try {
@@ -195,11 +212,14 @@ export class LiveContainer implements Container {
 
   #contextFor(sandbox: Sandbox, work: Work, log: StepLog, unfinished: Set<Promise<unknown>>): StepContext {
     const modes = new Map(Object.entries(work.policy.fileModes).map(([path, mode]) => [path, mode & 0o777]));
+    const noteError: StepContext['noteError'] = (error, where) =>
+      this.#blame.note(error, where === 'sandbox' && work.diskBytes !== undefined);
     const writeFiles = recorded('files', this.journal, () => async () => {
       for (const { path, content } of work.policy.files) {
         try {
           await sandbox.writeFile(path, content, work.users[0] ?? '', modes.get(path));
         } catch (error) {
+          noteError(error, 'sandbox');
           return failed(`Writing ${path} failed: ${causeOf(error)}`, 'user-facing');
         }
       }
@@ -216,6 +236,7 @@ export class LiveContainer implements Container {
       stop: stopOf(work, sandbox.image),
       diskBytes: work.diskBytes,
       prepare: () => (prepared ??= writeFiles(this.#cancel.signal, () => {})),
+      noteError,
       finishLater: (promise) => void unfinished.add(promise),
     };
   }
@@ -225,6 +246,15 @@ export class LiveContainer implements Container {
     this.journal.note({ running: { network, routable } });
     this.report = { ...this.#identity, state: 'running', network, routable };
     this.#changed();
+  }
+
+  /** Not in the journal: a restarted cell checks the instance afresh, and it may pass. */
+  async #withdraw(signal: AbortSignal): Promise<void> {
+    if (this.report.state !== 'running') return;
+    this.report = { ...this.report, routable: false, failing: true };
+    this.#changed();
+    const { promise, resolve } = this.#unrouted;
+    await within(this.services.clock, UNROUTING_WAIT_MS, promise).finally(onAbort(signal, resolve));
   }
 
   #complete(ending: Ending): void {
@@ -243,12 +273,22 @@ export class LiveContainer implements Container {
       lastLines: endedBadly && this.#log ? lastLines(this.#log) : [],
     };
     this.journal.note({ outcome });
+    if (outcome.retryable) flushOrDelete(this.journal);
     this.#log ??= this.services.logs.open(this.key, { ...this.#identity, logGuid: '' });
     this.#log.end(!outcome.retryable);
     this.report = { ...this.#identity, state: 'completed', outcome };
     this.#changed();
     for (const dependency of this.#dependencies.splice(0)) dependency.release();
     this.services.discard(this.key);
+  }
+}
+
+/** With a record that lacks its end, a restarted cell would begin work that has since gone elsewhere. */
+function flushOrDelete(journal: Journal): void {
+  try {
+    journal.flush();
+  } catch {
+    journal.delete();
   }
 }
 

@@ -1,4 +1,6 @@
 // The order of things inside a container: layers, setup, then the action with its sidecars and checks.
+import { routesOf } from '../../api/routing/routes.js';
+import type { AppHosts } from '../health/app-check.js';
 import { healthStep, type HealthRules, readinessStep } from '../health/health-steps.js';
 import { monitorProbe } from '../health/monitor.js';
 import { type Probe, probeFor } from '../health/probes.js';
@@ -16,6 +18,8 @@ const DIEGO_MONITOR_INTERVAL_MS = 30_000;
 export interface Routing {
   readonly routable: boolean;
   changed(routable: boolean): void;
+  /** Resolves when it gets no more traffic, or has waited long enough for that. */
+  withdraw(signal: AbortSignal): Promise<void>;
 }
 
 export function sequenceOf(work: Work, context: StepContext, journal: Journal, routing: Routing): Step {
@@ -33,7 +37,7 @@ function mainStage(work: Work, context: StepContext, journal: Journal, routing: 
   const action = actionStep(work.definition.action, { path: 'action', source }, context);
   if (!lrp) return action;
   const sidecars = lrp.sidecars.map(({ action }, at) => actionStep(action, { path: `sidecar-${at}`, source }, context));
-  const health = healthOf(work, context, journal);
+  const health = healthOf(work, context, journal, routing);
   const checks = [health, readinessOf(work, context, routing)].filter((step) => step !== undefined);
   // With a check and no sidecar, an action may go into the background.
   const outlivesAction = health !== undefined && sidecars.length === 0 && !work.policy.endsWithAction;
@@ -53,11 +57,16 @@ function rulesOf({ policy }: Work, { clock }: StepContext): HealthRules {
   return { clock, failures: policy.checkFailures || 1, startupIntervalMs: policy.startupIntervalMs };
 }
 
-function healthOf(work: Work, context: StepContext, journal: Journal): Step | undefined {
+function hostsOf({ policy, lrp }: Work): AppHosts | undefined {
+  if (!policy.owner) return undefined;
+  return { first: policy.checkHost, routed: routesOf(lrp!).flatMap((route) => ('host' in route ? route.host : [])) };
+}
+
+function healthOf(work: Work, context: StepContext, journal: Journal, routing: Routing): Step | undefined {
   const { checkDefinition, monitor, startTimeoutMs, deprecatedStartTimeoutS } = work.lrp!;
   let probes: Probe[] = [];
   if (checkDefinition) {
-    probes = checkDefinition.checks.map((check) => probeFor(check, context.sandbox, context.clock));
+    probes = checkDefinition.checks.map((check) => probeFor(check, context.sandbox, context.clock, hostsOf(work)));
   } else if (monitor) {
     const intervalMs = work.policy.monitorIntervalMs || DIEGO_MONITOR_INTERVAL_MS;
     // Diego logs every run. An app's log would fill up with passing checks.
@@ -84,6 +93,8 @@ function healthOf(work: Work, context: StepContext, journal: Journal): Step | un
     ...(own && { failures: own.failures, startTimeoutMs: own.startTimeoutMs }),
     before: beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, nowMs(context.clock) - beganAtMs) },
     becameHealthy: () => journal.note({ healthy: true }),
+    // Diego leaves an instance routable until it has crashed.
+    becameUnhealthy: (signal) => (work.policy.owner ? routing.withdraw(signal) : Promise.resolve()),
     say: (line) => context.log.say(checkDefinition?.logSource || 'HEALTH', line),
   });
 }

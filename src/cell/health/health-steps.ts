@@ -25,6 +25,8 @@ export interface Health extends HealthRules {
   /** What an earlier run of the cell saw, if it got this far. */
   before?: { healthy: boolean; spentMs: number };
   becameHealthy(): void;
+  /** Awaited before the failure of a healthy instance ends it. */
+  becameUnhealthy(signal: AbortSignal): Promise<void>;
   say(line: string): void;
 }
 
@@ -49,6 +51,7 @@ export function healthStep(health: Health): Step {
     const detail = health.kind === 'checks' ? `Liveness check unsuccessful: ${fault}` : fault;
     health.say(detail);
     health.say('Container became unhealthy');
+    await health.becameUnhealthy(signal);
     return failed(`Instance became unhealthy: ${detail}`, 'user-facing');
   };
 }
@@ -107,7 +110,7 @@ async function untilPassed(
     const found = await probe.run(signal);
     if (found === undefined) return undefined;
     if (signal.aborted) break;
-    fault = found;
+    fault = typeof found === 'string' ? found : found.because;
     const grownMs = Math.min(FIRST_PAUSE_MS * PAUSE_GROWTH ** attempts++, startupIntervalMs);
     if (!mayRetry()) break;
     await pause(clock, grownMs || DIEGO_STARTUP_PAUSE_MS, signal);
@@ -122,6 +125,7 @@ function untilOneFails(probes: readonly Probe[], rules: HealthRules, signal: Abo
     const watch = async (probe: Probe): Promise<void> => {
       for (let failures = 0; await pause(rules.clock, probe.intervalMs, all.signal);) {
         const found = await probe.run(all.signal);
+        if (typeof found === 'object') continue;
         failures = found === undefined ? 0 : failures + 1;
         if (failures < rules.failures || all.signal.aborted) continue;
         fault = found;

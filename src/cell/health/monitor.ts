@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Message } from '../../model/messages.js';
+import { faultBehind } from '../condition.js';
 import { actionStep } from '../steps/action-step.js';
 import type { Progress, StepContext } from '../steps/context.js';
 import type { Probe } from './probes.js';
@@ -18,8 +19,19 @@ export function monitorProbe(
     let printed = '';
     const capture = (data: Buffer): void => void (printed = (printed + data.toString()).slice(-MAX_DETAIL_CHARACTERS));
     const place = { path: `monitor-${randomBytes(6).toString('hex')}`, source };
-    const step = actionStep(action, place, { ...context, progress: UNRECORDED, monitor: { capture, quiet } });
+    let cellFault: string | undefined;
+    const noteError: StepContext['noteError'] = (error, where) => {
+      cellFault ??= faultBehind(error);
+      context.noteError(error, where);
+    };
+    const step = actionStep(action, place, {
+      ...context,
+      noteError,
+      progress: UNRECORDED,
+      monitor: { capture, quiet },
+    });
     const { failure } = await step(signal, () => {});
+    if (failure && cellFault !== undefined) return { because: `the cell could not run the check: ${cellFault}` };
     const isFirst = printed !== logged;
     if (quiet && failure && isFirst && printed.trim())
       context.log.say(source, `Health check failed: ${printed.trim()}`);

@@ -3,30 +3,42 @@ import type { Message } from '../../model/messages.js';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
 import type { Sandbox } from '../runtime/runtime.js';
-import { get } from '../transfer/http.js';
+import { get, parseUrl } from '../transfer/http.js';
 import { nested, onAbort } from '../waiting.js';
+import { type AppHosts, askInstance, isPass } from './app-check.js';
 
 const DEFAULT_TIMEOUT_MS = 1000;
 const DEFAULT_INTERVAL_MS = 30_000;
 const HEADERS = { 'user-agent': 'diego-healthcheck', 'x-forwarded-proto': 'https', connection: 'close' };
 
+/** A probe that the cell could not run, which says nothing about the instance. */
+export interface NotRun {
+  because: string;
+}
+
 export interface Probe {
   /** Resolves to what is wrong, or to undefined for a pass. */
-  run(signal: AbortSignal): Promise<string | undefined>;
+  run(signal: AbortSignal): Promise<string | NotRun | undefined>;
   /** The pause between runs once it has passed. */
   intervalMs: number;
 }
 
 type Attempt = (signal: AbortSignal) => Promise<void>;
 
-export function probeFor({ tcpCheck, httpCheck }: Message<'Check'>, sandbox: Sandbox, clock: Clock): Probe {
+/** With `app`, an HTTP check has an app's rules. Without, it has Diego's. */
+export function probeFor(
+  { tcpCheck, httpCheck }: Message<'Check'>,
+  sandbox: Sandbox,
+  clock: Clock,
+  app?: AppHosts,
+): Probe {
   const { port: containerPort = 0, intervalMs } = httpCheck ?? tcpCheck ?? {};
   const timeoutMs = Number(httpCheck?.requestTimeoutMs ?? tcpCheck?.connectTimeoutMs ?? 0) || DEFAULT_TIMEOUT_MS;
   const { host, port } = sandbox.locate(containerPort);
   const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
   const path = httpCheck?.path.startsWith('/') ? httpCheck.path : `/${httpCheck?.path ?? ''}`;
   const [what, attempt] = httpCheck
-    ? [`HTTP request to '${path}' on port ${port}`, httpAttempt(`http://${address}${path}`, clock)]
+    ? [`HTTP request to '${path}' on port ${port}`, httpAttempt(`http://${address}${path}`, clock, app)]
     : [`TCP connection to ${address}`, tcpAttempt(host, port)];
 
   const run: Probe['run'] = (signal) =>
@@ -58,14 +70,14 @@ function tcpAttempt(host: string, port: number): Attempt {
     });
 }
 
-function httpAttempt(url: string, clock: Clock): Attempt {
+function httpAttempt(url: string, clock: Clock, app: AppHosts | undefined): Attempt {
   return async (signal) => {
     const beganMs = clock.monotonicMs();
-    const response = await get(url, HEADERS, signal);
+    const response = await (app ? askInstance(parseUrl(url), app, HEADERS, signal) : get(url, HEADERS, signal));
     // Read for a moment rather than reset, which many servers would log as an error.
     const cancelTimer = clock.after(DEFAULT_TIMEOUT_MS, () => response.destroy());
     response.on('close', cancelTimer).resume();
-    if (response.statusCode === 200) return;
+    if (app ? isPass(response) : response.statusCode === 200) return;
     throw new Error(`received status code ${response.statusCode} in ${Math.round(clock.monotonicMs() - beganMs)}ms`);
   };
 }

@@ -26,6 +26,9 @@ export interface Runtime {
 /** Trying again on a cell like this one would not help. */
 export class Refusal extends Error {}
 
+/** The cell failed at something that is no fault of the work's. */
+export class CellFault extends Error {}
+
 export interface SandboxSpec {
   /** Names the sandbox on this cell, and is safe in a file name. */
   key: string;

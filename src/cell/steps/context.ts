@@ -31,6 +31,8 @@ export interface StepContext {
   diskBytes: number | undefined;
   /** Must succeed before any process starts. */
   prepare(): Promise<Result>;
+  /** Told of each error that may be the cell's rather than the work's, and whether it came from inside the sandbox. */
+  noteError(error: unknown, where: 'cell' | 'sandbox'): void;
   /** Work that a step leaves behind, and that the container waits for before it completes. */
   finishLater(work: Promise<unknown>): void;
   /** Set in a run of `monitor`, which is repeated rather than resumed. `quiet` keeps its output out of the log. */

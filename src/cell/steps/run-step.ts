@@ -1,6 +1,6 @@
 import type { Message } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
-import type { Exit, OutputSink, Process, ProcessSpec } from '../runtime/runtime.js';
+import { CellFault, type Exit, type OutputSink, type Process, type ProcessSpec } from '../runtime/runtime.js';
 import { deferred, onAbort, within } from '../waiting.js';
 import type { Place, StepContext } from './context.js';
 import { cancelled, failed, type Result, type Step } from './step.js';
@@ -26,6 +26,7 @@ export function runStep(action: Message<'RunAction'>, place: Place, context: Ste
     try {
       process = await sandbox.start(spec);
     } catch (error) {
+      context.noteError(error, 'cell');
       say(`failed-creating-process: ${messageOf(error)}`);
       return failed(messageOf(error), 'other');
     }
@@ -52,10 +53,12 @@ export async function resumeOutput(action: Message<'RunAction'>, place: Place, c
     await context.sandbox.start(specOf(action, place, context)).catch(() => {});
 }
 
-function resultOf({ status }: Exit, memory: string, { source }: Place, { sandbox }: StepContext): Result {
+function resultOf({ status }: Exit, memory: string, { source }: Place, context: StepContext): Result {
   if (status === 0) return { exitCode: 0 };
   if (status !== undefined) return failed(`${source}: Exited with status ${status}${memory}`, 'user-facing', status);
-  if (sandbox.interrupted) return cancelled();
+  if (context.sandbox.interrupted) return cancelled();
+  // Such a check says nothing about the instance. An action may well have killed its own shim.
+  if (context.monitor) context.noteError(new CellFault('a shim was killed'), 'cell');
   return failed(`${source}: Ended with an unknown status, because its shim was killed`, 'user-facing');
 }
 

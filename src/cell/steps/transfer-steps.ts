@@ -36,13 +36,15 @@ export function downloadStep(action: Message<'DownloadAction'>, place: Place, co
       fetched = await fetchNamed(action.artifact, action, say, (source) =>
         context.transfers.fetch(source, { maxBytes: context.diskBytes, signal }),
       );
-    } catch {
+    } catch (error) {
+      context.noteError(error, 'cell');
       return signal.aborted ? cancelled() : failed(`Downloading ${name}failed`, 'user-facing');
     }
     try {
       await context.sandbox.copyIn(fetched.folder, action.to, action.user);
       return {};
     } catch (error) {
+      context.noteError(error, 'sandbox');
       const reason = `Copying ${name}into the container failed: ${causeOf(error)}`;
       say(reason);
       return failed(reason, 'user-facing');

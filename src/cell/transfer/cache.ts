@@ -73,6 +73,10 @@ export class Cache {
     if (entry.users === 0) this.#remove(entry);
   }
 
+  dropUnused(keyPrefix: string): void {
+    for (const [key, { users }] of this.#kept) if (users === 0 && key.startsWith(keyPrefix)) this.drop(key);
+  }
+
   release(entry: CacheEntry): void {
     if (--entry.users > 0) return;
     if (entry.description) this.#evict();

@@ -4,6 +4,8 @@ import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { formatBytes } from '../../api/format.js';
 import type { Clock } from '../../platform/clock.js';
+import { isDiskFullError } from '../../platform/disk-space.js';
+import { causeOf } from '../../platform/errors.js';
 import { FinalError, withAttempts } from './attempts.js';
 
 const ATTEMPTS = { most: 4, pauses: { firstMs: 700, longestMs: 2800 } };
@@ -47,6 +49,7 @@ export async function download(
       }
     }
     await pipeline(response, measure, createWriteStream(file), { signal }).catch((error: unknown) => {
+      if (isDiskFullError(error)) throw new FinalError(causeOf(error), { cause: error });
       throw bytes > maxBytes ? new FinalError(`it is over the limit of ${formatBytes(maxBytes)}`) : error;
     });
     const [got, wanted] = [hash?.digest('hex'), checksum?.value.replaceAll('"', '').toLowerCase()];

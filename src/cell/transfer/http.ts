@@ -27,6 +27,11 @@ export function request(
   });
 }
 
+/** Where the response sends its client, if anywhere. */
+export function redirectIn({ statusCode, headers }: IncomingMessage): string | undefined {
+  return REDIRECTS.has(statusCode!) ? headers.location : undefined;
+}
+
 /** Follows redirects. */
 export async function get(
   address: string,
@@ -37,8 +42,8 @@ export async function get(
   let url = parseUrl(address);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await request(url, { headers, signal, timeout });
-    const { location } = response.headers;
-    if (!REDIRECTS.has(response.statusCode!) || location === undefined) return response;
+    const location = redirectIn(response);
+    if (location === undefined) return response;
     response.destroy();
     url = parseUrl(location, url);
   }

@@ -86,6 +86,11 @@ export class Transfers {
     );
   }
 
+  /** Drops the sources that are cached. Other entries may be mounted in containers that were adopted. */
+  makeRoom(): void {
+    this.#cache.dropUnused(ARTIFACT_PREFIX);
+  }
+
   /** Breaks off what is under way, which then never settles: the next run of the cell does it again. */
   async close(): Promise<void> {
     this.#closing.abort();

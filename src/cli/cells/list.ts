@@ -1,5 +1,5 @@
 import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
-import { formatMb } from '../../api/format.js';
+import { formatBytes, formatMb } from '../../api/format.js';
 import { ApiClient } from '../../client/api-client.js';
 import { confirm } from '../output/confirm.js';
 import { note, paint, print, printable, printJson } from '../output/style.js';
@@ -21,6 +21,7 @@ const COLUMNS: [heading: string, valuesOf: (cell: CellSummary) => string[]][] = 
   ['CONTAINERS', ({ used, capacity }) => [`${used.containers}/${capacity.containers}`]],
   ['MEMORY', ({ used, capacity }) => [`${formatMb(used.memoryMb)}/${formatMb(capacity.memoryMb)}`]],
   ['DISK', ({ used, capacity }) => [`${formatMb(used.diskMb)}/${formatMb(capacity.diskMb)}`]],
+  ['DISK FREE', ({ disk }) => (disk ? [formatBytes(disk.freeBytes)] : [])],
   ['STACKS', ({ stacks }) => stacks],
   [
     'RESOURCES',
@@ -45,6 +46,7 @@ export async function showCells(options: TargetOptions & { json?: boolean }): Pr
       rows,
     ),
   );
+  for (const { id, fault } of cells) if (fault) note(`the cell ${id} gets no new work: ${printable(fault)}`);
 }
 
 export async function forgetCell(id: string, options: TargetOptions & { yes?: boolean }): Promise<void> {
@@ -52,7 +54,8 @@ export async function forgetCell(id: string, options: TargetOptions & { yes?: bo
   const cell = (await client.call(listCells, {})).cells.find((known) => known.id === id);
   const volumes = cell?.volumes.length ? ` Its volumes (${cell.volumes.join(', ')}) will start empty elsewhere.` : '';
   // The server refuses the other cases, with its reason.
-  if (cell && cell.status !== 'ready') await confirm(`Forget the cell ${id} for good?${volumes}`, options);
+  if (cell && cell.status !== 'ready' && cell.status !== 'faulty')
+    await confirm(`Forget the cell ${id} for good?${volumes}`, options);
   await client.call(removeCell, { cell: id });
   print(`Removed the cell ${id}.${volumes}`);
 }

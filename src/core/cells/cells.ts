@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { cellDescription, type CellDescription } from '../../api/link.js';
-import { accept, type Context, type Decision } from '../decision.js';
+import { accept, type Context, type Decision, together } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
+import { noteCondition } from './conditions.js';
 
 const drain = z.object({
   /** From then on, work is stopped without waiting for it or for its replacement. In decimal nanoseconds. */
@@ -48,7 +49,7 @@ export function registerCell(state: State, description: CellDescription, { nowNs
 }
 
 export function unlinkCell(state: State, cellId: string): Decision {
-  return accept([links.put(state, cellId, undefined)]);
+  return together([accept([links.put(state, cellId, undefined)]), noteCondition(state, cellId, undefined)]);
 }
 
 export function markCell(state: State, cellId: string, status: 'leaving' | 'lost', { nowNs }: Context): Decision {

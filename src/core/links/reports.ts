@@ -19,6 +19,7 @@ import {
   withPresence,
 } from '../lrps/transitions.js';
 import { Bidder } from '../placement/bidder.js';
+import { unbindNewVolumes } from '../placement/volumes.js';
 import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -27,7 +28,7 @@ import { order } from './orders.js';
 
 type RunningReport = Extract<Report, { state: 'running' }>;
 
-const tell = (cellId: string, kind: 'stop' | 'forget', id: string): Decision =>
+const tell = (cellId: string, kind: 'stop' | 'unrouted' | 'forget', id: string): Decision =>
   accept([], [order(cellId, { kind, id })]);
 
 /**
@@ -49,7 +50,13 @@ export function handleReport(
     const ending = own ? endInstance(state, own, report.outcome, context) : accept();
     return together([ending, tell(cellId, 'forget', report.id)]);
   }
-  if (own && !own.stopping) return report.state === 'running' ? keepRunning(state, own, report, context) : accept();
+  if (own && !own.stopping) {
+    if (report.state !== 'running') return accept();
+    return together([
+      keepRunning(state, own, report, context),
+      report.failing ? tell(cellId, 'unrouted', report.id) : accept(),
+    ]);
+  }
   const adoption = !own && inInventory && report.state === 'running' && adopt(state, subject, holder, report, context);
   return adoption && adoption.ok ? adoption : tell(cellId, 'stop', report.id);
 }
@@ -73,6 +80,10 @@ function handleTaskReport(state: State, cellId: string, taskGuid: string, report
 }
 
 function endInstance(state: State, own: InstanceRecord, outcome: Outcome, context: Context): Decision {
+  if (outcome.cellFault !== undefined) {
+    const dropped = dropCopy(state, own, context, `${own.cellId} could not create it: ${outcome.cellFault}`);
+    return together([dropped, accept(outcome.retryable ? unbindNewVolumes(state, own) : [])]);
+  }
   const isCrash = own.presence === ActualLRP_Presence.ORDINARY && !outcome.stopped && !own.stopping;
   return isCrash
     ? crashInstance(state, own, own, { reason: outcome.reason, outcome }, context)

@@ -1,5 +1,6 @@
 import type { CellDescription } from '../../api/link.js';
 import type { Cell } from '../cells/cells.js';
+import { cellConditions } from '../cells/conditions.js';
 import { type Traits, traitsOf } from '../nodes/nodes.js';
 import type { Needs, Reservation } from '../state/needs.js';
 import type { State } from '../state/state.js';
@@ -23,6 +24,8 @@ export interface Shortage {
 export class Bidder {
   readonly cell: CellDescription;
   readonly traits: Traits;
+  /** Why it cannot create work, if so. */
+  readonly fault: string | undefined;
   draining: boolean;
   tasks: number;
   #starting: number;
@@ -32,6 +35,7 @@ export class Bidder {
     const ledger = state.ledger(description.id);
     this.cell = description;
     this.traits = traitsOf(state, description.id);
+    this.fault = cellConditions.get(state, description.id)?.fault;
     this.draining = drain !== undefined;
     this.tasks = ledger.tasks.size;
     this.#starting = ledger.starting;

@@ -1,5 +1,6 @@
 import { Task_State } from '../../model/schemas.js';
 import { cells, links } from '../cells/cells.js';
+import { cellConditions } from '../cells/conditions.js';
 import type { Controller } from '../controller.js';
 import { type Change, type Context, type Decision, SLICE } from '../decision.js';
 import { holds, isHeldBack } from '../hold/hold.js';
@@ -71,6 +72,8 @@ export class PlacementController implements Controller {
       // Instances that were left over from earlier may be wanted again.
       const { before, after } = change;
       if (after && after.instances > (before?.instances ?? 0)) this.#lookAtProcess(state, after.processGuid);
+    } else if (cellConditions.owns(change)) {
+      this.#roomMade ||= change.before?.fault !== change.after?.fault;
     } else if (holds.owns(change)) {
       this.#lookAtTasks(state);
     } else {

@@ -138,8 +138,26 @@ const drain: Filter = {
   ],
 };
 
+const faults: Filter = {
+  passes: ({ fault }) => fault === undefined,
+  error: () => 'no compatible cell can create work, as when its disk is full',
+  explain: ({ fault }) => [
+    { problem: `cannot create work: ${fault}`, fix: 'free some disk space there, or see its log' },
+  ],
+};
+
 /** Diego's three are in Diego's order, which decides the placement error. */
-export const FILTERS: readonly Filter[] = [volumes, rootfs, volumeDrivers, tags, labels, taints, features, drain];
+export const FILTERS: readonly Filter[] = [
+  volumes,
+  rootfs,
+  volumeDrivers,
+  tags,
+  labels,
+  taints,
+  features,
+  drain,
+  faults,
+];
 
 export function isCompatible(bidder: Bidder, demand: Demand): boolean {
   return FILTERS.every((filter) => filter.passes(bidder, demand));

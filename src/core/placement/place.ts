@@ -29,7 +29,9 @@ export function placeBatch(state: State, auction: Auction, batch: readonly Waiti
       ? placeTask(state, auction, work, context)
       : placeInstance(state, auction, work, context),
   );
-  return together([...decisions, accept([...auction.newHomes].map(([id, home]) => volumeHomes.put(state, id, home)))]);
+  const madeAtNs = String(context.nowNs);
+  const homes = [...auction.newHomes].map(([id, home]) => volumeHomes.put(state, id, { ...home, madeAtNs }));
+  return together([...decisions, accept(homes)]);
 }
 
 function placeInstance(state: State, auction: Auction, instance: InstanceRecord, context: Context): Decision {

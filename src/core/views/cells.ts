@@ -1,11 +1,13 @@
 import type { CellSummary } from '../../api/cells.js';
 import { type Cell, cells, isReachable } from '../cells/cells.js';
+import { cellConditions } from '../cells/conditions.js';
 import { traitsOf } from '../nodes/nodes.js';
 import { volumeHomes } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
 
 function statusOf(state: State, { description, status }: Cell): CellSummary['status'] {
-  if (status === 'present') return isReachable(state, description.id) ? 'ready' : 'disconnected';
+  if (isReachable(state, description.id)) return cellConditions.get(state, description.id)?.fault ? 'faulty' : 'ready';
+  if (status === 'present') return 'disconnected';
   return status === 'leaving' ? 'stopped' : 'lost';
 }
 
@@ -20,6 +22,7 @@ export function summariseCells(state: State): CellSummary[] {
     return {
       id,
       status: statusOf(state, cell),
+      ...cellConditions.get(state, id),
       zone,
       address,
       stacks: stacks.map(({ name }) => name),

@@ -14,7 +14,7 @@ export interface Parent {
 
 const TONES: Record<string, RegExp> = {
   good: /^(healthy|running|ready|live|succeeded)$/,
-  bad: /^(failed|interrupted|crashed|lost|blocked|suspect)$/,
+  bad: /^(failed|interrupted|crashed|lost|blocked|suspect|faulty)$/,
   warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining)$/,
   busy: /^(\w+ing)$/,
 };

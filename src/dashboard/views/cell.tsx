@@ -120,7 +120,7 @@ export function CellView({ id }: { id: string }): JSX.Element {
         note={
           data && (
             <>
-              {{ lost: 'Lost', stopped: 'Stopped', ready: 'Joined', disconnected: 'Joined' }[data.cell.status]}{' '}
+              {({ lost: 'Lost', stopped: 'Stopped' } as Record<string, string>)[data.cell.status] ?? 'Joined'}{' '}
               <Ago time={data.since} />
             </>
           )

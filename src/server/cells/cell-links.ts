@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { fromCell, type FromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
 import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
+import { noteCondition } from '../../core/cells/conditions.js';
 import { accept, type Change, together } from '../../core/decision.js';
 import { beginHold, isHeld } from '../../core/hold/hold.js';
 import { isAheadOfStore, markOf, terms } from '../../core/hold/marks.js';
@@ -93,6 +94,8 @@ export class CellLinks {
         );
       case 'inventory':
         return this.#reconcile(cellId, message.containers, true);
+      case 'condition':
+        return engine.submit((state) => noteCondition(state, cellId, message.condition));
       case 'retire':
         return engine.submit((state, context) =>
           retireForCell(state, { cellId, instanceGuid: message.id }, message.subject, context),
@@ -102,7 +105,7 @@ export class CellLinks {
     }
   }
 
-  #greet(session: Session, { cell, containers, mark }: Hello): void {
+  #greet(session: Session, { cell, containers, mark, condition }: Hello): void {
     const { engine, liveness, logger } = this.parts;
     const { id, folderId } = cell;
     if (session.cell) throw new Error('a second hello');
@@ -127,7 +130,11 @@ export class CellLinks {
       );
     }
     engine.submit((state, context) =>
-      together([registerCell(state, cell, context), accept([], [order(id, session.welcome)])]),
+      together([
+        registerCell(state, cell, context),
+        noteCondition(state, id, condition),
+        accept([], [order(id, session.welcome)]),
+      ]),
     );
     this.#reconcile(id, containers, sameFolder);
     logger.info({ cell: id, containers: containers.length }, 'cell connected');
@@ -168,6 +175,9 @@ export class CellLinks {
     if (what === session.welcome) session.welcomed = true;
     if (!session.welcomed) return;
     const { engine } = this.parts;
+    if (what.kind === 'unrouted') {
+      return void Promise.resolve(this.parts.routers.released(what.id)).then(() => session.link.send(what));
+    }
     if (what.kind !== 'stop') {
       const message = engine.isServing ? withStopRanks(engine.peek(), session.cell!.id, what) : what;
       if (what.kind === 'welcome') session.link.send(message);

@@ -35,7 +35,7 @@ function serviceMetrics(state: State): string[] {
 /** What only the active server knows. */
 export function clusterMetrics(state: State): string[] {
   const { instances, tasks, capacity, used } = totalsOf(state);
-  const cells = { ready: 0, disconnected: 0, stopped: 0, lost: 0 };
+  const cells = { ready: 0, faulty: 0, disconnected: 0, stopped: 0, lost: 0 };
   for (const { status } of summariseCells(state)) cells[status]++;
   const both = (name: string, what: string, resource: keyof typeof used, unit: number): string[] => [
     gauge(`capacity_${name}`, `${what} of the cells that are ready.`, capacity[resource] * unit),

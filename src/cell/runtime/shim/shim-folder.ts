@@ -1,8 +1,10 @@
 import { existsSync, type FSWatcher, rmSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { type CancelTimer, type Clock, every } from '../../../platform/clock.js';
+import { causeOf } from '../../../platform/errors.js';
+import { probeWrite } from '../../../platform/files.js';
 import { never, within } from '../../waiting.js';
-import type { OutputSink, ProcessSpec } from '../runtime.js';
+import { CellFault, type OutputSink, type ProcessSpec } from '../runtime.js';
 import type { Launcher } from './shim.js';
 import { ShimmedProcess } from './shimmed-process.js';
 import { listFiles } from './spool.js';
@@ -46,6 +48,7 @@ export class ShimFolder {
     const name = spec.transient ? TRANSIENT + spec.name : spec.name;
     const files = join(this.folder, name);
     if (this.options.interrupted && !this.has(name)) throw new Error('the machine restarted');
+    if (!this.has(name)) checkRoom(files);
     const script = this.has(name) ? undefined : await prepare(files);
     if (this.closed) return never();
     const { launcher } = this.options;
@@ -135,6 +138,15 @@ export class ShimFolder {
     this.#processes.delete(name);
     if (name.startsWith(TRANSIENT)) removeFilesOf(this.folder, name);
     else this.#signalledGroups.add(process.signalledGroup);
+  }
+}
+
+/** A shim that cannot write has no way to say so, and would be waited for. */
+function checkRoom(files: string): void {
+  try {
+    probeWrite(`${files}~probe`);
+  } catch (cause) {
+    throw new CellFault(`the cell cannot start a process: ${causeOf(cause)}`, { cause });
   }
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { deferred } from '../../waiting.js';
-import type { Exit, OutputSink, Process } from '../runtime.js';
+import { CellFault, type Exit, type OutputSink, type Process } from '../runtime.js';
 import { parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
 import { hasRelay } from './relay.js';
 import { SHIM_NAME } from './shim.js';
@@ -130,7 +130,7 @@ export class ShimmedProcess implements Process {
   #end(exit: Exit): void {
     if (this.exit) return;
     if (this.#stat && this.hasStarted()) this.#started.resolve();
-    else this.#started.reject(new Error(this.whyNotStarted()));
+    else this.#started.reject(new (this.#stat ? Error : CellFault)(this.whyNotStarted()));
     this.#exited.resolve((this.exit = this.explain(exit)));
   }
 
