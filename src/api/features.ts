@@ -6,6 +6,7 @@ import type { Policy } from '../model/schemas.js';
 /** With the manifest keys that need each, for messages. A name is never changed or reused. */
 const CELL_FEATURE_KEYS = {
   'image-settings': 'args, workdir, cpus, shm_size, file modes or health.image',
+  'image-look-up': 'pinned images',
   'health-host': 'health.host',
 } as const;
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;

@@ -23,5 +23,27 @@ export const imageFacts = z.object({
 });
 export type ImageFacts = z.infer<typeof imageFacts>;
 
-export const imageAnswer = z.union([imageFacts, z.object({ fault: z.string() })]);
+export const imageAnswer = z.union([
+  imageFacts,
+  z.object({
+    fault: z.string(),
+    /** If the registry is down: what it last told this cell under the same name and credentials. */
+    last: imageFacts.optional(),
+  }),
+]);
 export type ImageAnswer = z.infer<typeof imageAnswer>;
+
+/** The image of a service or job in one revision. */
+export const imageStatus = z.object({
+  name: z.string(),
+  /** As the manifest has it. */
+  image: z.string(),
+  /** Absent until it has been looked up. Work without one runs by its tag. */
+  digest: z.string().optional(),
+  warnings: z.array(z.string()),
+});
+export type ImageStatus = z.infer<typeof imageStatus>;
+
+export function shortDigest(digest: string): string {
+  return digest.slice(0, 'sha256:'.length + 12);
+}

@@ -125,7 +125,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const mark = markIn(folder.path, logger);
     const { stopRanks } = containers;
     const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks, condition });
-    const serve = streamServer(logs, running, clock);
+    const serve = streamServer(logs, running, runtimes, clock);
     const link = linkToServer({ reconciler, serve, target, logger, clock: options.clock });
     closers.push(link.close);
 

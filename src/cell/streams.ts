@@ -1,27 +1,44 @@
 import type { Duplex } from 'node:stream';
 import * as z from 'zod';
 import { execRequest } from '../api/exec.js';
+import { type ImageAnswer, imageRequest, type ImageRequest } from '../api/images.js';
 import { logRequest } from '../api/logs.js';
 import { usageRequest } from '../api/usage.js';
 import type { Clock } from '../platform/clock.js';
-import { messageOf } from '../platform/errors.js';
+import { causeOf, messageOf } from '../platform/errors.js';
 import type { Running } from './container/running.js';
 import type { LogStore } from './logs/log-store.js';
 import { serveLogs } from './logs/serve-logs.js';
+import type { Runtime } from './runtime/runtime.js';
 import { UsageMeter } from './usage-meter.js';
 
-const streamRequest = z.discriminatedUnion('kind', [logRequest, usageRequest, execRequest]);
+const streamRequest = z.discriminatedUnion('kind', [logRequest, usageRequest, execRequest, imageRequest]);
 
 export type ServeStream = (request: unknown, stream: Duplex) => void;
 
+async function serveImage(runtimes: readonly Runtime[], request: ImageRequest, stream: Duplex): Promise<void> {
+  const wanted = new AbortController();
+  stream.resume().on('close', () => wanted.abort());
+  const answer = await runtimes.find((runtime) => runtime.lookUpImage)!.lookUpImage!(request, wanted.signal).catch(
+    (error: unknown): ImageAnswer => ({ fault: causeOf(error) }),
+  );
+  stream.end(`${JSON.stringify(answer)}\n`);
+}
+
 /** Answers the streams that the server opens. */
-export function streamServer(logs: LogStore, running: ReadonlyMap<string, Running>, clock: Clock): ServeStream {
+export function streamServer(
+  logs: LogStore,
+  running: ReadonlyMap<string, Running>,
+  runtimes: readonly Runtime[],
+  clock: Clock,
+): ServeStream {
   const meter = new UsageMeter(running, clock);
 
   async function serve(raw: unknown, stream: Duplex): Promise<void> {
     const { data: request } = streamRequest.safeParse(raw);
     if (!request) throw new Error('this cell does not know that kind of stream');
     if (request.kind === 'logs') return serveLogs(logs, request, stream);
+    if (request.kind === 'image') return serveImage(runtimes, request, stream);
     if (request.kind === 'exec') {
       const { serveExec } = await import('./exec/serve-exec.js');
       return serveExec(running.get(request.id), request, stream, clock);

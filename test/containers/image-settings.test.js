@@ -41,6 +41,31 @@ isolated(import.meta, () => {
     expect(outcomes.map(({ exitCode }) => exitCode)).toEqual(cases.map(([, , number]) => number));
   });
 
+  test('the stop signal goes to an image’s first process alone, unless that is a shell, and then to what is left', async () => {
+    const { server } = await containerCell(root);
+    const worker = '(trap "echo worker; exit" TERM; echo set; while :; do sleep 1; done) 2>/dev/null &';
+    const script = `trap "sleep 1; echo master; exit" TERM; ${worker} wait`;
+    // Busybox is a shell under the name -sh too, which the cell takes for some other program.
+    const cases = { master: ['sh', '-c', 'exec -a -sh busybox -c "$0"', script], shell: ['sh', '-c', script] };
+    const said = {};
+    for (const [id, Cmd] of Object.entries(cases)) {
+      server.startInstance(id, { rootFs: await push({ Cmd }), policy: { owner }, action: run(IMAGE_ENTRYPOINT, []) });
+      await expect.poll(async () => (await server.output(id)).stdout).toMatch(/set\n/);
+      await server.stop(id);
+      said[id] = (await server.output(id)).stdout.match(/master|worker/g);
+    }
+    expect(said).toEqual({ master: ['master', 'worker'], shell: ['worker', 'master'] });
+  });
+
+  test('an app has HOSTNAME, which lasts if it has a volume, and a folder for each VOLUME', async () => {
+    const { task } = await containerCell(root);
+    const rootFs = await push({ User: 'app', Volumes: { '/var/data': {}, '/bin/sh/never': {} } });
+    const script = 'touch /var/data/a && echo $(env | grep ^HOSTNAME) $(hostname) $(hostname -i | grep -c .)';
+    const printed = async (volumes) => (await task(script, { rootFs, policy: { owner, volumes } })).stdout;
+    expect(await printed([])).toMatch(/^HOSTNAME=(skep\w+) \1 1\n$/);
+    expect(await printed([{ id: 'kept', path: '/kept' }])).toBe('HOSTNAME=shop-web shop-web 1\n');
+  });
+
   test('arguments follow the image’s command, or take its place', async () => {
     const { task } = await containerCell(root);
     const [both, bare] = [await push({ Entrypoint: ['echo'], Cmd: ['own'] }), await push({ Cmd: ['false'] })];

@@ -1,6 +1,6 @@
 // What the cell needs from whatever runs its containers. Actions, health, logs and resuming are built on this alone.
 import type { Readable } from 'node:stream';
-import type { ImageFacts, ImageRequest } from '../../api/images.js';
+import type { ImageAnswer, ImageRequest } from '../../api/images.js';
 import type { InstanceNetwork } from '../../api/link.js';
 import type { Message } from '../../model/messages.js';
 import type { ImageSettings } from './image-settings.js';
@@ -12,7 +12,7 @@ export interface Runtime {
   /** Throws a `Refusal` for work that it will never run. What a failed attempt leaves is cleared by `remove`. */
   create(spec: SandboxSpec, signal: AbortSignal, say?: (line: string) => void): Promise<Sandbox>;
   /** For a runtime that runs images: asks the registry what a name stands for now. */
-  lookUpImage?(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts>;
+  lookUpImage?(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer>;
   /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
   adopt(spec: SandboxSpec, saved: unknown): Promise<Sandbox>;
   /** Frees whatever there is of a sandbox in which nothing runs, even a half-made one. */
@@ -151,5 +151,6 @@ export interface Process {
   readonly exited: Promise<Exit>;
   /** All output is delivered. A child that lives on can put this off until `endProcesses`. */
   readonly drained: Promise<void>;
-  signal(signal: NodeJS.Signals): void;
+  /** To its whole group, unless it is to stop its children itself. A shell would not, so its group always gets it. */
+  signal(signal: NodeJS.Signals, to?: 'group' | 'process'): void;
 }

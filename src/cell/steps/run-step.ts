@@ -1,3 +1,4 @@
+import { IMAGE_ENTRYPOINT } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
 import { CellFault, type Exit, type OutputSink, type Process, type ProcessSpec } from '../runtime/runtime.js';
@@ -32,7 +33,9 @@ export function runStep(action: Message<'RunAction'>, place: Place, context: Ste
     }
     ready();
 
-    const { exit, how } = await waitOrStop(process, signal, context);
+    // Docker signals only an image's first process, whose workers may take a signal of their own for "drop your job".
+    const to = action.path === IMAGE_ENTRYPOINT ? 'process' : 'group';
+    const { exit, how } = await waitOrStop(process, to, signal, context);
     if (!exit) return failed('process did not exit', 'other');
     const memory = exit.outOfMemory && exit.status !== 0 ? ' (out of memory)' : '';
     const late =
@@ -64,6 +67,7 @@ function resultOf({ status }: Exit, memory: string, { source }: Place, context: 
 
 async function waitOrStop(
   process: Process,
+  to: 'group' | 'process',
   signal: AbortSignal,
   { clock, stop }: StepContext,
 ): Promise<{ exit: Exit | undefined; how: 'by itself' | 'stopped' | 'killed' }> {
@@ -72,7 +76,7 @@ async function waitOrStop(
   await Promise.race([process.exited, aborted.promise]);
   unlink();
   if (process.exit) return { exit: process.exit, how: 'by itself' };
-  process.signal(stop.signal);
+  process.signal(stop.signal, to);
   const exit = await within(clock, stop.timeoutMs, process.exited);
   if (exit) return { exit, how: 'stopped' };
   process.signal('SIGKILL');

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import type { ImageFacts, ImageRequest } from '../../../api/images.js';
+import type { ImageAnswer, ImageRequest } from '../../../api/images.js';
 import type { InstanceNetwork } from '../../../api/link.js';
 import { systemClock } from '../../../platform/clock.js';
 import { replaceFile } from '../../../platform/files.js';
@@ -17,6 +17,7 @@ import { listFiles } from '../shim/spool.js';
 import { prepareBinds } from './binds.js';
 import { awaitBoot, boot } from './boot.js';
 import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';
+import { entrypointOf, environmentOf, lastingNameOf, makeDataFolders } from './image-defaults.js';
 import { withMergedView } from './images/merged-view.js';
 import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
 import { Network } from './network/network.js';
@@ -90,7 +91,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     return closing.aborted ? never() : creation;
   }
 
-  lookUpImage(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts> {
+  lookUpImage(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer> {
     return this.#roots.lookUp(request, signal);
   }
 
@@ -162,11 +163,12 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const defaults = { ...usual, folder: workingFolderOf(spec, image, isRoot) };
     let resident: Resident | undefined;
     const owner = (): Resident => (resident ??= findResident(user, defaults, layers));
-    const etc = this.#network.filesFor(attachment);
+    const hostname = lastingNameOf(spec) ?? name;
+    const etc = this.#network.filesFor(attachment, hostname);
     const withImage = image && withMergedView.bind(null, root, { tools, scratch: folder });
     const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner, withImage });
     const relaysLoopback = attachment.relayedPorts.length > 0;
-    const config = runcConfig({ definition, hostname: name, cgroup, binds, relaysLoopback });
+    const config = runcConfig({ definition, hostname, cgroup, binds, relaysLoopback });
     writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
 
     // No work runs in it until both are done.
@@ -186,13 +188,14 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       privileged: definition.privileged,
       gainsPrivileges: root.hasCapabilities,
       defaults,
-      inherited: { env: environmentOf(spec, root, trustedCerts), entrypoint: entrypointOf(spec, root) },
+      inherited: { env: environmentOf(spec, root, { hostname, trustedCerts }), entrypoint: entrypointOf(spec, root) },
       image: image && { stopSignal: image.stopSignal, healthCheck: image.healthCheck },
       owner: user,
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.
     const isMade = (path: string): boolean => !layers.stat(path) && !binds.some(({ to }) => to === path);
     if (resident && isMade(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
+    if (image && definition.policy?.owner) makeDataFolders(sandbox.root, image, owner);
     return sandbox;
   }
 
@@ -203,18 +206,6 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     this.#sandboxes.set(key, sandbox);
     return sandbox;
   }
-}
-
-function environmentOf({ definition }: SandboxSpec, { image }: RootFs, trustedCerts: string | undefined): string[] {
-  const path = trustedCerts && definition.trustedSystemCertificatesPath;
-  return [...(image?.env ?? []), ...(path ? [`CF_SYSTEM_CERT_PATH=${path}`] : [])];
-}
-
-function entrypointOf({ definition }: SandboxSpec, { image }: RootFs): string[] {
-  if (!image) return [];
-  if (!definition.policy?.replacesImageCommand) return [...image.entrypoint, ...(image.command ?? [])];
-  if (!image.command) throw new Error("the image's registry must answer once before its command can be replaced");
-  return image.entrypoint;
 }
 
 function readHoldings(folder: string): Holdings | undefined {

@@ -42,6 +42,10 @@ export function statOf(pid: number): ProcessStat | undefined {
   return parseStat(peek(`/proc/${pid}/stat`));
 }
 
+export function isShell(pid: number): boolean {
+  return /^([^\0]*\/)?(sh|ash|bash|dash|busybox)\0/.test(peek(`/proc/${pid}/cmdline`));
+}
+
 export function residentBytes(pid: number): number {
   return Number(/^VmRSS:\s+(\d+)/m.exec(peek(`/proc/${pid}/status`))?.[1] ?? 0) * 1024;
 }

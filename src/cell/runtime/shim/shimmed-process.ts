@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { deferred } from '../../waiting.js';
 import { CellFault, type Exit, type OutputSink, type Process } from '../runtime.js';
-import { parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
+import { isShell, parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
 import { hasRelay } from './relay.js';
 import { SHIM_NAME } from './shim.js';
 import { type Pumped, Spool } from './spool.js';
@@ -52,10 +52,11 @@ export class ShimmedProcess implements Process {
     return hasRelay(this.files);
   }
 
-  signal(signal: NodeJS.Signals): void {
+  signal(signal: NodeJS.Signals, to: 'group' | 'process' = 'group'): void {
     if (this.#closed || !this.#stat || !this.#isAlive()) return;
     const pid = this.leader(this.#stat.pid);
     if (pid === undefined) return;
+    if (to === 'process' && !isShell(pid)) return void send(pid, signal);
     this.signalledGroup = pid;
     // For a moment after its start it has no group of its own yet.
     if (!send(-pid, signal)) send(pid, signal);

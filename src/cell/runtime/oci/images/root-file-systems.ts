@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { ImageFacts, ImageRequest } from '../../../../api/images.js';
+import type { ImageAnswer, ImageFacts, ImageRequest } from '../../../../api/images.js';
 import { readLayerFile } from '../../../../platform/archive/layer.js';
 import { every } from '../../../../platform/clock.js';
 import { causeOf } from '../../../../platform/errors.js';
@@ -16,7 +16,7 @@ import { type Layer, layerId, LayerStore } from './layer-store.js';
 import type { Image } from './manifests.js';
 import { Pacing } from './pacing.js';
 import { parseReference, type Reference } from './reference.js';
-import { RegistryClient } from './registry-client.js';
+import { RegistryClient, Unavailable } from './registry-client.js';
 import { type Resolved, Resolver } from './resolver.js';
 import type { Caller } from './shared-work.js';
 import { matching, unpack } from './unpacking.js';
@@ -44,6 +44,10 @@ interface Wish extends Pick<SandboxSpec, 'key' | 'definition'>, Caller {
 
 /** By id, the topmost first. */
 type Wanted = Map<string, Image['layers'][number]>;
+
+function factsOf({ digest, volumes = [], folder, healthCheck }: Image): ImageFacts {
+  return { digest, volumes: volumes.slice(0, 100), folder, hasHealthCheck: healthCheck !== undefined };
+}
 
 /** Gets the layers of stacks and images into the cache, and keeps them there while they are in use. */
 export class RootFileSystems {
@@ -77,12 +81,15 @@ export class RootFileSystems {
     return stack === undefined ? this.#pull(wish) : this.#copy(this.options.stacks[stack]!, wish);
   }
 
-  async lookUp(request: ImageRequest, signal: AbortSignal): Promise<ImageFacts> {
+  async lookUp(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer> {
     const reference = parseReference(request, this.options.defaultRegistry);
     const asker = { app: request.app, signal, say() {} };
-    const { image } = await this.#resolver.lookUp(reference, asker, request.patienceMs);
-    const { digest, volumes = [], folder, healthCheck } = image;
-    return { digest, volumes, folder, hasHealthCheck: healthCheck !== undefined };
+    try {
+      return factsOf((await this.#resolver.lookUp(reference, asker, request.patienceMs)).image);
+    } catch (error) {
+      const last = error instanceof Unavailable ? this.#known.get(keys.seen(reference)) : undefined;
+      return { fault: causeOf(error), last: last && factsOf(last) };
+    }
   }
 
   release(key: string): void {

@@ -75,7 +75,7 @@ export class Network {
   }
 
   /** By their names in /etc. */
-  filesFor({ name, address, gateway }: Attachment): Record<string, string> {
+  filesFor({ address, gateway }: Attachment, name: string): Record<string, string> {
     return {
       hosts: `127.0.0.1 localhost\n::1 localhost\n${address} ${name}\n`,
       hostname: `${name}\n`,
