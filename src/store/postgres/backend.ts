@@ -9,9 +9,10 @@ import {
   type Swap,
 } from '../backend.js';
 import { byteaArray, columnsOf, FROM_COLUMNS, idOf, lastOfEach, OR_REPLACE } from './columns.js';
-import { PostgresElection } from './election.js';
+import { INCARNATION, PostgresElection } from './election.js';
+import { Primary } from './primary.js';
 import { IN_USE, migrate } from './schema.js';
-import { Lane, Session } from './session.js';
+import { Lane, type Session } from './session.js';
 
 const STATEMENT_LIMIT_MS = 20_000;
 const LEASE_LIMIT_MS = 3000;
@@ -20,8 +21,8 @@ const IF_LEADING = 'EXISTS (SELECT FROM fence)';
 type Found = Omit<Entry, 'key'> & { key: Buffer };
 const entryOf = ({ kind, key, value }: Found): Entry => ({ kind, key: key.toString(), value });
 
-async function openSession(url: string, limitMs: number, settings: string): Promise<Session> {
-  const session = await Session.open(url, limitMs);
+async function openSession(primary: Primary, limitMs: number, settings: string): Promise<Session> {
+  const session = await primary.connect(limitMs);
   try {
     const text = `SELECT pg_try_advisory_lock_shared(${IN_USE}) AS admitted`;
     const [answer] = await session.query<{ admitted: boolean }>({ text });
@@ -40,18 +41,24 @@ export class PostgresBackend implements Backend {
   readonly #writes: Lane;
   readonly #lease: Lane;
 
-  private constructor(private readonly url: string) {
-    this.#reads = new Lane(() => openSession(url, STATEMENT_LIMIT_MS, ''));
-    this.#writes = new Lane(() => openSession(url, STATEMENT_LIMIT_MS, 'SET plan_cache_mode = force_generic_plan'));
-    this.#lease = new Lane(() => openSession(url, LEASE_LIMIT_MS, `SET lock_timeout = '500ms'`));
-    // The server may have stopped serving because its connections hang.
-    this.sharing = new PostgresElection(this.#lease, () => this.#writes.reset());
+  private constructor(private readonly primary: Primary) {
+    const lane = (limitMs: number, settings: string): Lane =>
+      new Lane(() => openSession(primary, limitMs, settings), limitMs);
+    this.#reads = lane(STATEMENT_LIMIT_MS, '');
+    this.#writes = lane(STATEMENT_LIMIT_MS, 'SET plan_cache_mode = force_generic_plan');
+    this.#lease = lane(LEASE_LIMIT_MS, `SET lock_timeout = '500ms'`);
+    // The server may have stopped serving because its connections hang, or lead to a server that is no longer the primary.
+    this.sharing = new PostgresElection(this.#lease, () => {
+      this.#writes.reset();
+      this.#reads.reset();
+    });
   }
 
   static async open(url: string): Promise<PostgresBackend> {
-    const session = await openSession(url, STATEMENT_LIMIT_MS, '');
+    const primary = new Primary(url);
+    const session = await openSession(primary, STATEMENT_LIMIT_MS, '');
     await migrate(session).finally(() => session.end());
-    return new PostgresBackend(url);
+    return new PostgresBackend(primary);
   }
 
   async get(shelf: Shelf, place: Place): Promise<Buffer | undefined> {
@@ -72,7 +79,7 @@ export class PostgresBackend implements Backend {
   async *snapshot(shelves: readonly Shelf[]): AsyncGenerator<Page> {
     const begin = `SET idle_in_transaction_session_timeout = '2min'; SET enable_seqscan = on;
       BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`;
-    const session = await openSession(this.url, STATEMENT_LIMIT_MS, begin);
+    const session = await openSession(this.primary, STATEMENT_LIMIT_MS, begin);
     try {
       for (const shelf of shelves) {
         await session.query({
@@ -127,9 +134,11 @@ export class PostgresBackend implements Backend {
 
   /** Locks the epoch, checks it and writes, in one statement. A new leader waits for that lock before it loads. */
   async #fenced(name: string, work: string, values: unknown[]): Promise<void> {
-    const text = `WITH fence AS (SELECT FROM skep_fence WHERE epoch = $${values.length + 1} FOR SHARE), ${work}
-      SELECT FROM fence`;
-    const passed = await this.#writes.query({ name, text, values: [...values, this.sharing.epoch] });
-    if (passed.length === 0) throw new Error('this server is not the leader');
+    const isOwn = `epoch = $${values.length + 1} AND ${INCARNATION} = $${values.length + 2}`;
+    const text = `WITH fence AS (SELECT FROM skep_fence WHERE ${isOwn} FOR SHARE), ${work} SELECT FROM fence`;
+    const { epoch, incarnation } = this.sharing.taken;
+    const passed = await this.#writes.query({ name, text, values: [...values, epoch, incarnation] });
+    if (passed.length === 0)
+      throw new Error('this server is not the leader, or PostgreSQL has restarted or failed over');
   }
 }

@@ -8,12 +8,23 @@ import type { Lane } from './session.js';
 
 const LOCK_NOT_AVAILABLE = '55P03';
 
+/**
+ * Differs after a restart or a failover of PostgreSQL. A replica that was behind may have the leader's epoch without its
+ * last commits, and the leader must not write on from a state that the database lacks.
+ */
+export const INCARNATION = 'extract(epoch FROM pg_postmaster_start_time())::text';
+
+interface Taken {
+  readonly epoch: string;
+  readonly incarnation: string;
+}
+
 // The epoch that commits lock is in a row of its own, so that a long commit never holds up a renewal.
 const TAKE = `
   WITH taken AS (
     UPDATE skep_lease SET epoch = epoch + 1, beat = beat + 1, holder = $1, duration_ms = $2 WHERE beat = $3
     RETURNING epoch)
-  UPDATE skep_fence SET epoch = taken.epoch FROM taken RETURNING taken.epoch`;
+  UPDATE skep_fence SET epoch = taken.epoch FROM taken RETURNING taken.epoch, ${INCARNATION} AS incarnation`;
 
 const END_LOCK_HOLDERS = `
   SELECT pg_terminate_backend(pid) FROM pg_locks
@@ -22,8 +33,8 @@ const END_LOCK_HOLDERS = `
     AND mode IN ('RowShareLock', 'RowExclusiveLock') AND granted AND pid <> pg_backend_pid()`;
 
 export class PostgresElection implements Sharing {
-  /** The epoch in which this server last led. Each of its writes carries it. */
-  epoch = '-1';
+  /** When this server last took the lease. Each of its writes carries it. */
+  taken: Taken = { epoch: '-1', incarnation: '' };
   readonly #id = randomUUID();
 
   constructor(
@@ -46,8 +57,8 @@ export class PostgresElection implements Sharing {
   async take(beat: string, durationMs: number): Promise<boolean> {
     this.beforeTaking();
     try {
-      const [taken] = await this.lane.query<{ epoch: string }>({ text: TAKE, values: [this.#id, durationMs, beat] });
-      if (taken) this.epoch = taken.epoch;
+      const [taken] = await this.lane.query<Taken>({ text: TAKE, values: [this.#id, durationMs, beat] });
+      if (taken) this.taken = taken;
       return taken !== undefined;
     } catch (error) {
       if (codeOf((error as Error).cause) !== LOCK_NOT_AVAILABLE) throw error;
@@ -58,8 +69,12 @@ export class PostgresElection implements Sharing {
   }
 
   async renew(): Promise<boolean> {
-    const text = 'UPDATE skep_lease SET beat = beat + 1 WHERE epoch = $1 AND holder = $2 RETURNING beat';
-    return (await this.lane.query({ name: 'renew', text, values: [this.epoch, this.#id] })).length > 0;
+    const { epoch, incarnation } = this.taken;
+    const text = `UPDATE skep_lease SET beat = beat + 1 WHERE epoch = $1 AND holder = $2
+      RETURNING ${INCARNATION} AS incarnation`;
+    const [renewed] = await this.lane.query<Taken>({ name: 'renew', text, values: [epoch, this.#id] });
+    if (renewed && renewed.incarnation !== incarnation) throw new Error('PostgreSQL has restarted or failed over');
+    return renewed !== undefined;
   }
 
   async release(): Promise<void> {

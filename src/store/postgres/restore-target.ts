@@ -1,13 +1,13 @@
 import { type RestoreTarget, SHELVES } from '../backend.js';
 import { columnsOf, FROM_COLUMNS, OR_REPLACE } from './columns.js';
+import { Primary } from './primary.js';
 import { IN_USE, migrate } from './schema.js';
-import { Session } from './session.js';
 
 const STATEMENT_LIMIT_MS = 120_000;
 const TABLES = SHELVES.map((shelf) => `skep_${shelf}`);
 
 export async function openPostgresTarget(url: string): Promise<RestoreTarget> {
-  const session = await Session.open(url, STATEMENT_LIMIT_MS);
+  const session = await new Primary(url).connect(STATEMENT_LIMIT_MS);
   const holds = async (condition: string): Promise<boolean> =>
     (await session.query({ text: `SELECT WHERE ${condition}` })).length > 0;
   try {

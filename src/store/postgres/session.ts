@@ -1,7 +1,8 @@
 import pg from 'pg';
-import { causeOf } from '../../platform/errors.js';
+import { causeOf, codeOf } from '../../platform/errors.js';
 
-const CONNECT_LIMIT_MS = 10_000;
+const READ_ONLY_TRANSACTION = '25006';
+const IF_READ_ONLY = `SELECT pg_is_in_recovery() AS "isReplica" WHERE current_setting('transaction_read_only')::boolean`;
 
 /**
  * What the store relies on, whatever the database's defaults. Every statement finds its rows by primary key, and a plan
@@ -24,6 +25,8 @@ function plainly(cause: unknown): Error {
   return new Error(`PostgreSQL: ${causeOf(cause)}`, { cause });
 }
 
+const noAnswer = (limitMs: number): Error => new Error(`no answer in ${limitMs / 1000} s`);
+
 /** One connection. A statement that outlasts the limit ends it, since a lost network gives no other sign. */
 export class Session {
   #ended: Error | undefined;
@@ -35,17 +38,14 @@ export class Session {
     client.on('error', (error) => this.end(error));
   }
 
-  static async open(url: string, limitMs: number): Promise<Session> {
-    const client = new pg.Client({
-      connectionString: url,
-      connectionTimeoutMillis: Math.min(limitMs, CONNECT_LIMIT_MS),
-      fallback_application_name: 'skep',
-      keepAlive: true,
-    });
+  /** Takes over a client that has logged in. Throws unless its server takes writes. */
+  static async begin(client: pg.Client, limitMs: number): Promise<Session> {
     const session = new Session(client, limitMs);
     try {
-      await client.connect().catch((cause: unknown) => Promise.reject(plainly(cause)));
       await session.query({ text: `SET statement_timeout = ${limitMs}; ${SETTINGS}` });
+      const [readOnly] = await session.query<{ isReplica: boolean }>({ text: IF_READ_ONLY });
+      if (readOnly?.isReplica) throw new Error('it is a read-only replica. Give the address of the primary.');
+      if (readOnly) throw new Error('it takes no writes, since default_transaction_read_only is on');
       return session;
     } catch (error) {
       session.end();
@@ -59,10 +59,12 @@ export class Session {
 
   async query<Row>(statement: Statement): Promise<Row[]> {
     if (this.#ended) throw plainly(this.#ended);
-    const timer = setTimeout(() => this.end(new Error(`no answer in ${this.limitMs / 1000} s`)), this.limitMs);
+    const timer = setTimeout(() => this.end(noAnswer(this.limitMs)), this.limitMs);
     try {
       return (await this.client.query(statement)).rows as Row[];
     } catch (cause) {
+      // The address may lead to a primary again, or another host may have become one.
+      if (codeOf(cause) === READ_ONLY_TRANSACTION) this.end(cause as Error);
       throw plainly(this.#ended ?? cause);
     } finally {
       clearTimeout(timer);
@@ -84,10 +86,17 @@ export class Lane {
   #last: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(private readonly open: () => Promise<Session>) {}
+  constructor(
+    private readonly open: () => Promise<Session>,
+    /** For a statement to wait its turn. */
+    private readonly limitMs: number,
+  ) {}
 
   query<Row>(statement: Statement): Promise<Row[]> {
+    const askedAtMs = performance.now();
     const result = this.#last.then(async () => {
+      // Or else each of a queue would wait out the limit in turn.
+      if (performance.now() - askedAtMs > this.limitMs) throw plainly(noAnswer(this.limitMs));
       if (!this.#closed && !this.#session?.isOpen) this.#session = await this.open();
       if (!this.#closed) return this.#session!.query<Row>(statement);
       this.reset();
