@@ -69,7 +69,7 @@ describe('a backup', () => {
     const bytes = await written();
     for (let at = 0; at < bytes.length; at++) {
       await expect(read(bytes.subarray(0, at))).rejects.toThrow(/cut short|not a skep backup/);
-      await expect(read(flipped(bytes, at))).rejects.toThrow(/damaged|not a skep backup/);
+      await expect(read(flipped(bytes, at))).rejects.toThrow(/damaged|not a skep backup|a newer skep/);
     }
     await expect(read(bytes, Buffer.of(0))).rejects.toThrow(/goes on after its checksum/);
   });

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { type Entry, type Page, PAGE_ROWS, type Shelf, SHELVES } from '../backend.js';
 
 /** It rises with the schema too, since it also stands for what the rows mean. */
-const VERSION = 1;
+const VERSION = 2;
 const FIRST_LINE = /^skep backup ([1-9]\d{0,8})\n/;
 const LONGEST_FIRST_LINE = 22;
 const END = 255;

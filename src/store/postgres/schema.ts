@@ -17,6 +17,11 @@ const MIGRATIONS = [
    CREATE TABLE skep_records (LIKE skep_keys INCLUDING ALL) WITH (fillfactor = 80);
    CREATE TABLE skep_chunks (LIKE skep_keys INCLUDING ALL);
    CREATE INDEX ON skep_chunks (kind);`,
+  // A table that is published for logical replication cannot be updated without a primary key. An older leader may be
+  // at work, so the tables are locked in the order in which it locks them.
+  `ALTER TABLE skep_lease ADD PRIMARY KEY (epoch);
+   ALTER TABLE skep_fence ADD PRIMARY KEY (epoch);
+   ALTER TABLE skep_schema ADD PRIMARY KEY (version);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
@@ -30,9 +35,6 @@ export const IN_USE = lock(0x736b6570);
 export async function migrate(session: Session): Promise<void> {
   const ask = async <Value>(text: string): Promise<Value> =>
     (await session.query<{ value: Value }>({ text }))[0]!.value;
-  if (await ask('SELECT pg_is_in_recovery() AS value')) {
-    throw new Error('it is a read-only replica. Give the address of the primary.');
-  }
   await session.query({
     text: `SET idle_in_transaction_session_timeout = '15s'; BEGIN; SELECT pg_advisory_xact_lock(${MIGRATING})`,
   });

@@ -7,6 +7,8 @@ const MIGRATIONS = [
    CREATE TABLE settled (kind TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key)) STRICT;
    CREATE TABLE records (kind TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key)) STRICT;
    CREATE TABLE chunks (kind TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key)) STRICT;`,
+  // Records have forms that version 1 cannot read. Those of version 1 are read as they are.
+  '',
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
