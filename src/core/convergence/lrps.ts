@@ -3,7 +3,7 @@ import { isMissing } from '../cells/cells.js';
 import { type Context, type Decide, type Decision, together } from '../decision.js';
 import { isFresh } from '../domains.js';
 import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from '../lrps/instances.js';
-import { type SlotKey, unclaimed, unroutable, withPresence } from '../lrps/transitions.js';
+import { type SlotKey, unclaimed, withPresence } from '../lrps/transitions.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { isRestartDue } from './back-off.js';
@@ -37,8 +37,6 @@ export function convergeSlot(state: State, key: SlotKey, context: Context): Deci
         withPresence(ordinary, ActualLRP_Presence.SUSPECT),
         replacementFor(state, key, context, cause),
       ];
-  } else if (ordinary?.cellId && isMissing(state, ordinary.cellId)) {
-    ordinary = unroutable(ordinary, context);
   } else if (ordinary?.state === 'CRASHED' && wanted && isRestartDue(state, ordinary, nowNs)) {
     ordinary = unclaimed(ordinary, context);
   }

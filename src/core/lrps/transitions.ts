@@ -168,9 +168,9 @@ export function withPresence(
   return new InstanceRecord({ ...copy.message, presence }, { ...copy.notes, moving });
 }
 
-export function unroutable(copy: InstanceRecord, context: Context, notes = copy.notes): InstanceRecord {
+function unroutable(copy: InstanceRecord, context: Context, notes: InstanceNotes): InstanceRecord {
   if (copy.routable) return revised(copy, { routable: false, since: copy.sinceNs }, notes, context);
-  return notes === copy.notes ? copy : new InstanceRecord(copy.message, notes, copy.bytes);
+  return new InstanceRecord(copy.message, notes, copy.bytes);
 }
 
 /** Marked for its cell to stop. One that took traffic takes no more from then on. */

@@ -15,6 +15,10 @@ import { newJobRun } from './runs.js';
 
 /** A single time that is noticed later than this was missed. */
 const LATE_MS = 60_000;
+/** A clock that is set back by less than this only delays a schedule, and repeats none of its times. */
+const SMALL_SET_BACK_MS = 5 * 60_000;
+/** Nor is a single time repeated that is nearer than this, as with cron. */
+const NO_REPEAT_MS = 3 * 60 * 60_000;
 const MAX_COUNTED = 1000;
 const MAX_QUEUED = 10;
 const MAX_OVERLAPPING = 100;
@@ -26,6 +30,8 @@ const timetable = z.object({
   job: z.string(),
   schedule: jobSchedule,
   nextMs: z.number().optional(),
+  /** What `nextMs` was before the clock was set back, until that time comes again. */
+  resumeMs: z.number().optional(),
   /** Times that wait for an earlier run to end. */
   queued: z.array(dueTime).readonly(),
   /** What the last downtime passed over. */
@@ -52,6 +58,22 @@ export function firstDueNs(state: State, app: string): bigint | undefined {
     .flatMap((table) => dueAtMs(state, table) ?? [])
     .sort((a, b) => a - b);
   return first === undefined ? undefined : BigInt(first) * MILLISECOND_NS;
+}
+
+/** Which of the two times was wrong cannot be known, so a schedule follows the clock, and remembers where it was. */
+function onTodaysClock(table: Timetable, nowMs: number): Timetable {
+  const { nextMs, resumeMs } = table;
+  if (nextMs === undefined) return table;
+  const after = (ms: number): number => timesOf(table.schedule)(ms) ?? Infinity;
+  if (resumeMs !== undefined) {
+    // The clock has jumped to where it was. The times in between had their runs before it was set back.
+    const hasReturned = nowMs - nextMs > LATE_MS && after(nowMs) >= resumeMs;
+    if (hasReturned || nextMs >= resumeMs) return { ...table, nextMs: Math.max(nextMs, resumeMs), resumeMs: undefined };
+  }
+  if (nextMs <= nowMs + SMALL_SET_BACK_MS || nextMs <= after(nowMs + SMALL_SET_BACK_MS)) return table;
+  const soonestMs = after(nowMs);
+  if (after(soonestMs) === nextMs && soonestMs - nowMs < NO_REPEAT_MS) return table;
+  return { ...table, nextMs: soonestMs, resumeMs: Math.max(nextMs, resumeMs ?? 0) };
 }
 
 /** All the times that have come count as one. */
@@ -99,6 +121,8 @@ function skip(state: State, app: App, job: Job, due: Due, context: Context): Dec
 
 function keepJob(state: State, app: App, job: Job, table: Timetable, context: Context): [Timetable, Decision?] {
   const nowMs = Number(context.nowNs / MILLISECOND_NS);
+  const corrected = onTodaysClock(table, nowMs);
+  if (corrected !== table) return [corrected];
   const active = unfinishedRunsOfJob(state, `${app.name}/${job.name}`).size;
   const [first, ...queued] = table.queued;
   if (first && active === 0 && !currentHold(state))
