@@ -151,12 +151,12 @@ test('a volume holds up a drain until it is forced, and stays where it is', () =
   expect(world.show()).toEqual(['0 CLAIMED on a']);
 });
 
-test('an instance with volumes is not replaced when its cell is lost, until the cell is removed', () => {
+test('an instance with volumes keeps its routes and is not replaced when its cell is lost, until the cell is removed', () => {
   const world = onA(WITH_VOLUME, 'b');
   const [original] = world.copies();
   world.lose('a');
   world.decide(convergeLrps);
-  expect([world.show(), world.copies()[0].routable]).toEqual([['0 RUNNING on a'], false]);
+  expect([world.show(), world.copies()[0].routable]).toEqual([['0 RUNNING on a'], true]);
   world.join('a', {}, { containers: [world.reportOf(original, 'running')] });
   expect(world.copies()[0]).toMatchObject({ instanceGuid: original.instanceGuid, routable: true });
   expect(world.decide((state, context) => removeCell(state, 'a', context)).error.message).toContain('is connected');

@@ -33,7 +33,13 @@ export async function routedCluster() {
     cells,
     router,
     deploy(version, { env, ...fields } = {}, ...flags) {
-      const web = { ...service, routes: ['app.test'], env: { VERSION: version, SCRATCH: scratch, ...env }, ...fields };
+      const web = {
+        ...service,
+        rollout: { watch: '0s' },
+        routes: ['app.test'],
+        env: { VERSION: version, SCRATCH: scratch, ...env },
+        ...fields,
+      };
       return apply(box, { services: { web } }, ...flags);
     },
     answer: async () => (await request(portOf(router))).text,

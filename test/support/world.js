@@ -23,6 +23,7 @@ import { create, decode } from '../../src/model/messages.js';
 import { controllersFor } from '../../src/server/features.js';
 
 const WORK = { rootFs: 'preloaded:host', action: { runAction: { path: '/bin/true', user: 'me' } } };
+const WATCH_SECONDS = 5;
 export const NETWORK = { address: '127.0.0.1', instanceAddress: '127.0.0.1', ports: [] };
 export const OUTCOME = { failed: false, reason: '', retryable: false, stopped: false, result: '', lastLines: [] };
 
@@ -207,16 +208,25 @@ export class World {
     }
   }
 
-  /** Obeys one order at a time, and gives the fewest instances that served and the most that were meant to run. */
-  obeyWatching() {
-    let [fewest, most] = [Infinity, 0];
+  /** Obeys through an update: up to its watch, and after it. */
+  rollOut() {
+    this.obey();
+    this.pass(WATCH_SECONDS);
+    this.obey();
+  }
+
+  /** Rolls out one order at a time, and gives the fewest instances that served and the most that were meant to run. */
+  rollOutCounting() {
+    let [fewest, most, hasWaited] = [Infinity, 0, false];
     for (;;) {
       fewest = Math.min(fewest, this.copies().filter(({ routable }) => routable).length);
       most = Math.max(most, this.instances().filter(({ stopping }) => !stopping).length);
       const next =
         this.copies().find(({ stopping }) => stopping) ?? this.copies().find(({ state }) => state === 'CLAIMED');
-      if (!next) return { fewest, most };
-      this.report(next, next.stopping ? 'completed' : 'running', next.stopping ? { stopped: true } : {});
+      if (next) this.report(next, next.stopping ? 'completed' : 'running', next.stopping ? { stopped: true } : {});
+      else if (hasWaited) return { fewest, most };
+      else this.pass(WATCH_SECONDS);
+      hasWaited ||= !next;
     }
   }
 

@@ -43,7 +43,7 @@ export function describeProgress(service: ServiceStatus): string {
     waiting: `waiting for ${rollout?.waitingFor ?? 'the deploy'}`,
     canary: 'trying canaries',
     undoing: 'undoing',
-    rolling: '',
+    rolling: rollout?.waitingFor && `waiting for ${rollout.waitingFor}`,
     done: '',
   };
   const note = rollout && notes[rollout.phase];

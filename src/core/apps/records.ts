@@ -54,7 +54,7 @@ const rolling = z.object({
   jobs: z.enum(['run', 'skip']),
   /** The jobs that have succeeded and the services that have been healthy. */
   done: names,
-  /** The id of each job's first attempt. */
+  /** The id of each job's first attempt, and of each service's fetch. */
   runs: pairs.readonly(),
 });
 export type Rolling = Readonly<z.infer<typeof rolling>>;
@@ -81,6 +81,8 @@ export type Revision = Readonly<z.infer<typeof storedRevision>>;
 export type Values = Readonly<Record<string, string>>;
 
 const storedRun = run.extend({
+  /** It only brings a service's image and source to a cell, and is not listed. */
+  isFetch: z.literal(true).optional(),
   /** Kept from being dropped until the run has ended. */
   artifact: z.string().optional(),
   /** For one that may be, or is, a retry: what it takes to start it. */

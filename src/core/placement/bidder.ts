@@ -5,6 +5,7 @@ import { type Traits, traitsOf } from '../nodes/nodes.js';
 import type { Needs, Reservation } from '../state/needs.js';
 import type { State } from '../state/state.js';
 import type { Usage } from '../state/usage.js';
+import { isKeptFor, type UnusedRoom, unusedRoomsOn, withRooms } from './kept-room.js';
 
 const STARTING_WEIGHT = 0.25;
 /** Outweighs load and siblings, so that a PreferNoSchedule cell gets only what fits nowhere else. */
@@ -30,6 +31,7 @@ export class Bidder {
   tasks: number;
   #starting: number;
   readonly #usage: Usage;
+  #rooms: UnusedRoom[];
 
   constructor(state: State, { description, drain }: Cell) {
     const ledger = state.ledger(description.id);
@@ -40,11 +42,13 @@ export class Bidder {
     this.tasks = ledger.tasks.size;
     this.#starting = ledger.starting;
     this.#usage = ledger.usage.copy();
+    this.#rooms = unusedRoomsOn(state, description.id);
   }
 
-  shortages({ memoryMb, diskMb, resources, volumes }: Reservation): Shortage[] {
+  shortages(reservation: Reservation): Shortage[] {
+    const { memoryMb, diskMb, resources, volumes } = reservation;
     const { capacity } = this.cell;
-    const used = this.#usage;
+    const used = this.#rooms.length === 0 ? this.#usage : withRooms(this.#usage, this.#roomsBesides(reservation));
     const found: Shortage[] = [];
     const check = (resource: string, needed: number, capacity: number, taken: number): void => {
       if (needed > 0 && needed > capacity - taken)
@@ -87,11 +91,16 @@ export class Bidder {
 
   win(reservation: Reservation, kind: 'instance' | 'task'): void {
     this.#usage.add(reservation, 1);
+    if (reservation.volumes) this.#rooms = this.#roomsBesides(reservation);
     this.#starting++;
     if (kind === 'task') this.tasks++;
   }
 
   release(reservation: Reservation): void {
     this.#usage.add(reservation, -1);
+  }
+
+  #roomsBesides(reservation: Reservation): UnusedRoom[] {
+    return this.#rooms.filter((room) => !isKeptFor(room, reservation));
   }
 }

@@ -13,6 +13,7 @@ import type { State } from '../state/state.js';
 import { hasWaited, SECOND_NS } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
 import { Auction } from './auction.js';
+import { keptRooms } from './kept-room.js';
 import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
 import { volumeHomes } from './volumes.js';
 
@@ -26,6 +27,9 @@ interface Blocked {
 
 /** Cells dial again within a second. Placing at once would give everything to the first that does. */
 const REDIAL_NS = 2n * SECOND_NS;
+
+/** A change in any of them may let waiting work fit. */
+const ROOM_TABLES = [cells, links, nodes, volumeHomes, keptRooms];
 
 const reasonOf = (work: Waiting): string => (work instanceof TaskRecord ? work.rejectionReason : work.placementError);
 
@@ -78,7 +82,7 @@ export class PlacementController implements Controller {
       this.#lookAtTasks(state);
     } else {
       if (links.owns(change)) this.#awaited?.cellIds.delete(change.key);
-      this.#roomMade ||= cells.owns(change) || links.owns(change) || nodes.owns(change) || volumeHomes.owns(change);
+      this.#roomMade ||= ROOM_TABLES.some((table) => table.owns(change));
     }
   }
 

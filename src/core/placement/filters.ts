@@ -54,6 +54,14 @@ const volumes: Filter = {
   ],
 };
 
+const namedCell: Filter = {
+  passes: ({ cell }, { cellId }) => cellId === undefined || cellId === cell.id,
+  error: ({ cellId }) => `waiting for the cell ${cellId}`,
+  explain: (_bidder, { cellId }) => [
+    { problem: `is not ${cellId}, which the work names`, fix: 'bring that cell back' },
+  ],
+};
+
 const rootfs: Filter = {
   passes: ({ cell }, { scheme, stack }) =>
     stack === undefined ? cell.schemes.includes(scheme) : cell.stacks.some(({ name }) => name === stack),
@@ -149,6 +157,7 @@ const faults: Filter = {
 /** Diego's three are in Diego's order, which decides the placement error. */
 export const FILTERS: readonly Filter[] = [
   volumes,
+  namedCell,
   rootfs,
   volumeDrivers,
   tags,

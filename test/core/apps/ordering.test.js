@@ -57,7 +57,7 @@ test('it is retried, and may take longer than the deadline', () => {
   endMigration(world, 3);
   world.pass(1);
   endMigration(world, 0);
-  world.obey();
+  world.rollOut();
   expect([world.status().revision, states(world)]).toEqual([2, ['succeeded', 'failed', 'succeeded']]);
 });
 
@@ -84,7 +84,7 @@ test('neither a restart nor a rollback runs it', () => {
   const world = liveWorld();
   for (const decide of [restart, rollBack]) {
     world.ask(decide);
-    world.obey();
+    world.rollOut();
   }
   expect([world.status().revision, states(world)]).toEqual([3, ['succeeded']]);
 });

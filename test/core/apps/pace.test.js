@@ -5,15 +5,14 @@ import { restart, rollBack } from '../../../src/core/apps/deploy/redeploy.js';
 import { scale } from '../../../src/core/apps/deploy/scale.js';
 import { beginHold, endHold } from '../../../src/core/hold/hold.js';
 import { setDrain } from '../../../src/core/moves/drain.js';
-import { oneCell, twoCells, World } from '../../support/world.js';
+import { oneCell, twoCells } from '../../support/world.js';
 
 const web = (command, fields) => ({ services: { web: { command, port: 80, instances: 4, ...fields } } });
 const starting = (world) => world.instances().filter(({ state, stopping }) => state === 'CLAIMED' && !stopping);
 
 function live(world, manifest) {
   world.apply(manifest);
-  if (world instanceof World) world.obey();
-  else world.obey();
+  world.rollOut();
   return world;
 }
 
@@ -29,7 +28,7 @@ test.each([
   const cluster = live(twoCells(), web('v1', fields));
   expect(cluster.plan(web('v2', fields)).fit).toMatchObject([{ name: 'web', fitting: fields.instances ?? 4 }]);
   cluster.apply(web('v2', fields));
-  expect(cluster.obeyWatching()).toEqual({ fewest, most });
+  expect(cluster.rollOutCounting()).toEqual({ fewest, most });
   expect(cluster.status()).toMatchObject({ state: 'healthy', revision: 2 });
 });
 
@@ -43,10 +42,10 @@ test('on a full cluster an update stops nothing, as its plan says, and is undone
   cluster.pass(599);
   expect(cluster.status().state).toBe('deploying');
   cluster.pass(2);
-  expect(cluster.obeyWatching().fewest).toBe(4);
+  expect(cluster.rollOutCounting().fewest).toBe(4);
   expect(cluster.status().revisions[1]).toMatchObject({
     state: 'failed',
-    reason: expect.stringMatching(/600s: it found no cell/),
+    reason: expect.stringMatching(/10m: it found no cell/),
   });
 });
 
@@ -72,7 +71,7 @@ test('a plan names what differs, and changes nothing', () => {
 
 test('the deadline counts from the last progress, and never ends a first deploy unless it is set', () => {
   const world = live(oneCell(), web('v1'));
-  world.apply(web('v2', { rollout: { deadline: '10s' } }));
+  world.apply(web('v2', { rollout: { deadline: '10s', watch: 0 } }));
   for (let step = 0; step < 2; step++) {
     world.pass(9);
     world.start();
@@ -94,7 +93,8 @@ test.each([
   { crashes: true, want: ['web@1×4'] },
 ])('canaries must outlast their checks before any old instance stops (crashes: $crashes)', ({ crashes, want }) => {
   const world = live(oneCell(), web('v1'));
-  live(world, web('v2', { rollout: { canaries: 2, deadline: '5s' }, health: { interval: '4s' } }));
+  world.apply(web('v2', { rollout: { canaries: 2, deadline: '5s' }, health: { interval: '4s' } }));
+  world.obey();
   world.pass(11);
   expect([world.desired(), world.status().services[0].rollout]).toEqual([['web@1×4', 'web@2×2'], { phase: 'canary' }]);
   if (crashes) world.crash(world.instances().at(-1));
@@ -118,7 +118,7 @@ test('a drain in mid-rollout keeps the minimum', () => {
     'running',
   );
   cluster.decide((state) => setDrain(state, 'a', { force: false }));
-  expect(cluster.obeyWatching().fewest).toBe(4);
+  expect(cluster.rollOutCounting().fewest).toBe(4);
   expect([cluster.status().revision, cluster.copies().map(({ cellId }) => cellId)]).toEqual([2, ['b', 'b', 'b', 'b']]);
 });
 
@@ -147,9 +147,9 @@ test('rollback and restart are deploys, which keep the number of instances and s
   world.ask(scale, { service: 'web', instances: 2 });
   world.ask(rollBack, { by: 'ana' });
   expect(world.ask(restart).message).toContain('is deploying');
-  world.obey();
+  world.rollOut();
   world.ask(restart, { service: 'web' });
-  world.obey();
+  world.rollOut();
   expect([world.desired(), world.ordered.at(-1).action.runAction.args]).toEqual([['web@4×2'], ['-c', 'v1']]);
   expect(world.status().revisions.slice(2)).toMatchObject([
     { cause: 'rollback to revision 1', by: 'ana' },

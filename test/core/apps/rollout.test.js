@@ -21,7 +21,7 @@ test('an old instance goes for each new one that is healthy, across a restart', 
   const world = liveWorld();
   expect(world.apply(web('v2'))).toMatchObject({ revision: 2, changes: [{ name: 'web', change: 'changed' }] });
   world.start([world.instances().find(({ state }) => state === 'CLAIMED')]);
-  world.restart();
+  world.restart(5);
   expect(world.desired()).toEqual(['web@1×1', 'web@2×2']);
   expect(world.status()).toMatchObject({ state: 'deploying', services: [{ healthy: 1, starting: 1, previous: 1 }] });
   world.start();
@@ -45,6 +45,7 @@ test('a crash withdraws the new revision of every service, and says why', () => 
   world.apply(both('v2'));
   const [api, ...webs] = world.instances().filter(({ state }) => state === 'CLAIMED');
   world.start(webs);
+  world.pass(5);
   world.crash(api);
   expect(world.desired()).toEqual(['api@1×1', 'web@1×2', 'web@2×1']);
   world.obey();

@@ -56,10 +56,10 @@ test('a change rolls only its users, and a rollback brings the old value back', 
   const world = liveWorld();
   expect(set(world, 'first-value')).toEqual({ version: 1 });
   expect(set(world, 'second')).toMatchObject({ version: 2, deploy: { revision: 2 } });
-  world.obey();
+  world.rollOut();
   expect([world.desired(), lastKey(world)]).toEqual([['api@1×1', 'web@2×1'], 'key=second']);
   world.ask(rollBack);
-  world.obey();
+  world.rollOut();
   expect(lastKey(world)).toBe('key=first-value');
   expect(world.apply(SHOP).changes).toContainEqual(
     expect.objectContaining({ name: 'web', fields: [{ key: 'secrets.key', change: 'changed' }] }),

@@ -26,6 +26,7 @@ import {
 } from '../records.js';
 import { routesFor } from '../routes.js';
 import { portOf } from '../values/addresses.js';
+import { keepRooms } from './keep-room.js';
 
 const KEPT_REVISIONS = 10;
 
@@ -64,7 +65,7 @@ function matchLrp(state: State, app: App, lrp: ServiceLrp, service: () => Servic
   return desireLrp(state, { ...made, routes, policy: { ...made.policy!, hostPort } }, context);
 }
 
-/** A job that has yet to start for a deploy that is over. One that runs is left to finish. */
+/** A job that has yet to start for a deploy that is over. One that runs is left to finish, unless it is a fetch. */
 function pointlessRuns(state: State, before: App | undefined, after: App, context: Context): Decision[] {
   // A removal stops every run itself.
   if (!before || !isRolling(before) || after.revisions.length === 0) return [];
@@ -73,7 +74,7 @@ function pointlessRuns(state: State, before: App | undefined, after: App, contex
       isRolling(after) && after.deploy.runs.some(([, kept]) => kept === id)
         ? undefined
         : deployRunOf(state, before, job);
-    return run?.state === 'waiting' ? stopRun(state, run.id, context) : [];
+    return run?.state === 'waiting' || run?.isFetch ? stopRun(state, run.id, context) : [];
   });
 }
 
@@ -119,6 +120,7 @@ export function saveApp(
       ...(Object.keys(added.values ?? {}).length > 0 ? [pinnedValues.put(state, lastKey, added.values)] : []),
       ...(after === before ? [] : [apps.put(state, app.name, after)]),
       ...leftovers(state, before, app),
+      ...keepRooms(state, before, app),
     ]),
     ...wanted.lrps.map((lrp) => matchLrp(state, app, lrp, () => serviceFor(lrp), context)),
     ...pointlessRuns(state, before, app, context),

@@ -28,7 +28,10 @@ export function scale(
       : lrp,
   );
   const saved = answering(answer, saveApp(state, { ...app, lrps }, context));
-  if (answer.before === instances) return saved;
-  const message = `scaled from ${answer.before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;
+  // In a deploy, the live revision may have another number than the new one.
+  const counts = own.flatMap((lrp) => [(lrp.beforeDeploy ?? lrp).instances, lrp.instances]);
+  const before = counts.findLast((count) => count !== instances);
+  if (before === undefined) return saved;
+  const message = `scaled from ${before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;
   return noting({ type: 'service-scaled', level: 'change', message, app: name, name: service }, saved);
 }

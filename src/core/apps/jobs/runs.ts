@@ -27,6 +27,7 @@ import {
   valuesOf,
 } from '../records.js';
 import { resolveValue, valuesUsedBy } from '../values/values.js';
+import { fetchTaskOf } from './fetch.js';
 
 export interface RunRequest {
   readonly id: string;
@@ -46,7 +47,7 @@ const LONGEST_RETRY_MS = 60_000;
 
 const NO_OWNER: Owner = { app: '', name: 'run', revision: 0 };
 
-export function publicRun({ artifact, recipe, ...run }: StoredRun): Run {
+export function publicRun({ artifact, recipe, isFetch, ...run }: StoredRun): Run {
   return run;
 }
 
@@ -66,7 +67,7 @@ export function deployRunOf(state: State, app: App, job: string): StoredRun | un
 export function runsOf(state: State, app: App, name: string | undefined, limit: number): Run[] {
   const named = name === undefined ? runsOfApp(state, app.name) : runsOfJob(state, `${app.name}/${name}`);
   return [...named.values()]
-    .filter(({ createdAt }) => createdAt >= app.createdAt)
+    .filter(({ createdAt, isFetch }) => createdAt >= app.createdAt && !isFetch)
     .reverse()
     .sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
     .slice(0, limit)
@@ -136,6 +137,21 @@ export function newJobRun(
   return together([newRun(state, { ...origin, ...owner }, job, valuesOf(state, app, revision), context)]);
 }
 
+export function newFetch(
+  state: State,
+  { id, cellId, owner, spec }: { id: string; cellId: string; owner: Owner; spec: Spec },
+  values: Values,
+  context: Context,
+): Decision {
+  const createdAt = isoTime(context.nowNs);
+  const definition = fetchTaskOf(spec, owner, cellId);
+  return together([
+    accept([runs.put(state, id, { id, ...owner, trigger: 'deploy', state: 'waiting', createdAt, isFetch: true })]),
+    keepValues(state, id, valuesUsedBy(spec, values)),
+    desireTask(state, { taskGuid: id, domain: APPS_DOMAIN, definition }, context),
+  ]);
+}
+
 function choose(state: State, app: App, revision: RevisionStatus, { name, command }: RunRequest): Job | Refused {
   const { services, jobs } = contentOf(state, app, revision);
   const candidates = command ? [...services, ...jobs] : jobs;
@@ -187,7 +203,7 @@ function mayRetry(state: State, { recipe, attempt = 1, trigger, app: name, revis
 export function endRun(state: State, run: StoredRun, ending: Partial<Run>, context: Context): Decision {
   const retriedAs = ending.state === 'failed' && mayRetry(state, run) ? context.newGuid() : undefined;
   const ended = [
-    accept([runs.put(state, run.id, { ...publicRun(run), ...ending, retriedAs })]),
+    accept([runs.put(state, run.id, { ...publicRun(run), ...ending, retriedAs, isFetch: run.isFetch })]),
     keepValues(state, run.id, undefined),
   ];
   if (retriedAs === undefined) return together(ended);

@@ -1,12 +1,12 @@
 // The next thing to do for an app. A deploy is prepared, then runs its jobs and rolls its services in the order that
 // `after` gives, and then goes live.
 import type { Job, Service } from '../../../manifest/manifest.js';
-import { accept, type Context, type Decision, together } from '../../decision.js';
+import { accept, type Context, type Decision } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { assignLrps } from '../deploy/begin.js';
 import { readinessOf } from '../deploy/preparations.js';
 import { saveApp } from '../deploy/save.js';
-import { deployRunOf, newJobRun } from '../jobs/runs.js';
+import { deployRunOf } from '../jobs/runs.js';
 import {
   type App,
   contentOf,
@@ -19,12 +19,13 @@ import {
   type RollingApp,
   type ServiceLrp,
   serviceOf,
-  unfinishedRunsOfJob,
   valuesOf,
 } from '../records.js';
 import { completed, failed } from './endings.js';
 import { awaitedBy, earlyHomes, unfinishedIn, unknownTo } from './ordering.js';
 import { roll, type Roll, standStill } from './roll.js';
+import { advanceJob, advanceSwap, isUntouched, withDone, withStarted } from './steps.js';
+import { hopelessSwap, stopsFirst } from './swap.js';
 
 export interface Outlook {
   /** Absent when there is nothing to do for now. */
@@ -77,30 +78,6 @@ function prepare(state: State, app: PreparingApp, context: Context): Outlook {
   return { decision: saveApp(state, next.app, context, { values: next.values }) };
 }
 
-function withDone(app: RollingApp, names: readonly string[]): App {
-  return { ...app, deploy: { ...app.deploy, done: [...app.deploy.done, ...names] } };
-}
-
-function advanceJob(state: State, app: RollingApp, job: Job, context: Context): Decision | undefined {
-  const { deploy } = app;
-  const run = deployRunOf(state, app, job.name);
-  if (deploy.jobs === 'skip' || run?.state === 'succeeded') return saveApp(state, withDone(app, [job.name]), context);
-  if (run?.endedAt) {
-    const reason = `the job ${job.name} ${run.state === 'failed' ? `failed: ${run.reason}` : 'was cancelled'}`;
-    return saveApp(state, failed(app, { reason, culprit: job.name, run: run.id }), context);
-  }
-  const revision = revisionIn(app, 'deploying')!;
-  if (run ?? unknownTo(state, job, valuesOf(state, app, revision.number)).length > 0) return undefined;
-  // The migration of a superseded revision is left to finish, and two must not run at once.
-  const others = [...unfinishedRunsOfJob(state, `${app.name}/${job.name}`).values()];
-  if (others.some(({ trigger }) => trigger === 'deploy')) return undefined;
-  const id = context.newGuid();
-  return together([
-    saveApp(state, { ...app, deploy: { ...deploy, runs: [...deploy.runs, [job.name, id]] } }, context),
-    newJobRun(state, app, revision.number, job, { id, trigger: 'deploy', by: revision.by }, context),
-  ]);
-}
-
 function advanceDeploy(state: State, app: RollingApp, rolls: ReadonlyMap<string, Roll>, context: Context): Outlook {
   const revision = revisionIn(app, 'deploying')!;
   const [content, values] = [contentOf(state, app, revision), valuesOf(state, app, revision.number)];
@@ -119,11 +96,18 @@ function advanceDeploy(state: State, app: RollingApp, rolls: ReadonlyMap<string,
       ),
     );
   const waiting = services.filter(({ name }) => !rolls.has(name));
-  const starting = new Set(
-    waiting.filter((one) => unknownTo(state, one, values).length === 0).map(({ name }) => goalOf(app.lrps, name)),
-  );
-  if (starting.size > 0)
-    return saved({ ...app, lrps: app.lrps.map((lrp) => (starting.has(lrp) ? { ...lrp, started: true } : lrp)) });
+  const known = waiting.filter((one) => unknownTo(state, one, values).length === 0);
+  const swapping = known.filter(({ name }) => stopsFirst(app, name));
+  const surging = known.filter((service) => !swapping.includes(service));
+  for (const service of isUntouched(app) ? unfinished.services : []) {
+    const failure = stopsFirst(app, service.name) && hopelessSwap(state, app, service);
+    if (failure) return saved(failed(app, failure));
+  }
+  if (surging.length > 0) return saved(withStarted(app, surging));
+  for (const service of swapping) {
+    const decision = advanceSwap(state, app, service, context);
+    if (decision) return { decision };
+  }
   for (const job of jobs) {
     const decision = advanceJob(state, app, job, context);
     if (decision) return { decision };
@@ -138,7 +122,10 @@ function advanceDeploy(state: State, app: RollingApp, rolls: ReadonlyMap<string,
   // A job has its own timeout.
   const isWorking = jobs.some(({ name }) => deployRunOf(state, app, name)?.state === 'running');
   const proven = app.lrps.reduce((sum, lrp) => sum + (lrp.started ? rolls.get(lrp.service)!.proven : 0), 0);
-  return { isBlocked: unknown.size > 0, progress: isWorking ? undefined : app.deploy.done.length + proven };
+  return {
+    isBlocked: unknown.size > 0 || swapping.length > 0,
+    progress: isWorking ? undefined : app.deploy.done.length + proven,
+  };
 }
 
 export function advance(state: State, app: App, context: Context): Outlook {

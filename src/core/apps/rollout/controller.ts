@@ -10,7 +10,7 @@ import {
 } from '../../decision.js';
 import { holds } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
-import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { isoTime } from '../../time.js';
 import { WorkQueue } from '../../work-queue.js';
 import { saveApp } from '../deploy/save.js';
 import { ownerOf } from '../process-guids.js';
@@ -18,6 +18,7 @@ import { type App, apps, crashes, isPreparing, runs } from '../records.js';
 import { advance } from './advance.js';
 import { deadlineOf } from './deadline.js';
 import { failed } from './endings.js';
+import { Stalls } from './stalls.js';
 import { isPaused } from './waits.js';
 
 function crashIn({ index, before, after, crash }: SlotChange, service: string): Crash {
@@ -35,8 +36,7 @@ export class RolloutController implements Controller {
   readonly #blockedApps = new Set<string>();
   /** By app, the latest crash of each process guid that is not yet stored. */
   readonly #crashes = new Map<string, Map<string, Crash>>();
-  /** The furthest that each deploy has got. It is not stored, so the time without a server counts against none. */
-  readonly #furthest = new Map<string, { revision: number; progress: number; atNs: bigint }>();
+  readonly #stalls = new Stalls();
 
   constructor(state: State) {
     for (const name of apps.all(state).keys()) this.queue.add(name);
@@ -58,8 +58,9 @@ export class RolloutController implements Controller {
     return this.queue.decideNext(context, (name) => {
       this.#blockedApps.delete(name);
       const app = apps.get(state, name);
-      if (!app?.deploy) this.#furthest.delete(name);
-      const decision = this.#recordCrash(state, name, context) ?? (app && this.#decideFor(state, app, context));
+      const decision =
+        this.#recordCrash(state, name, context) ??
+        (app ? this.#decideFor(state, app, context) : this.#stalls.clear(state, name));
       // It may have more to do, and not every decision changes its document.
       if (decision) this.queue.add(name);
       return decision;
@@ -93,15 +94,11 @@ export class RolloutController implements Controller {
     if (isBlocked) this.#blockedApps.add(app.name);
     this.queue.wakeAt(app.name, wakeAtNs);
     const deadline = progress === undefined ? undefined : deadlineOf(state, app);
-    if (progress === undefined || !deadline) return void this.#furthest.delete(app.name);
+    if (progress === undefined || !deadline) return this.#stalls.clear(state, app.name);
 
-    const [revision, known] = [app.revisions.at(-1)!.number, this.#furthest.get(app.name)];
-    const furthest =
-      known?.revision === revision && known.progress >= progress ? known : { revision, progress, atNs: context.nowNs };
-    this.#furthest.set(app.name, furthest);
-    const overdueAtNs = furthest.atNs + BigInt(deadline.ms) * MILLISECOND_NS;
-    if (overdueAtNs <= context.nowNs) return saveApp(state, failed(app, deadline.failure()), context);
-    this.queue.wakeAt(app.name, overdueAtNs);
-    return undefined;
+    const stall = this.#stalls.look(state, app, progress, deadline.ms, context.nowNs);
+    if (stall.isOverdue) return saveApp(state, failed(app, deadline.failure()), context);
+    this.queue.wakeAt(app.name, stall.wakeAtNs);
+    return stall.decision;
   }
 }

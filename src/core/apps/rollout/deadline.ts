@@ -1,3 +1,4 @@
+import { exactSpan } from '../../../api/format.js';
 import type { Service } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
 import { type App, contentOf, goalOf, revisionIn } from '../records.js';
@@ -19,7 +20,7 @@ export function deadlineOf(state: State, app: App): { ms: number; failure: () =>
   if (ms === Infinity) return undefined;
 
   function failure(): Failure {
-    const overdue = `made no progress within its deadline of ${ms / 1000}s`;
+    const overdue = `made no progress within its deadline of ${exactSpan(ms)}`;
     if (!service) return { reason: `the deploy ${overdue}` };
     const wait = waitOf(state, app, service);
     const unplaced = placementErrorOf(state, goalOf(app.lrps, service.name)!);

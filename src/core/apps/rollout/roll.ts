@@ -3,11 +3,12 @@ import type { Service } from '../../../manifest/manifest.js';
 import { HEALTH_DEFAULTS, isChecked } from '../../../manifest/workloads.js';
 import { routableIn } from '../../routing/table.js';
 import type { State } from '../../state/state.js';
-import { MILLISECOND_NS, SECOND_NS } from '../../time.js';
+import { hasWaited, MILLISECOND_NS, SECOND_NS } from '../../time.js';
 import type { ServiceLrp } from '../records.js';
 
 /** Without a check, an instance is running as soon as it is spawned. Only by staying up does it show that it works. */
 const PROBATION_NS = 2n * SECOND_NS;
+const DEFAULT_WATCH_MS = 5000;
 /** Beyond so many instances, the tally must do where it can: it lacks only those that are being moved. */
 const MAX_SCANNED = 1000;
 
@@ -31,10 +32,23 @@ function healthOf(state: State, lrp: ServiceLrp, forNs = 0n, nowNs = 0n): Health
   for (let index = 0; index < lrp.count; index++) {
     const sinceNs = servedSinceNs(state, lrp, index);
     if (sinceNs === undefined) continue;
-    if (forNs === 0n || sinceNs + forNs <= nowNs) proven++;
+    if (forNs === 0n || hasWaited(sinceNs, forNs, nowNs)) proven++;
     else if (nextAtNs === undefined || sinceNs + forNs < nextAtNs) nextAtNs = sinceNs + forNs;
   }
   return { proven, nextAtNs };
+}
+
+/** When the first instance of an update will have been healthy for its `watch`, unless one has been or none is yet. */
+function watchEndNs(state: State, goal: ServiceLrp, { rollout }: Service, nowNs: bigint): bigint | undefined {
+  const watchNs = BigInt(rollout?.watchMs ?? DEFAULT_WATCH_MS) * MILLISECOND_NS;
+  let firstNs: bigint | undefined;
+  for (let index = 0; index < goal.count; index++) {
+    const sinceNs = servedSinceNs(state, goal, index);
+    if (sinceNs === undefined) continue;
+    if (hasWaited(sinceNs, watchNs, nowNs)) return undefined;
+    if (firstNs === undefined || sinceNs < firstNs) firstNs = sinceNs;
+  }
+  return firstNs === undefined ? undefined : firstNs + watchNs;
 }
 
 /** How many canaries an LRP is held to for now. A service with nothing to replace has none. */
@@ -94,7 +108,12 @@ export function roll(
   const isFilling =
     others.length === 0 && state.process(goal.processGuid).tally.routable < goal.count && goal.count > MAX_SCANNED;
   const probationNs = goal.role === 'incoming' && !isChecked(service.spec) && !isFilling ? PROBATION_NS : 0n;
-  const health = healthOf(state, goal, canaries > 0 ? trialNs(service) : probationNs, nowNs);
+  const isUpdate = goal.role === 'incoming' && others.some(({ role, count }) => role === 'serving' || count > 0);
+  const watchedAtNs = isUpdate ? watchEndNs(state, goal, service, nowNs) : undefined;
+  const health =
+    watchedAtNs === undefined
+      ? healthOf(state, goal, canaries > 0 ? trialNs(service) : probationNs, nowNs)
+      : { proven: 0, nextAtNs: watchedAtNs };
   if (health.proven < canaries) return { ...health, counts: new Map([[goal, canaries]]), isDone: false };
 
   const all = [goal, ...others];

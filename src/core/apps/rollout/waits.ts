@@ -1,10 +1,11 @@
 // What keeps a deploy, or a part of it, from going on.
-import type { Work } from '../../../manifest/manifest.js';
+import type { Job, Service } from '../../../manifest/manifest.js';
 import { isHeld, predatesHold } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
 import { MILLISECOND_NS } from '../../time.js';
-import { type App, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
+import { type App, isRolling, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
 import { awaitedBy, unknownTo } from './ordering.js';
+import { checkSwap, stopsFirst } from './swap.js';
 
 /** A store that went back in time may hold a deploy that has long ended, and whose jobs have run. */
 export function isPaused(state: State, app: App): boolean {
@@ -23,9 +24,11 @@ export function placementErrorOf(state: State, { processGuid, count }: ServiceLr
 }
 
 /** What keeps a part of the deploying revision from starting. It completes "waiting for …". */
-export function waitOf(state: State, app: App, work: Work): string | undefined {
+export function waitOf(state: State, app: App, work: Service | Job): string | undefined {
   const earlier = awaitedBy(app, work);
   if (earlier.length > 0) return earlier.join(', ');
   const [reference] = unknownTo(state, work, valuesOf(state, app, revisionIn(app, 'deploying')!.number));
-  return reference && `${reference}, which needs a router, or a cell for the service's volumes`;
+  if (reference) return `${reference}, which needs a router, or a cell for the service's volumes`;
+  const check = isRolling(app) && stopsFirst(app, work.name) ? checkSwap(state, app, work as Service) : undefined;
+  return check?.kind === 'waiting' ? check.what : undefined;
 }

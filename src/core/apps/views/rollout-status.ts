@@ -15,7 +15,12 @@ export function rolloutOf(state: State, app: App, [goal, ...others]: readonly Se
   const service = services.find(({ name }) => name === goal.service);
   if (!service || !goal.started) return { phase: 'waiting', waitingFor: service && waitOf(state, app, service) };
   if (doneIn(app).includes(goal.service)) return { phase: 'done' };
-  return { phase: goal.count <= canariesOf(goal, others, service) && goal.count > 0 ? 'canary' : 'rolling' };
+  if (goal.count <= canariesOf(goal, others, service) && goal.count > 0) return { phase: 'canary' };
+  // With nothing starting or stopping, only time can be what the rollout lacks.
+  const isStill = (lrp: ServiceLrp): boolean => state.process(lrp.processGuid).slots.size === lrp.count;
+  const isWatched =
+    goal.count > 0 && state.process(goal.processGuid).tally.routable >= goal.count && others.every(isStill);
+  return { phase: 'rolling', waitingFor: isWatched ? 'the new instance to stay healthy' : undefined };
 }
 
 export function deployStatusOf(state: State, app: App): AppStatus['deploy'] {
