@@ -1,14 +1,23 @@
 import { apps, revisionIn, runs } from '../../src/core/apps/records.js';
 import { cells } from '../../src/core/cells/cells.js';
 import { isHeld } from '../../src/core/hold/hold.js';
+import { volumeHomes } from '../../src/core/placement/volumes.js';
 import { copiesIn } from '../../src/core/state/records.js';
 import { Task_State } from '../../src/model/schemas.js';
 import { listOf, Replica } from '../support/replica.js';
+import { DeployChecks } from './deploys.js';
+import { ServingChecks } from './serving.js';
 
 const EXPECTED_ERRORS = /^not serving until/;
 
 const copiesOf = (state, processGuid) => [...state.process(processGuid).slots.values()].flatMap(copiesIn);
 const sortedText = (entries) => JSON.stringify([...entries].sort());
+
+/** A revision with no instances goes live whatever it is, and can then be scaled up. A volume cannot leave a full cell. */
+const isHopeless = ({ action, memoryMb, policy }, copies) =>
+  action.runAction?.args.includes('broken') ||
+  memoryMb > 1000 ||
+  (policy.volumes.length > 0 && /insufficient/.test(copies[0]?.placementError));
 
 const sameEntries = (a, b) => sortedText(Object.entries(a)) === sortedText(Object.entries(b));
 
@@ -18,9 +27,12 @@ export class Checks {
   /** Of the raw LRPs, none of which is ever removed: the least tag index that the store must have. */
   acknowledged = new Map();
   #startedTasks = new Set();
-  /** The id of the run that each time of the schedule got. */
-  #firings = new Map();
+  /** The times of the schedule that have had a run. */
+  #firings = new Set();
+  #lastFiringMs = -Infinity;
   #looks = 0;
+  #target;
+  #serving;
 
   constructor(simulation) {
     this.simulation = simulation;
@@ -44,14 +56,20 @@ export class Checks {
   }
 
   watch(engine) {
-    let replica;
+    let [replica, deploys] = [];
     engine.listen({
       serving: () => {
         replica = this.replica = new Replica(engine.peek());
+        deploys = new DeployChecks(this);
+        if (this.#target) this.guardMinimum(engine, this.#target);
         this.#nothingAcknowledgedIsLost(engine.peek());
       },
       committed: (applied) => {
-        for (const { changes } of applied) replica.follow(changes);
+        for (const decision of applied) {
+          replica.follow(decision.changes);
+          deploys.follow(decision);
+          this.#serving?.follow(decision.changes);
+        }
         this.#noTimeRunsTwice(applied.flatMap(({ changes }) => changes));
         if (engine.isServing) this.#noCellIsOverfull(engine.peek());
       },
@@ -76,6 +94,17 @@ export class Checks {
     }
   }
 
+  /** From now on. */
+  guardMinimum(engine, target) {
+    this.#target = target;
+    this.#serving = new ServingChecks(this.simulation, engine.peek(), target);
+  }
+
+  /** Which of two clocks was right cannot be known, so a time may come again. */
+  clockWasWrong() {
+    this.#firings.clear();
+  }
+
   /** Where nothing but deploys and drains goes on, no service falls below the instances that it had and is to have. */
   keepsHealthyMinimum(state, { app, service, minimum }) {
     const lrps = apps.get(state, app)?.lrps.filter((lrp) => lrp.service === service) ?? [];
@@ -88,12 +117,19 @@ export class Checks {
 
   /** What still differs between what is desired, what is recorded and what runs, or `undefined`. */
   unsettled() {
-    const { server, machines } = this.simulation;
+    const { server, machines, time } = this.simulation;
     if (!server.isServing) return 'the server does not serve';
     const state = server.engine.peek();
     if (isHeld(state)) return 'the cluster is on hold';
-    for (const { processGuid, instances } of state.desired.values()) {
+    if (time.nowMs - this.#lastFiringMs > 30_000) return 'the schedule has stalled';
+    // A volume whose disk was wiped waits for an operator for ever, by design.
+    const isWiped = ({ id }) => {
+      const home = volumeHomes.get(state, id);
+      return home && !machines.some(({ folderId }) => folderId === home.folderId);
+    };
+    for (const { processGuid, instances, message } of state.desired.values()) {
       const copies = copiesOf(state, processGuid);
+      if (isHopeless(message, copies) || message.policy?.volumes.some(isWiped)) continue;
       if (copies.length !== instances || !copies.every(({ routable }) => routable)) {
         return `${processGuid} wants ${instances} and has ${copies.map((copy) => `${copy.state} ${copy.placementError}`)}`;
       }
@@ -124,9 +160,11 @@ export class Checks {
   }
 
   #noTimeRunsTwice(changes) {
-    for (const { after: run } of changes.filter((change) => runs.owns(change) && change.after?.scheduledFor)) {
-      if ((this.#firings.get(run.scheduledFor) ?? run.id) !== run.id) this.fail(`${run.scheduledFor} got two runs`);
-      this.#firings.set(run.scheduledFor, run.id);
+    for (const { after: run } of changes.filter((change) => runs.owns(change) && !change.before)) {
+      if (!run?.scheduledFor) continue;
+      if (this.#firings.has(run.scheduledFor)) this.fail(`${run.scheduledFor} got two runs`);
+      this.#firings.add(run.scheduledFor);
+      this.#lastFiringMs = this.simulation.time.nowMs;
     }
   }
 

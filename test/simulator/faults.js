@@ -1,6 +1,4 @@
 // What goes wrong during a simulation. Each fault mends itself, or is mended when the simulation heals.
-import { volumeHomes } from '../../src/core/placement/volumes.js';
-
 const outage = ({ chance }) => chance.upTo(chance.percent(50) ? 3000 : 30_000);
 const anyMachine = ({ chance, machines }) => chance.among(machines);
 
@@ -18,6 +16,16 @@ export const FAULTS = {
   jumpClock({ server, chance }) {
     server.wallClock.offsetMs += chance.upTo(120_000) - 60_000;
   },
+  wrongClock(simulation) {
+    const { server, chance, checks, time } = simulation;
+    const byMs = chance.among([1, 1, -1, 40]) * 86_400_000;
+    const jump = (ms) => {
+      server.wallClock.offsetMs += ms;
+      checks.clockWasWrong();
+    };
+    jump(byMs);
+    time.after(outage(simulation), () => jump(-byMs));
+  },
   killCell(simulation) {
     const machine = anyMachine(simulation);
     machine.killCell();
@@ -25,13 +33,10 @@ export const FAULTS = {
   },
   powerOff(simulation) {
     const machine = anyMachine(simulation);
-    // A volume whose disk is wiped waits for an operator for ever, by design.
-    const mayHaveVolume = [...simulation.disk.rows.values()].every(
-      ({ kind, value }) => kind !== volumeHomes.name || value.includes(machine.id),
-    );
-    machine.powerOff({ wiped: !mayHaveVolume && simulation.chance.percent(50) });
+    machine.powerOff({ wiped: simulation.chance.percent(30) });
     simulation.time.after(outage(simulation), () => machine.startCell());
   },
+  /** From the server only. Its workloads run on, and routers reach them. */
   partition(simulation) {
     const machine = anyMachine(simulation);
     machine.isCut = true;

@@ -78,11 +78,15 @@ export class Machine {
     return [...this.workloads].filter(({ isLive }) => isLive);
   }
 
+  get folderId() {
+    return `${this.id}-${this.#folders}`;
+  }
+
   startCell() {
     if (this.process?.alive) return;
     const process = (this.process = new Process(this.simulation.time));
     const reconciler = new Reconciler({
-      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: `${this.id}-${this.#folders}` }),
+      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: this.folderId }),
       clock: process.clock,
       adopted: [...this.workloads],
       create: (order) => this.#create(order),

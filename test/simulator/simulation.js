@@ -4,6 +4,7 @@ import { Checks } from './checks.js';
 import { Disk } from './disk.js';
 import { FAULTS } from './faults.js';
 import { Machine } from './machine.js';
+import { changeRandomApp, changeSecret } from './random-app.js';
 import { Server } from './server.js';
 import { Chance, Time } from './time.js';
 import { ACTIONS, deploy, drain, WEB } from './users.js';
@@ -56,6 +57,7 @@ export class Simulation {
     for (const machine of machines) machine.startCell();
     await this.time.runFor(2000);
     void deploy(this, 'first');
+    void changeSecret(this);
     const isLive = () => revisionIn(apps.get(server.engine.peek(), WEB.app), 'live') !== undefined;
     if (!(await this.#runUntil(60_000, isLive))) this.checks.fail('the first deploy did not finish');
   }
@@ -63,6 +65,7 @@ export class Simulation {
   async #suffer(withFaults) {
     const { time, chance, server, checks } = this;
     this.faulty = withFaults;
+    checks.guardMinimum(server.engine, WEB);
     if (!withFaults) server.engine.listen({ committed: () => checks.keepsHealthyMinimum(server.engine.peek(), WEB) });
     for (let atMs = 0; atMs < TROUBLE_MS - 1000; atMs += chance.upTo(4000)) {
       time.after(atMs, () => chance.among(Object.values(ACTIONS))(this));
@@ -71,6 +74,8 @@ export class Simulation {
       if (withFaults && chance.percent(35))
         time.after(atMs + behindMs, () => chance.among(Object.values(FAULTS))(this));
     }
+    for (let atMs = 0; atMs < TROUBLE_MS - 1000; atMs += chance.upTo(12_000))
+      time.after(atMs, () => changeRandomApp(this));
     await this.#runUntil(TROUBLE_MS, () => false);
   }
 
