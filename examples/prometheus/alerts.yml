@@ -15,6 +15,15 @@ groups:
         expr: skep_app_deploy_failed == 1
         labels: { severity: ticket }
         annotations: { summary: 'The last deploy of {{ $labels.app }} failed' }
+      - alert: SkepJobFailed
+        expr: skep_job_last_run_failed == 1 and skep_job_next_run_timestamp_seconds
+        labels: { severity: ticket }
+        annotations: { summary: 'The last run of {{ $labels.app }}/{{ $labels.name }} failed' }
+      - alert: SkepJobOverdue
+        expr: time() - skep_job_next_run_timestamp_seconds > 300
+        for: 5m
+        labels: { severity: ticket }
+        annotations: { summary: '{{ $labels.app }}/{{ $labels.name }} has not started when it was due' }
       - alert: SkepInstancesWaiting
         expr: skep_instances{state="waiting"} > 0
         for: 10m
@@ -25,6 +34,20 @@ groups:
         for: 5m
         labels: { severity: page }
         annotations: { summary: '{{ $value | humanizePercentage }} of routed requests fail' }
+
+  # All that `skep problems` lists, some of which the other rules tell too.
+  - name: skep-problems
+    rules:
+      - alert: SkepCriticalProblem
+        expr: skep_problem_open{severity="critical"} > 0
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: '{{ $labels.subject }}: {{ $labels.type }}; see skep problems' }
+      - alert: SkepProblem
+        expr: skep_problem_open{severity="warning"} > 0
+        for: 10m
+        labels: { severity: ticket }
+        annotations: { summary: '{{ $labels.subject }}: {{ $labels.type }}; see skep problems' }
 
   - name: skep-cluster
     rules:

@@ -2,11 +2,17 @@
 import * as z from 'zod';
 import { cellSummary } from './cells.js';
 import { endpoint, ROLES } from './endpoint.js';
-import { obstacle } from './why.js';
+import { problem } from './problems.js';
 
 const time = z.iso.datetime();
 const amounts = z.object({ memoryMb: z.number(), diskMb: z.number(), containers: z.number() });
-const instanceCounts = z.object({ running: z.int(), starting: z.int(), waiting: z.int(), crashed: z.int() });
+const instanceCounts = z.object({
+  running: z.int(),
+  starting: z.int(),
+  waiting: z.int(),
+  crashed: z.int(),
+  unreachable: z.int().describe('Last known to be running, on a cell that has no link now.'),
+});
 export type InstanceCounts = z.infer<typeof instanceCounts>;
 
 const subject = z.object({
@@ -17,18 +23,6 @@ const subject = z.object({
   cellId: z.string().optional(),
 });
 export type Subject = z.infer<typeof subject>;
-
-const problem = subject.extend({
-  type: z.string().describe('Such as `crashing` or `cell-lost`. More types may be added.'),
-  severity: z.enum(['critical', 'warning']),
-  message: z.string(),
-  since: time.optional(),
-  cause: z.string().optional(),
-  exitCode: z.int().optional(),
-  lastLines: z.array(z.string()).optional(),
-  obstacles: z.array(obstacle).optional(),
-});
-export type Problem = z.infer<typeof problem>;
 
 const cellTile = cellSummary.pick({ id: true, zone: true, status: true, draining: true }).extend({
   containers: z.int(),

@@ -22,6 +22,8 @@ export const timelineEvent = z.object({
   index: z.int().optional(),
   taskGuid: z.string().optional(),
   cellId: z.string().optional(),
+  routerName: z.string().optional(),
+  serverName: z.string().optional(),
   exitCode: z.int().optional(),
   lastLines: z.array(z.string()).optional(),
 });

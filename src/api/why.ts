@@ -1,13 +1,8 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
+import { obstacle } from './obstacle.js';
+import { problem } from './problems.js';
 
-export const obstacle = z.object({
-  problem: z.string(),
-  fix: z.string(),
-  /** The first few of the cells that have this problem. */
-  cells: z.array(z.string()),
-  cellCount: z.int(),
-});
 export type Obstacle = z.infer<typeof obstacle>;
 
 const explanation = z.object({
@@ -32,5 +27,5 @@ export const why = endpoint({
   summary: 'Why work waits, restarted or moved. Its name is APP, APP/NAME, or a process or task guid.',
   roles: ['reader'],
   input: z.object({ name: z.string().min(1) }),
-  output: z.object({ work: z.array(explanation) }),
+  output: z.object({ work: z.array(explanation), problems: z.array(problem).describe('Those of that name.') }),
 });

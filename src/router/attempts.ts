@@ -31,6 +31,7 @@ export class Attempts {
 
   couldNotConnect(): void {
     this.unreachable.push(this.#current!);
+    this.#current!.instance.hooks.doubted(this.#current!);
     this.#current!.avoidUntilMs = this.parts.clock.monotonicMs() + AVOID_MS;
   }
 

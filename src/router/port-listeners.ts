@@ -1,4 +1,5 @@
 import type { Server } from 'node:net';
+import type { UnavailablePort } from '../api/routing/link.js';
 import { formatAddress } from '../platform/addresses.js';
 import type { CancelTimer, Clock } from '../platform/clock.js';
 import { causeOf } from '../platform/errors.js';
@@ -10,6 +11,8 @@ const RETRY_MS = 1000;
 export interface PortListenerParts {
   readonly hosts: Readonly<Record<Port['kind'], string>>;
   readonly createListener: (port: Port) => Server;
+  /** `unavailable` would answer differently now. */
+  readonly changed: () => void;
   readonly clock: Clock;
   readonly logger: Logger;
 }
@@ -17,8 +20,13 @@ export interface PortListenerParts {
 /** Listens on the ports that TCP routes and private addresses name. One that is taken is tried until it is free. */
 export class PortListeners {
   readonly #open = new Map<string, () => void>();
+  readonly #unavailable = new Map<Port, UnavailablePort>();
 
   constructor(private readonly parts: PortListenerParts) {}
+
+  unavailable(): UnavailablePort[] {
+    return [...this.#unavailable.values()];
+  }
 
   /** Connections that a closed port has accepted go on. */
   follow(wanted: ReadonlyMap<string, Port>): void {
@@ -31,25 +39,30 @@ export class PortListeners {
   }
 
   #listen(port: Port): () => void {
-    const { hosts, createListener, clock, logger } = this.parts;
+    const { hosts, createListener, changed, clock, logger } = this.parts;
     const address = { host: hosts[port.kind], port: port.port };
     const server = createListener(port);
     let cancelRetry: CancelTimer | undefined;
     let closed = false;
     server.on('listening', () => {
+      if (this.#unavailable.delete(port)) changed();
       if (closed) server.close();
       else if (cancelRetry) logger.info({ address: formatAddress(address) }, "listening on a route's port");
     });
     server.on('error', (error) => {
       if (closed || server.listening) return;
       if (!cancelRetry) {
-        logger.error({ address: formatAddress(address), cause: causeOf(error) }, "cannot listen on a route's port yet");
+        const failure = { address: formatAddress(address), cause: causeOf(error) };
+        logger.error(failure, "cannot listen on a route's port yet");
+        this.#unavailable.set(port, { ...port, ...failure });
+        changed();
       }
       cancelRetry = clock.after(RETRY_MS, () => server.listen(address));
     });
     server.listen(address);
     return () => {
       closed = true;
+      if (this.#unavailable.delete(port)) changed();
       cancelRetry?.();
       server.close();
     };

@@ -11,6 +11,8 @@ import { defaultLimits, type Limits } from './limits.js';
 import { isFromMember } from './members-only.js';
 import { PortListeners } from './port-listeners.js';
 import type { Entrance, Proxy } from './proxy.js';
+import { Reachability } from './reachability.js';
+import { Reporter } from './reporter.js';
 import { RouterStats } from './stats.js';
 import { Follower } from './table/follower.js';
 
@@ -81,14 +83,23 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     return server;
   }
 
+  const reporter: Reporter = new Reporter({
+    clock,
+    condition: () => ({ unreachable: reachability.unreachable(), ports: ports.unavailable() }),
+  });
+  const changed = (): void => reporter.changed();
+  const reachability = new Reachability({ clock, connectMs: limits.connectMs, changed });
   const ports = new PortListeners({
     hosts: { tcp: listen.host, internal: internalAddress },
     createListener,
+    changed,
     clock,
     logger,
   });
   const follower = new Follower({
     ...options,
+    reachability,
+    reporter,
     rerouted(table) {
       if (!stopped) ports.follow(table.ports);
       opened.resolve();
@@ -110,6 +121,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     await (await proxy)?.stop();
     ports.follow(new Map());
     await follower.stop();
+    reachability.stop();
   }
 
   try {

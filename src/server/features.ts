@@ -1,7 +1,9 @@
 // Everything that a server does on top of its engine and its port.
+import { AlertController } from '../core/alerts/controller.js';
 import { ArtifactController } from '../core/apps/artifacts.js';
 import { RunController } from '../core/apps/jobs/run-controller.js';
 import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
+import { AddressController } from '../core/apps/rollout/address-controller.js';
 import { RolloutController } from '../core/apps/rollout/controller.js';
 import type { MakeController } from '../core/controller.js';
 import { PromptConvergence } from '../core/convergence/controller.js';
@@ -9,10 +11,13 @@ import { Marking } from '../core/hold/marks.js';
 import { Rebalancing } from '../core/moves/rebalancing.js';
 import { Vacating } from '../core/moves/vacating.js';
 import { PlacementController } from '../core/placement/controller.js';
+import { ProblemController } from '../core/problems/controller.js';
+import { ReachController } from '../core/problems/reach-controller.js';
 import { Timeline } from '../core/timeline/controller.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Store } from '../store/store.js';
+import { AlertDelivery } from './alerts/delivery.js';
 import { appRoutes } from './apps/routes.js';
 import { bbsRoutes } from './bbs/routes.js';
 import { Callbacks, type ClientTls } from './callbacks.js';
@@ -29,6 +34,7 @@ import type { Timings } from './metrics/timings.js';
 import { nodeRoutes } from './nodes/routes.js';
 import { overviewRoutes } from './overview/routes.js';
 import type { ServerParts } from './parts.js';
+import { problemRoutes } from './problems/routes.js';
 import type { PluginOptions } from './resources/plugin-options.js';
 import { serveResources } from './resources/routes.js';
 import { Routers } from './routers/routers.js';
@@ -67,7 +73,9 @@ export function controllersFor({
   timings,
 }: Pick<FeatureOptions, 'placement' | 'convergence' | 'timings'>): MakeController[] {
   const controllers: MakeController[] = [
+    (state) => new ReachController(state),
     (state) => new RolloutController(state),
+    (state) => new AddressController(state),
     (state) => new RunController(state),
     (state) => new ScheduleController(state),
     (state) => new ArtifactController(state),
@@ -82,6 +90,8 @@ export function controllersFor({
     );
   // Last, so that they have seen all that goes into a commit.
   controllers.push(
+    (state) => new ProblemController(state),
+    (state) => new AlertController(state),
     (state) => new Timeline(state),
     () => new Marking(),
   );
@@ -100,6 +110,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
   new Callbacks({ engine, logger, tls: options.callbackTls });
+  new AlertDelivery(parts);
 
   return {
     routes: [
@@ -113,6 +124,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...storageRoutes(parts),
       ...timelineRoutes(parts),
       ...overviewRoutes(parts),
+      ...problemRoutes(parts),
       ...uiRoutes(),
       ...routers.routes,
       members.route,

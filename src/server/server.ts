@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Address } from '../platform/addresses.js';
+import { hostname } from 'node:os';
+import { type Address, formatAddress } from '../platform/addresses.js';
 import { Engine } from './engine/engine.js';
 import { assembleFeatures, controllersFor, type FeatureOptions } from './features.js';
 import type { Authenticate } from './http/access.js';
@@ -11,6 +12,8 @@ import { identityRoutes } from './identity/routes.js';
 import { establishTrust, type Trust, type TrustOptions } from './identity/trust.js';
 import { metricsRoute } from './metrics/route.js';
 import { Timings } from './metrics/timings.js';
+import { watchCertificates } from './problems/certificates.js';
+import { Servers } from './servers/servers.js';
 
 /** TLS with certificates from the cluster's own CA, or plain HTTP with some other way to know a caller. */
 export type Security =
@@ -20,6 +23,8 @@ export type Security =
 export type ServerOptions = FeatureOptions &
   Security & {
     readonly address: Address;
+    /** The same at each start, and that of no other server on its store. By default the host's. */
+    readonly name?: string;
     /** Those of other parts in this process. */
     readonly moreMetrics?: () => string[];
   };
@@ -46,7 +51,7 @@ function healthRoute(engine: Engine): Route {
 function openPort(
   engine: Engine,
   trust: Trust | undefined,
-  options: ServerOptions & { timings: Timings },
+  options: ServerOptions & { timings: Timings; servers: Servers },
 ): Promise<HttpListener> {
   const { address, logger, timings } = options;
   const { upgrades, ...features } = assembleFeatures(engine, options);
@@ -54,6 +59,7 @@ function openPort(
     healthRoute(engine),
     metricsRoute(engine, timings, options.moreMetrics),
     ...features.routes.map((route) => scopedToCell(engine, route)),
+    ...options.servers.routes,
     ...identityRoutes(engine, logger, trust),
   ].map((route) => timings.ofRoute(route));
   const links = upgrades.map(({ path, roles }) => ({ method: 'UPGRADE', path, roles }));
@@ -74,11 +80,14 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     newGuid: randomUUID,
     defer: setImmediate,
   });
+  const servers = new Servers({ engine, store, clock, logger });
+  watchCertificates(engine, options.trust?.outsideCertificate);
   const stopping = new AbortController();
   let listener: HttpListener | undefined;
 
   async function stop(): Promise<void> {
     stopping.abort();
+    servers.stepDown();
     await engine.stop();
     await listener?.close();
     await store.close();
@@ -88,7 +97,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const trust =
       options.trust &&
       (await establishTrust(options.trust, { engine, store, clock, logger, listener: () => listener! }));
-    listener = await openPort(engine, trust, { ...options, timings });
+    listener = await openPort(engine, trust, { ...options, timings, servers });
+    const url = trust?.urls()[0] ?? `http://${formatAddress(listener.address)}`;
+    servers.introduce({ name: options.name ?? hostname(), url });
     engine.listen({ interrupted: () => listener?.breakStreams() });
     await engine.start();
     await trust?.maintain(stopping.signal);

@@ -42,13 +42,16 @@ test('cells go by number, tasks by age, and instances can be found by state', ()
   expect(instancesPage(world.state, 'web', { q: 'Waiting' })).toMatchObject({ total: 1, items: [{ index: 2 }] });
 });
 
-test('a crash is a problem for a while, below what is down', () => {
+test('a crash loop is a problem for a while, below what is down', () => {
   const world = new World();
   world.join('a');
-  world.desire('web');
+  world.desire('web', { instances: 2 });
   world.obey();
-  world.report(world.copies()[0], 'completed', { failed: true, reason: 'gone', exitCode: 3, lastLines: ['bye'] });
-  world.obey();
+  for (let crashes = 0; crashes < 2; crashes++) {
+    const first = world.copies().find(({ index }) => index === 0);
+    world.report(first, 'completed', { failed: true, reason: 'gone', exitCode: 3, lastLines: ['bye'] });
+    world.obey();
+  }
   world.desire('huge', { memoryMb: 9000 });
   expect(overviewIn(world).problems).toMatchObject([
     {
@@ -56,7 +59,7 @@ test('a crash is a problem for a while, below what is down', () => {
       processGuid: 'huge',
       obstacles: [{ problem: expect.stringContaining('too little memory') }],
     },
-    { severity: 'warning', message: 'crashed once; 1 of 1 running', exitCode: 3, lastLines: ['bye'] },
+    { severity: 'warning', message: 'is crashing; 2 of 2 running', exitCode: 3, lastLines: ['bye'] },
   ]);
   world.pass(301);
   expect(overviewIn(world).problems).toHaveLength(1);

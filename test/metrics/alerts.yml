@@ -26,3 +26,28 @@ tests:
         exp_alerts:
           - exp_labels: { severity: page }
             exp_annotations: { summary: No server is active. Workloads run on but none is replaced }
+  - interval: 1m
+    input_series:
+      - { series: 'skep_job_last_run_failed{app="shop",name="report"}', values: 0x4 1x20 }
+      - { series: 'skep_job_last_run_failed{app="shop",name="unscheduled"}', values: 1x25 }
+      - { series: 'skep_job_next_run_timestamp_seconds{app="shop",name="report"}', values: 600x25 }
+      - { series: 'skep_problem_open{type="no-router",severity="critical",subject="shop/web",app="shop"}', values: 1x9 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: SkepJobFailed }
+      - eval_time: 6m
+        alertname: SkepJobFailed
+        exp_alerts:
+          - exp_labels: { severity: ticket, app: shop, name: report }
+            exp_annotations: { summary: The last run of shop/report failed }
+      - { eval_time: 15m, alertname: SkepJobOverdue }
+      - eval_time: 22m
+        alertname: SkepJobOverdue
+        exp_alerts:
+          - exp_labels: { severity: ticket, app: shop, name: report }
+            exp_annotations: { summary: shop/report has not started when it was due }
+      - { eval_time: 1m, alertname: SkepCriticalProblem }
+      - eval_time: 3m
+        alertname: SkepCriticalProblem
+        exp_alerts:
+          - exp_labels: { severity: page, type: no-router, subject: shop/web, app: shop }
+            exp_annotations: { summary: 'shop/web: no-router; see skep problems' }

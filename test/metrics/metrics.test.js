@@ -66,7 +66,9 @@ test('skep dev serves well-formed metrics of all its parts, which are all that t
   needPrometheus(context);
   const box = sandbox();
   const dev = await box.dev();
-  await apply(box, { services: { web: { command: 'exec sleep 600' } } });
+  const jobs = { report: { command: 'true', schedule: '@yearly' } };
+  await apply(box, { services: { web: { command: 'exec sleep 600' } }, jobs });
+  await apply(box, { services: { web: { command: 'exit 3' } }, jobs });
   await fetch(dev.routerUrl);
   expect((await fetch(`${dev.url}/metrics`)).status).toBe(401);
   const { token } = JSON.parse(readFileSync(join(dev.dataDir, 'admin.json'), 'utf8'));

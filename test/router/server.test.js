@@ -10,7 +10,7 @@ import { desireLrp, removeLrp, updateLrp } from '../../src/core/lrps/desired.js'
 import { evacuateRunning } from '../../src/core/lrps/evacuation.js';
 import { retireInstance, startInstance } from '../../src/core/lrps/instances.js';
 import { internalHost, routedUrl } from '../../src/core/routing/routers.js';
-import { Table } from '../../src/core/state/table.js';
+import { secrets } from '../../src/core/apps/secrets/secrets.js';
 import { create, routesFrom } from '../../src/model/index.js';
 import { Engine } from '../../src/server/engine/engine.js';
 import { Routers } from '../../src/server/routers/routers.js';
@@ -215,7 +215,7 @@ test('an LRP that gains a route brings its instances, and one that evacuates sta
 
 test('a router gets only the secrets that routes name and that are certificates, for as long as they do', async () => {
   const server = await serverOn();
-  const set = (key, value) => server.execute((state) => accept([new Table('secret').put(state, key, { value })]));
+  const set = (key, value) => server.execute((state) => accept([secrets.put(state, key, { value })]));
   await Promise.all([set('shop/cert', PEM), set('shop/password', 'hunter2'), set('shop/unused', PEM)]);
   const router = await server.router();
   const routes = ['cert', 'password'].map((name) => httpRoute(`${name}.test`, { tls: { app: 'shop', name } }));

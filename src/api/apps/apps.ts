@@ -34,6 +34,8 @@ export const applied = z.object({
   revision: z.int(),
   time: z.iso.datetime(),
   changes: z.array(change),
+  /** Why there is a new revision, if the manifest is not the reason. */
+  cause: z.string().optional(),
 });
 export type Applied = z.infer<typeof applied>;
 

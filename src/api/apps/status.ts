@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { problem } from '../problems.js';
 import { missed, run } from './runs.js';
 
 const time = z.iso.datetime();
@@ -53,6 +54,7 @@ const service = z.object({
   revision: z.int(),
   processGuid: z.string(),
   desired: z.int(),
+  /** Known to serve: not those on a cell without a link, nor those that a router cannot connect to. */
   healthy: z.int(),
   starting: z.int(),
   waiting: z.int(),
@@ -91,9 +93,12 @@ const schedule = z.object({
   missed: missed.optional(),
 });
 
+/** Begins the cause of a revision that the server makes by itself. */
+export const ADDRESS_CHANGE = 'the address of ';
+
 export const appStatus = z.object({
   name: z.string(),
-  /** `degraded` lacks instances. `failed` has no live revision, since its first deploy failed. */
+  /** `degraded` has a problem that keeps it from serving in full. `failed` has no live revision, since its first deploy failed. */
   state: z.enum(['healthy', 'deploying', 'degraded', 'failed', 'removing']),
   /** The live one. */
   revision: z.int().optional(),
@@ -102,5 +107,7 @@ export const appStatus = z.object({
   deploy: deploy.optional(),
   services: z.array(service),
   jobs: z.array(z.object({ name: z.string(), lastRun: run.optional(), schedule: schedule.optional() })),
+  /** The worst first. */
+  problems: z.array(problem),
 });
 export type AppStatus = z.infer<typeof appStatus>;

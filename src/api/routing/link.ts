@@ -1,5 +1,6 @@
 // What a router and its server say to each other. Each link starts with the whole table, so a broken one loses nothing.
 import * as z from 'zod';
+import { clockReading } from '../clock.js';
 import { featureNames } from '../features.js';
 import { readableRoutes } from './routes.js';
 
@@ -26,7 +27,10 @@ export type Endpoint = z.infer<typeof endpoint>;
 export const tableChanges = z.object({
   /** A process without routes is dropped, endpoints and all. A route of a kind from a later release is skipped. */
   processes: z.array(z.object({ guid: z.string(), routes: z.array(z.unknown()).transform(readableRoutes) })),
-  slots: z.array(z.object({ guid: z.string(), index: z.int(), endpoints: z.array(endpoint) })),
+  /** `probe` asks the router to try a connection to each new endpoint, before any traffic shows whether it can. */
+  slots: z.array(
+    z.object({ guid: z.string(), index: z.int(), endpoints: z.array(endpoint), probe: z.boolean().optional() }),
+  ),
   /** By APP/NAME. One without `pem` is dropped. */
   certificates: z.array(z.object({ key: z.string(), pem: z.string().optional() })),
 });
@@ -35,9 +39,32 @@ export type TableChanges = z.infer<typeof tableChanges>;
 export const toRouter = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('refused'), reason: z.string() }),
   /** A link's updates build a new table, which replaces the router's last one with the first that is `whole`. */
-  z.object({ kind: z.literal('update'), serial: z.int(), whole: z.boolean(), changes: tableChanges }),
+  z.object({
+    kind: z.literal('update'),
+    serial: z.int(),
+    whole: z.boolean(),
+    changes: tableChanges,
+    /** The server takes `condition` and `clock`. */
+    reports: z.boolean().optional(),
+  }),
 ]);
 export type ToRouter = z.infer<typeof toRouter>;
+
+const unreachable = z.object({
+  guid: z.string(),
+  index: z.int(),
+  id: z.string(),
+  address: z.string(),
+  cause: z.string(),
+});
+export type Unreachable = z.infer<typeof unreachable>;
+
+const unavailablePort = z.object({ kind: z.string(), port, address: z.string(), cause: z.string() });
+export type UnavailablePort = z.infer<typeof unavailablePort>;
+
+/** The instances that a router cannot connect to, and the ports of routes that it cannot listen on. */
+const routerCondition = z.object({ unreachable: z.array(unreachable), ports: z.array(unavailablePort) });
+export type RouterCondition = z.infer<typeof routerCondition>;
 
 export const fromRouter = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('hello'), version: z.int(), router: routerDescription }),
@@ -45,6 +72,8 @@ export const fromRouter = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('applied'), serial: z.int(), busy: z.array(z.string()) }),
   /** The last request at a busy instance has ended. */
   z.object({ kind: z.literal('idle'), id: z.string() }),
+  routerCondition.extend({ kind: z.literal('condition') }),
+  clockReading,
   /** The router has stopped serving. */
   z.object({ kind: z.literal('leaving') }),
 ]);

@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watchApp } from '../../api/apps/apps.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
+import type { Problem } from '../../api/problems.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
+import { describeProblem } from '../problems/print.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
 import { explainFailure } from './failure.js';
 import { watchPulls } from './pull-progress.js';
 import { reconnecting } from './reconnect.js';
-import { type Goal, judge, servicesOf } from './verdict.js';
+import { type Goal, judge, problemsOf, servicesOf } from './verdict.js';
 
 const SHOWN_ADDRESSES = 4;
 
@@ -17,7 +19,7 @@ function progressOf(service: ServiceStatus): string {
   return `${name}: ${describeProgress(service)}${placementError ? `: ${explainPlacement(placementError)}` : ''}`;
 }
 
-function printResult(services: ServiceStatus[]): void {
+function printResult(services: ServiceStatus[], problems: Problem[]): void {
   const width = Math.max(0, ...services.map(({ name }) => name.length));
   for (const service of services) {
     const direct = service.instances
@@ -26,8 +28,16 @@ function printResult(services: ServiceStatus[]): void {
     const more =
       direct.length > 0 && service.healthy > direct.length ? [`and ${service.healthy - direct.length} more`] : [];
     const urls = service.urls.length > 0 ? service.urls.map((url) => paint('cyan', url)) : [...direct, ...more];
-    print([`${paint('green', '✓')} ${service.name.padEnd(width)}`, describeCounts(service), ...urls].join('  '));
+    const isUnwell = problems.some(({ name, degrades }) => degrades && name === service.name);
+    print(
+      [
+        `${isUnwell ? paint('red', '!') : paint('green', '✓')} ${service.name.padEnd(width)}`,
+        describeCounts(service),
+        ...urls,
+      ].join('  '),
+    );
   }
+  for (const problem of problems) print(`\n${describeProblem(problem)}`);
 }
 
 async function watchUntilDecided(client: ApiClient, goal: Goal, show: (status: AppStatus) => void): Promise<AppStatus> {
@@ -75,5 +85,5 @@ export async function awaitHealthy(client: ApiClient, goal: Goal, heading?: stri
     progress.stop();
   });
   if (heading) print(heading);
-  printResult(servicesOf(status, goal));
+  printResult(servicesOf(status, goal), problemsOf(status, goal));
 }

@@ -2,13 +2,15 @@ import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
 import { formatBytes } from '../../api/format.js';
+import { listProblems } from '../../api/problems.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { listResources, type ResourceStatus } from '../../api/resources.js';
-import { ApiClient } from '../../client/api-client.js';
+import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
+import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
 import {
   colouredState,
@@ -17,11 +19,11 @@ import {
   describeProgress,
   describeTime,
   explainCrash,
-  explainPlacement,
 } from './explain.js';
 import { parseSubject } from './subject.js';
 
 const SHOWN_INSTANCES = 20;
+const SHOWN_PROBLEMS = 10;
 const RECENT_MS = 3_600_000;
 const WEEK_MS = 7 * 24 * RECENT_MS;
 
@@ -76,27 +78,23 @@ function jobRow({ name, lastRun, schedule }: AppStatus['jobs'][number]): string[
   return [name, schedule ? `${schedule.cron} (${schedule.timezone})` : '-', next, describeRun(lastRun)];
 }
 
-function problemsOf({ name: app, revisions, services, jobs }: AppStatus): string[] {
-  const last = revisions.at(-1);
-  const problems = last?.crash
-    ? [`Revision ${last.number} failed ${age(last.crash.time)} ago: ${explainCrash(app, last.crash)}`]
-    : [];
-  if (last?.reason) problems.push(`Revision ${last.number} failed: ${printable(last.reason)}`);
+/** What went wrong lately, and is no problem now. */
+function remarksOn({ name: app, services, jobs, problems = [] }: AppStatus): string[] {
+  const remarks: string[] = [];
   for (const { name, schedule: { missed } = {} } of jobs) {
     if (missed && Date.now() - Date.parse(missed.last) < WEEK_MS)
-      problems.push(`${app}/${name} ${describeMissed(missed)}, and caught up once`);
+      remarks.push(`${app}/${name} ${describeMissed(missed)}, and caught up once`);
   }
-  for (const { name, placementError, lastCrash, healthy, desired } of services) {
-    if (placementError) problems.push(`${app}/${name} cannot be placed: ${explainPlacement(placementError)}`);
-    if (lastCrash && (healthy < desired || Date.now() - Date.parse(lastCrash.time) < RECENT_MS)) {
-      problems.push(`${age(lastCrash.time)} ago, ${explainCrash(app, lastCrash)}`);
-    }
+  for (const { name, lastCrash } of services) {
+    const isListed = problems.some((problem) => problem.type === 'crashing' && problem.name === name);
+    if (lastCrash && !isListed && Date.now() - Date.parse(lastCrash.time) < RECENT_MS)
+      remarks.push(`${age(lastCrash.time)} ago, ${explainCrash(app, lastCrash)}`);
   }
-  return problems;
+  return remarks;
 }
 
 function printApp(status: AppStatus, usage: InstanceUsage[], resources: ResourceStatus[]): void {
-  const { name, state, revisions, services, jobs } = status;
+  const { name, state, revisions, services, jobs, problems = [] } = status;
   const active = revisions.filter((revision) => ['live', 'deploying'].includes(revision.state));
   const details = active.map(
     (revision) => `revision ${revision.number} is ${revision.state}, applied ${age(revision.createdAt)} ago`,
@@ -125,7 +123,18 @@ function printApp(status: AppStatus, usage: InstanceUsage[], resources: Resource
   }
   const steps = describeDeploy(status);
   if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));
-  for (const problem of problemsOf(status)) print(`\n${problem}`);
+  for (const text of [...problems.map(describeProblem), ...remarksOn(status)]) print(`\n${text}`);
+}
+
+async function printProblems(client: ApiClient): Promise<void> {
+  // A server of the first release has no list.
+  const { problems, total } = await client.call(listProblems, {}).catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 404) return { problems: [], total: 0 };
+    throw error;
+  });
+  if (total === 0) return;
+  print(['', ...problems.slice(0, SHOWN_PROBLEMS).map(problemHeadline)].join('\n'));
+  print(paint('dim', `skep problems shows ${total > SHOWN_PROBLEMS ? `all ${total}, with ` : ''}causes and remedies.`));
 }
 
 export async function status(target: Target, subject: string | undefined, { json }: { json?: boolean }): Promise<void> {
@@ -143,6 +152,7 @@ export async function status(target: Target, subject: string | undefined, { json
   }
   const { apps } = await client.call(listApps, {});
   if (json) return printJson(apps);
-  if (apps.length === 0) return print('There are no apps yet. Write a manifest with skep init, then run skep apply.');
-  process.stdout.write(formatTable(['APP', 'STATE', 'REVISION', 'SERVICES', 'JOBS'], apps.map(summaryRow)));
+  if (apps.length === 0) print('There are no apps yet. Write a manifest with skep init, then run skep apply.');
+  else process.stdout.write(formatTable(['APP', 'STATE', 'REVISION', 'SERVICES', 'JOBS'], apps.map(summaryRow)));
+  await printProblems(client);
 }

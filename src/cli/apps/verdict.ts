@@ -1,6 +1,8 @@
 // Whether a wait for a deploy or a scaling is over, judged from the app's status.
-import type { AppStatus, RevisionStatus, ServiceStatus } from '../../api/apps/status.js';
+import { ADDRESS_CHANGE, type AppStatus, type RevisionStatus, type ServiceStatus } from '../../api/apps/status.js';
+import type { Problem } from '../../api/problems.js';
 import { count } from '../output/words.js';
+import { describeProblem } from '../problems/print.js';
 import { explainCrash, explainPlacement } from './explain.js';
 
 /** Long enough for a cell to connect. */
@@ -9,6 +11,16 @@ const PLACEMENT_PATIENCE_MS = 4000;
 const STOP_PATIENCE_MS = 1000;
 /** For each step of an undo, and for a stopping instance to make room. */
 const STEP_PATIENCE_MS = 90_000;
+/** For a router to try an instance that has just started. */
+const PROBE_MS = 200;
+/** How long each of these problems gets to mend itself. A problem of the routers is only shown, since the deploy is done. */
+const PROBLEM_PATIENCE_MS: Partial<Record<string, number>> = {
+  // Until the cell counts as lost, and its instances are replaced.
+  'instances-unreachable': 15_000,
+  // Until a loop that has ended counts as ended.
+  crashing: 35_000,
+  'address-outdated': 35_000,
+};
 
 export interface Goal {
   app: string;
@@ -27,6 +39,26 @@ export interface Verdict {
 
 export function servicesOf(status: AppStatus, { service }: Goal): ServiceStatus[] {
   return status.services.filter(({ name }) => service === undefined || name === service);
+}
+
+/** Those of the goal's services, and of the app as a whole. A server of the first release sends none. */
+export function problemsOf({ problems = [] }: AppStatus, { service }: Goal): Problem[] {
+  return problems.filter(({ name }) => service === undefined || (name ?? service) === service);
+}
+
+/** The revision that the server has made of a live one by itself stands for it. */
+function followed({ revisions }: AppStatus, goal: Goal): Goal {
+  const [own, ...later] = revisions.filter(({ number }) => number >= (goal.revision ?? Infinity));
+  const wasLive = own?.state === 'live' || own?.state === 'replaced';
+  const isFollowed = wasLive && later.length > 0 && later.every(({ cause }) => cause?.startsWith(ADDRESS_CHANGE));
+  return isFollowed ? { ...goal, revision: later.at(-1)!.number } : goal;
+}
+
+function judgeProblems(problems: readonly Problem[], app: string): Verdict | undefined {
+  const lasting = problems.filter(({ type }) => type in PROBLEM_PATIENCE_MS);
+  if (lasting.length === 0) return undefined;
+  const afterMs = Math.max(...lasting.map(({ type }) => PROBLEM_PATIENCE_MS[type]!));
+  return { afterMs, failure: [`${app} is not healthy`, ...lasting.map(describeProblem)].join('\n') };
 }
 
 function judgeRevision(status: AppStatus, { app, revision: number, time }: Goal): Verdict | undefined {
@@ -77,20 +109,28 @@ function judgePlacement(status: AppStatus, lacking: ServiceStatus[]): Verdict | 
   return { afterMs, failure: describeUnplaced(status, unplaced) };
 }
 
-export function judge(status: AppStatus, goal: Goal): Verdict | undefined {
+export function judge(status: AppStatus, asked: Goal): Verdict | undefined {
+  const goal = followed(status, asked);
   const ending = judgeRevision(status, goal);
   if (ending) return ending;
   const services = servicesOf(status, goal);
-  const lacking = services.filter(({ healthy, desired }) => healthy < desired);
+  const problems = problemsOf(status, goal);
+  const isOnlyUnroutable = ({ name, starting, waiting, crashed }: ServiceStatus): boolean =>
+    starting + waiting + crashed === 0 &&
+    problems.some((one) => one.name === name && one.type === 'instances-unroutable');
+  const lacking = services.filter((service) => service.healthy < service.desired && !isOnlyUnroutable(service));
   // The server judges a deploy itself, and that may be what cures an old crash.
   if (goal.revision !== undefined && status.revision !== goal.revision) return judgePlacement(status, lacking);
   const crash = lacking.find(
     ({ lastCrash, crashed }) => lastCrash && (crashed > 0 || lastCrash.time >= goal.time),
   )?.lastCrash;
   if (crash) return { afterMs: 0, failure: explainCrash(goal.app, crash) };
-  if (lacking.length > 0) return judgePlacement(status, lacking);
+  const isStarting = lacking.some(({ starting }) => starting > 0);
+  const unwell = isStarting ? undefined : judgeProblems(problems, goal.app);
+  if (lacking.length > 0 || unwell) return judgePlacement(status, lacking) ?? unwell;
   // What a cell that is just reconnecting reports may change the picture.
   if (services.some(({ instances }) => instances.some(({ state }) => state === 'unreachable')))
     return { afterMs: PLACEMENT_PATIENCE_MS };
-  return { afterMs: services.some(({ stopping }) => stopping > 0) ? STOP_PATIENCE_MS : 0 };
+  if (services.some(({ stopping }) => stopping > 0)) return { afterMs: STOP_PATIENCE_MS };
+  return { afterMs: services.some(({ urls }) => urls.length > 0) ? PROBE_MS : 0 };
 }

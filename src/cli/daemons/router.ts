@@ -1,14 +1,11 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { hostname } from 'node:os';
-import { join } from 'node:path';
 import { type Address, formatAddress, isLoopbackHost } from '../../platform/addresses.js';
 import { systemClock } from '../../platform/clock.js';
-import { prepareDataFolder, replaceFileDurably } from '../../platform/files.js';
+import { prepareDataFolder } from '../../platform/files.js';
 import { createLogger } from '../../platform/logger.js';
 import { routerMetrics } from '../../router/metrics.js';
 import { type Router, startRouter } from '../../router/router.js';
 import { UsageError } from '../usage-error.js';
+import { nameKeptIn } from './kept-name.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster } from './membership.js';
@@ -19,16 +16,6 @@ export interface RouterFlags extends MembershipFlags {
   listen: Address;
   tlsListen?: Address;
   internalAddress?: string;
-}
-
-/** Made up at the first start, so that two routers on one machine differ and a restarted one is the same. */
-function nameKeptIn(dataFolder: string): string {
-  const path = join(dataFolder, 'name');
-  if (!existsSync(path)) {
-    const machine = hostname().replace(/[^\w-].*/, '');
-    replaceFileDurably(path, `${machine.slice(0, 40) || 'router'}-${randomBytes(3).toString('hex')}\n`);
-  }
-  return readFileSync(path, 'utf8').trim();
 }
 
 function refuseExposure({ listen, tlsListen, internalAddress }: RouterFlags): void {
@@ -47,7 +34,7 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
   const dataFolder = dataFolderOf(flags, 'router');
   prepareDataFolder(dataFolder, 0o700);
   const { listen, tlsListen, membersOnly } = flags;
-  const common = { name: nameKeptIn(dataFolder), dataFolder, logger: createLogger() };
+  const common = { name: nameKeptIn(dataFolder, 'router'), dataFolder, logger: createLogger() };
   let router: Router | undefined;
   try {
     const joining = { ...common, address: flags.internalAddress, flags, signal: stop.signal };

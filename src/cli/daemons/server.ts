@@ -7,6 +7,7 @@ import { type Security, startServer } from '../../server/server.js';
 import { UsageError } from '../usage-error.js';
 import { DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { DaemonFlags } from './flags.js';
+import { nameKeptIn } from './kept-name.js';
 import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { trustFrom, type TrustFlags } from './server-trust.js';
 import { reportToServiceManager } from './service-manager.js';
@@ -40,6 +41,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   const server = await startServer({
     store: await openStorage(dataFolder, flags),
     dataFolder,
+    name: nameKeptIn(dataFolder, 'server'),
     address: flags.listen,
     ...security,
     callbackTls: { ca: trust?.outsideCa, ...trust?.outsideCertificate },

@@ -38,7 +38,19 @@ function parseLimit({ limit, since }: EventsOptions): number {
   return Math.min(Number(limit), MAX_LIMIT);
 }
 
-function subjectOf({ app, name, revision, processGuid, index, taskGuid, cellId }: Event): string {
+function subjectOf({
+  app,
+  name,
+  revision,
+  processGuid,
+  index,
+  taskGuid,
+  cellId,
+  routerName,
+  serverName,
+}: Event): string {
+  if (routerName !== undefined) return `router ${routerName}`;
+  if (serverName !== undefined) return `server ${serverName}`;
   const work = name ? `${app}/${name}` : app;
   if (taskGuid !== undefined) return app ? `${work} (run ${taskGuid.slice(0, 8)})` : `task ${taskGuid}`;
   if (processGuid === undefined) return work ?? (cellId === undefined ? 'cluster' : `cell ${cellId}`);

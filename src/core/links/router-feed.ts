@@ -1,5 +1,6 @@
 import type { TableChanges, ToRouter } from '../../api/routing/link.js';
 import { type Route, secretKey } from '../../api/routing/routes.js';
+import { ownerOf } from '../apps/process-guids.js';
 import { certificateChangedBy, certificateOf } from '../apps/secrets/certificates.js';
 import type { Change, SlotChange } from '../decision.js';
 import { endpointsIn, routableIn, routesOfRecord } from '../routing/table.js';
@@ -72,7 +73,10 @@ export class Feed {
     this.#scan(state, changes);
     for (const [guid, indices] of this.#staleSlots) {
       if (!this.#told.has(guid)) continue;
-      for (const index of indices) changes.slots.push({ guid, index, endpoints: endpointsIn(state.slot(guid, index)) });
+      // A raw LRP gets no connection that Diego would not make.
+      const probe = ownerOf(guid) && { probe: true };
+      for (const index of indices)
+        changes.slots.push({ guid, index, endpoints: endpointsIn(state.slot(guid, index)), ...probe });
     }
     for (const key of this.#staleCertificates) {
       changes.certificates.push({ key, pem: this.#certificateUses.has(key) ? certificateOf(state, key) : undefined });

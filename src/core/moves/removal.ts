@@ -1,4 +1,5 @@
 import { cells, links } from '../cells/cells.js';
+import { forgetClock } from '../cells/clocks.js';
 import { accept, type Context, type Decision, refuse, together } from '../decision.js';
 import { revokeCell } from '../identity/identities.js';
 import { forgetNode } from '../nodes/edits.js';
@@ -19,6 +20,7 @@ export function removeCell(state: State, cellId: string, context: Context): Deci
   return together([
     accept([cells.put(state, cellId, undefined), ...homes]),
     forgetNode(state, cellId),
+    forgetClock(state, { cellId }),
     revokeCell(state, cellId, context),
   ]);
 }

@@ -1,12 +1,13 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { CellTile, Overview } from '../../api/overview.js';
 import { apps } from '../apps/records.js';
+import { listProblems } from '../problems/list.js';
 import type { State } from '../state/state.js';
 import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
-import { findProblems } from './problems.js';
 import { totalsOf } from './totals.js';
 
+const LISTED_PROBLEMS = 20;
 const MAX_CELLS_WITH_WORK = 36;
 const NAMES_PER_CELL = 6;
 
@@ -36,11 +37,13 @@ function tileOf({ id, zone, status, draining, used, capacity }: CellSummary): Ce
   };
 }
 
-export function overviewOf(state: State, nowNs: bigint): Overview {
+export function overviewOf(state: State): Overview {
+  const { problems, total } = listProblems(state, { limit: LISTED_PROBLEMS });
   const cells = summariseCells(state);
   const isSmall = cells.length <= MAX_CELLS_WITH_WORK;
   return {
-    ...findProblems(state, cells, nowNs),
+    problems,
+    problemCount: total,
     ...totalsOf(state),
     apps: apps.all(state).size,
     cells: cells.map((cell) => ({ ...tileOf(cell), work: isSmall ? workOn(state, cell.id) : undefined })),

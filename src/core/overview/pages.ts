@@ -10,6 +10,7 @@ import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { naturalKey, pageOf } from './paging.js';
 import { instanceRow, instanceStateOf, lrpRow, taskRow, taskStateOf } from './rows.js';
+import { unreachableByProcess } from './totals.js';
 
 function appRow(state: State, app: App): AppRow {
   const { name, revision, revisions, services, jobs, ...status } = statusOf(state, app, 0);
@@ -74,12 +75,13 @@ export function cellView(state: State, cellId: string, query: PageQuery): CellVi
 }
 
 export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
+  const unreachable = unreachableByProcess(state);
   return pageOf(
     {
       items: state.desired.values(),
       keyOf: ({ processGuid }) => processGuid,
       wordsOf: ({ processGuid, domain }) => [processGuid, domain],
-      rowOf: (desired) => lrpRow(state, desired),
+      rowOf: (desired) => lrpRow(state, desired, unreachable),
     },
     query,
   );

@@ -1,25 +1,16 @@
 // Records as the dashboard's tables show them: nothing here comes from an action or the environment.
-import type { InstanceCounts, LrpRow, Subject, TaskRow, WorkRow } from '../../api/overview.js';
+import type { LrpRow, Subject, TaskRow, WorkRow } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { ownerOf } from '../apps/process-guids.js';
 import { addressOf } from '../apps/views/status.js';
-import { cells, links } from '../cells/cells.js';
-import { withoutUrlCredentials } from '../identity/redaction.js';
+import { isCutOff } from '../cells/cut-off.js';
+import { shown } from '../identity/shown.js';
 import { type DesiredRecord, type InstanceRecord, PRESENCES, type TaskRecord } from '../state/records.js';
-import type { State, Tally } from '../state/state.js';
+import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
+import { countsOf, unreachableByProcess } from './totals.js';
 
-const MAX_TEXT = 1000;
 const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
-
-export function shown(text: string): string {
-  const safe = withoutUrlCredentials(text);
-  return safe.length > MAX_TEXT ? `${safe.slice(0, MAX_TEXT)}…` : safe;
-}
-
-function countsOf({ RUNNING, CLAIMED, UNCLAIMED, CRASHED }: Tally): InstanceCounts {
-  return { running: RUNNING, starting: CLAIMED, waiting: UNCLAIMED, crashed: CRASHED };
-}
 
 export function processSubject(processGuid: string): Subject & { processGuid: string } {
   const { app, name } = ownerOf(processGuid) ?? {};
@@ -34,7 +25,7 @@ export function instanceStateOf(state: State, copy: InstanceRecord): string {
   const presence = PRESENCES[copy.presence];
   if (copy.stopping) return 'stopping';
   if (presence !== 'ordinary') return presence;
-  const isUnreachable = copy.state === 'RUNNING' && cells.get(state, copy.cellId) && !links.get(state, copy.cellId);
+  const isUnreachable = copy.state === 'RUNNING' && isCutOff(state, copy.cellId);
   return isUnreachable ? 'unreachable' : STATES[copy.state];
 }
 
@@ -74,12 +65,16 @@ export function taskRow(task: TaskRecord): TaskRow {
   };
 }
 
-export function lrpRow(state: State, { processGuid, domain, instances, message }: DesiredRecord): LrpRow {
+export function lrpRow(
+  state: State,
+  { processGuid, domain, instances, message }: DesiredRecord,
+  unreachable = unreachableByProcess(state),
+): LrpRow {
   return {
     ...processSubject(processGuid),
     domain,
     desired: instances,
-    instances: countsOf(state.process(processGuid).tally),
+    instances: countsOf(state.process(processGuid).tally, unreachable.get(processGuid) ?? 0),
     memoryMb: message.memoryMb,
     diskMb: message.diskMb,
     rootfs: shown(message.rootFs),

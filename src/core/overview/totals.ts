@@ -1,20 +1,44 @@
 import type { InstanceCounts, Overview } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { cells, isReachable } from '../cells/cells.js';
+import { isCutOff } from '../cells/cut-off.js';
+import { type InstanceState, PRESENCES } from '../state/records.js';
 import type { State } from '../state/state.js';
 
 export type Totals = Pick<Overview, 'instances' | 'tasks' | 'capacity' | 'used'>;
 
 const RESOURCES = ['memoryMb', 'diskMb', 'containers'] as const;
 
-export function totalsOf(state: State): Totals {
-  const instances: InstanceCounts = { running: 0, starting: 0, waiting: 0, crashed: 0 };
-  for (const { tally } of state.processes.values()) {
-    instances.running += tally.RUNNING;
-    instances.starting += tally.CLAIMED;
-    instances.waiting += tally.UNCLAIMED;
-    instances.crashed += tally.CRASHED;
+/** How many running instances each LRP has on cells without a link. It looks at the work of those cells only. */
+export function unreachableByProcess(state: State): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const cellId of cells.all(state).keys()) {
+    if (!isCutOff(state, cellId)) continue;
+    for (const { processGuid, presence, state: phase } of state.ledger(cellId).instances) {
+      if (PRESENCES[presence] === 'ordinary' && phase === 'RUNNING')
+        counts.set(processGuid, (counts.get(processGuid) ?? 0) + 1);
+    }
   }
+  return counts;
+}
+
+export function countsOf(
+  { RUNNING, CLAIMED, UNCLAIMED, CRASHED }: Record<InstanceState, number>,
+  unreachable: number,
+): InstanceCounts {
+  return { running: RUNNING - unreachable, starting: CLAIMED, waiting: UNCLAIMED, crashed: CRASHED, unreachable };
+}
+
+export function totalsOf(state: State): Totals {
+  const all = { RUNNING: 0, CLAIMED: 0, UNCLAIMED: 0, CRASHED: 0 };
+  for (const { tally } of state.processes.values()) {
+    all.RUNNING += tally.RUNNING;
+    all.CLAIMED += tally.CLAIMED;
+    all.UNCLAIMED += tally.UNCLAIMED;
+    all.CRASHED += tally.CRASHED;
+  }
+  const unreachable = [...unreachableByProcess(state).values()].reduce((sum, count) => sum + count, 0);
+  const instances = countsOf(all, unreachable);
   const tasks = { pending: 0, running: 0 };
   for (const task of state.tasks.values()) {
     if (task.state === Task_State.Pending) tasks.pending++;

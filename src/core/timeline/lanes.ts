@@ -33,5 +33,5 @@ export function laneOfWork(level: Level, ofApp: boolean): Lane {
 
 export function laneOf({ type, level, app }: EventDraft): Lane {
   if (/^(instance|lrp|task|run)-/.test(type)) return laneOfWork(level, app !== undefined);
-  return type.startsWith('cell-') ? CELLS : DEPLOYS;
+  return /^(cell|router|server)-/.test(type) ? CELLS : DEPLOYS;
 }

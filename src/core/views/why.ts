@@ -1,10 +1,14 @@
 import { formatSpan } from '../../api/format.js';
 import type { Explanation } from '../../api/why.js';
+import type { Problem } from '../../api/problems.js';
 import { Task_State } from '../../model/schemas.js';
+import { apps } from '../apps/records.js';
 import { isMissing } from '../cells/cells.js';
+import { isCutOff } from '../cells/cut-off.js';
 import { restartAtNs } from '../convergence/back-off.js';
 import { isHeldBack } from '../hold/hold.js';
 import { obstaclesTo } from '../placement/explain.js';
+import { listProblems } from '../problems/list.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { MILLISECOND_NS, SECOND_NS } from '../time.js';
@@ -17,6 +21,7 @@ function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | un
   if (copy.cellId && isMissing(state, copy.cellId)) {
     return `its cell ${copy.cellId} is lost${copy.hasVolumes ? ', and it is not replaced because its volumes are there' : ''}`;
   }
+  if (isCutOff(state, copy.cellId)) return `its cell ${copy.cellId} is not connected, so it may or may not be running`;
   if (copy.notes?.cause) return `replaced because ${copy.notes.cause}`;
   if (copy.crashCount === 0) return undefined;
   const times = copy.crashCount === 1 ? 'once' : `${copy.crashCount} times`;
@@ -30,11 +35,13 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
   const { slots, tally } = state.process(desired.processGuid);
   const instances: Explanation['instances'] = [];
   let reason: string | undefined;
-  let originals = 0;
+  let [originals, unreachable] = [0, 0];
   for (const [index, { ordinary, evacuating }] of slots) {
     reason ||= ordinary?.placementError || undefined;
     const isStandingIn = evacuating?.state === 'RUNNING' && !evacuating.stopping && ordinary?.state !== 'RUNNING';
     if (isStandingIn) originals++;
+    const running = isStandingIn ? evacuating : ordinary;
+    if (running?.state === 'RUNNING' && isCutOff(state, running.cellId)) unreachable++;
     if (!ordinary || instances.length >= MAX_HISTORIES) continue;
     const standIn = isStandingIn ? `the original on ${evacuating.cellId} serves until this one runs` : undefined;
     const cause = [causeOf(state, ordinary, nowNs), standIn].filter(Boolean).join('; ');
@@ -46,7 +53,7 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     guid: desired.processGuid,
     revision: desired.policy?.owner?.revision,
     wanted: desired.instances,
-    running: tally.RUNNING + originals,
+    running: tally.RUNNING + originals - unreachable,
     waiting: tally.UNCLAIMED,
     reason,
     obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needs) : [],
@@ -84,4 +91,11 @@ export function explain(state: State, name: string, nowNs: bigint): Explanation[
     ...lrps.map((desired) => explainLrp(state, desired, nowNs)),
     ...tasks.slice(0, MAX_TASKS).map((task) => explainTask(state, task)),
   ];
+}
+
+/** The problems of the work of that name. */
+export function problemsNamed(state: State, name: string): Problem[] {
+  const [app = '', work] = name.split('/');
+  return listProblems(state, { ...(apps.get(state, app) ? { app, name: work } : { guid: name }), explained: false })
+    .problems;
 }

@@ -20,6 +20,8 @@ function Entry({ event, exact }: { event: Event; exact?: boolean }): JSX.Element
       <div>
         <p>
           <SubjectLink subject={event} index={index} />
+          {event.routerName && `router ${event.routerName}`}
+          {event.serverName && `server ${event.serverName}`}
           {isWork && event.count !== undefined && ':'} {event.type.startsWith('cluster-') && 'The cluster '}
           <Sentence text={message} />
           {isWork && cellId && !message.includes(cellId) && (

@@ -10,6 +10,8 @@ import type { Target } from '../../client/target.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
+import type { Reachability } from '../reachability.js';
+import type { Reporter } from '../reporter.js';
 import { Instances } from './instances.js';
 import { TableFile } from './table-file.js';
 import { RoutingTable } from './table.js';
@@ -19,6 +21,8 @@ export interface FollowerParts {
   readonly dataFolder: string;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly reachability: Reachability;
+  readonly reporter: Reporter;
   /** The table was replaced, or its routes have changed. */
   readonly rerouted: (table: RoutingTable) => void;
 }
@@ -27,7 +31,10 @@ export interface FollowerParts {
 export class Follower {
   table: RoutingTable | undefined;
 
-  readonly #instances = new Instances((id) => this.#link?.send({ kind: 'idle', id }));
+  readonly #instances = new Instances(
+    (id) => this.#link?.send({ kind: 'idle', id }),
+    (backend) => this.parts.reachability.check(backend),
+  );
   readonly #file: TableFile;
   readonly #stopped = new AbortController();
   #link: Link<FromRouter> | undefined;
@@ -82,6 +89,9 @@ export class Follower {
         if (message.kind === 'refused') return this.#complain(`the server refuses this router: ${message.reason}`);
         const { serial, whole, changes } = message;
         table.apply(changes);
+        for (const { guid, index, probe } of changes.slots)
+          if (probe) this.parts.reachability.probe(table.backendsIn(guid, index));
+        if (message.reports) this.parts.reporter.linked(link);
         const replaces = whole && this.table !== table;
         if (replaces) this.#replaceTable(table);
         if (replaces || (whole && changes.processes.length > 0)) this.parts.rerouted(table);
@@ -90,6 +100,7 @@ export class Follower {
       },
       closed: (reason) => {
         this.#link = undefined;
+        this.parts.reporter.unlinked();
         if (this.table !== table) table.discard();
         if (!this.#stopped.signal.aborted) this.#complain(`the link to the server closed: ${reason}`);
       },

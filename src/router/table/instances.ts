@@ -6,12 +6,25 @@ export class Backend {
   closeIdle: (() => void) | undefined;
   /** It could not be reached, so until then others are preferred. */
   avoidUntilMs = 0;
+  hasBeenProbed = false;
 
   constructor(
     readonly instance: Instance,
     readonly host: string,
     readonly port: number,
   ) {}
+}
+
+interface Hooks {
+  /** It is in no table, and its last use has ended. */
+  finished(instance: Instance): void;
+  /** A connection to it failed. */
+  doubted(backend: Backend): void;
+}
+
+interface SlotName {
+  readonly guid: string;
+  readonly index: number;
 }
 
 export class Instance {
@@ -23,7 +36,8 @@ export class Instance {
 
   constructor(
     readonly endpoint: Endpoint,
-    private readonly finished: (instance: Instance) => void,
+    readonly slot: SlotName,
+    readonly hooks: Hooks,
   ) {}
 
   backendFor(containerPort: number): Backend | undefined {
@@ -42,7 +56,7 @@ export class Instance {
   }
 
   endUse(): void {
-    if (--this.uses === 0 && this.listings === 0) this.finished(this);
+    if (--this.uses === 0 && this.listings === 0) this.hooks.finished(this);
   }
 
   closeIdleConnections(): void {
@@ -57,14 +71,20 @@ export class Instances {
   readonly #all = new Map<string, Instance>();
   readonly #busy = new Set<Instance>();
   readonly #unreported = new Set<Instance>();
+  readonly #hooks: Hooks;
 
   /** `idle` hears of each instance that was taken as busy, when it no longer is. */
-  constructor(private readonly idle: (id: string) => void) {}
+  constructor(
+    private readonly idle: (id: string) => void,
+    doubted: Hooks['doubted'] = () => {},
+  ) {
+    this.#hooks = { finished: (instance) => this.#finished(instance), doubted };
+  }
 
-  list(endpoint: Endpoint): Instance {
+  list(endpoint: Endpoint, slot: SlotName): Instance {
     const key = keyOf(endpoint);
     let instance = this.#all.get(key);
-    if (!instance) this.#all.set(key, (instance = new Instance(endpoint, this.#finished)));
+    if (!instance) this.#all.set(key, (instance = new Instance(endpoint, slot, this.#hooks)));
     instance.listings++;
     this.#settle(instance);
     return instance;
@@ -86,10 +106,10 @@ export class Instances {
     return ids;
   }
 
-  readonly #finished = (instance: Instance): void => {
+  #finished(instance: Instance): void {
     this.#all.delete(keyOf(instance.endpoint));
     this.#settle(instance);
-  };
+  }
 
   #settle(instance: Instance): void {
     if (this.#busy.delete(instance) && !this.#unreported.delete(instance)) this.idle(instance.endpoint.id);

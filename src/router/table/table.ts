@@ -1,6 +1,6 @@
 import type { Endpoint, TableChanges } from '../../api/routing/link.js';
 import { type Route, secretKey } from '../../api/routing/routes.js';
-import type { Instances } from './instances.js';
+import type { Backend, Instance, Instances } from './instances.js';
 import { Pool, type Process } from './pool.js';
 
 export interface Port {
@@ -70,12 +70,19 @@ export class RoutingTable {
     for (const { guid, routes } of processes) this.#setRoutes(guid, routes);
     for (const { guid, index, endpoints } of slots) {
       const process = this.#processes.get(guid);
-      if (process) this.#setSlot(process, index, endpoints);
+      if (process) this.#setSlot(process, { guid, index }, endpoints);
     }
     for (const { key, pem } of certificates) {
       if (pem === undefined) this.#certificates.delete(key);
       else this.#certificates.set(key, { key, pem });
     }
+  }
+
+  /** The ports of one index that its routes lead to. */
+  backendsIn(guid: string, index: number): Backend[] {
+    const { routes = [], slots } = this.#processes.get(guid) ?? {};
+    const instances = slots?.get(index) ?? [];
+    return instances.flatMap((instance) => routes.flatMap((route) => instance.backendFor(route.containerPort) ?? []));
   }
 
   /** What makes an empty table into this one. */
@@ -106,13 +113,14 @@ export class RoutingTable {
     process.routes = routes;
     process.pools = routes.map((route) => this.#joinPool(process, route));
     if (routes.length > 0) return void this.#processes.set(guid, process);
-    for (const index of process.slots.keys()) this.#setSlot(process, index, []);
+    for (const index of process.slots.keys()) this.#setSlot(process, { guid, index }, []);
     this.#processes.delete(guid);
   }
 
-  #setSlot({ slots, pools }: Process, index: number, endpoints: readonly Endpoint[]): void {
+  #setSlot({ slots, pools }: Process, slot: Instance['slot'], endpoints: readonly Endpoint[]): void {
+    const { index } = slot;
     const before = slots.get(index) ?? [];
-    const after = endpoints.map((endpoint) => this.instances.list(endpoint));
+    const after = endpoints.map((endpoint) => this.instances.list(endpoint, slot));
     if (after.length > 0) slots.set(index, after);
     else slots.delete(index);
     for (const instance of before) this.instances.unlist(instance);

@@ -13,7 +13,7 @@ import type { State } from '../../core/state/state.js';
 import { MILLISECOND_NS } from '../../core/time.js';
 import { summariseCells } from '../../core/views/cells.js';
 import { differences } from '../../core/views/hold.js';
-import { explain } from '../../core/views/why.js';
+import { explain, problemsNamed } from '../../core/views/why.js';
 import { nameOfProcess } from '../../core/work-names.js';
 import type { Engine } from '../engine/engine.js';
 import { serve } from '../http/endpoints.js';
@@ -82,7 +82,9 @@ export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
         answering({}, await engine.execute(by(identity.name, (state, context) => removeCell(state, cell, context)))),
       ),
     ),
-    serve(why, ({ name }) => engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs) }))),
+    serve(why, ({ name }) =>
+      engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs), problems: problemsNamed(state, name) })),
+    ),
     serve(getHold, () => engine.read(differences)),
     serve(resume, async (_, { identity }) => {
       const wasHeld = valueOf(

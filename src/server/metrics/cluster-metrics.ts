@@ -5,6 +5,7 @@ import { totalsOf } from '../../core/overview/totals.js';
 import type { State } from '../../core/state/state.js';
 import { summariseCells } from '../../core/views/cells.js';
 import { gauge, labelled } from '../../platform/metrics/exposition.js';
+import { jobMetrics, problemMetrics } from './problem-metrics.js';
 
 const MIB = 2 ** 20;
 
@@ -14,6 +15,11 @@ function serviceMetrics(state: State): string[] {
     services.map((service) => ({ labels: { app, service: service.name }, ...service })),
   );
   return [
+    gauge(
+      'app_healthy',
+      '1 if `skep status` calls the app healthy.',
+      statuses.map(({ name, state }) => [{ app: name }, Number(state === 'healthy')]),
+    ),
     gauge(
       'app_deploy_failed',
       "1 if the app's newest revision failed.",
@@ -50,5 +56,7 @@ export function clusterMetrics(state: State): string[] {
     ...both('disk_bytes', 'Disk', 'diskMb', MIB),
     ...both('containers', 'Container slots', 'containers', 1),
     ...serviceMetrics(state),
+    ...jobMetrics(state),
+    ...problemMetrics(state),
   ];
 }

@@ -23,7 +23,7 @@ function sharedOverview({ engine, clock }: ServerParts): () => Promise<api.Overv
     engine.assertServing();
     const startMs = clock.monotonicMs();
     if (last && startMs < staleAtMs) return last;
-    last = engine.read((state, { nowNs }) => overviewOf(state, nowNs));
+    last = engine.read(overviewOf);
     const costMs = clock.monotonicMs() - startMs;
     staleAtMs = costMs < CHEAP_MS ? 0 : startMs + Math.min(costMs * REUSE_FACTOR, LONGEST_REUSE_MS);
     return last;

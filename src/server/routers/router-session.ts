@@ -45,7 +45,7 @@ export class RouterSession {
     this.#cancelDeadline = clock.after(CONFIRM_WITHIN_MS, () => this.link.close('the router confirms no update'));
     engine
       .read((state) => this.feed.nextUpdate(state))
-      .then((update) => this.link.send(update))
+      .then((update) => this.link.send({ ...update, reports: true }))
       .catch((error: unknown) => this.link.close(messageOf(error)));
   }
 }

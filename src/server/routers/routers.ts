@@ -1,12 +1,14 @@
 import {
   fromRouter,
+  type FromRouter,
   ROUTER_LINK_PATH,
   ROUTER_LINK_VERSION,
   type RouterDescription,
   type ToRouter,
 } from '../../api/routing/link.js';
+import { noteClock } from '../../core/cells/clocks.js';
 import type { Change } from '../../core/decision.js';
-import { markRouter, registerRouter, routers } from '../../core/routing/routers.js';
+import { markRouter, noteRouter, registerRouter, routers } from '../../core/routing/routers.js';
 import { routesOfRecord } from '../../core/routing/table.js';
 import { copiesIn } from '../../core/state/records.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
@@ -18,15 +20,17 @@ import { linkRoute } from '../http/link-route.js';
 import type { Identity, Route, UpgradeRoute } from '../http/route.js';
 import { HeldStops } from './held-stops.js';
 import { RouterSession } from './router-session.js';
+import { routerRoutes } from './routes.js';
 
 /** How long a router without a link is expected back, and taken to be serving from its last table. */
 const RETURN_MS = 10_000;
 /** The ending that `TaskRecord.containerId` gives. An instance's id is a UUID. */
 const TASK_CONTAINER = /\.\d+\.\d+$/;
+const KNOWN_KINDS = new Set<unknown>(fromRouter.options.map(({ shape }) => shape.kind.value));
 
 /** The server's end of every router's link. */
 export class Routers {
-  readonly routes: readonly Route[] = [];
+  readonly routes: readonly Route[];
   readonly upgrades: readonly UpgradeRoute[];
 
   readonly #links = new Set<Link<ToRouter>>();
@@ -45,6 +49,7 @@ export class Routers {
       committed: (applied) => this.#committed(applied),
       interrupted: () => this.#interrupted(),
     });
+    this.routes = routerRoutes(parts.engine);
     this.upgrades = [linkRoute({ path: ROUTER_LINK_PATH, roles: ['router'] }, this, parts)];
   }
 
@@ -68,16 +73,13 @@ export class Routers {
           const versions = `the router speaks link version ${String(version)} and the server ${ROUTER_LINK_VERSION}`;
           return refuse(link, `${versions}: upgrade the older one`);
         }
+        // A newer router may send kinds that this server can do without.
+        if (session && !KNOWN_KINDS.has(kind)) return;
         const message = fromRouter.parse(raw);
         if (message.kind === 'hello' && !session) session = this.#greet(link, identity, message.router);
         else if (message.kind === 'hello' || !session) throw new Error('a hello comes first, and once');
-        else if (message.kind === 'applied') {
-          session.applied(message);
-          this.#stops.review();
-        } else if (message.kind === 'idle') {
-          session.feed.idle(message.id);
-          this.#stops.review([message.id]);
-        } else {
+        else if (message.kind !== 'leaving') this.#hear(session, message);
+        else {
           leaving = true;
           link.close('the router has stopped');
         }
@@ -88,6 +90,22 @@ export class Routers {
       },
     });
     this.#links.add(link);
+  }
+
+  #hear(session: RouterSession, message: Exclude<FromRouter, { kind: 'hello' | 'leaving' }>): void {
+    const [{ engine }, { name }] = [this.parts, session];
+    switch (message.kind) {
+      case 'applied':
+        session.applied(message);
+        return this.#stops.review();
+      case 'idle':
+        session.feed.idle(message.id);
+        return this.#stops.review([message.id]);
+      case 'condition':
+        return engine.submit((state) => noteRouter(state, name, message));
+      case 'clock':
+        return engine.submit((state, context) => noteClock(state, { routerName: name }, message.nowMs, context));
+    }
   }
 
   #greet(link: Link<ToRouter>, identity: Identity, router: RouterDescription): RouterSession | undefined {
@@ -113,7 +131,8 @@ export class Routers {
     logger.info({ router: name, reason }, 'router disconnected');
     if (!engine.isServing) return;
     this.#expect(name, !leaving);
-    if (leaving) engine.submit((state) => markRouter(state, name, 'left'));
+    engine.submit((state) => noteRouter(state, name, undefined));
+    if (leaving) engine.submit((state, context) => markRouter(state, name, 'left', context));
     this.#stops.review();
   }
 
@@ -128,7 +147,7 @@ export class Routers {
     const cancel = clock.after(RETURN_MS, () => {
       this.#expected.delete(name);
       if (serving) logger.warn({ router: name }, 'router lost');
-      engine.submit((state) => markRouter(state, name, 'lost'));
+      engine.submit((state, context) => markRouter(state, name, 'lost', context));
       this.#stops.review();
     });
     this.#expected.set(name, { serving, cancel });

@@ -8,6 +8,7 @@ import { isoTime } from '../../time.js';
 import { artifacts, artifactsOf } from '../artifacts.js';
 import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf } from '../records.js';
 import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
+import { movesIn } from '../values/given-addresses.js';
 import { beginDeploy } from './begin.js';
 import { differenceFromLive } from './difference.js';
 import { resized } from './instances.js';
@@ -61,6 +62,8 @@ export function applyManifest(
   const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
+  const cause = movesIn(state, app);
+  if (cause !== undefined) return beginDeploy(state, app, { ...request, by, cause }, context);
   if (isPreparing(app) || needsPreparing(state, app, request)) {
     // The manifest is unchanged: this deploy exists only to bring the app's resources up to date.
     const jobs = (app.deploy?.jobs ?? 'if-changed') === 'if-changed' ? 'if-changed' : 'run';

@@ -19,6 +19,7 @@ import { routeConflicts } from '../routes.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
 import { certificatesIn, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
 import { withPorts } from '../values/addresses.js';
+import { hasOldAddress } from '../values/given-addresses.js';
 import { pinAll, valuesUsedBy } from '../values/values.js';
 import { differenceFromLive } from './difference.js';
 import { resized } from './instances.js';
@@ -58,6 +59,7 @@ function lrpsFor(state: State, app: PreparingApp, content: Revision, values: Val
     const fits = (lrp: ServiceLrp): boolean =>
       lrp.service === name &&
       lrp.role !== 'outgoing' &&
+      !hasOldAddress(state, lrp) &&
       same(serviceOf(state, app, lrp).spec, spec) &&
       same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
     const lrp = app.deploy.restarts.includes(name) ? undefined : app.lrps.findLast(fits);
@@ -131,7 +133,7 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
   if (typeof next === 'string') return refuse('InvalidRequest', next);
   const saved = saveApp(state, next.app, context, { content, values: next.values });
   return answering(
-    { app: before.name, revision: number, time, changes },
+    { app: before.name, revision: number, time, changes, cause },
     together([saved, beginPreparing(state, before, request, context)]),
   );
 }

@@ -14,7 +14,7 @@ import type { ValueSource } from './source.js';
 const FIRST_PORT = 20_000;
 const PORTS = 10_000;
 /** As a pinned host. Any other is the id of the volume whose cell is meant. */
-const ROUTER = 'router';
+export const ROUTER = 'router';
 
 export function portOf(app: App, service: string, on: PrivatePort['on']): number | undefined {
   return app.ports.find((port) => port.service === service && port.on === on)?.port;

@@ -1,5 +1,8 @@
 import type { AppStatus, InstanceStatus, ServiceStatus } from '../../../api/apps/status.js';
+import type { Problem } from '../../../api/problems.js';
 import { links } from '../../cells/cells.js';
+import { problemsOf } from '../../open-problems.js';
+import { healthyIn } from '../../routing/reach.js';
 import { routedUrl } from '../../routing/routers.js';
 import { routesOfRecord } from '../../routing/table.js';
 import { copiesIn, type InstanceRecord } from '../../state/records.js';
@@ -55,11 +58,11 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     revision: newest.revision,
     processGuid,
     desired,
-    healthy: Math.min(desired, tally.routable),
+    healthy: Math.min(desired, healthyIn(state, processGuid)),
     starting: Math.min(desired, tally.CLAIMED),
     waiting: tally.UNCLAIMED,
     crashed: tally.CRASHED,
-    previous: lrps.slice(1).reduce((sum, lrp) => sum + state.process(lrp.processGuid).tally.routable, 0),
+    previous: lrps.slice(1).reduce((sum, lrp) => sum + healthyIn(state, lrp.processGuid), 0),
     rollout: rolloutOf(state, app, lrps),
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
     urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
@@ -80,11 +83,13 @@ function servicesOf(state: State, app: App, limit: number): ServiceStatus[] {
   return [...byService.keys()].sort().map((name) => serviceStatus(state, app, byService.get(name)!, limit));
 }
 
-function stateOf(app: App, services: readonly ServiceStatus[]): AppStatus['state'] {
+function stateOf(app: App, services: readonly ServiceStatus[], problems: readonly Problem[]): AppStatus['state'] {
   if (app.revisions.length === 0) return 'removing';
   if (revisionIn(app, 'deploying')) return 'deploying';
   if (!revisionIn(app, 'live')) return 'failed';
-  return services.every(({ healthy, desired }) => healthy === desired) ? 'healthy' : 'degraded';
+  // The counts too, since the list follows a change only when that is committed.
+  const isWhole = services.every(({ healthy, desired }) => healthy === desired);
+  return isWhole && !problems.some(({ degrades }) => degrades) ? 'healthy' : 'degraded';
 }
 
 function scheduleOf(state: State, app: App, job: string): AppStatus['jobs'][number]['schedule'] {
@@ -116,14 +121,16 @@ export function statusOf(state: State, app: App, limit: number): AppStatus {
       schedule: scheduleOf(state, app, name),
     };
   });
+  const problems = problemsOf(state, app.name);
   const revision = revisionIn(app, 'live')?.number;
   return {
     name: app.name,
-    state: stateOf(app, services),
+    state: stateOf(app, services, problems),
     revision,
     revisions: [...app.revisions],
     deploy: deployStatusOf(state, app),
     services,
     jobs,
+    problems,
   };
 }

@@ -3,6 +3,7 @@ import type { AppStatus } from '../../../api/apps/status.js';
 import { linkTo } from '../../navigation.js';
 import { Ago, Badge, Empty, Heading, Pending } from '../../parts/basics.js';
 import { RecentEvents } from '../../parts/events.js';
+import { Problems } from '../../parts/problems.js';
 import { useLive } from '../../server/use-live.js';
 import { LogsTab } from '../logs/logs.js';
 import { Timeline } from '../timeline.js';
@@ -18,6 +19,7 @@ function Status({ app }: { app: AppStatus }): JSX.Element {
   return (
     <div class="columns">
       <div class="stack">
+        <Problems problems={app.problems} isBrief />
         <DeployNotice app={app} />
         {app.services.map((service) => (
           <Service key={service.name} app={app} service={service} />

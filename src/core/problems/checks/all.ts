@@ -1,0 +1,30 @@
+import type { MakeCheck } from '../check.js';
+import { addressCheck, deployCheck, jobCheck, resourceCheck } from './apps.js';
+import { cellCheck, drainCheck } from './cells.js';
+import { serverCertificateCheck } from './certificates.js';
+import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
+import { instanceCheck } from './instances.js';
+import { deliveryCheck, setAsideCheck } from './own.js';
+import { unplacedInstanceCheck, unplacedTaskCheck } from './placement.js';
+import { routeCheck } from './routes.js';
+
+/** Every source of problems, each under a name of one word. docs/problems.md lists what they find. */
+export const CHECKS: Readonly<Record<string, MakeCheck>> = {
+  address: addressCheck,
+  cell: cellCheck,
+  clock: clockCheck,
+  delivery: deliveryCheck,
+  deploy: deployCheck,
+  drain: drainCheck,
+  hold: holdCheck,
+  instances: instanceCheck,
+  job: jobCheck,
+  resource: resourceCheck,
+  router: routerCheck,
+  routes: routeCheck,
+  server: serverCheck,
+  'server-certificate': serverCertificateCheck,
+  'set-aside': setAsideCheck,
+  'unplaced-instances': unplacedInstanceCheck,
+  'unplaced-tasks': unplacedTaskCheck,
+};

@@ -1,0 +1,49 @@
+import type { FromRouter, RouterCondition } from '../api/routing/link.js';
+import { reportClock } from '../client/report-clock.js';
+import type { CancelTimer, Clock } from '../platform/clock.js';
+import type { Link } from '../platform/link/link.js';
+
+/** The first change is told at once, and later ones together after this long. */
+const PAUSE_MS = 250;
+/** Of each list in one report. */
+const MAX_REPORTED = 10_000;
+
+/** Tells the server what is wrong at this router. Each report replaces the one before. */
+export class Reporter {
+  #link: Link<FromRouter> | undefined;
+  #stopClock: CancelTimer | undefined;
+  #cancelPause: CancelTimer | undefined;
+  #isDue = false;
+
+  constructor(private readonly parts: { clock: Clock; condition: () => RouterCondition }) {}
+
+  /** Only for a server that has asked for reports: the first release ends a link over a message that it does not know. */
+  linked(link: Link<FromRouter>): void {
+    if (this.#link === link) return;
+    this.#link = link;
+    this.#stopClock = reportClock(link, this.parts.clock);
+    this.changed();
+  }
+
+  unlinked(): void {
+    this.#stopClock?.();
+    this.#cancelPause?.();
+    this.#link = this.#cancelPause = undefined;
+  }
+
+  changed(): void {
+    this.#isDue = true;
+    if (!this.#link || this.#cancelPause) return;
+    this.#isDue = false;
+    const { unreachable, ports } = this.parts.condition();
+    this.#link.send({
+      kind: 'condition',
+      unreachable: unreachable.slice(0, MAX_REPORTED),
+      ports: ports.slice(0, MAX_REPORTED),
+    });
+    this.#cancelPause = this.parts.clock.after(PAUSE_MS, () => {
+      this.#cancelPause = undefined;
+      if (this.#isDue) this.changed();
+    });
+  }
+}
