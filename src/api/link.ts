@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { diskSpace } from './disk.js';
 import { featureNames } from './features.js';
+import { takenPorts } from './private-ports.js';
 
 export const CELL_LINK_PATH = '/api/v1/link/cell';
 /** Raised when a cell one release older could no longer be understood. Added optional fields and kinds need no raise. */
@@ -37,6 +38,7 @@ const cellCondition = z.object({
   disk: diskSpace.optional(),
   /** Why it cannot create work, such as `its disk is full`. It gets none for as long as it says so. */
   fault: z.string().max(10_000).optional(),
+  takenPorts: takenPorts.optional(),
 });
 export type CellCondition = z.infer<typeof cellCondition>;
 
@@ -99,7 +101,7 @@ export const fromCell = z.discriminatedUnion('kind', [
     mark: z.string().max(255).optional(),
     condition: cellCondition.optional(),
   }),
-  /** Its fault has changed, or its free space has by enough to tell. Sent before the report of work that the fault ended. */
+  /** Something in it has changed, its free space by enough to tell. Sent before the report of work that the fault ended. */
   z.object({ kind: z.literal('condition'), condition: cellCondition }),
   /** A container became running or completed, or its `routable` changed. A task's `running` need not be reported. */
   z.object({ kind: z.literal('report'), report }),

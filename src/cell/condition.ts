@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { diskLevel, hasMoved } from '../api/disk.js';
 import type { CellCondition } from '../api/link.js';
+import { watchTakenPorts } from '../client/watch-ports.js';
 import { type Clock, every } from '../platform/clock.js';
 import { diskSpaceOf, isDiskFullError } from '../platform/disk-space.js';
 import { causeOf, codeOf } from '../platform/errors.js';
@@ -23,7 +24,7 @@ export function faultBehind(error: unknown): string | undefined {
   return error instanceof Error ? faultBehind(error.cause) : undefined;
 }
 
-/** Watches the cell's disk, and knows whether the cell can create work. */
+/** Watches the cell's disk and its machine's ports, and knows whether the cell can create work. */
 export class Condition {
   #current: CellCondition = {};
   #failure: { fault: string; atMs: number; restMs: number } | undefined;
@@ -32,6 +33,10 @@ export class Condition {
   constructor(private readonly parts: { folder: string; clock: Clock; logger: Logger; makeRoom(): void }) {
     this.#look();
     every(parts.clock, LOOK_MS, () => this.#look());
+    watchTakenPorts(parts.clock, (takenPorts) => {
+      this.#current = { ...this.#current, takenPorts };
+      this.#changed();
+    });
   }
 
   get current(): CellCondition {
@@ -86,7 +91,7 @@ export class Condition {
     if (fault === undefined && before.fault !== undefined) this.parts.logger.info({}, 'this cell takes work again');
     else if (fault !== before.fault) this.parts.logger.warn({}, `this cell takes no new work: ${fault}`);
     if (fault !== undefined && before.fault === undefined) this.parts.makeRoom();
-    this.#current = { disk, fault };
+    this.#current = { ...before, disk, fault };
     this.#changed();
   }
 }

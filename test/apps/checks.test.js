@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { explainRefusal } from '../../src/cell/health/listening.js';
 import { probeFor } from '../../src/cell/health/probes.js';
 import { systemClock } from '../../src/platform/clock.js';
 
@@ -61,4 +62,27 @@ test("a redirect to the public address is followed against the instance, and a r
 test('the first request names health.host, which counts as a host of the app', async () => {
   const { asked } = await check(['https://inner.localhost/in', 200], { first: 'inner.localhost', routed: [] });
   expect(asked).toEqual(['https://inner.localhost/up', 'https://inner.localhost/in']);
+});
+
+test.each([
+  { found: [], want: undefined },
+  { found: [['0.0.0.0', 80]], want: undefined },
+  {
+    found: [
+      ['127.0.0.1', 80],
+      ['0.0.0.0', 9229],
+    ],
+    want: 'It listens on 127.0.0.1:80, not on 10.213.0.2:80. Have it listen on 0.0.0.0.',
+  },
+  {
+    found: [['::', 3000]],
+    want: 'It listens on [::]:3000, not on 10.213.0.2:80. Have it listen on $PORT, or set "port" to the one that it uses.',
+  },
+  {
+    found: [['::1', 3000]],
+    want: 'It listens on [::1]:3000, not on 10.213.0.2:80. Have it listen on 0.0.0.0 and $PORT.',
+  },
+])('a container that listens on $found', ({ found, want }) => {
+  const listeners = found.map(([host, port]) => ({ host, port }));
+  expect(explainRefusal(listeners, { host: '10.213.0.2', port: 80 }, 80)).toBe(want);
 });

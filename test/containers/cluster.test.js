@@ -41,6 +41,20 @@ isolated(import.meta, () => {
   });
   afterAll(() => registry.stop());
 
+  test('a container that listens only on loopback is told so', async () => {
+    const box = sandbox();
+    await box.dev(...inBusyboxCell);
+    const web = {
+      image,
+      user: 'root',
+      command: 'exec httpd -f -p 127.0.0.1:80',
+      port: 80,
+      health: { start_timeout: '3s' },
+    };
+    const { stderr } = await apply(box, { services: { web } });
+    expect(stderr).toMatch(/refused. It listens on 127.0.0.1:80, not on [\d.]+:80. Have it listen on 0.0.0.0/);
+  });
+
   test('a cell without runc says so once, and why names the cause', async () => {
     const box = sandbox();
     const dev = await box.dev('--runc', '/no/runc', '--stack', `busybox=${root}`);

@@ -38,3 +38,6 @@ export const readLogs = endpoint({
   output: logLine,
   responds: 'lines',
 });
+
+/** Begins the line in which a cell says that a starting instance listens at the wrong address. */
+export const LISTENS_ELSEWHERE = 'It listens on';

@@ -7,6 +7,7 @@ import type { Probe } from './probes.js';
 const DIEGO_STARTUP_PAUSE_MS = 2000;
 const FIRST_PAUSE_MS = 10;
 const PAUSE_GROWTH = 1.5;
+const HINT_PAUSES = { firstMs: 2000, longestMs: 30_000 };
 
 export interface HealthRules {
   clock: Clock;
@@ -48,7 +49,7 @@ export function healthStep(health: Health): Step {
     ready();
     const fault = await untilOneFails(health.probes, health, signal);
     if (fault === undefined) return cancelled();
-    const detail = health.kind === 'checks' ? `Liveness check unsuccessful: ${fault}` : fault;
+    const detail = await explained(health, health.kind === 'checks' ? `Liveness check unsuccessful: ${fault}` : fault);
     health.say(detail);
     health.say('Container became unhealthy');
     await health.becameUnhealthy(signal);
@@ -86,15 +87,38 @@ function startUp(health: Health, signal: AbortSignal): Promise<string | undefine
     const cancelTimer = cutsIn ? clock.after(leftMs, () => limit.abort()) : undefined;
     const mayRetry = (): boolean => cutsIn || startTimeoutMs === 0 || spentMs() < startTimeoutMs;
     if (kind === 'monitor' && health.startupIntervalMs === 0) await pause(clock, DIEGO_STARTUP_PAUSE_MS, limit.signal);
+    void sayHints(health, limit.signal);
     const ends = await Promise.all(health.probes.map((probe) => untilPassed(probe, health, limit.signal, mayRetry)));
     cancelTimer?.();
+    limit.abort();
 
     const end = ends.find((end) => end !== undefined);
-    if (!end) return undefined;
+    if (!end || signal.aborted) return undefined;
     const waited = `Timed out after ${formatDuration(startTimeoutMs)} (${end.attempts} attempts)`;
     const detail = kind === 'checks' ? `${waited} waiting for startup check to succeed: ${end.fault}` : end.fault;
-    return `Instance never healthy after ${formatDuration(Math.round(spentMs()))}: ${detail}`;
+    return explained(health, `Instance never healthy after ${formatDuration(Math.round(spentMs()))}: ${detail}`);
   });
+}
+
+async function hintFrom({ probes }: Health): Promise<string | undefined> {
+  const hints = await Promise.all(probes.map(async (probe) => probe.explain?.().catch(() => undefined)));
+  return hints.find((hint) => hint !== undefined);
+}
+
+async function explained(health: Health, fault: string): Promise<string> {
+  const hint = await hintFrom(health);
+  return hint === undefined ? fault : `${fault}. ${hint}`;
+}
+
+/** So that nobody has to sit out the start timeout to learn what is wrong. */
+async function sayHints(health: Health, signal: AbortSignal): Promise<void> {
+  if (!health.probes.some((probe) => 'explain' in probe)) return;
+  let said: string | undefined;
+  for (let pauseMs = HINT_PAUSES.firstMs; await pause(health.clock, pauseMs, signal);) {
+    const hint = await hintFrom(health);
+    if (hint !== undefined && hint !== said && !signal.aborted) health.say((said = hint));
+    pauseMs = Math.min(2 * pauseMs, HINT_PAUSES.longestMs);
+  }
 }
 
 /** Resolves to undefined for a pass, or to the last fault if it had to give up. */

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { withoutUrlCredentials } from '../../api/url-secrets.js';
 import type { Message } from '../../model/messages.js';
 import { faultBehind } from '../condition.js';
 import { actionStep } from '../steps/action-step.js';
@@ -32,6 +33,8 @@ export function monitorProbe(
     });
     const { failure } = await step(signal, () => {});
     if (failure && cellFault !== undefined) return { because: `the cell could not run the check: ${cellFault}` };
+    // Programs such as wget repeat the URL that they were given, which a reader may not see.
+    printed = withoutUrlCredentials(printed);
     const isFirst = printed !== logged;
     if (quiet && failure && isFirst && printed.trim())
       context.log.say(source, `Health check failed: ${printed.trim()}`);

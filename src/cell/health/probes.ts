@@ -1,11 +1,14 @@
 import { connect } from 'node:net';
+import { withoutQuery } from '../../api/url-secrets.js';
 import type { Message } from '../../model/messages.js';
+import { formatAddress } from '../../platform/addresses.js';
 import type { Clock } from '../../platform/clock.js';
-import { causeOf } from '../../platform/errors.js';
+import { causeOf, codeOf } from '../../platform/errors.js';
 import type { Sandbox } from '../runtime/runtime.js';
 import { get, parseUrl } from '../transfer/http.js';
 import { nested, onAbort } from '../waiting.js';
 import { type AppHosts, askInstance, isPass } from './app-check.js';
+import { explainRefusal } from './listening.js';
 
 const DEFAULT_TIMEOUT_MS = 1000;
 const DEFAULT_INTERVAL_MS = 30_000;
@@ -21,6 +24,8 @@ export interface Probe {
   run(signal: AbortSignal): Promise<string | NotRun | undefined>;
   /** The pause between runs once it has passed. */
   intervalMs: number;
+  /** A sentence on why it fails just now, if the cell can tell more than the fault does. */
+  explain?(): Promise<string | undefined>;
 }
 
 type Attempt = (signal: AbortSignal) => Promise<void>;
@@ -35,10 +40,10 @@ export function probeFor(
   const { port: containerPort = 0, intervalMs } = httpCheck ?? tcpCheck ?? {};
   const timeoutMs = Number(httpCheck?.requestTimeoutMs ?? tcpCheck?.connectTimeoutMs ?? 0) || DEFAULT_TIMEOUT_MS;
   const { host, port } = sandbox.locate(containerPort);
-  const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const address = formatAddress({ host, port });
   const path = httpCheck?.path.startsWith('/') ? httpCheck.path : `/${httpCheck?.path ?? ''}`;
   const [what, attempt] = httpCheck
-    ? [`HTTP request to '${path}' on port ${port}`, httpAttempt(`http://${address}${path}`, clock, app)]
+    ? [`HTTP request to '${withoutQuery(path)}' on port ${port}`, httpAttempt(`http://${address}${path}`, clock, app)]
     : [`TCP connection to ${address}`, tcpAttempt(host, port)];
 
   const run: Probe['run'] = (signal) =>
@@ -56,7 +61,12 @@ export function probeFor(
         cancelTimer();
       }
     });
-  return { run, intervalMs: Number(intervalMs ?? 0) || DEFAULT_INTERVAL_MS };
+  const explain = async (): Promise<string | undefined> => {
+    const hint = explainRefusal(await sandbox.listeners(), { host, port }, containerPort);
+    // Only a connection shows whether a socket on `::` takes IPv4 too.
+    return hint && (await isRefused(host, port, clock)) ? hint : undefined;
+  };
+  return { run, intervalMs: Number(intervalMs ?? 0) || DEFAULT_INTERVAL_MS, ...(app && { explain }) };
 }
 
 function tcpAttempt(host: string, port: number): Attempt {
@@ -68,6 +78,17 @@ function tcpAttempt(host: string, port: number): Attempt {
       }).on('error', reject);
       onAbort(signal, () => socket.destroy(new Error('cancelled')));
     });
+}
+
+function isRefused(host: string, port: number, clock: Clock): Promise<boolean> {
+  const limit = new AbortController();
+  const attempt = tcpAttempt(host, port);
+  return attempt(limit.signal)
+    .then(
+      () => false,
+      (error: unknown) => codeOf(error) === 'ECONNREFUSED',
+    )
+    .finally(clock.after(DEFAULT_TIMEOUT_MS, () => limit.abort()));
 }
 
 function httpAttempt(url: string, clock: Clock, app: AppHosts | undefined): Attempt {

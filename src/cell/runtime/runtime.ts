@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import type { ImageAnswer, ImageRequest } from '../../api/images.js';
 import type { InstanceNetwork } from '../../api/link.js';
 import type { Message } from '../../model/messages.js';
+import type { Address } from '../../platform/addresses.js';
 import type { ImageSettings } from './image-settings.js';
 
 export interface Runtime {
@@ -69,6 +70,8 @@ export interface Sandbox {
   readonly image?: ImageSettings;
   /** Where the cell reaches a container port. */
   locate(containerPort: number): { host: string; port: number };
+  /** The TCP addresses on which its processes listen, as they see them. */
+  listeners(): Promise<Address[]>;
   hasProcess(name: string): boolean;
   /** Starts the process, or attaches to it if one of that name was ever started, even by an earlier run of the cell. */
   start(spec: ProcessSpec): Promise<Process>;

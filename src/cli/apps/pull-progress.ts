@@ -1,17 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readLogs } from '../../api/apps/logs.js';
+import { LISTENS_ELSEWHERE, readLogs } from '../../api/apps/logs.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { printable } from '../output/style.js';
 
 const POLL_MS = 1000;
 
-/** The last line of a container that is pulling its image says how far it has got. */
+/** The last line of a container that is pulling its image says how far it has got, and that of one that is stuck, why. */
 async function pullsOf(client: ApiClient, app: string, signal: AbortSignal, sinceMs: number): Promise<string[]> {
   const pulls = new Map<string, string>();
   for await (const entry of client.lines(readLogs, { app, tail: 1, sinceMs }, { signal })) {
     if (entry.kind !== 'output' || entry.stream !== 'system') continue;
     const line = Buffer.from(entry.data, 'base64').toString().trim();
-    if (line.startsWith('Pulling ')) pulls.set(entry.logGuid, `${entry.logGuid.split('/').at(-1)}: ${printable(line)}`);
+    if (line.startsWith('Pulling ') || line.startsWith(LISTENS_ELSEWHERE))
+      pulls.set(entry.logGuid, `${entry.logGuid.split('/').at(-1)}: ${printable(line)}`);
   }
   return [...pulls.values()].sort();
 }

@@ -1,22 +1,13 @@
 // What a reader is shown of the BBS's messages: their shape and their state, without anything that may be secret.
+import { REDACTED, withoutQuery, withoutUrlCredentials } from '../../api/url-secrets.js';
 import type { File, Policy } from '../../model/schemas.js';
 
-/** It leaves a URL a URL, and JSON text JSON. */
-const REDACTED = 'REDACTED';
+export { withoutUrlCredentials };
+
 const SECRET_KEY = /private|password|secret|token|credential|auth/i;
 const MAX_ROUTE_NESTING = 64;
 
 type Fields = Record<string, unknown>;
-
-/** Takes the user, the password and the query out of every URL in a text. */
-export function withoutUrlCredentials(text: string): string {
-  return text.replace(/(?<=:\/\/)[^\s"]+/g, (url) => {
-    const address = url.replace(/\?.*/s, `?${REDACTED}`);
-    // An image's digest follows an @ too.
-    const userEnd = address.replace(/@sha\d+:[0-9a-f]{32,}/, '').lastIndexOf('@');
-    return userEnd < 0 ? address : REDACTED + address.slice(userEnd);
-  });
-}
 
 const whole = (text: string): string => text && REDACTED;
 const each = (texts: string[]): string[] => texts.map(whole);
@@ -81,7 +72,7 @@ const SECRETS: Record<string, Record<string, (value: never) => unknown>> = {
   Policy: POLICY,
   File: { path: redacted, content: whole } satisfies Texts<File>,
   RunAction: { args: each },
-  HTTPCheck: { path: (path: string) => path.replace(/\?.*/s, `?${REDACTED}`) },
+  HTTPCheck: { path: withoutQuery },
   SharedDevice: { mountConfig: whole },
   DedicatedDevice: { mountConfig: whole, deviceConfig: whole },
   ProtoRoutes: { routes },

@@ -22,7 +22,8 @@ export function summariseCells(state: State): CellSummary[] {
     return {
       id,
       status: statusOf(state, cell),
-      ...cellConditions.get(state, id),
+      fault: cellConditions.get(state, id)?.fault,
+      disk: cellConditions.get(state, id)?.disk,
       zone,
       address,
       stacks: stacks.map(({ name }) => name),

@@ -4,7 +4,9 @@ import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
+import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
+import { listenersAround } from '../../../platform/listening.js';
 import { runScript } from '../../programs.js';
 import type { ImageSettings } from '../image-settings.js';
 import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
@@ -69,6 +71,10 @@ export class OciSandbox implements Sandbox {
 
   locate(port: number): { host: string; port: number } {
     return { host: this.network.instanceAddress, port };
+  }
+
+  async listeners(): Promise<Address[]> {
+    return this.#isAlive() ? listenersAround(this.saved.init.pid) : [];
   }
 
   hasProcess(name: string): boolean {

@@ -3,6 +3,7 @@ import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
+import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
 import { findProgram, isExecutable, searchPath } from '../../programs.js';
 import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
@@ -12,6 +13,7 @@ import type { Launcher } from '../shim/shim.js';
 import { ShimFolder } from '../shim/shim-folder.js';
 import * as files from './files.js';
 import type { Leftovers } from './leftovers.js';
+import { listenersOf } from './sockets.js';
 import type { User, Users } from './users.js';
 import { type Workload, workloadScript } from './workload-script.js';
 
@@ -55,6 +57,10 @@ export class ProcessSandbox implements Sandbox {
   locate(containerPort: number): { host: string; port: number } {
     const mapping = this.saved.ports.find((port) => port.containerPort === containerPort);
     return { host: this.around.address, port: mapping?.hostPort ?? containerPort };
+  }
+
+  async listeners(): Promise<Address[]> {
+    return listenersOf((await this.#find()).live.map(({ pid }) => pid));
   }
 
   hasProcess(name: string): boolean {

@@ -1,7 +1,9 @@
 // A service's private address: a port of the routers, or for one with volumes a fixed port of its cell.
+import { PRIVATE_PORTS } from '../../../api/private-ports.js';
 import { referencesIn } from '../../../manifest/late-values.js';
 import { volumesOf } from '../../../manifest/workloads.js';
 import { cells } from '../../cells/cells.js';
+import { cellConditions } from '../../cells/conditions.js';
 import type { Context } from '../../decision.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import { internalHost } from '../../routing/routers.js';
@@ -10,9 +12,7 @@ import type { App, PrivatePort, Revision } from '../records.js';
 import { claimsIn, holderOf } from '../routes.js';
 import type { ValueSource } from './source.js';
 
-/** Below the ports that the kernel gives to outgoing connections, and that cells hand out first. */
-const FIRST_PORT = 20_000;
-const PORTS = 10_000;
+const { first: FIRST_PORT, count: PORTS } = PRIVATE_PORTS;
 /** As a pinned host. Any other is the id of the volume whose cell is meant. */
 export const ROUTER = 'router';
 
@@ -33,6 +33,10 @@ export function withPorts(state: State, app: App, content: Revision, context: Co
   const wanted = lacking(app, content);
   if (wanted.length === 0) return app;
   const taken = new Set(claimsIn(app.name, content));
+  // Any cell may come to hold the volume, and other programs share its machine.
+  for (const { takenPorts = [] } of cellConditions.all(state).values()) {
+    for (const port of takenPorts) taken.add(`port ${port}`);
+  }
   // From a random start, since several clusters may share a machine.
   const start = [...context.newGuid()].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % PORTS, 0);
   const ports = [...app.ports];

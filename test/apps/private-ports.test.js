@@ -1,0 +1,27 @@
+// In a network namespace, since it takes nearly every private port.
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { expect, onTestFinished, test } from 'vitest';
+import { isolated } from '../containers/isolated.js';
+import { sandbox } from '../support/cluster.js';
+import { apply, SERVER, statusOf } from './support.js';
+
+const FREE = 24_321;
+
+async function squat() {
+  const ports = Array.from({ length: 10_000 }, (_, at) => 20_000 + at).filter((port) => port !== FREE);
+  const servers = ports.map((port) => createServer().listen(port, '127.0.0.1'));
+  onTestFinished(() => servers.forEach((server) => server.close()));
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+}
+
+isolated(import.meta, () => {
+  test('a service with a volume gets a private port on which no other program listens', async () => {
+    const box = sandbox();
+    await squat();
+    await box.dev();
+    const db = { command: [process.execPath, '-e', SERVER], port: 5432, volumes: { data: 'data' } };
+    expect((await apply(box, { services: { db } })).code).toBe(0);
+    expect((await statusOf(box)).services[0].instances).toMatchObject([{ address: `127.0.0.1:${FREE}` }]);
+  });
+});
