@@ -1,67 +1,15 @@
 // 1,000 simulated cells on the real link protocol. They run nothing, and report each instance as running at once.
 // INSTANCES sets how many are placed.
-import { once } from 'node:events';
 import http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WebSocket } from 'ws';
 import { apiOf } from './support/api.js';
-import { peakRssMib, report, timed, until } from './support/measure.js';
+import { SimulatedCells } from './support/cells.js';
+import { longestStallMs, peakRssMib, report, timed, until } from './support/measure.js';
 import { onStore } from './support/servers.js';
 
 const CELLS = 1000;
 const INSTANCES = Number(process.env.INSTANCES ?? 250_000);
 const INSTANCES_PER_LRP = 250;
-
-const sockets = [];
-let ordered = 0;
-
-async function linkCell(url, number) {
-  const socket = new WebSocket(`${url}/api/v1/link/cell`, { perMessageDeflate: false });
-  await once(socket, 'open');
-  sockets.push(socket);
-  const id = `cell-${number}`;
-  const capacity = { memoryMb: 1_000_000, diskMb: 1_000_000, containers: Math.ceil(INSTANCES / CELLS) + 10 };
-  const cell = {
-    id,
-    folderId: id,
-    zone: `zone-${number % 3}`,
-    address: '127.0.0.1',
-    capacity,
-    stacks: [{ name: 'host', host: true }],
-  };
-  const network = {
-    address: '127.0.0.1',
-    instanceAddress: '127.0.0.1',
-    ports: [{ containerPort: 8080, hostPort: 61_000 }],
-  };
-  socket.send(
-    JSON.stringify([
-      { kind: 'hello', version: 1, cell: { ...cell, schemes: [], tags: [], labels: {} }, containers: [] },
-    ]),
-  );
-  socket
-    .on('error', () => {})
-    .on('message', (data) => {
-      const orders = JSON.parse(data).filter(({ kind }) => kind === 'run');
-      ordered += orders.length;
-      const reports = orders.map(({ id, subject }) => ({
-        kind: 'report',
-        report: { id, subject, state: 'running', network, routable: true },
-      }));
-      if (reports.length > 0) socket.send(JSON.stringify(reports));
-    });
-}
-
-/** The longest that a health check waits while `work` goes on. It touches no store, so that is the event loop's delay. */
-async function longestStallMs(api, work) {
-  let [longest, done] = [0, false];
-  const probing = (async () => {
-    for (; !done; await sleep(2)) longest = Math.max(longest, await timed(() => api.send('GET', '/healthz')));
-  })();
-  await work().finally(() => (done = true));
-  await probing;
-  return longest;
-}
 
 const discard = (url, path) =>
   new Promise((resolve) =>
@@ -71,9 +19,9 @@ const discard = (url, path) =>
 await onStore('SQLite', async (box) => {
   const server = await box.server();
   const api = apiOf(server);
-  const heartbeats = setInterval(() => sockets.forEach((socket) => socket.send('[]')), 1000);
+  const cells = new SimulatedCells();
   try {
-    for (let number = 0; number < CELLS; number++) await linkCell(server.url, number);
+    for (let number = 0; number < CELLS; number++) await cells.link(server.url, Math.ceil(INSTANCES / CELLS) + 10);
     const placingMs = await timed(async () => {
       for (let desired = 0; desired < INSTANCES; desired += INSTANCES_PER_LRP) {
         const process_guid = `lrp-${desired}`;
@@ -88,9 +36,9 @@ await onStore('SQLite', async (box) => {
           desired_lrp: { process_guid, domain: 'bench', instances: INSTANCES_PER_LRP, metric_tags, ...work },
         });
       }
-      await until(() => ordered >= INSTANCES, { limitMs: 600_000 });
+      await until(() => cells.ordered >= INSTANCES, { limitMs: 600_000 });
     });
-    report(`placements of ${INSTANCES}, committed`, ordered / (placingMs / 1000), '/s');
+    report(`placements of ${INSTANCES}, committed`, cells.ordered / (placingMs / 1000), '/s');
     await sleep(2000);
     let listMs;
     const list = async () => (listMs = await timed(() => discard(server.url, '/v1/actual_lrps/list')));
@@ -103,7 +51,6 @@ await onStore('SQLite', async (box) => {
     );
     report('peak memory (RSS)', peakRssMib(server.pid), 'MiB');
   } finally {
-    clearInterval(heartbeats);
-    for (const socket of sockets) socket.terminate();
+    cells.close();
   }
 });

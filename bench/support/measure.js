@@ -9,10 +9,10 @@ export async function until(condition, { everyMs = 1, limitMs = 120_000 } = {}) 
   }
 }
 
-export async function timed(work) {
-  const began = performance.now();
+export async function timed(work, nowMs = () => performance.now()) {
+  const began = nowMs();
   await work();
-  return performance.now() - began;
+  return nowMs() - began;
 }
 
 function kibibytes(path, field) {
@@ -27,8 +27,22 @@ export const pssMib = (pids) =>
   pids.reduce((sum, pid) => sum + kibibytes(`/proc/${pid}/smaps_rollup`, 'Pss'), 0) / 1024;
 export const peakRssMib = (pid) => kibibytes(`/proc/${pid}/status`, 'VmHWM') / 1024;
 
+/** For how long a process's main thread has run. Unlike a wait, it does not grow on a busy machine. */
+export const cpuMs = (pid) => Number(readFileSync(`/proc/${pid}/schedstat`, 'utf8').split(' ')[0]) / 1e6;
+
 /** Prints one figure, with what it is compared to. */
 export function report(label, value, unit, beside = '') {
   const digits = value < 10 ? 2 : value < 100 ? 1 : 0;
   console.log(`${label.padEnd(44)} ${`${value.toFixed(digits)} ${unit}`.padEnd(14)} ${beside}`.trimEnd());
+}
+
+/** The longest that a health check waits while `work` goes on. It touches no store, so that is the event loop's delay. */
+export async function longestStallMs(api, work, nowMs) {
+  let [longest, done] = [0, false];
+  const probing = (async () => {
+    for (; !done; await sleep(2)) longest = Math.max(longest, await timed(() => api.send('GET', '/healthz'), nowMs));
+  })();
+  await work().finally(() => (done = true));
+  await probing;
+  return longest;
 }

@@ -41,7 +41,8 @@ function waitOf(episode: Episode, posted: PostedAlert | undefined, nowNs: bigint
       open.problem.taskGuid !== posted.problem.taskGuid && hasWaited(nsOf(posted.postedAt), REMINDER_NS, nowNs);
     return open.problem.id !== posted.problem.id || isAgain ? 0n : undefined;
   }
-  const canWorsen = posted.problem.severity === 'warning' && posted.problem.app !== undefined;
+  // A machine without a link is soon called lost, which is no news.
+  const canWorsen = posted.problem.severity === 'warning' && !open.topic.startsWith('link:');
   return canWorsen ? episode.waitAsCriticalNs(nowNs) : undefined;
 }
 

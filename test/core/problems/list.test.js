@@ -4,6 +4,8 @@ import { scale } from '../../../src/core/apps/deploy/scale.js';
 import { setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
 import { beginRun } from '../../../src/core/apps/jobs/runs.js';
 import { noteClock } from '../../../src/core/cells/clocks.js';
+import { noteCondition } from '../../../src/core/cells/conditions.js';
+import { SERVER_DISK, serverDisks } from '../../../src/core/server-disk.js';
 import { accept } from '../../../src/core/decision.js';
 import { setDrain } from '../../../src/core/moves/drain.js';
 import { overviewOf } from '../../../src/core/overview/overview.js';
@@ -196,6 +198,24 @@ test('a clock is a problem while it is far off', () => {
   ]);
   off(0);
   expect(shownIn(world)).toEqual([]);
+});
+
+test('a disk that fills is a warning and then critical, and so is a cell that cannot create work', () => {
+  const world = oneCell();
+  const disk = (freeMib) => ({ totalBytes: 1000 * 2 ** 20, freeBytes: freeMib * 2 ** 20 });
+  const say = (condition) => {
+    world.decide((state) => noteCondition(state, 'c1', condition));
+    return problemsIn(world).map(({ severity, type }) => `${severity} ${type}`);
+  };
+  expect(say({ disk: disk(101) })).toEqual([]);
+  expect(say({ disk: disk(99) })).toEqual(['warning disk-nearly-full']);
+  expect(say({ disk: disk(0) })).toEqual(['critical disk-full']);
+  expect(say({ disk: disk(0), fault: 'its disk is full' })).toEqual(['critical cell-faulty']);
+  expect(say({ disk: disk(500) })).toEqual([]);
+  world.decide((state) => accept([serverDisks.put(state, SERVER_DISK, disk(50))]));
+  expect(problemsIn(world)).toMatchObject([
+    { subject: 'the server', cause: expect.stringMatching(/50.* free of 1000/) },
+  ]);
 });
 
 test('a takeover and a lost standby are problems, and a planned handover is no takeover', () => {

@@ -3,6 +3,7 @@ import { addressCheck, deployCheck, jobCheck, resourceCheck } from './apps.js';
 import { cellCheck, drainCheck } from './cells.js';
 import { serverCertificateCheck } from './certificates.js';
 import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
+import { cellConditionCheck, serverDiskCheck } from './disks.js';
 import { instanceCheck } from './instances.js';
 import { deliveryCheck, setAsideCheck } from './own.js';
 import { unplacedInstanceCheck, unplacedTaskCheck } from './placement.js';
@@ -12,6 +13,7 @@ import { routeCheck } from './routes.js';
 export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   address: addressCheck,
   cell: cellCheck,
+  'cell-condition': cellConditionCheck,
   clock: clockCheck,
   delivery: deliveryCheck,
   deploy: deployCheck,
@@ -24,6 +26,7 @@ export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   routes: routeCheck,
   server: serverCheck,
   'server-certificate': serverCertificateCheck,
+  'server-disk': serverDiskCheck,
   'set-aside': setAsideCheck,
   'unplaced-instances': unplacedInstanceCheck,
   'unplaced-tasks': unplacedTaskCheck,
