@@ -1,11 +1,13 @@
 import type { Report } from '../../api/link.js';
 import { ActualLRP_Presence, Task_State } from '../../model/schemas.js';
+import { cells } from '../cells/cells.js';
 import { accept, type Decide } from '../decision.js';
 import { predatesHold } from '../hold/hold.js';
 import { copyHeldBy } from '../lrps/transitions.js';
+import type { Needs } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { failTask, revisedTask } from '../tasks/tasks.js';
+import { failTask, rejectTask, revisedTask } from '../tasks/tasks.js';
 import { runInstanceOrder, runTaskOrder } from './orders.js';
 import { dropCopy, handleReport, reinstateSuspect } from './reports.js';
 import { noteStrays } from './strays.js';
@@ -44,12 +46,22 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
   ];
 }
 
+const DOWNGRADED = 'its cell came back with an older skep';
+
+/** The cell had these features when the work was placed, but may have been restarted as an older release since. */
+function lacksFeatures(state: State, cellId: string, needs: Needs | undefined): boolean {
+  const { features = [] } = cells.get(state, cellId)?.description ?? {};
+  return needs?.features.some((feature) => !features.includes(feature)) ?? false;
+}
+
 /** A claimed instance that the cell lacks is one whose order was lost, or is still on its way. */
 function settleAbsentInstance(absent: InstanceRecord): Decide {
   return (state, context) => {
     const slot = state.slot(absent.processGuid, absent.index);
     const copy = copyHeldBy(slot, absent);
     if (!copy) return accept();
+    if (lacksFeatures(state, copy.cellId, state.desired.get(copy.processGuid)?.needs))
+      return dropCopy(state, copy, context, DOWNGRADED);
     const orders =
       copy === slot.ordinary && copy.state === 'CLAIMED' && !copy.stopping ? runInstanceOrder(state, copy) : [];
     return orders.length > 0
@@ -73,7 +85,10 @@ function adoptTask(cellId: string, taskGuid: string, containerId: string): Decid
 /** Its order is repeated only where the cell's lack of a start mark proves that it never began. */
 function settleAbsentTask(task: TaskRecord, sameFolder: boolean): Decide {
   return (state, context) => {
-    if (sameFolder && !predatesHold(state, task.updatedAtNs)) return accept([], [runTaskOrder(state, task)]);
-    return failTask(state, task.taskGuid, 'task container does not exist', context);
+    if (!sameFolder || predatesHold(state, task.updatedAtNs))
+      return failTask(state, task.taskGuid, 'task container does not exist', context);
+    if (lacksFeatures(state, task.cellId, task.needs))
+      return rejectTask(state, task.taskGuid, { reason: DOWNGRADED }, context);
+    return accept([], [runTaskOrder(state, task)]);
   };
 }
