@@ -28,7 +28,7 @@ function summaryOf({ leftOut: count, last, mixed }: Tally): EventDraft {
   return { type, level, message, count, ...source, cause, exitCode, lastLines };
 }
 
-/** One window's choice of which sightings become events. The others are counted. */
+/** One window's choice of which drafts become events. The others are counted. */
 export class Summariser {
   hasLeftOut = false;
   readonly #tallies = new Map<string, Tally>();

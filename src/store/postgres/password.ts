@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { decodeText } from '../../platform/text.js';
 import { type Host, isSocket, type Parameters } from './url.js';
 
 /** HOST:PORT:DATABASE:USER:PASSWORD, in which a backslash makes the next character plain. */
@@ -19,7 +20,7 @@ export function passwordFor(parameters: Parameters, host: Host, database: string
   const mode = statSync(passfile, { throwIfNoEntry: false })?.mode;
   if (mode !== undefined && mode & 0o077) throw new Error(`others may read ${passfile}: chmod 600 it`);
   const wanted = [[host.name, ...(isSocket(host) ? ['localhost'] : [])], [String(host.port)], [database], [user]];
-  for (const line of mode === undefined ? [] : readFileSync(passfile, 'utf8').split(/\r?\n/)) {
+  for (const line of mode === undefined ? [] : decodeText(readFileSync(passfile)).split(/\r?\n/)) {
     const [, ...fields] = LINE.exec(line) ?? [];
     const fits = wanted.every((values, at) => fields[at] === '*' || values.includes(plain(fields[at] ?? '')));
     if (fits) return plain(fields[4]!);
