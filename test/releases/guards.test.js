@@ -123,13 +123,16 @@ describe('routes', () => {
 
 describe('manifest keys', () => {
   const service = (schema) => schema.properties.services.additionalProperties;
+  const names = (schema) => schema.properties.services.propertyNames;
 
   test.for([
     ['services.*.health.http is gone', (schema) => delete service(schema).properties.health.properties.http],
     ['command can no longer be array', (schema) => (service(schema).properties.command = { type: 'string' })],
     ['port has a new maximum', (schema) => (service(schema).properties.port.maximum = 1000)],
     ['services.*.image is now required', (schema) => (service(schema).required = ['image'])],
-    ["services's keys has a new pattern", (schema) => (schema.properties.services.propertyNames.pattern = '^a')],
+    ["services's keys has a new pattern", (schema) => (names(schema).pattern = '^a')],
+    ["services's keys has a new pattern", (schema) => (names(schema).pattern = '^[a-z0-9][\\w-]{0,40}$')],
+    ['', (schema) => (names(schema).pattern = '^[\\w.-]{1,99}$')],
     ['', (schema) => (service(schema).properties.new = { type: 'string' })],
     ['', (schema) => (service(schema).properties.image = { anyOf: [{ type: 'object' }, { type: 'string' }] })],
   ])('%$: %s', ([wanted, change]) => {

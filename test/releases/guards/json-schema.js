@@ -1,4 +1,5 @@
 // What one JSON Schema promised and a later one does not.
+import fc from 'fast-check';
 
 const LOWER_BOUNDS = ['minimum', 'exclusiveMinimum', 'minLength', 'minItems', 'minProperties'];
 const UPPER_BOUNDS = ['maximum', 'exclusiveMaximum', 'maxLength', 'maxItems', 'maxProperties'];
@@ -17,12 +18,21 @@ const nameOf = (form) => ('const' in form ? JSON.stringify(form.const) : form.ty
 const isOfType = (form, { type }) => form.type === type || (form.type === 'integer' && type === 'number');
 const isWithin = (form, other) => isOfType(form, other) && (!('const' in other) || form.const === other.const);
 
+/** Whether one pattern takes all that another does cannot be told in general, so texts that it took are tried. */
+function takesAllOf(before = '^.*$', after) {
+  if (before === after) return true;
+  // The generator knows no look-ahead.
+  const texts = fc.stringMatching(new RegExp(before.replace(/\(\?!.*?\)/g, '')), { size: 'max' });
+  const taken = fc.sample(texts, { seed: 1, numRuns: 1000 }).filter((text) => new RegExp(before).test(text));
+  return taken.every((text) => new RegExp(after).test(text));
+}
+
 function* tighterLimits(before, after, path) {
   const tighter = [
     ...LOWER_BOUNDS.filter((key) => after[key] > (before[key] ?? -Infinity)),
     ...UPPER_BOUNDS.filter((key) => after[key] < (before[key] ?? Infinity)),
-    // Whether one pattern takes all that another does cannot be told in general.
-    ...['pattern', 'format'].filter((key) => key in after && after[key] !== before[key]),
+    ...(after.format && after.format !== before.format ? ['format'] : []),
+    ...(after.pattern && !takesAllOf(before.pattern, after.pattern) ? ['pattern'] : []),
   ];
   for (const key of tighter) yield `${path} has a new ${key}: ${after[key]}`;
 }
