@@ -53,7 +53,8 @@ export async function refusalIn(response: IncomingMessage, url: string): Promise
   const status = response.statusCode ?? 0;
   try {
     const { error } = JSON.parse(await text(response)) as { error: { type: string; message: string } };
-    return new ApiError(status, error.type, error.message);
+    const hint = status === 404 && error.type === 'RouterError' ? `: ${url} may run an older skep, so upgrade it` : '';
+    return new ApiError(status, error.type, error.message + hint);
   } catch {
     return new ApiError(status, 'InvalidResponse', `${url} answered with status ${status}: is it a skep server?`);
   }

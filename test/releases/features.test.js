@@ -70,3 +70,12 @@ test('a service with its volume there is not stopped for a revision that cannot 
   expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/too old|new enough/)]);
   expect(starts().map(isAlive)).toEqual([true]);
 });
+
+test('a command that the server of the release lacks says to upgrade that', WITH_BUILD, async (context) => {
+  const { program } = await released(context, '5446f6a');
+  const box = sandbox();
+  const flags = ['--insecure', '--listen', '127.0.0.1:0', '--data-dir', join(box.folder, 'server')];
+  const { url } = await running(box, program).daemon(['server', ...flags]);
+  const { code, stderr } = await box.skep(['settings', 'list', '--server', url]);
+  expect([code, stderr]).toEqual([1, `skep: no such route: ${url} may run an older skep, so upgrade it\n`]);
+});
