@@ -42,7 +42,7 @@ const orders = {
     'views',
     'overview',
   ],
-  'src/core/apps': ['secrets', 'resources', 'values', 'jobs', 'deploy', 'rollout', 'views'],
+  'src/core/apps': ['secrets', 'resources', 'values', 'images', 'jobs', 'deploy', 'rollout', 'views'],
 };
 
 /** `state/` and the files beside it are the tables and decisions that all the rest is made of. */

@@ -53,6 +53,9 @@ function checkContainer(work: Mapping, path: Path, report: Report): void {
   }
   if (asksImage(mappingIn(work.health)) && !has('image')) report([...path, 'health', 'image'], 'needs an "image"');
   if (typeof work.workdir === 'string' && STARTS_AT_HOME.test(work.workdir)) report([...path, 'workdir'], NO_HOME);
+  if (isPlain(work) && typeof work.user === 'string' && work.user.includes(':')) {
+    report([...path, 'user'], 'can name a group only with an "image" or a container "stack"');
+  }
   for (const key of isPlain(work) ? ['egress', 'cpus', 'shm_size', 'workdir'].filter(has) : []) {
     const why =
       key === 'workdir' ? 'a plain process runs in a folder of its own' : 'plain processes cannot be confined';

@@ -104,7 +104,7 @@ const work = {
   stack: matching('the name of a stack', /^[\w.-]{1,255}$/)
     .optional()
     .describe('The stack to run on. Default: host.'),
-  user: matching('the name of a user', /^[^\s:]{1,255}$/)
+  user: matching('a user, or USER:GROUP', /^[^\s:]{1,255}(:[^\s:]{1,255})?$/)
     .optional()
     .describe("The user to run as. Default: the cell's --run-as, or the image's own."),
   egress: egress.optional().describe('All that a container may connect to. Default: everything.'),

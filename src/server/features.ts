@@ -18,6 +18,7 @@ import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Store } from '../store/store.js';
 import { AlertDelivery } from './alerts/delivery.js';
+import { ImageLookUps } from './apps/image-look-ups.js';
 import { appRoutes } from './apps/routes.js';
 import { bbsRoutes } from './bbs/routes.js';
 import { Callbacks, type ClientTls } from './callbacks.js';
@@ -109,6 +110,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   const parts: ServerParts = { ...base, cells, disk };
   const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
+  new ImageLookUps(parts);
   new Callbacks({ engine, logger, tls: options.callbackTls });
   new AlertDelivery(parts);
 

@@ -87,6 +87,7 @@ test.each([
   [service('image: a, port: 80, health: { image: true, http: / }'), /has http and image/],
   [service('image: a, files: { id: { text: a, mode: rw } }'), /mode.*octal/],
   [service('image: a, files: { id: { mode: 600 } }'), /text/],
+  [service('command: x, user: "1000:50"'), /user: can name a group only with an "image"/],
   [service('command: x, egress: []'), /egress: needs an "image"/],
   [service('image: a, egress: [{ to: example.com }]'), /to: must be an address/],
   [service('image: a, egress: [{ to: 10.0.0.1, ports: 9-1 }]'), /must be a port, or a range/],

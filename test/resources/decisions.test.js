@@ -32,7 +32,7 @@ const draft = (host, stage = 'ready') => ({
 });
 
 const apply = (world, fields, consent) =>
-  world.decide((state, context) => applyManifest(state, manifestOf(fields), context, 'admin', consent));
+  world.decide((state, context) => applyManifest(state, manifestOf(fields), context, 'admin', { consent }));
 const deployOf = (world) => resourceDeploys.get(world.state, 'shop');
 const dueIn = (world) => deletable(world.state, 'shop').map(({ name }) => name);
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MAX_INSTANCES } from '../../manifest/limits.js';
 import { sha256 } from '../artifacts.js';
 import { endpoint } from '../endpoint.js';
+import { imageStatus } from '../images.js';
 import { resourceConsent } from '../resources.js';
 import { appStatus } from './status.js';
 
@@ -34,6 +35,7 @@ export const applied = z.object({
   revision: z.int(),
   time: z.iso.datetime(),
   changes: z.array(change),
+  images: z.array(imageStatus).optional(),
   /** Why there is a new revision, if the manifest is not the reason. */
   cause: z.string().optional(),
 });
@@ -52,6 +54,8 @@ const manifestInput = z.object({
 });
 export type ManifestInput = z.infer<typeof manifestInput>;
 
+const pull = z.boolean().optional().describe("Looks each image's tag up again, even where the manifest is unchanged.");
+
 /** How many of the instances, or runs, that must be started would find a cell. */
 const fit = z.object({ name: z.string(), needed: z.int(), fitting: z.int(), obstacle: z.string().optional() });
 export type Fit = z.infer<typeof fit>;
@@ -61,12 +65,13 @@ export const planApp = endpoint({
   path: '/api/v1/plans',
   summary: 'What applying a manifest would change, and whether that fits. Its sources need not be uploaded.',
   roles: [],
-  input: manifestInput,
+  input: manifestInput.extend({ pull }),
   output: z.object({
     app: z.string(),
     /** The live one. */
     revision: z.int().optional(),
     changes: z.array(change),
+    images: z.array(imageStatus).optional(),
     fit: z.array(fit),
     /** Why an apply would be refused, such as for a missing secret. */
     obstacles: z.array(z.string()),
@@ -79,7 +84,7 @@ export const applyApp = endpoint({
   path: '/api/v1/apps',
   summary: 'Checks a manifest and begins to deploy it. The server finishes the deploy by itself.',
   roles: [],
-  input: manifestInput.extend({ resources: resourceConsent.optional() }),
+  input: manifestInput.extend({ resources: resourceConsent.optional(), pull }),
   output: applied,
 });
 

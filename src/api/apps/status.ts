@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { imageStatus } from '../images.js';
 import { problem } from '../problems.js';
 import { missed, run } from './runs.js';
 
@@ -103,7 +104,7 @@ export const appStatus = z.object({
   /** The live one. */
   revision: z.int().optional(),
   /** Those that are kept, the oldest first. */
-  revisions: z.array(revisionStatus),
+  revisions: z.array(revisionStatus.extend({ images: z.array(imageStatus).optional() })),
   deploy: deploy.optional(),
   services: z.array(service),
   jobs: z.array(z.object({ name: z.string(), lastRun: run.optional(), schedule: schedule.optional() })),

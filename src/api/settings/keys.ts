@@ -29,6 +29,17 @@ export const SETTINGS = {
     // Whoever knows a chat's webhook can post to it.
     secret: true,
   },
+  'images.mirror': {
+    meaning: 'The registry that images with a short name come from, in place of Docker Hub',
+    form: z
+      .string()
+      .trim()
+      .transform((text) => text.replace(/^https?:\/\/|\/+$/gi, ''))
+      .refine(
+        (text) => /^([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/.test(text),
+        'must be a registry, with or without a path, such as mirror.example.com or mirror.example.com:5000/hub',
+      ),
+  },
 } as const satisfies Record<string, SettingDefinition>;
 
 type Keys = keyof typeof SETTINGS;

@@ -18,6 +18,7 @@ export interface ApplyOptions {
   vars?: Record<string, string>;
   detach?: boolean;
   yes?: boolean;
+  pull?: boolean;
 }
 
 export async function upload(client: ApiClient, name: string, { sha256, files, bytes, chunks }: Source): Promise<void> {
@@ -39,7 +40,7 @@ export async function upload(client: ApiClient, name: string, { sha256, files, b
 export async function applyFile(
   target: Target,
   path: string,
-  { app, vars, detach, yes }: ApplyOptions = {},
+  { app, vars, detach, yes, pull }: ApplyOptions = {},
 ): Promise<void> {
   const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
   const client = new ApiClient(target);
@@ -50,14 +51,15 @@ export async function applyFile(
   const confirmed = await confirmChanges(changes, { yes });
   const submit = async (): Promise<Applied> => {
     for (const [name, source] of sources) await upload(client, name, source);
-    return client.call(applyApp, { ...input, resources: { confirmed, settled } });
+    return client.call(applyApp, { ...input, pull, resources: { confirmed, settled } });
   };
   const applied = await submit().catch((error: unknown) => {
     // The server had an archive when it was asked, and has dropped it since.
     if (error instanceof ApiError && error.type === 'ResourceNotFound') return submit();
     throw error;
   });
-  const isNew = differing(applied.changes).length + changes.length > 0;
+  const mayHaveMoved = pull && applied.images?.some(({ digest }) => digest === undefined);
+  const isNew = differing(applied.changes).length + changes.length > 0 || mayHaveMoved;
   print(
     isNew
       ? `Applying ${paint('bold', applied.app)}, revision ${applied.revision}`

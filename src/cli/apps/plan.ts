@@ -6,11 +6,13 @@ import { count } from '../output/words.js';
 import { askProviders, printResourceChanges } from '../resources/plan.js';
 import { differing, printChanges } from './changes.js';
 import { explainPlacement } from './explain.js';
+import { imageWarner } from './images.js';
 import { hashesOf, loadManifest } from './load-manifest.js';
 
 export interface PlanOptions {
   app?: string;
   vars?: Record<string, string>;
+  pull?: boolean;
   json?: boolean;
 }
 
@@ -21,11 +23,11 @@ function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
 }
 
 /** Throws if an apply would be refused, or would not fit. */
-export async function plan(target: Target, path: string, { app, vars, json }: PlanOptions): Promise<void> {
+export async function plan(target: Target, path: string, { app, vars, pull, json }: PlanOptions): Promise<void> {
   const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
   const [client, input] = [new ApiClient(target), { manifest: text, file, app, vars, sources: hashesOf(sources) }];
   const { changes: resources } = await askProviders(client, manifest, input, { json });
-  const result = { ...(await client.call(planApp, input)), resources };
+  const result = { ...(await client.call(planApp, { ...input, pull })), resources };
   const isChanged = differing(result.changes).length + resources.length > 0;
   if (json) printJson(result);
   else if (!isChanged) print(`Nothing would change in ${result.app}`);
@@ -34,7 +36,8 @@ export async function plan(target: Target, path: string, { app, vars, json }: Pl
     printResourceChanges(resources);
     printChanges(result.changes, { fields: true });
   }
+  imageWarner()(result.images);
   const problems = [...result.obstacles, ...result.fit.filter(({ obstacle }) => obstacle).map(describeMisfit)];
   if (problems.length > 0) throw new Error(problems.join('\n'));
-  if (isChanged && !json) print(`${paint('green', '✓')} It fits. Deploy it with: skep apply`);
+  if (isChanged && !json) print(`${paint('green', '✓')} It fits. Deploy it with: skep apply${pull ? ' --pull' : ''}`);
 }

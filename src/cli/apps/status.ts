@@ -20,6 +20,7 @@ import {
   describeTime,
   explainCrash,
 } from './explain.js';
+import { printImages } from './images.js';
 import { parseSubject } from './subject.js';
 
 const SHOWN_INSTANCES = 20;
@@ -121,6 +122,7 @@ function printApp(status: AppStatus, usage: InstanceUsage[], resources: Resource
     print();
     printResources(resources);
   }
+  printImages(active);
   const steps = describeDeploy(status);
   if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));
   for (const text of [...problems.map(describeProblem), ...remarksOn(status)]) print(`\n${text}`);

@@ -19,6 +19,8 @@ function manifestCommand(program: Command, usage: string, description: string, t
     .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
 }
 
+const PULL = 'look every image tag up again, even where the manifest is unchanged';
+
 export function register(program: Command): void {
   program
     .command('init')
@@ -26,15 +28,17 @@ export function register(program: Command): void {
     .action(async () => (await import('../apps/init.js')).init());
 
   manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits', READS)
+    .option('--pull', PULL)
     .option('--json', 'print JSON')
-    .action(async (file: string | undefined, options: Flags<'json'> & ManifestFlags) =>
+    .action(async (file: string | undefined, options: Flags<'json' | 'pull'> & ManifestFlags) =>
       (await import('../apps/plan.js')).plan(resolveTarget(options), file ?? '.', { ...options, vars: options.var }),
     );
 
   manifestCommand(program, 'apply [file]', 'deploy a manifest (default: skep.yaml), and wait until it is healthy')
     .option('--detach', 'do not wait')
+    .option('--pull', PULL)
     .option('-y, --yes', 'replace and delete resources without asking')
-    .action(async (file: string | undefined, options: Flags<'detach' | 'yes'> & ManifestFlags) =>
+    .action(async (file: string | undefined, options: Flags<'detach' | 'pull' | 'yes'> & ManifestFlags) =>
       (await import('../apps/apply.js')).applyFile(resolveTarget(options), file ?? '.', {
         ...options,
         vars: options.var,

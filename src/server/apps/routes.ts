@@ -33,12 +33,15 @@ import { valueOf } from '../http/http-error.js';
 import type { Identity, Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { artifactRoutes } from './artifacts.js';
+import { askAhead } from './image-look-ups.js';
 import { logStream } from './logs.js';
 import { manifestFrom } from './manifest.js';
 import { watch } from './watch.js';
 
 const DEFAULT_LISTED_INSTANCES = 100;
 const DEFAULT_LISTED_RUNS = 200;
+/** For registries. A client gives up after 30 s of silence. */
+const [PLAN_PATIENCE_MS, APPLY_PATIENCE_MS] = [20_000, 5000];
 
 function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTANCES): AppStatus | undefined {
   const app = apps.get(state, name);
@@ -66,12 +69,16 @@ export function appRoutes(parts: ServerParts): Route[] {
     ...artifactRoutes(parts),
     serve(planApp, async (input) => {
       const manifest = await manifestFrom(input);
-      return decide((state, context) => answering(planManifest(state, manifest, context), accept()));
+      const images = { pull: input.pull, answers: await askAhead(parts, manifest, input.pull, PLAN_PATIENCE_MS) };
+      return decide((state, context) => answering(planManifest(state, manifest, context, images), accept()));
     }),
     serve(applyApp, async (input, { identity }) => {
       const manifest = await manifestFrom(input);
+      const asked = await askAhead(parts, manifest, input.pull, APPLY_PATIENCE_MS);
+      // The deploy asks again about the others, and is more patient.
+      const images = { pull: input.pull, answers: new Map([...asked].filter(([, answer]) => !('fault' in answer))) };
       return decideAs(identity, (state, context) =>
-        applyManifest(state, manifest, context, identity.name, input.resources),
+        applyManifest(state, manifest, context, identity.name, { consent: input.resources, images }),
       );
     }),
     serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),

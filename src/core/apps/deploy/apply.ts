@@ -6,6 +6,9 @@ import { answering, type Context, type Decision, refuse } from '../../decision.j
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { artifacts, artifactsOf } from '../artifacts.js';
+import { describeImages } from '../images/describe.js';
+import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { digestIn, pinsOf } from '../images/pins.js';
 import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf } from '../records.js';
 import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
 import { movesIn } from '../values/given-addresses.js';
@@ -16,12 +19,17 @@ import { needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
 
+export interface ApplyOptions {
+  readonly consent?: ResourceConsent;
+  readonly images?: ImageWishes;
+}
+
 /** The app as it is, or would first be, and what the manifest asks of it. Its specs have their artifacts filled in. */
 export function requestFor(
   state: State,
   { app: name, ...manifest }: Manifest,
   { nowNs }: Context,
-  consent?: ResourceConsent,
+  { consent, images }: ApplyOptions = {},
 ): { app: App; request: DeployRequest } {
   const app = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
   // Only what a folder holds counts, not where it was.
@@ -33,7 +41,7 @@ export function requestFor(
     resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },
   };
   const resources = { ...consent, declarations: manifest.resources ?? NO_DECLARATIONS };
-  return { app, request: { content, secrets: currentSecrets(state, name, content), resources } };
+  return { app, request: { content, secrets: currentSecrets(state, name, content), resources, images } };
 }
 
 function butForInstances(content: Revision): Revision {
@@ -55,17 +63,21 @@ export function applyManifest(
   manifest: Manifest,
   context: Context,
   by?: string,
-  consent?: ResourceConsent,
+  options?: ApplyOptions,
 ): Decision<Applied> {
-  const { app, request } = requestFor(state, manifest, context, consent);
-  const { content, secrets } = request;
+  const { app, request } = requestFor(state, manifest, context, options);
+  const { content } = request;
   const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
   const cause = movesIn(state, app);
   if (cause !== undefined) return beginDeploy(state, app, { ...request, by, cause }, context);
+  const [pins, last] = [pinsFor(state, app, request), pinsOf(state, app.name, app.revisions.at(-1)!.number)];
+  if (pins.some(({ name, found }) => found?.digest !== digestIn(last, name))) {
+    return beginDeploy(state, app, { ...request, by, cause: 'pull' }, context);
+  }
   if (isPreparing(app) || needsPreparing(state, app, request)) {
-    // The manifest is unchanged: this deploy exists only to bring the app's resources up to date.
+    // The manifest is unchanged: this deploy exists only to bring the app's resources or images up to date.
     const jobs = (app.deploy?.jobs ?? 'if-changed') === 'if-changed' ? 'if-changed' : 'run';
     return beginDeploy(state, app, { ...request, by, jobs }, context);
   }
@@ -76,7 +88,10 @@ export function applyManifest(
     // During a deploy the new number is a part of it.
     return app.deploy ? resized(lrp, instances) : { ...lrp, instances };
   });
-  const changes = differenceFromLive(state, app, content, secrets);
+  const changes = differenceFromLive(state, app, request);
   const applied = { app: app.name, revision: app.revisions.at(-1)!.number, time: isoTime(context.nowNs), changes };
-  return answering(applied, saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context));
+  return answering(
+    { ...applied, images: describeImages(pins, content) },
+    saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context),
+  );
 }

@@ -5,6 +5,9 @@ import { same, type Service } from '../../../manifest/manifest.js';
 import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
+import { describeImages } from '../images/describe.js';
+import { pinsFor } from '../images/pinning.js';
+import { digestIn, type Pin, pinsOf } from '../images/pins.js';
 import { processGuidFor } from '../process-guids.js';
 import {
   type App,
@@ -48,8 +51,14 @@ export function obstaclesTo(state: State, app: App, { content, secrets }: Deploy
   return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content)];
 }
 
-/** Each service keeps an LRP that already has its spec and values, or else gets a new one that has yet to start. */
-function lrpsFor(state: State, app: PreparingApp, content: Revision, values: Values, { nowNs }: Context): ServiceLrp[] {
+/** Each service keeps an LRP that already has its spec, values and image, or else gets a new one that has yet to start. */
+function lrpsFor(
+  state: State,
+  app: PreparingApp,
+  content: Revision,
+  { values, pins }: { values: Values; pins: readonly Pin[] },
+  { nowNs }: Context,
+): ServiceLrp[] {
   const revision = app.revisions.at(-1)!.number;
   const kept = new Map<ServiceLrp, ServiceLrp>();
   const added: ServiceLrp[] = [];
@@ -61,6 +70,7 @@ function lrpsFor(state: State, app: PreparingApp, content: Revision, values: Val
       lrp.role !== 'outgoing' &&
       !hasOldAddress(state, lrp) &&
       same(serviceOf(state, app, lrp).spec, spec) &&
+      digestIn(pinsOf(state, app.name, lrp.revision), name) === digestIn(pins, name) &&
       same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
     const lrp = app.deploy.restarts.includes(name) ? undefined : app.lrps.findLast(fits);
     if (lrp) kept.set(lrp, resized(lrp, instances, settings.surge));
@@ -88,16 +98,17 @@ export function assignLrps(
   content: Revision,
   secrets: Values,
   context: Context,
+  pins = pinsOf(state, before.name, before.revisions.at(-1)!.number),
 ): { app: App; values: Values } | string {
   const ported = withPorts(state, before, content, context);
   if (!ported) return 'no port is left for a private address';
   const app = { ...before, ports: ported.ports };
   const { values, missing } = pinAll(state, app, content, secrets);
   if (missing.length > 0) return `there is no value for ${missing.join(', ')}`;
-  const lrps = lrpsFor(state, app, content, values, context);
+  const lrps = lrpsFor(state, app, content, { values, pins }, context);
   const hasChanged = lrps.some(({ role }) => role === 'incoming');
   const jobs = app.deploy.jobs === 'if-changed' ? (hasChanged ? 'run' : 'skip') : app.deploy.jobs;
-  // Only now is it known which services get a new value from a resource.
+  // Only now is it known which services get a new value from a resource, or a new image.
   const last = app.revisions.at(-1)!;
   const renewed = lrps.filter(({ revision }) => revision === last.number).map(({ service }) => service);
   const revisions = app.revisions.with(-1, { ...last, changed: [...new Set([...last.changed, ...renewed])] });
@@ -114,7 +125,7 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
   const { content, secrets, by, cause, restarts = [], jobs = 'run' } = request;
   const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];
-  const changes = differenceFromLive(state, before, content, secrets);
+  const [changes, pins] = [differenceFromLive(state, before, request), pinsFor(state, before, request)];
   const changed = changes
     .filter(({ name, change }) => change !== 'unchanged' || restarts.includes(name))
     .map(({ name }) => name);
@@ -129,11 +140,11 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
   };
   const next = needsPreparing(state, before, request)
     ? { app: preparing, values: secrets }
-    : assignLrps(state, preparing, content, secrets, context);
+    : assignLrps(state, preparing, content, secrets, context, pins);
   if (typeof next === 'string') return refuse('InvalidRequest', next);
   const saved = saveApp(state, next.app, context, { content, values: next.values });
   return answering(
-    { app: before.name, revision: number, time, changes, cause },
+    { app: before.name, revision: number, time, changes, images: describeImages(pins, content), cause },
     together([saved, beginPreparing(state, before, request, context)]),
   );
 }

@@ -1,17 +1,22 @@
 // How a revision differs from the live one. It names what changed, and shows no value that could be a secret.
 import type { FieldChange, WorkChange } from '../../../api/apps/apps.js';
+import { shortDigest } from '../../../api/images.js';
 import { type Job, same, type Service } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
-import { type App, contentOf, goalOf, type Revision, revisionIn, type Values, valuesOf } from '../records.js';
+import { pinsFor } from '../images/pinning.js';
+import { digestIn, type Pin, pinIn, pinsOf } from '../images/pins.js';
+import { type App, contentOf, goalOf, revisionIn, type Values, valuesOf } from '../records.js';
 import { valuesUsedBy } from '../values/values.js';
 import { type Field, fieldsOf } from './manifest-keys.js';
+import type { DeployRequest } from './request.js';
 
 type Fields = Map<string, Field>;
 
-/** The keys of a service or job, and the secrets that it refers to. */
-function comparedIn(work: Partial<Service & Job>, secrets: Values): Fields {
+/** The keys of a service or job, the digest of its image, and the secrets that it refers to. */
+function comparedIn(work: Partial<Service & Job>, secrets: Values, digest: string | undefined): Fields {
+  const pinned = digest === undefined ? [] : [{ key: 'digest', value: digest, text: shortDigest(digest) }];
   const used = Object.entries(valuesUsedBy(work.spec, secrets)).map(([key, value]) => ({ key, value }));
-  return new Map([...fieldsOf(work), ...used].map((field) => [field.key, field]));
+  return new Map([...fieldsOf(work), ...pinned, ...used].map((field) => [field.key, field]));
 }
 
 function fieldChanges(before: Fields, after: Fields): FieldChange[] {
@@ -22,9 +27,10 @@ function fieldChanges(before: Fields, after: Fields): FieldChange[] {
   });
 }
 
-/** `secrets` are those that `content` is to have. */
-export function differenceFromLive(state: State, app: App, content: Revision, secrets: Values): WorkChange[] {
+export function differenceFromLive(state: State, app: App, request: DeployRequest): WorkChange[] {
+  const { content, secrets } = request;
   const revision = revisionIn(app, 'live');
+  const [livePins, pins] = [pinsOf(state, app.name, revision?.number), pinsFor(state, app, request)];
   const live = contentOf(state, app, revision);
   const liveValues = revision ? valuesOf(state, app, revision.number) : {};
   const liveSecrets = Object.fromEntries(Object.entries(liveValues).filter(([reference]) => reference in secrets));
@@ -40,8 +46,12 @@ export function differenceFromLive(state: State, app: App, content: Revision, se
     const changes = after.map((work): WorkChange => {
       const [name, was] = [work.name, old.get(work.name)];
       old.delete(name);
-      if (!was) return { kind, name, change: 'added', fields: fieldChanges(new Map(), comparedIn(work, secrets)) };
-      const fields = fieldChanges(comparedIn(was, liveSecrets), comparedIn(work, secrets));
+      // Of a digest that is yet to be looked up, nobody knows whether it differs.
+      const digestFrom = (known: readonly Pin[]): string | undefined =>
+        pinIn(pins, name)?.lookUp ? undefined : digestIn(known, name);
+      const wanted = comparedIn(work, secrets, digestFrom(pins));
+      if (!was) return { kind, name, change: 'added', fields: fieldChanges(new Map(), wanted) };
+      const fields = fieldChanges(comparedIn(was, liveSecrets, digestFrom(livePins)), wanted);
       const isScaled = fields.every(({ key }) => key === 'instances');
       return { kind, name, change: fields.length === 0 ? 'unchanged' : isScaled ? 'scaled' : 'changed', fields };
     });

@@ -1,7 +1,9 @@
 // The first phase of a deploy. Nothing of a revision starts, and its late values are not read, until it is over.
-import { type Context, type Decision, together } from '../../decision.js';
+import { accept, type Context, type Decision, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
-import type { App } from '../records.js';
+import { pinsFor } from '../images/pinning.js';
+import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
+import { type App, revisionKey } from '../records.js';
 import { beginResources, needsProviders } from '../resources/deploy.js';
 import { resourceDeploys } from '../resources/records.js';
 import type { DeployRequest } from './request.js';
@@ -31,7 +33,23 @@ const resourcePreparation: Preparation = {
   },
 };
 
-const PREPARATIONS: readonly Preparation[] = [resourcePreparation];
+const imagePreparation: Preparation = {
+  isNeeded: (state, app, request) => pinsFor(state, app, request).some(isAwaited),
+  begin(state, app, request) {
+    const [pins, revision] = [pinsFor(state, app, request), (app.revisions.at(-1)?.number ?? 0) + 1];
+    if (pins.length === 0) return accept();
+    return accept([imagePins.put(state, revisionKey(app.name, revision), { app: app.name, revision, pins })]);
+  },
+  readiness(state, app, revision) {
+    const pins = pinsOf(state, app.name, revision);
+    const lacking = pins.find(({ isRequired, fault }) => isRequired && fault !== undefined);
+    if (lacking) return { kind: 'failed', reason: `${lacking.name} cannot pull ${lacking.image}: ${lacking.fault}` };
+    const awaited = [...new Set(pins.filter(isAwaited).map(({ image }) => image))];
+    return awaited.length > 0 ? { kind: 'waiting', what: `the registry of ${awaited.join(', ')}` } : { kind: 'ready' };
+  },
+};
+
+const PREPARATIONS: readonly Preparation[] = [resourcePreparation, imagePreparation];
 
 export function needsPreparing(state: State, app: App, request: DeployRequest): boolean {
   return PREPARATIONS.some((preparation) => preparation.isNeeded(state, app, request));

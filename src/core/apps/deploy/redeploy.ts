@@ -28,14 +28,19 @@ export function rollBack(
   const current = currentSecrets(state, name, content);
   const secrets = { ...onlySecrets(valuesOf(state, app, target.number)), ...(how.currentSecrets && current) };
   const cause = `rollback to revision ${target.number}${how.currentSecrets ? ', with current secrets' : ''}`;
-  const begun = beginDeploy(state, app, { content, secrets, jobs, by, cause }, context);
+  const begun = beginDeploy(
+    state,
+    app,
+    { content, secrets, jobs, by, cause, images: { from: target.number } },
+    context,
+  );
   const olderSecrets = secretsIn(content).filter(
     (one) => secrets[secretReference(one)] !== current[secretReference(one)],
   );
   return begun.ok ? answering({ ...begun.value, target: target.number, olderSecrets }, begun) : begun;
 }
 
-/** Replaces the instances of one service, or of all, with equal ones. */
+/** Replaces the instances of one service, or of all, with equal ones. Their images' tags are looked up again. */
 export function restart(
   state: State,
   { app: name, service, by }: { app: string; service?: string; by?: string },
@@ -53,5 +58,6 @@ export function restart(
   if (names.length === 0) return refuse('InvalidRequest', `${name} has no services`);
   const secrets = onlySecrets(valuesOf(state, app, live.number));
   const [restarts, cause] = service === undefined ? [names, 'restart'] : [[service], `restart of ${service}`];
-  return beginDeploy(state, app, { content, secrets, restarts, jobs: 'skip', by, cause }, context);
+  const images = { pull: service === undefined };
+  return beginDeploy(state, app, { content, secrets, restarts, images, jobs: 'skip', by, cause }, context);
 }

@@ -66,7 +66,7 @@ export function setSecret(
   const deploy = beginDeploy(
     state,
     app,
-    { content, secrets: { ...kept, [reference]: value }, resources, by, cause },
+    { content, secrets: { ...kept, [reference]: value }, resources, by, cause, images: { from: base.number } },
     context,
   );
   return deploy.ok ? answering({ version: stored.value, deploy: deploy.value }, together([stored, deploy])) : deploy;

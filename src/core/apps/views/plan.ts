@@ -9,12 +9,14 @@ import { requestFor } from '../deploy/apply.js';
 import { obstaclesTo } from '../deploy/begin.js';
 import { differenceFromLive } from '../deploy/difference.js';
 import { Rehearsal } from '../deploy/rehearsal.js';
+import { describeImages } from '../images/describe.js';
+import { type ImageWishes, pinsFor } from '../images/pinning.js';
 import { goalOf, revisionIn, serviceOf } from '../records.js';
 
-export function planManifest(state: State, manifest: Manifest, context: Context): Plan {
-  const { app, request } = requestFor(state, manifest, context);
-  const { content, secrets } = request;
-  const changes = differenceFromLive(state, app, content, secrets);
+export function planManifest(state: State, manifest: Manifest, context: Context, wishes?: ImageWishes): Plan {
+  const { app, request } = requestFor(state, manifest, context, { images: wishes });
+  const { content } = request;
+  const changes = differenceFromLive(state, app, request);
   const changed = new Map(
     changes
       .filter(({ change }) => change !== 'unchanged' && change !== 'removed')
@@ -28,10 +30,18 @@ export function planManifest(state: State, manifest: Manifest, context: Context)
     .filter(({ name }) => changed.has(name))
     .map((service) => {
       const goal = goalOf(app.lrps, service.name);
-      const hasNewSecret = changed.get(service.name)!.some(({ key }) => key.startsWith('secrets.'));
-      const replaces = !goal || hasNewSecret || !same(serviceOf(state, app, goal).spec, service.spec);
+      const hasNewInput = changed.get(service.name)!.some(({ key }) => key === 'digest' || key.startsWith('secrets.'));
+      const replaces = !goal || hasNewInput || !same(serviceOf(state, app, goal).spec, service.spec);
       return rehearsal.service(app, service, { replaces });
     });
   const revision = revisionIn(app, 'live')?.number;
-  return { app: app.name, revision, changes, fit: [...services, ...jobs], obstacles: obstaclesTo(state, app, request) };
+  const images = describeImages(pinsFor(state, app, request), content);
+  return {
+    app: app.name,
+    revision,
+    changes,
+    images,
+    fit: [...services, ...jobs],
+    obstacles: obstaclesTo(state, app, request),
+  };
 }

@@ -8,6 +8,8 @@ import { routesOfRecord } from '../../routing/table.js';
 import { copiesIn, type InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
+import { describeImages } from '../images/describe.js';
+import { pinsOf } from '../images/pins.js';
 import { lastRunOf, publicRun } from '../jobs/runs.js';
 import { timetables } from '../jobs/schedules.js';
 import { type App, contentOf, crashes, currentRevision, revisionIn, type ServiceLrp } from '../records.js';
@@ -127,7 +129,10 @@ export function statusOf(state: State, app: App, limit: number): AppStatus {
     name: app.name,
     state: stateOf(app, services, problems),
     revision,
-    revisions: [...app.revisions],
+    revisions: app.revisions.map((kept) => ({
+      ...kept,
+      images: describeImages(pinsOf(state, app.name, kept.number), contentOf(state, app, kept)),
+    })),
     deploy: deployStatusOf(state, app),
     services,
     jobs,
