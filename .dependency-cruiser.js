@@ -34,6 +34,7 @@ const orders = {
     'routing',
     'servers',
     'settings',
+    'certificates',
     'apps',
     'links',
     'timeline',

@@ -23,8 +23,13 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // Never the developer's own contexts, nor their `skep dev`. Nothing can be made under this path.
-    // A short image name never means Docker Hub.
-    env: { XDG_STATE_HOME: '/dev/null/state', SKEP_CONTEXT: '', SKEP_DEFAULT_REGISTRY: '127.0.0.1:1' },
+    // A short image name never means Docker Hub, nor the default CA Let's Encrypt.
+    env: {
+      XDG_STATE_HOME: '/dev/null/state',
+      SKEP_CONTEXT: '',
+      SKEP_DEFAULT_REGISTRY: '127.0.0.1:1',
+      SKEP_DEFAULT_ACME_DIRECTORY: 'https://127.0.0.1:1/',
+    },
     maxWorkers: 3,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
   },

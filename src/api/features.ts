@@ -12,7 +12,8 @@ const CELL_FEATURE_KEYS = {
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;
 
 export const CELL_FEATURES = Object.keys(CELL_FEATURE_KEYS) as CellFeature[];
-export const ROUTER_FEATURES: string[] = [];
+export const ROUTER_FEATURES = ['https', 'http2'] as const;
+export type RouterFeature = (typeof ROUTER_FEATURES)[number];
 
 /** The first release sends none, and a later one may send names that this one does not know. */
 export const featureNames = z.array(z.string().max(255)).max(1000).optional();

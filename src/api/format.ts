@@ -46,3 +46,20 @@ export function formatNumber(number: number): string {
 export function count(number: number, noun: string): string {
   return `${formatNumber(number)} ${noun}${number === 1 ? '' : 's'}`;
 }
+
+const twoDigits = (number: number): number => (number < 10 ? Number(number.toPrecision(2)) : Math.round(number));
+
+/** `0.017`, `2.5`, `1,200`. */
+export function formatRate(perSecond: number): string {
+  return formatNumber(twoDigits(perSecond));
+}
+
+/** `0%`, `0.25%`, `12%`. */
+export function formatShare(part: number, whole: number): string {
+  return `${twoDigits((100 * part) / whole)}%`;
+}
+
+/** `0.5ms`, `120ms`, `2.5s`. */
+export function formatLatency(ms: number): string {
+  return ms < 1000 ? `${twoDigits(ms)}ms` : `${twoDigits(ms / 1000)}s`;
+}

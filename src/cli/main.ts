@@ -17,7 +17,7 @@ const groups: [names: string[], load: CommandGroup][] = [
     () => import('./commands/apps.js'),
   ],
   [['context'], () => import('./commands/contexts.js')],
-  [['secret'], () => import('./commands/secrets.js')],
+  [['secret', 'local-ca'], () => import('./commands/secrets.js')],
   [['settings'], () => import('./commands/settings.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],

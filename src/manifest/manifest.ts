@@ -76,9 +76,9 @@ export const workSpec = z.object({
 });
 export type Spec = z.infer<typeof workSpec>;
 
-/** `tls` names a secret. */
+/** `tls` names a secret. `https` redirects plain HTTP, and without `tls` has the cluster get a certificate. */
 const publicRoute = z.union([
-  z.object({ host: text, path: text.optional(), tls: text.optional() }),
+  z.object({ host: text, path: text.optional(), tls: text.optional(), https: z.literal(true).optional() }),
   z.object({ tcp: amount }),
 ]);
 export type PublicRoute = z.infer<typeof publicRoute>;
@@ -114,6 +114,8 @@ export type Job = z.infer<typeof job>;
 const service = work.extend({
   instances: amount,
   routes: z.array(publicRoute).optional(),
+  protocol: z.literal('http2').optional(),
+  keepAlive: z.literal('reads').optional(),
   rollout: rollout.optional(),
 });
 export type Service = z.infer<typeof service>;

@@ -74,12 +74,15 @@ function workOf(name: string, written: WrittenService, env: Pairs): Work {
   return { name, source, spec, after: unlessEmpty([...new Set(written.after)].sort()) };
 }
 
-function serviceOf(work: Work, { instances = 1, routes, rollout = {} }: WrittenService): Service {
+function serviceOf(work: Work, written: WrittenService): Service {
+  const { instances = 1, routes, protocol, keep_alive: keepAlive, rollout = {} } = written;
   const { surge, canaries, watch: watchMs, deadline: deadlineMs } = rollout;
   return {
     ...work,
     instances,
     routes: unlessEmpty(routes),
+    protocol: protocol === 'http2' ? protocol : undefined,
+    keepAlive: keepAlive === 'reads' ? keepAlive : undefined,
     rollout: unlessEmpty({ surge, canaries, watchMs, deadlineMs }),
   };
 }

@@ -3,9 +3,15 @@ import { listOf, matching, scalar, section, wholeNumber } from './fields.js';
 import type { PublicRoute } from './manifest.js';
 import { ROUTE_HOST_PATTERN, ROUTE_PATH_PATTERN, SECRET_NAME_PATTERN } from './names.js';
 
-const host = scalar('a host name such as shop.example.com or *.example.com, without a scheme or port', (written) =>
-  written.length <= 253 && ROUTE_HOST_PATTERN.test(written.toLowerCase()) ? written.toLowerCase() : undefined,
-).refine((name) => !/^\d+$/.test(name), 'is a number, not a host name; for a TCP port write { tcp: PORT }');
+const SCHEME = /^https?:\/\//i;
+
+const host = scalar(
+  'a host name such as shop.example.com, https://shop.example.com or *.example.com, without a port',
+  (written) => {
+    const name = written.replace(SCHEME, '').toLowerCase();
+    return name.length <= 253 && ROUTE_HOST_PATTERN.test(name) ? { name, https: /^https:/i.test(written) } : undefined;
+  },
+).refine(({ name }) => !/^\d+$/.test(name), 'is a number, not a host name; for a TCP port write { tcp: PORT }');
 
 const path = scalar('a path such as /api, without a query', (written) =>
   new TextEncoder().encode(written).length <= 300 && ROUTE_PATH_PATTERN.test(written)
@@ -14,7 +20,9 @@ const path = scalar('a path such as /api, without a query', (written) =>
 ).refine((prefix) => !prefix.includes('*'), 'takes no "*": a path such as /api covers all that is under it');
 
 const fields = section({
-  host: host.optional().describe('A host name, which may start with "*.".'),
+  host: host
+    .optional()
+    .describe('A host name, which may start with "*.". With "https://" before it, it gets a certificate.'),
   path: path.optional().describe('Only requests under this path.'),
   tls: matching('the name of a secret', SECRET_NAME_PATTERN)
     .optional()
@@ -28,13 +36,38 @@ const fields = section({
 /** `shop.example.com/api` is short for a host and a path. */
 function spelledOut(written: unknown): unknown {
   if (typeof written !== 'string') return written;
-  const [, name = written, prefix] = /^([^/:]*)(\/.*)$/s.exec(written) ?? [];
+  const [, name = written, prefix] = /^((?:https?:\/\/)?[^/:]*)(\/.*)$/is.exec(written) ?? [];
   return { host: name, path: prefix };
 }
 
 const route = z
   .preprocess(spelledOut, fields)
-  .transform(({ host, path, tls, tcp }): PublicRoute => (tcp ? { tcp } : { host: host!, path: path || undefined, tls }))
+  .superRefine(({ host, tls }, context) => {
+    if (!host?.https) return;
+    const fault = (message: string): void => context.addIssue({ code: 'custom', message });
+    if (/^[\d.]+$/.test(host.name)) fault('needs a host name for HTTPS, since clients name no IP address to a router');
+    else if (host.name.startsWith('*') && tls === undefined) {
+      const own = `{ host: 'https://${host.name}', tls: SECRET }`;
+      fault(`is a wildcard, for which skep cannot order a certificate. Keep your own in a secret, and write ${own}`);
+    }
+  })
+  .transform(({ host, path, tls, tcp }): PublicRoute =>
+    tcp ? { tcp } : { host: host!.name, path: path || undefined, tls, https: host!.https || undefined },
+  )
   .meta({ type: ['string', 'object'] });
 
-export const routes = listOf(route);
+function oneOf<Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
+  const find = (written: string): Word | undefined => words.find((word) => word === written.toLowerCase());
+  return scalar(`one of ${words.join(', ')}`, find).meta({ examples: [...words] });
+}
+
+/** The keys of a service that concern the routers. */
+export const routingKeys = {
+  routes: listOf(route).optional().describe('The host names and TCP ports at which routers serve it.'),
+  protocol: oneOf(['http1', 'http2'])
+    .optional()
+    .describe('What routers speak to its instances. gRPC needs http2. Default: http1.'),
+  keep_alive: oneOf(['all', 'reads'])
+    .optional()
+    .describe('Which requests may use a connection again. With reads, each write gets its own. Default: all.'),
+};

@@ -18,7 +18,7 @@ import { args, cpuMillis, egress, image, imageCredentials, placement, volumes } 
 import { MAX_INSTANCES } from './limits.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
 import { resourceKeys } from './resources.js';
-import { routes } from './routes.js';
+import { routingKeys } from './routes.js';
 
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGWINCH', 'SIGKILL'];
 
@@ -133,7 +133,7 @@ const service = section({
   instances: wholeNumber(0, MAX_INSTANCES).optional().describe('How many copies to keep running. Default: 1.'),
   port: wholeNumber(1, 65_535).optional().describe('Gives each instance a port, which it finds in $PORT.'),
   health: health.optional().describe('How to tell that an instance works.'),
-  routes: routes.optional().describe('The host names and TCP ports at which routers serve it.'),
+  ...routingKeys,
   rollout: rollout.optional().describe('How an update replaces its instances.'),
   volumes: volumes.optional().describe('Folders that outlive the instance, by name. They bind it to one cell.'),
 });

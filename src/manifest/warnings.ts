@@ -97,6 +97,10 @@ function checkWork(work: Work, path: Path, warn: Report): void {
   if (routes.some((route) => 'host' in route && /^(true|false|yes|no|none)$/.test(route.host))) {
     warn([...path, 'routes'], 'this word is taken for a host name; name a host, or leave "routes" out');
   }
+  for (const key of ['protocol', 'keep_alive'] as const) {
+    if (work[key] !== undefined && !routes.some((route) => 'host' in route))
+      warn([...path, key], 'has no effect without a host name in "routes"');
+  }
   if (routes.some((route) => 'host' in route && /\/:|[{(^]/.test(route.path ?? ''))) {
     warn([...path, 'routes'], 'a path is a plain prefix, without parameters or patterns');
   }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { AddressInfo, Server } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import { causeOf } from './errors.js';
 
 export interface Address {
@@ -21,10 +21,18 @@ export function formatAddress({ host, port }: Address): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }
 
+const BACKLOG = 4096;
+
+/** `::` means every address, also on a machine without IPv6. `open` is a socket that listens there already. */
+export function startListening(server: Server, { host, port }: Address, open?: Socket): Server {
+  if (open) return server.listen(open, BACKLOG);
+  return server.listen({ host: host === '::' ? undefined : host, port, backlog: BACKLOG });
+}
+
 /** Resolves to the address with the port that it got. `flag` is how the user can choose another. */
-export async function listenOn(server: Server, address: Address, flag: string): Promise<Address> {
+export async function listenOn(server: Server, address: Address, flag: string, open?: Socket): Promise<Address> {
   try {
-    await once(server.listen({ ...address, backlog: 4096 }), 'listening');
+    await once(startListening(server, address, open), 'listening');
   } catch (cause) {
     throw new Error(
       `cannot listen on ${formatAddress(address)}: ${causeOf(cause)}. Choose another address with ${flag}.`,

@@ -4,14 +4,23 @@ import type { Pool } from './table/pool.js';
 /** A connection that has only just come, or only just been answered, is not yet a slow one. */
 const SLOW_AFTER_MS = 1000;
 
-/** A client's connection. */
+/** A client's connection, or a stream of one. */
 export interface OpenConnection {
+  readonly isStream?: boolean;
   /** The route that it is using now. */
   readonly pool: Pool | undefined;
-  /** Since when it has been the client's turn, if it is. */
-  readonly awaitingClientSinceMs: number | undefined;
-  /** A request is under way, which a shutdown should let finish. */
-  readonly hasRequest: boolean;
+  /** When it last got anywhere. */
+  readonly progressAtMs: number;
+  /** It is the client's turn. */
+  readonly awaitsClient: boolean;
+  /** Since when work has been under way that a shutdown should let finish. */
+  readonly busySinceMs: number | undefined;
+  /** That work may never end, as with a WebSocket or a stream of events. */
+  readonly isEndless?: boolean;
+  /** The client has not been told to stop, so a request may be on its way. */
+  readonly expectsRequest?: boolean;
+  /** Tells the client that further requests need another connection. */
+  takeNoMore?(): void;
   /** Enforces its deadlines. */
   tick(nowMs: number): void;
   destroy(): void;
@@ -30,9 +39,12 @@ export class ConnectionLimit {
   /** To be called before a new connection is added. */
   makeRoom(nowMs: number): void {
     if (this.#all.size < this.limit) return;
-    const slow = this.#slowClients(nowMs);
+    const waiting = [...this.#all].filter(({ awaitsClient }) => awaitsClient);
+    const slow = waiting.filter(({ progressAtMs }) => nowMs - progressAtMs > SLOW_AFTER_MS);
+    const candidates = slow.length > 0 ? slow : [...new Set([...waiting, ...this.#largestGroup()])];
+    candidates.sort((a, b) => a.progressAtMs - b.progressAtMs);
     // Several at a time, since finding them takes a look at every connection.
-    for (const connection of (slow.length > 0 ? slow : this.#largestGroup()).slice(0, Math.ceil(this.limit / 100))) {
+    for (const connection of candidates.slice(0, Math.ceil(this.limit / 100))) {
       this.stats.evictions++;
       this.remove(connection);
       connection.destroy();
@@ -40,21 +52,15 @@ export class ConnectionLimit {
   }
 
   add(connection: OpenConnection): void {
-    this.stats.openConnections = this.#all.add(connection).size;
+    this.#all.add(connection);
+    if (!connection.isStream) this.stats.openConnections++;
   }
 
   remove(connection: OpenConnection): void {
-    this.#all.delete(connection);
-    this.stats.openConnections = this.#all.size;
+    if (this.#all.delete(connection) && !connection.isStream) this.stats.openConnections--;
   }
 
-  #slowClients(nowMs: number): OpenConnection[] {
-    return [...this.#all]
-      .filter(({ awaitingClientSinceMs = nowMs }) => nowMs - awaitingClientSinceMs > SLOW_AFTER_MS)
-      .sort((a, b) => a.awaitingClientSinceMs! - b.awaitingClientSinceMs!);
-  }
-
-  /** The connections of the route that has most, the oldest first. Those without a route count as one more. */
+  /** The connections of the route that has most. Those without a route count as one more. */
   #largestGroup(): OpenConnection[] {
     const groups = new Map<string | undefined, OpenConnection[]>();
     for (const connection of this.#all) {

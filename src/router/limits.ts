@@ -14,6 +14,8 @@ export interface Limits {
   readonly connectMs: number;
   /** For requests to finish when the router stops. */
   readonly shutdownMs: number;
+  /** The same for those that began before the stop, if it is longer. */
+  readonly finishMs: number;
 }
 
 const MAX_CONNECTIONS = 10_000;
@@ -39,5 +41,6 @@ export function defaultLimits(): Limits {
     backendSilenceMs: 300_000,
     connectMs: 3000,
     shutdownMs: 10_000,
+    finishMs: 0,
   };
 }

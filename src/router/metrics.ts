@@ -1,5 +1,6 @@
+import { LATENCY_BOUNDS_SECONDS } from '../api/routing/traffic.js';
 import { counter, gauge, histogram, labelled } from '../platform/metrics/exposition.js';
-import { LATENCY_BOUNDS_SECONDS, type RouterStats } from './stats.js';
+import type { RouterStats } from './stats.js';
 
 export function routerMetrics(stats: RouterStats): string[] {
   const latency = { bounds: LATENCY_BOUNDS_SECONDS, counts: stats.latencyCounts, sum: stats.latencySumSeconds };
@@ -11,5 +12,10 @@ export function routerMetrics(stats: RouterStats): string[] {
     counter('router_tcp_connections_total', 'Connections to TCP routes and private ports.', stats.tcpConnections),
     gauge('router_open_connections', 'Connections of clients.', stats.openConnections),
     counter('router_evictions_total', 'Connections closed to make room for others.', stats.evictions),
+    counter(
+      'router_access_log_dropped_total',
+      'Lines that the access log could not take in time.',
+      stats.droppedLogLines,
+    ),
   ];
 }

@@ -1,9 +1,10 @@
 import type { Server } from 'node:net';
 import type { UnavailablePort } from '../api/routing/link.js';
-import { formatAddress } from '../platform/addresses.js';
+import { formatAddress, startListening } from '../platform/addresses.js';
 import type { CancelTimer, Clock } from '../platform/clock.js';
 import { causeOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
+import type { KeptSockets } from './kept-sockets.js';
 import type { Port } from './table/table.js';
 
 const RETRY_MS = 1000;
@@ -11,15 +12,21 @@ const RETRY_MS = 1000;
 export interface PortListenerParts {
   readonly hosts: Readonly<Record<Port['kind'], string>>;
   readonly createListener: (port: Port) => Server;
+  readonly sockets?: KeptSockets;
   /** `unavailable` would answer differently now. */
   readonly changed: () => void;
   readonly clock: Clock;
   readonly logger: Logger;
 }
 
+interface Listener {
+  readonly server: Server;
+  readonly close: () => void;
+}
+
 /** Listens on the ports that TCP routes and private addresses name. One that is taken is tried until it is free. */
 export class PortListeners {
-  readonly #open = new Map<string, () => void>();
+  readonly #open = new Map<string, Listener>();
   readonly #unavailable = new Map<Port, UnavailablePort>();
 
   constructor(private readonly parts: PortListenerParts) {}
@@ -28,9 +35,13 @@ export class PortListeners {
     return [...this.#unavailable.values()];
   }
 
+  servers(): Server[] {
+    return [...this.#open.values()].map(({ server }) => server);
+  }
+
   /** Connections that a closed port has accepted go on. */
   follow(wanted: ReadonlyMap<string, Port>): void {
-    for (const [name, close] of this.#open) {
+    for (const [name, { close }] of this.#open) {
       if (wanted.has(name)) continue;
       close();
       this.#open.delete(name);
@@ -38,8 +49,8 @@ export class PortListeners {
     for (const [name, port] of wanted) if (!this.#open.has(name)) this.#open.set(name, this.#listen(port));
   }
 
-  #listen(port: Port): () => void {
-    const { hosts, createListener, changed, clock, logger } = this.parts;
+  #listen(port: Port): Listener {
+    const { hosts, createListener, sockets, changed, clock, logger } = this.parts;
     const address = { host: hosts[port.kind], port: port.port };
     const server = createListener(port);
     let cancelRetry: CancelTimer | undefined;
@@ -57,14 +68,15 @@ export class PortListeners {
         this.#unavailable.set(port, { ...port, ...failure });
         changed();
       }
-      cancelRetry = clock.after(RETRY_MS, () => server.listen(address));
+      cancelRetry = clock.after(RETRY_MS, () => startListening(server, address));
     });
-    server.listen(address);
-    return () => {
+    startListening(server, address, sockets?.take(address));
+    const close = (): void => {
       closed = true;
       if (this.#unavailable.delete(port)) changed();
       cancelRetry?.();
       server.close();
     };
+    return { server, close };
   }
 }

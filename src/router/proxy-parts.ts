@@ -1,5 +1,7 @@
+import type { BlockList } from 'node:net';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
+import type { AccessLog } from './access-log.js';
 import type { Limits } from './limits.js';
 import type { ConnectionLimit } from './connection-limit.js';
 import type { RouterStats } from './stats.js';
@@ -9,6 +11,11 @@ export interface ProxyOptions {
   /** Asked anew for each attempt. `undefined` until the router has its first table. */
   readonly table: () => RoutingTable | undefined;
   readonly limits: Limits;
+  /** The balancers whose forwarding and PROXY headers are believed. */
+  readonly trustedProxies?: BlockList;
+  /** Where a redirect to HTTPS leads. */
+  readonly tlsPort?: number;
+  readonly accessLog?: AccessLog;
   readonly stats: RouterStats;
   readonly clock: Clock;
   readonly logger: Logger;

@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { createServer, type Server } from 'node:net';
+import { BlockList, createServer, type Server } from 'node:net';
 import { ROUTER_FEATURES } from '../api/features.js';
 import { MemberList } from '../client/members.js';
 import type { Target } from '../client/target.js';
@@ -7,7 +7,10 @@ import { type Address, listenOn } from '../platform/addresses.js';
 import type { Clock } from '../platform/clock.js';
 import { causeOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
+import { AccessLog } from './access-log.js';
+import type { KeptSockets } from './kept-sockets.js';
 import { defaultLimits, type Limits } from './limits.js';
+import { LogFile } from './log-file.js';
 import { isFromMember } from './members-only.js';
 import { PortListeners } from './port-listeners.js';
 import type { Entrance, Proxy } from './proxy.js';
@@ -19,14 +22,25 @@ import { Follower } from './table/follower.js';
 /** How long the first connections wait for the server's table, before the saved one or none has to do. */
 const FIRST_TABLE_MS = 2000;
 
-export interface RouterOptions {
+/** Under systemd nobody waits for a stop, since the ports stay open. So a long download can be let finish. */
+const FINISH_UNDER_SYSTEMD_MS = 60_000;
+
+export interface TrafficOptions {
+  /** Addresses, or blocks of them. */
+  readonly trustedProxies?: readonly string[];
+  /** A path, or `-` for stdout. */
+  readonly accessLog?: string;
+  readonly limits?: Partial<Limits>;
+}
+
+export interface RouterOptions extends TrafficOptions {
   readonly target: () => Target;
   /** The same at each start, and no other router's. */
   readonly name: string;
   /** TCP routes listen on its host too. */
   readonly listen: Address;
-  /** The flag that an error about `listen` names. By default `--listen`. */
-  readonly listenFlag?: string;
+  /** The flags that errors about `listen` and `tlsListen` name. By default those of `skep router`. */
+  readonly listenFlags?: readonly [string, string];
   readonly tlsListen?: Address;
   /** The IP address on which services' private ports listen. By default 127.0.0.1. */
   readonly internalAddress?: string;
@@ -35,7 +49,7 @@ export interface RouterOptions {
   readonly dataFolder: string;
   readonly logger: Logger;
   readonly clock: Clock;
-  readonly limits?: Partial<Limits>;
+  readonly sockets?: KeptSockets;
 }
 
 export interface Router {
@@ -50,8 +64,15 @@ export interface Router {
 /** Resolves once it listens, with or without a server. */
 export async function startRouter(options: RouterOptions): Promise<Router> {
   const { name, listen, tlsListen, internalAddress = '127.0.0.1', dataFolder, clock, logger } = options;
-  const limits = { ...defaultLimits(), ...options.limits };
+  const { sockets, listenFlags = ['--listen', '--tls-listen'] } = options;
+  const limits = { ...defaultLimits(), finishMs: sockets?.canKeep ? FINISH_UNDER_SYSTEMD_MS : 0, ...options.limits };
   const stats = new RouterStats();
+  const trustedProxies = options.trustedProxies && blockListOf(options.trustedProxies);
+  const dropped = (): void => void stats.droppedLogLines++;
+  const logFile = options.accessLog ? new LogFile(options.accessLog, { clock, logger, dropped }) : undefined;
+  const accessLog = logFile && new AccessLog(logFile.append, { clock, trustedProxies });
+  let tlsAddress: Address | undefined;
+  let isListening = true;
   const [ready, opened] = [signal(), signal()];
   let proxy: Promise<Proxy> | undefined;
   let stopped: Promise<void> | undefined;
@@ -59,7 +80,8 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
 
   async function loadProxy(): Promise<Proxy> {
     const [{ Proxy }] = await Promise.all([import('./proxy.js'), opened.promise]);
-    return new Proxy({ table: () => follower.table, limits, stats, clock, logger });
+    const own = { limits, trustedProxies, accessLog, tlsPort: tlsAddress?.port };
+    return new Proxy({ table: () => follower.table, ...own, stats, clock, logger });
   }
 
   function createListener(entrance: Entrance): Server {
@@ -85,6 +107,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
 
   const reporter: Reporter = new Reporter({
     clock,
+    stats,
     condition: () => ({ unreachable: reachability.unreachable(), ports: ports.unavailable() }),
   });
   const changed = (): void => reporter.changed();
@@ -92,6 +115,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
   const ports = new PortListeners({
     hosts: { tcp: listen.host, internal: internalAddress },
     createListener,
+    sockets,
     changed,
     clock,
     logger,
@@ -101,7 +125,8 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     reachability,
     reporter,
     rerouted(table) {
-      if (!stopped) ports.follow(table.ports);
+      if (isListening) ports.follow(table.ports);
+      if (isListening) sockets?.closeUnused();
       opened.resolve();
       ready.resolve();
     },
@@ -115,26 +140,41 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
 
   async function stop(): Promise<void> {
     cancelWait();
-    members?.close();
     opened.resolve();
+    await (await proxy)?.windDown();
+    isListening = false;
+    await sockets?.keep([http, tls, ...ports.servers()]);
     for (const server of [http, tls]) server.close();
+    sockets?.closeUnused();
+    // Without a next router to wait for, a request in flight may still need a private address.
+    if (sockets?.canKeep) ports.follow(new Map());
     await (await proxy)?.stop();
     ports.follow(new Map());
-    await follower.stop();
+    members?.close();
+    await Promise.all([follower.stop(), logFile?.close()]);
     reachability.stop();
   }
 
   try {
     mkdirSync(dataFolder, { recursive: true, mode: 0o700 });
-    const address = await listenOn(http, listen, options.listenFlag ?? '--listen');
-    const tlsAddress = tlsListen && (await listenOn(tls, tlsListen, '--tls-listen'));
+    const address = await listenOn(http, listen, listenFlags[0], sockets?.take(listen));
+    tlsAddress = tlsListen && (await listenOn(tls, tlsListen, listenFlags[1], sockets?.take(tlsListen)));
     const ports = { httpPort: address.port, tlsPort: tlsAddress?.port };
-    follower.start({ name, internalHost: internalAddress, ...ports, features: ROUTER_FEATURES });
+    follower.start({ name, internalHost: internalAddress, ...ports, features: [...ROUTER_FEATURES] });
     return { ready: ready.promise, address, tlsAddress, stats, stop: () => (stopped ??= stop()) };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+function blockListOf(blocks: readonly string[]): BlockList {
+  const list = new BlockList();
+  for (const [address = '', bits] of blocks.map((block) => block.split('/'))) {
+    if (address.includes(':')) list.addSubnet(address, Number(bits ?? 128), 'ipv6');
+    else list.addSubnet(address, Number(bits ?? 32));
+  }
+  return list;
 }
 
 function signal(): { promise: Promise<void>; resolve: () => void } {

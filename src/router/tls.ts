@@ -19,11 +19,12 @@ export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket)
   }
 
   function SNICallback(host: string, done: (error: null, context?: SecureContext) => void): void {
-    const certificate = table()?.certificateFor(host.toLowerCase());
+    const certificate = table()?.certificateFor(host.toLowerCase().replace(/\.$/, ''));
     if (certificate && !contexts.has(certificate)) contexts.set(certificate, load(certificate));
     // Without a certificate the handshake ends in an alert.
     done(null, certificate && contexts.get(certificate));
   }
 
-  return (socket) => new TLSSocket(socket, { isServer: true, secureContext, SNICallback, ALPNProtocols: ['http/1.1'] });
+  return (socket) =>
+    new TLSSocket(socket, { isServer: true, secureContext, SNICallback, ALPNProtocols: ['h2', 'http/1.1'] });
 }

@@ -5,13 +5,18 @@ import type { ProxyParts } from './proxy-parts.js';
 import type { Pool } from './table/pool.js';
 import type { Port } from './table/table.js';
 
+const ACTIVE_MS = 200;
+
 /** Bytes both ways between a client and an instance: a TCP route's connection, or a WebSocket. */
 export class Tunnel implements OpenConnection {
-  readonly awaitingClientSinceMs = undefined;
-  readonly hasRequest = false;
+  readonly awaitsClient = false;
+  readonly isEndless = true;
+  progressAtMs: number;
   pool: Pool | undefined;
+  readonly #beganAtMs: number;
   #upstream: Socket | undefined;
   #connectByMs = Infinity;
+  #clientSpokeLast = false;
   /** Once one side has finished sending: the bytes moved so far, and when that last grew. */
   #progress: { bytes: number; atMs: number } | undefined;
 
@@ -20,8 +25,15 @@ export class Tunnel implements OpenConnection {
     private readonly attempts: Attempts,
     private readonly parts: ProxyParts,
   ) {
+    this.progressAtMs = this.#beganAtMs = parts.clock.monotonicMs();
     parts.connections.add(this);
     client.on('close', () => this.#closed(client, this.#upstream));
+  }
+
+  /** The router cannot see requests in it. But one is likely under way if the client spoke last, or anyone just did. */
+  get busySinceMs(): number | undefined {
+    const isActive = this.#clientSpokeLast || this.parts.clock.monotonicMs() - this.progressAtMs < ACTIVE_MS;
+    return isActive ? this.#beganAtMs : undefined;
   }
 
   static toPort(client: Socket, port: Port, parts: ProxyParts): void {
@@ -33,8 +45,13 @@ export class Tunnel implements OpenConnection {
     const { client } = this;
     [this.#upstream, this.#connectByMs] = [upstream, Infinity];
     upstream.on('close', () => this.#closed(upstream, client));
-    for (const socket of [client, upstream]) socket.setKeepAlive(true, TCP_KEEP_ALIVE_MS);
     client.pipe(upstream).pipe(client);
+    for (const socket of [client, upstream]) {
+      socket.setKeepAlive(true, TCP_KEEP_ALIVE_MS).on('data', () => {
+        this.progressAtMs = this.parts.clock.monotonicMs();
+        this.#clientSpokeLast = socket === client;
+      });
+    }
   }
 
   tick(nowMs: number): void {

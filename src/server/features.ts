@@ -1,6 +1,8 @@
 // Everything that a server does on top of its engine and its port.
+import { LETS_ENCRYPT } from '../api/certificates.js';
 import { AlertController } from '../core/alerts/controller.js';
 import { ArtifactController } from '../core/apps/artifacts.js';
+import { CertificateController } from '../core/apps/certificate-controller.js';
 import { RunController } from '../core/apps/jobs/run-controller.js';
 import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
 import { AddressController } from '../core/apps/rollout/address-controller.js';
@@ -26,6 +28,7 @@ import { CellLinks } from './cells/cell-links.js';
 import { cellLinkRoute } from './cells/link-route.js';
 import { Liveness } from './cells/liveness.js';
 import { cellRoutes } from './cells/routes.js';
+import { CertificateOrders } from './certificates/orders.js';
 import { Convergence } from './convergence.js';
 import type { Engine } from './engine/engine.js';
 import { execRoute } from './exec/route.js';
@@ -54,6 +57,8 @@ export interface FeatureOptions {
   readonly placement: boolean;
   readonly convergence: boolean;
   readonly lostAfterMs: number;
+  /** The local CA signs for every route, as on a laptop. */
+  readonly signsLocally?: boolean;
   /** What completion callbacks trust and present. */
   readonly callbackTls?: ClientTls;
   /** Without it, apps can have no resources. */
@@ -71,8 +76,11 @@ export interface Features {
 export function controllersFor({
   placement,
   convergence,
+  signsLocally = false,
   timings,
-}: Pick<FeatureOptions, 'placement' | 'convergence' | 'timings'>): MakeController[] {
+}: Pick<FeatureOptions, 'placement' | 'convergence' | 'signsLocally' | 'timings'>): MakeController[] {
+  // Tests set this, so that none can reach a public CA.
+  const defaultDirectory = process.env.SKEP_DEFAULT_ACME_DIRECTORY ?? LETS_ENCRYPT;
   const controllers: MakeController[] = [
     (state) => new ReachController(state),
     (state) => new RolloutController(state),
@@ -80,6 +88,7 @@ export function controllersFor({
     (state) => new RunController(state),
     (state) => new ScheduleController(state),
     (state) => new ArtifactController(state),
+    (state) => new CertificateController(state, { signsLocally, defaultDirectory }),
   ];
   const place: MakeController = (state, context) => new PlacementController(state, context);
   if (convergence) controllers.push((state) => new PromptConvergence(state));
@@ -130,6 +139,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...uiRoutes(),
       ...routers.routes,
       members.route,
+      new CertificateOrders({ ...base, routers }).route,
     ],
     upgrades: [execRoute(parts), ...[cellLinkRoute(parts), ...routers.upgrades].map((link) => members.noting(link))],
   };

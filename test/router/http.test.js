@@ -143,6 +143,11 @@ describe('messages', () => {
       'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;x=y\r\na\r\n0\r\nSum: 1\r\n\r\n',
       { text: 'a', trailers: { sum: '1' } },
     ],
+    [
+      'GET',
+      'HTTP/1.1 426 Upgrade Required\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nContent-Length: 0\r\n\r\n',
+      { status: 426, headers: { upgrade: 'websocket' } },
+    ],
     ['GET', 'SSH-2.0\r\n\r\n', { status: 502, text: expect.stringContaining('status line is malformed') }],
     ['GET', 'HTTP/1.1 101 Switching\r\nUpgrade: x\r\n\r\n', { status: 502 }],
     ['GET', 'HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab', { status: 502 }],
@@ -161,6 +166,13 @@ describe('messages', () => {
       await expect(request(port)).rejects.toThrow();
     },
   );
+
+  test('OPTIONS * reaches the instances of the whole host', async () => {
+    const { port, app } = await proxyRig();
+    app(await httpBackend(({ method, url }, response) => response.end(`${method} ${url}`)));
+    expect((await request(port, { method: 'OPTIONS', path: '*' })).text).toBe('OPTIONS *');
+    expect((await request(port, { path: '*' })).status).toBe(400);
+  });
 
   test('an HTTP/1.0 client gets no chunks', async () => {
     const { port, app } = await proxyRig();
@@ -237,23 +249,27 @@ describe('retries', () => {
     expect((await request(port).finally(() => server.close())).status).toBe(200);
   });
 
-  test('an instance that closes a kept connection as it is reused fails nothing, and acts on each request once', async () => {
-    const { port, app } = await proxyRig();
-    const acted = [];
-    app(
-      await rawBackend((socket) =>
+  test.each([
+    ['all', ['GET', 'GET', 'GET', 'POST', 'DELETE', 'GET', 'PUT', 'GET']],
+    ['reads', ['GET', 'POST', 'GET', 'DELETE', 'PUT', 'GET']],
+  ])(
+    'with keep-alive for %s, an instance that drops each reused connection fails none of %j',
+    async (keepAlive, methods) => {
+      const { port, route } = await proxyRig();
+      const acted = [];
+      const backend = await rawBackend((socket) =>
         socket.once('data', (data) => {
           acted.push(data.toString().split(' ')[1]);
           socket.write('HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n');
           socket.once('data', () => socket.destroy());
         }),
-      ),
-    );
-    const methods = ['GET', 'GET', 'POST', 'DELETE', 'GET', 'PUT', 'GET'];
-    for (const [at, method] of methods.entries())
-      expect((await request(port, { method, path: `/${at}` })).status).toBe(200);
-    expect(acted).toEqual(methods.map((_, at) => `/${at}`));
-  });
+      );
+      route('app', [httpRoute('app.test', { keepAlive })], backend);
+      for (const [at, method] of methods.entries())
+        expect((await request(port, { method, path: `/${at}` })).status).toBe(200);
+      expect(acted).toEqual(methods.map((_, at) => `/${at}`));
+    },
+  );
 
   test.each(['POST', 'PUT', 'DELETE', 'GET'])(
     'a %s that an instance took and died of is not repeated',

@@ -94,3 +94,42 @@ test('stopping lets a request finish', async () => {
   await stopped;
   expect(await client.closed).toMatch(/200 OK.*Connection: close.*done$/s);
 });
+
+test('a full router lets a silent connection go before an older upload that flows', async () => {
+  const { port, app, stats } = await proxyRig({ connections: 4 });
+  let received = 0;
+  app(await httpBackend((incoming) => incoming.on('data', ({ length }) => (received += length))));
+  const uploads = [1, 2, 3].map(() => connection(port, POST));
+  await expect.poll(() => stats.openConnections).toBe(3);
+  const silent = connection(port);
+  await expect.poll(() => stats.openConnections).toBe(4);
+  for (const { socket } of uploads) socket.write('a');
+  await expect.poll(() => received).toBe(3);
+  connection(port);
+  await silent.closed;
+  for (const { socket } of uploads) socket.write('b');
+  await expect.poll(() => received).toBe(6);
+});
+
+test('a stop waits for a download that is under way, but not for a stream of events', async () => {
+  const { port, app, proxy } = await proxyRig({ shutdownMs: 0, finishMs: 600_000 });
+  const held = {};
+  app(
+    await httpBackend(({ url }, response) => {
+      held[url] = response.writeHead(200, { 'content-type': url === '/events' ? 'text/event-stream' : 'text/plain' });
+      response.write('begun ');
+    }),
+  );
+  const [events, download] = ['events', 'file'].map((path) =>
+    connection(port, `GET /${path} HTTP/1.1\r\nHost: app.test\r\n\r\n`),
+  );
+  await expect
+    .poll(() => [events.text, download.text])
+    .toEqual([expect.stringMatching('begun'), expect.stringMatching('begun')]);
+  const stopped = proxy.windDown().then(() => proxy.stop());
+  expect((await request(port, { host: 'other.test' })).status).toBe(404);
+  held['/file'].end('done');
+  await stopped;
+  expect(await download.closed).toMatch(/done\r\n0\r\n\r\n$/);
+  await events.closed;
+});

@@ -67,12 +67,12 @@ export function connection(port, first, host = '127.0.0.1') {
 export const httpRoute = (host, more) => ({ kind: 'http', host, containerPort: 8080, ...more });
 
 /** A proxy in this process, on a table that the test writes. */
-export async function proxyRig(limits) {
+export async function proxyRig(limits, more) {
   const idle = [];
   const instances = new Instances((id) => idle.push(id));
   const table = new RoutingTable(instances);
   const stats = new RouterStats();
-  const options = { table: () => table, stats, clock: systemClock, logger: quiet };
+  const options = { table: () => table, stats, clock: systemClock, logger: quiet, ...more };
   const proxy = new Proxy({ ...options, limits: { ...defaultLimits(), shutdownMs: 0, ...limits } });
   onTestFinished(() => proxy.stop());
   const entrance = (where) =>
@@ -96,6 +96,14 @@ export function certificateFor(host) {
   const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', '-'];
   const names = ['-subj', '/CN=test', '-addext', `subjectAltName=DNS:${host}`];
   return execFileSync('openssl', ['req', '-x509', ...key, ...names], { encoding: 'utf8', stdio: 'pipe' });
+}
+
+/** A TLS entrance to the rig, with a certificate for app.test, which these instances serve. */
+export async function secureApp({ entrance, route, table }, more, ...ports) {
+  const pem = certificateFor('app.test');
+  route('app', [httpRoute('app.test', { tls: { app: 'app', name: 'cert' }, ...more })], ...ports);
+  table.apply({ processes: [], slots: [], certificates: [{ key: 'app/cert', pem }] });
+  return { port: await entrance('tls'), pem };
 }
 
 export const portOf = ({ url }) => Number(new URL(url).port);

@@ -91,6 +91,7 @@ test('TLS presents the certificate of the host named, and a renewed one at once'
   await connection(port).closed;
   expect((await get('a.shop.test', exact)).text).toBe('https');
   expect((await get('b.shop.test', wild)).text).toBe('https');
+  expect((await get('A.shop.test.', exact)).text).toBe('https');
   install('exact', renewed);
   expect((await get('a.shop.test', renewed)).text).toBe('https');
   await expect.poll(() => stats.openConnections).toBe(0);

@@ -62,6 +62,7 @@ export function sandbox(whenDone = onTestFinished) {
   const env = {
     ...inherited,
     SKEP_DEFAULT_REGISTRY: NO_REGISTRY,
+    SKEP_DEFAULT_ACME_DIRECTORY: `https://${NO_REGISTRY}/`,
     DOCKER_CONFIG: '',
     XDG_STATE_HOME: join(folder, 'state'),
   };

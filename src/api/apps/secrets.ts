@@ -33,7 +33,7 @@ export const putSecret = endpoint({
       .refine((value) => new TextEncoder().encode(value).length <= MAX_SECRET_BYTES, 'may hold at most 64 KiB')
       .refine((value) => !value.includes('\0'), 'cannot hold a NUL character; encode binary data, as with base64'),
   }),
-  output: z.object({ version: z.int(), deploy: applied.optional() }),
+  output: z.object({ version: z.int(), deploy: applied.optional(), warning: z.string().optional() }),
 });
 export type SecretSet = z.infer<typeof putSecret.output>;
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { certificateStatus } from '../certificates.js';
 import { imageStatus } from '../images.js';
 import { problem } from '../problems.js';
 import { missed, run } from './runs.js';
@@ -69,6 +70,7 @@ const service = z.object({
   stopping: z.int(),
   /** Where a browser finds its HTTP routes. */
   urls: z.array(z.string()),
+  certificates: z.array(certificateStatus).optional(),
   /** A guess from its manifest at whether its instances' addresses are those of web servers. */
   speaksHttp: z.boolean().optional(),
   placementError: z.string().optional(),

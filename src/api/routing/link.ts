@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { clockReading } from '../clock.js';
 import { featureNames } from '../features.js';
 import { readableRoutes } from './routes.js';
+import { trafficCounts } from './traffic.js';
 
 export const ROUTER_LINK_PATH = '/api/v1/link/router';
 /** Raised when a router one release older could no longer be understood. */
@@ -31,8 +32,8 @@ export const tableChanges = z.object({
   slots: z.array(
     z.object({ guid: z.string(), index: z.int(), endpoints: z.array(endpoint), probe: z.boolean().optional() }),
   ),
-  /** By APP/NAME. One without `pem` is dropped. */
-  certificates: z.array(z.object({ key: z.string(), pem: z.string().optional() })),
+  /** By APP/NAME. One without `pem` is dropped. `challenge` is the TOKEN.THUMBPRINT that a CA is about to ask for. */
+  certificates: z.array(z.object({ key: z.string(), pem: z.string().optional(), challenge: z.string().optional() })),
 });
 export type TableChanges = z.infer<typeof tableChanges>;
 
@@ -44,7 +45,7 @@ export const toRouter = z.discriminatedUnion('kind', [
     serial: z.int(),
     whole: z.boolean(),
     changes: tableChanges,
-    /** The server takes `condition` and `clock`. */
+    /** The server takes `condition`, `clock` and `traffic`. */
     reports: z.boolean().optional(),
   }),
 ]);
@@ -74,6 +75,7 @@ export const fromRouter = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('idle'), id: z.string() }),
   routerCondition.extend({ kind: z.literal('condition') }),
   clockReading,
+  z.object({ kind: z.literal('traffic'), counts: z.array(trafficCounts) }),
   /** The router has stopped serving. */
   z.object({ kind: z.literal('leaving') }),
 ]);

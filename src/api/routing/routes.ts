@@ -35,6 +35,12 @@ export const route = z.discriminatedUnion('kind', [
     host: routeHost,
     path: routePath.optional(),
     tls: secretName.optional(),
+    /** Plain HTTP is redirected. Without `tls`, the cluster gets the certificate. */
+    https: z.boolean().optional(),
+    /** The instances speak HTTP/2 without TLS. */
+    protocol: z.enum(['http1', 'http2']).optional(),
+    /** With `reads`, each write gets a connection of its own. */
+    keepAlive: z.enum(['all', 'reads']).optional(),
     containerPort: port,
   }),
   /** A port on the routers' public address. */
@@ -43,6 +49,7 @@ export const route = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('internal'), port, containerPort: port }),
 ]);
 export type Route = z.infer<typeof route>;
+export type HttpRoute = Extract<Route, { kind: 'http' }>;
 
 function encodeBeyondAscii(path: string): string {
   return path.replace(/[^\0-\x7f\p{Surrogate}]+/gu, encodeURIComponent);
@@ -66,6 +73,7 @@ const cfRoute = z.object({
   hostnames: z.array(z.string()),
   port: port.optional(),
   route_service_url: z.string().nullish(),
+  protocol: z.unknown().optional(),
 });
 const tcpRoute = z.object({ external_port: port, container_port: port });
 
@@ -75,7 +83,8 @@ function fromCfRouter(element: unknown, firstPort: number | undefined): unknown[
   if (!data || data.route_service_url) return [];
   return data.hostnames.map((hostname) => {
     const [, host, path] = /^([^/]*)(.*)$/s.exec(hostname)!;
-    return { kind: 'http', host, path, containerPort: data.port ?? firstPort };
+    const protocol = data.protocol === 'http2' && { protocol: data.protocol };
+    return { kind: 'http', host, path, containerPort: data.port ?? firstPort, ...protocol };
   });
 }
 

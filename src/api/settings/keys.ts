@@ -1,5 +1,6 @@
 // Every setting of a cluster. A new one needs only its entry here, and its row in docs/settings.md.
 import * as z from 'zod';
+import { LETS_ENCRYPT } from '../certificates.js';
 
 export interface SettingDefinition {
   readonly meaning: string;
@@ -23,6 +24,15 @@ function webUrl(example: string): z.ZodType<string, string> {
 
 /** A key that ends in `.NAME` stands for a family, in which NAME is the name of an environment variable. */
 export const SETTINGS = {
+  'acme.directory': {
+    meaning: 'The CA that certificates are ordered from',
+    form: webUrl(LETS_ENCRYPT).refine((url) => !/^http:/i.test(url), 'must start with https://, as ACME demands'),
+    default: LETS_ENCRYPT,
+  },
+  'acme.email': {
+    meaning: "The address of the cluster's account at that CA",
+    form: z.string().trim().pipe(z.email('must be one e-mail address, such as ops@example.com')),
+  },
   'alerts.webhook': {
     meaning: 'Where problems are posted',
     form: webUrl('https://chat.example.com/hooks/abc'),

@@ -6,6 +6,7 @@ import type { ApiClient } from '../../client/api-client.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
 import { describeProblem } from '../problems/print.js';
+import { certificatesOf, describeOrders, localCaHint } from './certificates.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
 import { explainFailure } from './failure.js';
 import { watchPulls } from './pull-progress.js';
@@ -37,6 +38,8 @@ function printResult(services: ServiceStatus[], problems: Problem[]): void {
       ].join('  '),
     );
   }
+  const certificates = certificatesOf(services);
+  for (const line of [...describeOrders(certificates), localCaHint(certificates)]) if (line) print(paint('dim', line));
   for (const problem of problems) print(`\n${describeProblem(problem)}`);
 }
 
@@ -76,7 +79,8 @@ export async function awaitHealthy(client: ApiClient, goal: Goal, heading?: stri
   const done = new AbortController();
   let [standing, pulls]: [string[], string[]] = [[], []];
   const show = (status: AppStatus): void => {
-    standing = [...describeDeploy(status), ...servicesOf(status, goal).map(progressOf)];
+    const services = servicesOf(status, goal);
+    standing = [...describeDeploy(status), ...services.map(progressOf), ...describeOrders(certificatesOf(services))];
     progress.show([...standing, ...pulls]);
   };
   void watchPulls(client, goal, done.signal, (lines) => progress.show([...standing, ...(pulls = lines)]));

@@ -2,7 +2,7 @@ import { deleteSecret, getSecrets, MAX_SECRET_BYTES, putSecret } from '../../api
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { confirm } from '../output/confirm.js';
-import { print, printable, printJson } from '../output/style.js';
+import { note, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { readValue } from '../read-value.js';
@@ -22,10 +22,11 @@ export async function setSecret(target: Target, subject: string, options: { deta
   const secret = parseSecret(subject);
   const value = await readValue({ name: subject, what: 'a secret', maxBytes: MAX_SECRET_BYTES, secret: true });
   const client = new ApiClient(target);
-  const { version, deploy } = await client.call(putSecret, { ...secret, value });
+  const { version, deploy, warning } = await client.call(putSecret, { ...secret, value });
   print(
     `Set ${subject} (version ${version})${deploy ? `, and deploying its users as revision ${deploy.revision}` : ''}`,
   );
+  if (warning) note(printable(warning));
   if (deploy) await followDeploy(client, deploy, options);
 }
 

@@ -1,10 +1,11 @@
 import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
-import { formatBytes } from '../../api/format.js';
+import { formatBytes, formatLatency, formatRate, formatShare } from '../../api/format.js';
 import { listProblems } from '../../api/problems.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { listResources, type ResourceStatus } from '../../api/resources.js';
+import { getTraffic, type ServiceTraffic } from '../../api/routing/traffic.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
@@ -12,6 +13,7 @@ import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
+import { certificateRow, certificatesOf } from './certificates.js';
 import {
   colouredState,
   describeDeploy,
@@ -65,6 +67,15 @@ function instanceRows({ name, instances }: ServiceStatus, usage: InstanceUsage[]
   ]);
 }
 
+function trafficRow({ service, requests, errors, requestsPerSecond, medianMs, p99Ms }: ServiceTraffic): string[] {
+  return [
+    service,
+    formatRate(requestsPerSecond),
+    formatShare(errors, requests),
+    ...[medianMs, p99Ms].map(formatLatency),
+  ];
+}
+
 function describeRun(run: Run | undefined): string {
   if (!run) return 'never';
   const detail = run.state === 'failed' && run.exitCode !== undefined ? `exit code ${run.exitCode}` : run.reason;
@@ -94,7 +105,12 @@ function remarksOn({ name: app, services, jobs, problems = [] }: AppStatus): str
   return remarks;
 }
 
-function printApp(status: AppStatus, usage: InstanceUsage[], resources: ResourceStatus[]): void {
+function printApp(
+  status: AppStatus,
+  usage: InstanceUsage[],
+  resources: ResourceStatus[],
+  traffic: ServiceTraffic[],
+): void {
   const { name, state, revisions, services, jobs, problems = [] } = status;
   const active = revisions.filter((revision) => ['live', 'deploying'].includes(revision.state));
   const details = active.map(
@@ -117,6 +133,8 @@ function printApp(status: AppStatus, usage: InstanceUsage[], resources: Resource
   if (services.some(({ desired }) => desired > SHOWN_INSTANCES)) {
     print(paint('dim', `Only ${SHOWN_INSTANCES} instances of each service are shown; --json has more.`));
   }
+  printTable(['LAST MINUTE', 'REQUESTS/S', 'ERRORS', 'MEDIAN', 'P99'], traffic.map(trafficRow));
+  printTable(['CERTIFICATE', 'FROM', 'UNTIL', 'ORDER'], certificatesOf(services).map(certificateRow));
   printTable(['JOB', 'SCHEDULE', 'NEXT', 'LAST RUN'], jobs.map(jobRow));
   if (resources.length > 0) {
     print();
@@ -149,8 +167,9 @@ export async function status(target: Target, subject: string | undefined, { json
       (answer) => answer.instances,
       () => [],
     );
+    const { services: traffic } = await client.call(getTraffic, { app: app.name }).catch(() => ({ services: [] }));
     const { resources } = await client.call(listResources, { app: app.name });
-    return json ? printJson({ ...app, usage, resources }) : printApp(app, usage, resources);
+    return json ? printJson({ ...app, usage, traffic, resources }) : printApp(app, usage, resources, traffic);
   }
   const { apps } = await client.call(listApps, {});
   if (json) return printJson(apps);

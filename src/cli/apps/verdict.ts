@@ -3,6 +3,7 @@ import { ADDRESS_CHANGE, type AppStatus, type RevisionStatus, type ServiceStatus
 import type { Problem } from '../../api/problems.js';
 import { count } from '../output/words.js';
 import { describeProblem } from '../problems/print.js';
+import { certificatesOf } from './certificates.js';
 import { explainCrash, explainPlacement } from './explain.js';
 
 /** Long enough for a cell to connect. */
@@ -11,6 +12,8 @@ const PLACEMENT_PATIENCE_MS = 4000;
 const STOP_PATIENCE_MS = 1000;
 /** For each step of an undo, and for a stopping instance to make room. */
 const STEP_PATIENCE_MS = 90_000;
+/** For each phase of the order of a route's first certificate. */
+const ORDER_PATIENCE_MS = 90_000;
 /** For a router to try an instance that has just started. */
 const PROBE_MS = 200;
 /** How long each of these problems gets to mend itself. A problem of the routers is only shown, since the deploy is done. */
@@ -131,6 +134,7 @@ export function judge(status: AppStatus, asked: Goal): Verdict | undefined {
   // What a cell that is just reconnecting reports may change the picture.
   if (services.some(({ instances }) => instances.some(({ state }) => state === 'unreachable')))
     return { afterMs: PLACEMENT_PATIENCE_MS };
+  if (certificatesOf(services).some(({ phase, endsAt }) => phase && !endsAt)) return { afterMs: ORDER_PATIENCE_MS };
   if (services.some(({ stopping }) => stopping > 0)) return { afterMs: STOP_PATIENCE_MS };
   return { afterMs: services.some(({ urls }) => urls.length > 0) ? PROBE_MS : 0 };
 }

@@ -3,6 +3,7 @@ import type { CellCommandFlags } from '../daemons/cell.js';
 import type { DevFlags } from '../daemons/dev.js';
 import { addCellFlags, daemonCommand, listenFlag, parseAddress, pluginDirFlag } from '../daemons/flags.js';
 import { addMembershipFlags } from '../daemons/membership-flags.js';
+import { addTrafficFlags } from '../daemons/traffic-flags.js';
 import { flag } from '../options.js';
 
 function parseScope(text: string): string {
@@ -19,9 +20,17 @@ export function register(program: Command): void {
         'where routes are served (default: 127.0.0.1:8080, or a free port)',
       ).argParser(parseAddress),
     )
+    .addOption(
+      flag(
+        '--router-tls-listen <host:port>',
+        'where HTTPS routes are served (default: 127.0.0.1:8443, or a free port)',
+      ).argParser(parseAddress),
+    )
     .addOption(pluginDirFlag())
     .addOption(flag('--apply <file>', 'deploy this manifest once it is up'));
-  addCellFlags(dev).action(async (flags: DevFlags) => (await import('../daemons/dev.js')).runDev(flags));
+  addCellFlags(addTrafficFlags(dev)).action(async (flags: DevFlags) =>
+    (await import('../daemons/dev.js')).runDev(flags),
+  );
 
   const cell = addMembershipFlags(daemonCommand(program, 'cell', 'run a worker'))
     .addOption(

@@ -24,4 +24,8 @@ export function register(program: Command): void {
     .action(async (name: string, options: Flags) =>
       (await import('../apps/secrets.js')).removeSecret(resolveTarget(options), name, options),
     );
+
+  clientCommand(program, 'local-ca', 'print the certificate of the CA that signs for local HTTPS routes', READS).action(
+    async (options: Flags) => (await import('../apps/certificates.js')).printLocalCa(resolveTarget(options)),
+  );
 }

@@ -20,16 +20,18 @@ import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, write
 import type { CellFlags, DaemonFlags } from './flags.js';
 import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { openStorage } from './storage.js';
+import { type TrafficFlags, trafficOptionsOf } from './traffic-flags.js';
 import { startWorker, type WorkerParts } from './worker.js';
 
-export interface DevFlags extends DaemonFlags, CellFlags {
+export interface DevFlags extends DaemonFlags, CellFlags, TrafficFlags {
   listen: Address;
   routerListen?: Address;
+  routerTlsListen?: Address;
   apply?: string;
   pluginDir?: string[];
 }
 
-const ROUTER_ADDRESS: Address = { host: '127.0.0.1', port: 8080 };
+const ROUTER_PORTS = { http: 8080, tls: 8443 };
 
 /** The same at each start, so that clients keep working across one. */
 function tokenIn(dataFolder: string): string {
@@ -63,15 +65,28 @@ function becomeCurrent(): void {
   }
 }
 
-/** Port 8080 is popular, so unless the user has chosen one, a free port will do in its place. */
-async function startDevRouter(chosen: Address | undefined, parts: WorkerParts): ReturnType<typeof startRouter> {
-  const start = (listen: Address): ReturnType<typeof startRouter> =>
-    startRouter({ ...parts, name: 'dev', listen, listenFlag: '--router-listen', clock: systemClock });
-  if (chosen) return start(chosen);
-  return start(ROUTER_ADDRESS).catch((error: Error) => {
-    if (codeOf(error.cause) !== 'EADDRINUSE') throw error;
-    return start({ ...ROUTER_ADDRESS, port: 0 });
-  });
+/** The usual ports are popular, so unless the user has chosen one, a free port will do in its place. */
+async function startDevRouter(flags: DevFlags, parts: WorkerParts): ReturnType<typeof startRouter> {
+  const { routerListen, routerTlsListen } = flags;
+  const taken = new Set<number>();
+  const usual = (port: number): Address => ({ host: '127.0.0.1', port: taken.has(port) ? 0 : port });
+  for (;;) {
+    try {
+      return await startRouter({
+        ...parts,
+        ...trafficOptionsOf(flags),
+        name: 'dev',
+        listen: routerListen ?? usual(ROUTER_PORTS.http),
+        tlsListen: routerTlsListen ?? usual(routerListen?.port === 0 ? 0 : ROUTER_PORTS.tls),
+        listenFlags: ['--router-listen', '--router-tls-listen'],
+        clock: systemClock,
+      });
+    } catch (error) {
+      const { cause } = error as { cause?: { port?: number } };
+      if (codeOf(cause) !== 'EADDRINUSE' || taken.has(cause!.port!)) throw error;
+      taken.add(cause!.port!);
+    }
+  }
 }
 
 /** A deploy that fails leaves the server running, so that the user can look into it and apply again. */
@@ -87,7 +102,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
   limitHeapGrowth();
   const stop = new AbortController();
   const stopping = stopRequested().then(() => stop.abort());
-  for (const address of [flags.listen, flags.routerListen])
+  for (const address of [flags.listen, flags.routerListen, flags.routerTlsListen])
     if (address) requireLoopback(address, 'skep dev is for one machine');
   // Before anything slow or fallible: a script may not wait for the ready line.
   becomeCurrent();
@@ -108,6 +123,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
       authenticate: token ? adminByToken(token) : trustEveryone,
       moreMetrics: () => moreMetrics(),
       placement: true,
+      signsLocally: true,
       convergence: true,
       lostAfterMs: DEFAULT_LOST_AFTER_MS,
       plugins,
@@ -126,7 +142,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
       dataFolder,
     );
     undo.push(() => cell.stop({ stopWorkloads: stop.signal.aborted }));
-    const router = await startDevRouter(flags.routerListen, {
+    const router = await startDevRouter(flags, {
       dataFolder: join(dataFolder, 'router'),
       target: () => target,
       logger,

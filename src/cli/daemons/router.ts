@@ -2,6 +2,7 @@ import { type Address, formatAddress, isLoopbackHost } from '../../platform/addr
 import { systemClock } from '../../platform/clock.js';
 import { prepareDataFolder } from '../../platform/files.js';
 import { createLogger } from '../../platform/logger.js';
+import { KeptSockets } from '../../router/kept-sockets.js';
 import { routerMetrics } from '../../router/metrics.js';
 import { type Router, startRouter } from '../../router/router.js';
 import { UsageError } from '../usage-error.js';
@@ -11,8 +12,9 @@ import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster } from './membership.js';
 import { offerMetrics } from './metrics.js';
 import { reportToServiceManager } from './service-manager.js';
+import { type TrafficFlags, trafficOptionsOf } from './traffic-flags.js';
 
-export interface RouterFlags extends MembershipFlags {
+export interface RouterFlags extends MembershipFlags, TrafficFlags {
   listen: Address;
   tlsListen?: Address;
   internalAddress?: string;
@@ -35,12 +37,15 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
   prepareDataFolder(dataFolder, 0o700);
   const { listen, tlsListen, membersOnly } = flags;
   const common = { name: nameKeptIn(dataFolder, 'router'), dataFolder, logger: createLogger() };
+  const sockets = await KeptSockets.inherit(common.logger);
   let router: Router | undefined;
   try {
     const joining = { ...common, address: flags.internalAddress, flags, signal: stop.signal };
     const { target, address: internalAddress } = await joinCluster({ ...joining, role: 'router' });
     router = await startRouter({
       ...common,
+      ...trafficOptionsOf(flags),
+      sockets,
       target,
       listen,
       tlsListen,
@@ -57,6 +62,7 @@ export async function runRouter(flags: RouterFlags): Promise<void> {
     report();
     if (!stop.signal.aborted) process.stdout.write(`${status}\n`);
     await stopping;
+    status = 'finishing its requests';
   } catch (error) {
     if (!stop.signal.aborted) throw error;
   } finally {

@@ -6,12 +6,13 @@ import { DESIRED_LRPS, type State } from '../state/state.js';
 import { ownerOf } from './process-guids.js';
 import { activeContents, type App, apps, deployingApps, type Revision } from './records.js';
 
-function publicRoutesOf(app: string, { routes = [], spec }: Service): Route[] {
+function publicRoutesOf(app: string, { routes = [], spec, protocol, keepAlive }: Service): Route[] {
   const containerPort = spec.port;
   return routes.map((written) => {
     if ('tcp' in written) return route.parse({ kind: 'tcp', port: written.tcp, containerPort });
-    const { host, path, tls } = written;
-    return route.parse({ kind: 'http', host, path, tls: tls && { app, name: tls }, containerPort });
+    const { host, path, https } = written;
+    const tls = written.tls && { app, name: written.tls };
+    return route.parse({ kind: 'http', host, path, tls, https, protocol, keepAlive, containerPort });
   });
 }
 

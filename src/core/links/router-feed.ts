@@ -2,6 +2,7 @@ import type { TableChanges, ToRouter } from '../../api/routing/link.js';
 import { type Route, secretKey } from '../../api/routing/routes.js';
 import { ownerOf } from '../apps/process-guids.js';
 import { certificateChangedBy, certificateOf } from '../apps/secrets/certificates.js';
+import { automaticHostOf, hostCertificates, hostOfSecretKey, secretNameFor } from '../certificates/records.js';
 import type { Change, SlotChange } from '../decision.js';
 import { endpointsIn, routableIn, routesOfRecord } from '../routing/table.js';
 import type { State } from '../state/state.js';
@@ -13,6 +14,18 @@ export type Update = Extract<ToRouter, { kind: 'update' }>;
 
 const certificatesOf = (routes: readonly Route[]): string[] =>
   routes.flatMap((route) => (route.kind === 'http' && route.tls ? [secretKey(route.tls)] : []));
+
+function withCertificate(route: Route): Route {
+  const host = automaticHostOf(route);
+  return host === undefined || route.kind !== 'http' ? route : { ...route, tls: secretNameFor(host) };
+}
+
+function certificateEntry(state: State, key: string): TableChanges['certificates'][number] {
+  const host = hostOfSecretKey(key);
+  if (host === undefined) return { key, pem: certificateOf(state, key) };
+  const { issued, order } = hostCertificates.get(state, host) ?? {};
+  return { key, pem: issued?.pem, challenge: order?.challenge };
+}
 
 /**
  * What one router has yet to hear, and which instances it may still be using. Commits only mark what is stale, and an
@@ -31,7 +44,7 @@ export class Feed {
 
   /** Instances that stopped being routable since the last update was made. */
   #withdrawn = new Set<string>();
-  #underWay: { serial: number; withdrawn: Set<string>; dropped: Set<string> } | undefined;
+  #underWay: { serial: number; withdrawn: Set<string>; dropped: Set<string>; certificates: string[] } | undefined;
   readonly #busy = new Set<string>();
   #serial = 0;
   #whole = false;
@@ -56,6 +69,11 @@ export class Feed {
     return this.#withdrawn.has(id) || this.#busy.has(id) || this.#underWay?.withdrawn.has(id) === true;
   }
 
+  /** Whether the router has confirmed what is committed under this key of its certificates. */
+  holds(key: string): boolean {
+    return this.#inStep && !this.#staleCertificates.has(key) && !this.#underWay?.certificates.includes(key);
+  }
+
   /** Takes each committed change. */
   notice(change: Change): void {
     if (change.kind === 'slot') return this.#noticeSlot(change);
@@ -63,7 +81,7 @@ export class Feed {
       const { processGuid } = (change.after ?? change.before)!;
       if (this.#told.has(processGuid) || routesOfRecord(change.after).length > 0) this.#staleProcesses.add(processGuid);
     }
-    const key = certificateChangedBy(change);
+    const key = hostCertificates.owns(change) ? secretKey(secretNameFor(change.key)) : certificateChangedBy(change);
     if (key !== undefined && this.#certificateUses.has(key)) this.#staleCertificates.add(key);
   }
 
@@ -79,12 +97,15 @@ export class Feed {
         changes.slots.push({ guid, index, endpoints: endpointsIn(state.slot(guid, index)), ...probe });
     }
     for (const key of this.#staleCertificates) {
-      changes.certificates.push({ key, pem: this.#certificateUses.has(key) ? certificateOf(state, key) : undefined });
+      changes.certificates.push(
+        this.#certificateUses.has(key) ? certificateEntry(state, key) : { key, pem: undefined },
+      );
     }
     for (const stale of [this.#staleProcesses, this.#staleSlots, this.#staleCertificates]) stale.clear();
 
     const dropped = new Set(changes.processes.filter(({ routes }) => routes.length === 0).map(({ guid }) => guid));
-    this.#underWay = { serial: ++this.#serial, withdrawn: this.#withdrawn, dropped };
+    const certificates = changes.certificates.map(({ key }) => key);
+    this.#underWay = { serial: ++this.#serial, withdrawn: this.#withdrawn, dropped, certificates };
     this.#withdrawn = new Set();
     this.#whole ||= !this.#unscannedProcesses && this.#unscannedSlots.size === 0;
     return { kind: 'update', serial: this.#serial, whole: this.#whole, changes };
@@ -116,7 +137,7 @@ export class Feed {
   }
 
   #tellRoutes(state: State, guid: string, changes: TableChanges): void {
-    const [before, routes] = [this.#told.get(guid) ?? [], routesOfRecord(state.desired.get(guid))];
+    const [before, routes] = [this.#told.get(guid) ?? [], routesOfRecord(state.desired.get(guid)).map(withCertificate)];
     if (JSON.stringify(before) === JSON.stringify(routes)) return;
     changes.processes.push({ guid, routes: [...routes] });
     for (const key of certificatesOf(routes)) this.#countUse(key, 1);

@@ -144,6 +144,7 @@ function publicPorts(state: State): { http: number; tls: number | undefined } | 
 export function routedUrl(state: State, route: Route): string | undefined {
   const ports = publicPorts(state);
   if (!ports || route.kind !== 'http') return undefined;
-  const [scheme, port, usual] = route.tls && ports.tls ? ['https', ports.tls, 443] : ['http', ports.http, 80];
+  const [scheme, port, usual] =
+    (route.tls ?? route.https) && ports.tls ? ['https', ports.tls, 443] : ['http', ports.http, 80];
   return `${scheme}://${route.host}${port === usual ? '' : `:${port}`}${route.path ?? ''}`;
 }

@@ -6,6 +6,7 @@ import type * as cells from '../../api/cells.js';
 import type { Endpoint } from '../../api/endpoint.js';
 import type * as overview from '../../api/overview.js';
 import type * as resources from '../../api/resources.js';
+import type * as traffic from '../../api/routing/traffic.js';
 import type * as timeline from '../../api/timeline.js';
 import type * as usage from '../../api/usage.js';
 import type * as reasons from '../../api/why.js';
@@ -17,6 +18,7 @@ type All = typeof apps &
   typeof overview &
   typeof resources &
   typeof timeline &
+  typeof traffic &
   typeof usage &
   typeof reasons;
 
@@ -36,6 +38,7 @@ export const ROUTES = {
   scaleService: 'PUT /api/v1/apps/:app/services/:service/instances',
   restartApp: 'POST /api/v1/apps/:app/restart',
   rollBackApp: 'POST /api/v1/apps/:app/rollback',
+  getTraffic: 'GET /api/v1/apps/:app/traffic',
   getUsage: 'GET /api/v1/usage',
   listRuns: 'GET /api/v1/apps/:app/runs',
   startRun: 'PUT /api/v1/runs/:id',

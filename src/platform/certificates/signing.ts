@@ -66,3 +66,17 @@ export async function certify(authority: Certified, publicKey: string, subject: 
     await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
   ]);
 }
+
+/** A request, in PEM, that a CA certify this key for the host. */
+export async function certificateRequest(host: string, key: string): Promise<string> {
+  const der = createPrivateKey(key).export({ type: 'pkcs8', format: 'der' });
+  const request = await x509.Pkcs10CertificateRequestGenerator.create({
+    keys: {
+      privateKey: await webcrypto.subtle.importKey('pkcs8', der, ALGORITHM, false, ['sign']),
+      publicKey: await publicKeyIn(key).export(),
+    },
+    signingAlgorithm: ALGORITHM,
+    extensions: [new x509.SubjectAlternativeNameExtension([{ type: 'dns', value: host }])],
+  });
+  return request.toString('pem');
+}

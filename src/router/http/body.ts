@@ -1,4 +1,4 @@
-import { areFieldLines, HttpFault } from './head.js';
+import { areFieldLines, HttpFault, MAX_HEAD_BYTES } from './head.js';
 
 const MAX_LINE_BYTES = 8 * 1024;
 const CHUNK_SIZE = /^([\da-f]{1,12})[ \t]*(?:;[\t\x20-\x7e\x80-\xff]*)?\r\n$/i;
@@ -6,18 +6,24 @@ const CHUNK_SIZE = /^([\da-f]{1,12})[ \t]*(?:;[\t\x20-\x7e\x80-\xff]*)?\r\n$/i;
 /** How a body's end is known: by a count of bytes, by its last chunk, or by the end of the connection. */
 export type Framing = number | 'chunked' | 'close';
 
+export const chunk = (payload: string): string => payload && `${payload.length.toString(16)}\r\n${payload}\r\n`;
+export const lastChunk = (trailers: string): string => `0\r\n${trailers}\r\n`;
+
 /** Finds the end of a body as it streams by, and frames it anew for the next hop. */
 export class BodyRelay {
   /** What the last `take` left, which belongs to the next message. */
   rest = '';
+  /** Field lines, whole once it is `done`. */
+  trailers = '';
+  /** Of the payload so far. */
+  bytes = 0;
   #expecting: 'bytes' | 'size' | 'chunk-end' | 'trailer' | 'nothing';
   #bytesLeft: number;
   #line = '';
-  #trailers = '';
 
   constructor(
-    private readonly framing: Framing,
-    private readonly writesChunks: boolean,
+    readonly framing: Framing,
+    readonly writesChunks: boolean,
   ) {
     this.#expecting = framing === 'chunked' ? 'size' : framing === 0 ? 'nothing' : 'bytes';
     this.#bytesLeft = typeof framing === 'number' ? framing : Infinity;
@@ -39,24 +45,22 @@ export class BodyRelay {
       } else {
         const end = input.indexOf('\n', at) + 1;
         this.#line += input.slice(at, (at = end || input.length));
-        if (this.#line.length + this.#trailers.length > MAX_LINE_BYTES) throw new HttpFault('a chunk line is too long');
+        const room = this.#expecting === 'trailer' ? MAX_HEAD_BYTES - this.trailers.length : MAX_LINE_BYTES;
+        if (this.#line.length > room) throw new HttpFault('a chunk line is too long');
         if (end > 0) this.#readLine();
       }
     }
     this.rest = input.slice(at);
+    this.bytes += payload.length;
     if (!this.writesChunks) return payload;
-    return (payload && `${payload.length.toString(16)}\r\n${payload}\r\n`) + (this.done ? this.#lastChunk() : '');
+    return chunk(payload) + (this.done ? lastChunk(this.trailers) : '');
   }
 
   /** The sender has closed in good order. Gives what to send on, or `undefined` if that cut the body short. */
   end(): string | undefined {
     if (this.framing !== 'close') return undefined;
     this.#expecting = 'nothing';
-    return this.writesChunks ? this.#lastChunk() : '';
-  }
-
-  #lastChunk(): string {
-    return `0\r\n${this.#trailers}\r\n`;
+    return this.writesChunks ? lastChunk(this.trailers) : '';
   }
 
   #readLine(): void {
@@ -71,7 +75,7 @@ export class BodyRelay {
       this.#expecting = this.#expecting === 'trailer' ? 'nothing' : 'size';
     } else if (this.#expecting === 'trailer' && areFieldLines(line)) {
       if (!/^(host|content-length|transfer-encoding|forwarded|x.forwarded.\w+|x.real.ip):/i.test(line))
-        this.#trailers += line;
+        this.trailers += line;
     } else throw new HttpFault('a chunk does not end where it should');
   }
 }

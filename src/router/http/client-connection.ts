@@ -1,21 +1,24 @@
 import type { Socket } from 'node:net';
-import { plainAddress } from '../../platform/addresses.js';
 import type { Attempts } from '../attempts.js';
 import type { OpenConnection } from '../connection-limit.js';
+import { HTTP2_PREFACE, Http2Connection } from '../http2/connection.js';
 import type { Pool } from '../table/pool.js';
 import { Tunnel } from '../tunnel.js';
-import { type Client, Exchange } from './exchange.js';
-import { headLength, HttpFault, readRequestHead } from './head.js';
+import { refusal } from './answers.js';
+import type { BodyRelay } from './body.js';
+import { Exchange } from './exchange.js';
+import type { Origin } from './forwarding.js';
+import { headLength, HttpFault, readRequestHead, type RequestHead, type ResponseHead } from './head.js';
 import type { HttpParts } from './parts.js';
-import { type Origin, refusal } from './write.js';
+import type { Client } from './sides.js';
+import { forwardedResponse, interimResponse } from './write.js';
 
-/** Closing on unread input resets the connection, which can cost the client the response. So input is read this long. */
-const LINGER_MS = 5000;
+/** Closing on unread input resets the connection, which can cost the client the response. So it is read until it pauses. */
+const LINGER = { pauseMs: 5000, longestMs: 30_000 };
 
 /** An HTTP client's connection. Its requests are served one after another. */
 export class ClientConnection implements OpenConnection, Client {
-  readonly address: string;
-  /** Read from the socket and not yet dealt with. Reading pauses while it cannot be. */
+  readonly isHttp2 = false;
   unread = '';
 
   #exchange: Exchange | undefined;
@@ -23,13 +26,15 @@ export class ClientConnection implements OpenConnection, Client {
   #sinceMs: number;
   #seen = 0;
   #advancing = false;
+  #keepAlive = false;
+  #isNew = true;
+  #discardedAtMs = 0;
 
   constructor(
-    readonly socket: Socket,
-    readonly scheme: Origin['scheme'],
+    private readonly socket: Socket,
+    readonly origin: Origin,
     private readonly parts: HttpParts,
   ) {
-    this.address = plainAddress(socket.remoteAddress ?? 'unknown');
     this.#sinceMs = parts.clock.monotonicMs();
     parts.connections.add(this);
     socket.on('data', this.#received).on('drain', this.#drained).on('end', this.#ended).on('close', this.#closed);
@@ -40,13 +45,29 @@ export class ClientConnection implements OpenConnection, Client {
     return this.#exchange?.pool;
   }
 
-  get awaitingClientSinceMs(): number | undefined {
-    if (!this.#exchange) return this.#sinceMs;
-    return this.#exchange.awaitsClient ? this.#exchange.beganAtMs : undefined;
+  get progressAtMs(): number {
+    return this.#exchange?.progressAtMs ?? this.#sinceMs;
   }
 
-  get hasRequest(): boolean {
-    return this.#exchange !== undefined || this.unread !== '' || this.socket.writableLength > 0;
+  get awaitsClient(): boolean {
+    return this.#exchange?.awaitsClient ?? true;
+  }
+
+  get isEndless(): boolean {
+    return this.#exchange?.isEndless === true;
+  }
+
+  get isBehind(): boolean {
+    return this.socket.writableNeedDrain;
+  }
+
+  get busySinceMs(): number | undefined {
+    if (this.#exchange) return this.#exchange.beganAtMs;
+    return this.unread !== '' || this.socket.writableLength > 0 ? this.#sinceMs : undefined;
+  }
+
+  get expectsRequest(): boolean {
+    return this.#awaiting !== 'close';
   }
 
   tick(nowMs: number): void {
@@ -55,8 +76,11 @@ export class ClientConnection implements OpenConnection, Client {
     const waitedMs = nowMs - this.#sinceMs;
     if (this.socket.writableLength > 0) {
       if (waitedMs > clientSilenceMs) this.destroy();
-    } else if (this.#awaiting !== 'head') {
-      if (waitedMs > (this.#awaiting === 'close' ? LINGER_MS : keepAliveMs)) this.destroy();
+    } else if (this.#awaiting === 'close') {
+      const pausedMs = Math.min(waitedMs, nowMs - this.#discardedAtMs);
+      if (pausedMs > LINGER.pauseMs || waitedMs > LINGER.longestMs) this.destroy();
+    } else if (this.#awaiting === 'next-request') {
+      if (waitedMs > keepAliveMs) this.destroy();
     } else if (waitedMs > headMs) {
       if (this.unread === '') this.destroy();
       else this.#refuse(new HttpFault(`the headers did not arrive within ${headMs / 1000} s`, 408));
@@ -87,7 +111,21 @@ export class ClientConnection implements OpenConnection, Client {
     else if (this.socket.isPaused()) this.socket.resume();
   }
 
-  exchangeEnded(keepAlive: boolean, nowMs: number): void {
+  inform(response: ResponseHead): void {
+    this.send(interimResponse(response));
+  }
+
+  respond(request: RequestHead, response: ResponseHead, start: string, body: BodyRelay): void {
+    const hasEnd = body.writesChunks || typeof body.framing === 'number';
+    this.#keepAlive = request.keepAlive && hasEnd && this.#exchange!.hasWholeRequest && !this.parts.stopping.aborted;
+    this.send(forwardedResponse(request, response, body.writesChunks, this.#keepAlive) + start);
+  }
+
+  send(output: string): void {
+    this.socket.write(output, 'latin1');
+  }
+
+  exchangeEnded(nowMs: number, keepAlive = this.#keepAlive): void {
     this.#exchange = undefined;
     this.#sinceMs = nowMs;
     this.#awaiting = keepAlive ? 'next-request' : 'close';
@@ -96,19 +134,33 @@ export class ClientConnection implements OpenConnection, Client {
   }
 
   becomeTunnel(upstream: Socket, attempts: Attempts): void {
-    const { socket, parts } = this;
-    socket.off('data', this.#received).off('drain', this.#drained).off('end', this.#ended).off('close', this.#closed);
-    parts.connections.remove(this);
     upstream.write(this.unread, 'latin1');
-    const tunnel = new Tunnel(socket, attempts, parts);
+    const tunnel = new Tunnel(this.#detach(), attempts, this.parts);
     tunnel.pool = this.pool;
     tunnel.join(upstream);
+  }
+
+  #detach(): Socket {
+    const { socket, parts } = this;
+    parts.connections.remove(this);
+    return socket
+      .off('data', this.#received)
+      .off('drain', this.#drained)
+      .off('end', this.#ended)
+      .off('close', this.#closed);
+  }
+
+  #becomeHttp2(): void {
+    const socket = this.#detach().pause();
+    socket.unshift(this.unread, 'latin1');
+    this.unread = '';
+    new Http2Connection(socket, this.origin, this.parts);
   }
 
   /** Whether it got anywhere. */
   #step(): boolean {
     if (this.#awaiting === 'close') {
-      this.unread = '';
+      [this.unread, this.#discardedAtMs] = ['', this.parts.clock.monotonicMs()];
       return false;
     }
     if (!this.#exchange) return !this.socket.writableNeedDrain && this.#readHead();
@@ -126,6 +178,7 @@ export class ClientConnection implements OpenConnection, Client {
     const length = headLength(this.unread, this.#seen);
     this.#seen = length > 0 ? 0 : this.unread.length;
     if (length === 0) return false;
+    this.#isNew = false;
     const request = readRequestHead(this.unread.slice(0, length));
     this.unread = this.unread.slice(length);
     this.#exchange = new Exchange(request, this, this.parts, nowMs);
@@ -135,14 +188,18 @@ export class ClientConnection implements OpenConnection, Client {
 
   #refuse({ status, message }: HttpFault): void {
     this.parts.stats.countRequest(status, 0);
-    this.socket.write(refusal(undefined, status, message, false), 'latin1');
+    this.parts.accessLog?.writeUnread(this.origin, status, message);
+    const { response, text } = refusal(status, message);
+    this.send(forwardedResponse(undefined, response, false, false) + text);
     this.unread = '';
-    this.exchangeEnded(false, this.parts.clock.monotonicMs());
+    this.exchangeEnded(this.parts.clock.monotonicMs(), false);
   }
 
   readonly #received = (data: Buffer): void => {
     this.unread += data.toString('latin1');
-    this.advance();
+    // ALPN only lets a client choose. Its first bytes say what it chose, as they do without TLS.
+    if (this.#isNew && this.unread.startsWith(HTTP2_PREFACE)) this.#becomeHttp2();
+    else this.advance();
   };
 
   readonly #drained = (): void => {
@@ -153,7 +210,7 @@ export class ClientConnection implements OpenConnection, Client {
   // A client that only stopped sending cannot be told from one that left, whose request must not hold an instance.
   readonly #ended = (): void => {
     if (this.#exchange) this.destroy();
-    else this.exchangeEnded(false, this.parts.clock.monotonicMs());
+    else this.exchangeEnded(this.parts.clock.monotonicMs(), false);
   };
 
   readonly #closed = (): void => {

@@ -1,30 +1,23 @@
-import type { Socket } from 'node:net';
 import { causeOf } from '../../platform/errors.js';
 import { Attempts } from '../attempts.js';
-import type { Pool } from '../table/pool.js';
+import type { Backend } from '../table/instances.js';
+import { Pool } from '../table/pool.js';
+import { type Answer, refusal } from './answers.js';
 import { BodyRelay, type Framing } from './body.js';
+import { chooseRoute } from './choose-route.js';
 import { headLength, HttpFault, readResponseHead, type RequestHead, type ResponseHead } from './head.js';
 import type { HttpParts } from './parts.js';
-import { Upstream, type UpstreamUser } from './upstreams.js';
-import { forwardedRequest, forwardedResponse, interimResponse, type Origin, refusal } from './write.js';
+import type { Client, Upstream, UpstreamUser } from './sides.js';
 
-const DOT_SEGMENT = /(?:\/|\\|%2f|%5c)(?:\.|%2e){2}(?:$|[/\\;]|%2f|%5c)/i;
 const CLIENT_LEFT = 499;
+const EVENT_STREAM = /^content-type:[ \t]*text\/event-stream/im;
 
-/** The connection that a request came over. */
-export interface Client extends Origin {
-  readonly socket: Socket;
-  unread: string;
-  advance(): void;
-  exchangeEnded(keepAlive: boolean, nowMs: number): void;
-  becomeTunnel(upstream: Socket, attempts: Attempts): void;
-  destroy(): void;
-}
+const hasBody = ({ fields }: RequestHead): boolean => fields.chunked || Boolean(fields.contentLength);
 
 /** Such a request asks for no action, and has no body that would have to be kept. */
-function isRepeatable({ method, upgrade, fields }: RequestHead): boolean {
-  const isSafe = method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
-  return isSafe && !upgrade && !fields.chunked && !fields.contentLength;
+function isRepeatable(request: RequestHead): boolean {
+  const { method, upgrade } = request;
+  return (method === 'GET' || method === 'HEAD' || method === 'OPTIONS') && !upgrade && !hasBody(request);
 }
 
 function framingOf({ method }: RequestHead, { status, fields }: ResponseHead): Framing {
@@ -35,25 +28,25 @@ function framingOf({ method }: RequestHead, { status, fields }: ResponseHead): F
 /**
  * One request and its response.
  *
- * An instance may close an idle connection just as a request is put on it, and nothing then tells whether it was read.
- * So only repeatable requests use an idle connection. Any other gets a new one, and none of it is sent, nor its body
- * read, until that is open: it can go to any number of instances that refuse, and reaches at most one.
+ * None of a request is sent, nor its body read, until a connection is open: it can go to any number of instances that
+ * refuse, and reaches at most one. Only a repeatable request is sent again, if a kept connection closes under it.
  */
 export class Exchange implements UpstreamUser {
   pool: Pool | undefined;
+  /** When either side last moved. */
+  progressAtMs: number;
 
   readonly #attempts: Attempts;
-  readonly #repeatable: boolean;
-  readonly #requestBody: BodyRelay;
+  #backend: Backend | undefined;
+  #processGuid: string | undefined;
   #upstream: Upstream | undefined;
   #phase: 'connecting' | 'asking' | 'responding' | 'over' = 'connecting';
-  /** The connection had been idle, and nothing has come over it since. */
-  #mayBeStale = false;
+  #mayRepeat = false;
+  #requestBody: BodyRelay | undefined;
   #partialHead = '';
+  #status = 0;
+  #response: ResponseHead | undefined;
   #responseBody: BodyRelay | undefined;
-  #keepsClient = false;
-  #keepsUpstream = false;
-  #progressAtMs: number;
 
   constructor(
     private readonly request: RequestHead,
@@ -61,71 +54,93 @@ export class Exchange implements UpstreamUser {
     private readonly parts: HttpParts,
     readonly beganAtMs: number,
   ) {
-    const { chunked, contentLength = 0 } = request.fields;
     this.#attempts = new Attempts(parts);
-    this.#repeatable = isRepeatable(request);
-    this.#requestBody = new BodyRelay(chunked ? 'chunked' : contentLength, chunked);
-    this.#progressAtMs = beganAtMs;
+    this.progressAtMs = beganAtMs;
+  }
+
+  get hasWholeRequest(): boolean {
+    return this.#requestBody?.done ?? !hasBody(this.request);
   }
 
   /** Whether the next bytes from the client are its body, and can be sent on now. */
   get takesBody(): boolean {
-    return !this.#requestBody.done && this.#phase !== 'connecting' && !this.#upstream?.socket.writableNeedDrain;
+    return this.#phase !== 'connecting' && !this.hasWholeRequest && !this.#upstream?.isBehind;
+  }
+
+  /** A stream that may last for any time, so that a stopping router has no end of it to wait for. */
+  get isEndless(): boolean {
+    return this.#phase === 'responding' && EVENT_STREAM.test(this.#response!.fields.passed);
   }
 
   get awaitsClient(): boolean {
-    return this.takesBody || this.client.socket.writableNeedDrain;
+    return (this.takesBody && !this.#isCall) || this.client.isBehind;
+  }
+
+  /** HTTP/2 from end to end, as for gRPC: like a WebSocket, it may be silent either way for any time. */
+  get #isCall(): boolean {
+    return this.client.isHttp2 && this.#upstream?.isHttp2 === true && this.request.fields.chunked;
   }
 
   start(): void {
-    this.#attempt(this.#repeatable, this.beganAtMs);
+    this.#attempt(true, this.beganAtMs);
   }
 
   /** Gives back what is not part of the body. */
   takeBody(data: string): string {
-    this.#send('', data);
-    return this.#requestBody.rest;
+    const body = this.#requestBody!;
+    this.progressAtMs = this.parts.clock.monotonicMs();
+    try {
+      this.#upstream!.send(body.take(data), body);
+    } catch (error) {
+      this.#fail(400, causeOf(error));
+    }
+    return body.rest;
   }
 
   clientDrained(): void {
-    this.#progressAtMs = this.parts.clock.monotonicMs();
-    this.#upstream?.socket.resume();
+    this.progressAtMs = this.parts.clock.monotonicMs();
+    this.#upstream?.resume();
   }
 
   clientLeft(): void {
     if (this.#phase === 'connecting' || this.#phase === 'asking') this.#count(CLIENT_LEFT);
-    this.#end();
+    this.#end('the client left');
   }
 
   tick(nowMs: number): void {
     const { connectMs, clientSilenceMs, backendSilenceMs } = this.parts.limits;
-    const silentMs = nowMs - this.#progressAtMs;
+    const silentMs = nowMs - this.progressAtMs;
     if (this.#phase === 'connecting') {
       if (silentMs > connectMs) this.lost(new Error('timed out'));
     } else if (this.awaitsClient) {
       if (silentMs > clientSilenceMs) this.#fail(408, `nothing came from the client for ${clientSilenceMs / 1000} s`);
-    } else if (silentMs > backendSilenceMs) {
+    } else if (silentMs > backendSilenceMs && !this.#isCall) {
       this.#fail(504, `an instance of ${this.pool!.name} did not answer within ${backendSilenceMs / 1000} s`);
     }
   }
 
   connected(): void {
+    const [{ request, client }, upstream] = [this, this.#upstream!];
+    const { chunked, contentLength = 0 } = request.fields;
+    const body = (this.#requestBody = new BodyRelay(chunked ? 'chunked' : contentLength, chunked && !upstream.isHttp2));
     this.#phase = 'asking';
-    const head = forwardedRequest(this.request, this.client, this.#repeatable);
-    if (this.#requestBody.done) return void this.#upstream!.socket.write(head, 'latin1');
-    this.#send(head, this.client.unread);
-    this.client.unread = this.#requestBody.rest;
-    this.client.advance();
+    try {
+      upstream.ask(request, client.origin, body.take(client.unread), body, this.progressAtMs);
+    } catch (error) {
+      return this.#fail(400, causeOf(error));
+    }
+    client.unread = body.rest;
+    client.advance();
   }
 
   drained(): void {
-    this.#progressAtMs = this.parts.clock.monotonicMs();
+    this.progressAtMs = this.parts.clock.monotonicMs();
     this.client.advance();
   }
 
   received(data: string): void {
-    this.#mayBeStale = false;
-    this.#progressAtMs = this.parts.clock.monotonicMs();
+    this.#mayRepeat = false;
+    this.progressAtMs = this.parts.clock.monotonicMs();
     try {
       if (this.#responseBody) this.#relay(this.#responseBody.take(data));
       else this.#readHeads(data);
@@ -138,47 +153,39 @@ export class Exchange implements UpstreamUser {
     const ending = error ? undefined : this.#responseBody?.end();
     if (ending !== undefined) return this.#relay(ending);
     if (this.#phase === 'connecting') this.#attempts.couldNotConnect();
-    else if (!this.#mayBeStale) {
-      return this.#fail(502, `an instance of ${this.pool!.name} closed the connection without answering`);
+    else if (!this.#mayRepeat) {
+      const how = this.#response ? 'in the middle of its answer' : 'without answering';
+      return this.#fail(502, `an instance of ${this.pool!.name} closed the connection ${how}`);
     }
     this.#upstream!.close();
     this.#attempt(false, this.parts.clock.monotonicMs(), error);
   }
 
-  #attempt(mayReuse: boolean, nowMs: number, lastError?: Error): void {
-    const { host, path } = this.request;
-    const table = this.parts.table();
-    if (!table) return this.#fail(503, 'the router has not had its routes from the server yet');
-    const pool = (this.pool = table.httpPool(host, path));
-    if (!pool) {
-      return this.#fail(
-        404,
-        table.hasHost(host) ? `no route of ${host} covers this path` : `no route has the host ${host}`,
-      );
-    }
-    if (pool.path !== '' && DOT_SEGMENT.test(path)) return this.#fail(400, `".." could lead out of ${pool.name}`);
-
-    const backend = this.#attempts.next(pool, nowMs);
+  #attempt(isFirst: boolean, nowMs: number, lastError?: Error): void {
+    const pool = chooseRoute(this.request, this.client.origin, this.parts);
+    if (!(pool instanceof Pool)) return this.#answer(pool);
+    this.pool = pool;
+    const backend = (this.#backend = this.#attempts.next(pool, nowMs));
+    this.#processGuid = pool.processOf(backend);
     if (!backend) {
       if (this.#attempts.unreachable.length === 0) return this.#fail(503, `${pool.name} has no healthy instance`);
       return this.#fail(503, `no instance of ${pool.name} takes connections: ${whyUnreachable(lastError)}`);
     }
-    const idle = mayReuse ? this.parts.upstreams.takeIdle(backend) : undefined;
-    this.#upstream = idle ?? new Upstream(backend, this, this.request.upgrade !== undefined);
-    this.#upstream.user = this;
-    this.#mayBeStale = idle !== undefined;
+    const upstream = (this.#upstream = this.#upstreamTo(backend, isFirst, nowMs));
+    this.#mayRepeat = isFirst && upstream.isReused && isRepeatable(this.request);
     this.#phase = 'connecting';
-    this.#progressAtMs = nowMs;
-    if (idle) this.connected();
+    this.progressAtMs = nowMs;
+    upstream.open(this);
   }
 
-  #send(head: string, data: string): void {
-    this.#progressAtMs = this.parts.clock.monotonicMs();
-    try {
-      this.#upstream!.socket.write(head + this.#requestBody.take(data), 'latin1');
-    } catch (error) {
-      this.#fail(400, causeOf(error));
-    }
+  #upstreamTo(backend: Backend, isFirst: boolean, nowMs: number): Upstream {
+    const { upstreams } = this.parts;
+    if (this.request.upgrade) return upstreams.connect(backend, 'upgrade');
+    const route = this.pool!.httpRouteTo(backend);
+    if (route?.protocol === 'http2') return upstreams.http2Stream(backend);
+    if (isRepeatable(this.request))
+      return (isFirst && upstreams.takeIdle(backend)) || upstreams.connect(backend, 'shared');
+    return route?.keepAlive === 'reads' ? upstreams.connect(backend, 'single') : upstreams.takeFresh(backend, nowMs);
   }
 
   #readHeads(data: string): void {
@@ -188,74 +195,95 @@ export class Exchange implements UpstreamUser {
       text = text.slice(length);
       if (response.status >= 200) return this.#respond(response, text);
       if (response.status === 101) return this.#switchProtocols(response, text);
-      if (this.request.isHttp11) this.#relay(interimResponse(response));
+      if (this.request.isHttp11) this.client.inform(response);
+      if (this.client.isBehind) this.#upstream!.pause();
     }
     this.#partialHead = text;
   }
 
   #respond(response: ResponseHead, data: string): void {
-    const { request } = this;
+    const { request, client } = this;
     const framing = framingOf(request, response);
-    const hasLength = typeof framing === 'number';
-    const chunked = !hasLength && request.isHttp11;
-    const body = new BodyRelay(framing, chunked);
-    const start = body.take(data);
-    this.#keepsClient = this.#canKeepClient() && (hasLength || chunked);
-    this.#keepsUpstream = this.#repeatable && response.keepAlive && framing !== 'close';
-    this.#responseBody = body;
-    this.#phase = 'responding';
-    this.#count(response.status, this.#progressAtMs);
-    this.#relay(forwardedResponse(request, response, chunked, this.#keepsClient) + start);
+    const body = new BodyRelay(framing, typeof framing !== 'number' && request.isHttp11 && !client.isHttp2);
+    client.respond(request, response, body.take(data), body);
+    [this.#response, this.#responseBody, this.#phase] = [response, body, 'responding'];
+    this.#count(response.status, this.progressAtMs);
+    this.#relayed();
   }
 
   #relay(output: string): void {
-    const upstream = this.#upstream!;
-    const hasRoom = this.client.socket.write(output, 'latin1');
-    if (!this.#responseBody?.done) return void (hasRoom || upstream.socket.pause());
-    if (this.#requestBody.done && this.#responseBody.rest === '') {
-      this.parts.upstreams.retire(upstream, this.#keepsUpstream, this.#progressAtMs);
+    this.client.send(output, this.#responseBody!);
+    this.#relayed();
+  }
+
+  #relayed(): void {
+    const [upstream, response, body] = [this.#upstream!, this.#response!, this.#responseBody!];
+    if (!body.done) return void (this.client.isBehind && upstream.pause());
+    if (this.hasWholeRequest && body.rest === '') {
+      // An instance that refuses a request may not have read its body, and would take that for the next request.
+      const isInStep = response.status < 400 || !hasBody(this.request);
+      upstream.release(response, isInStep, this.progressAtMs);
       this.#upstream = undefined;
     }
     this.#end();
-    this.client.exchangeEnded(this.#keepsClient, this.#progressAtMs);
+    this.client.exchangeEnded(this.progressAtMs);
   }
 
   #switchProtocols(response: ResponseHead, data: string): void {
-    if (!this.request.upgrade || !this.#requestBody.done) throw new HttpFault('it switched protocols unasked');
+    if (!this.request.upgrade || !this.hasWholeRequest) throw new HttpFault('it switched protocols unasked');
     this.#count(response.status);
     this.#phase = 'over';
-    this.client.socket.write(interimResponse(response) + data, 'latin1');
-    this.client.becomeTunnel(this.#upstream!.detach(), this.#attempts);
-  }
-
-  #canKeepClient(): boolean {
-    return this.request.keepAlive && this.#requestBody.done && !this.parts.stopping.aborted;
-  }
-
-  #count(status: number, nowMs = this.parts.clock.monotonicMs()): void {
-    this.parts.stats.countRequest(status, nowMs - this.beganAtMs);
+    this.#log();
+    this.client.inform(response);
+    this.client.send(data, this.#requestBody!);
+    this.client.becomeTunnel!(this.#upstream!.detach!(), this.#attempts);
   }
 
   #fail(status: number, why: string): void {
-    const begun = this.#phase === 'responding';
-    this.#end();
+    if (this.#phase !== 'responding') return this.#answer(refusal(status, why));
+    this.#end(why);
     // Only a broken connection tells a client that a response is incomplete.
-    if (begun) return this.client.destroy();
-    const keepAlive = this.#canKeepClient();
-    this.#count(status);
-    this.client.socket.write(refusal(this.request, status, why, keepAlive), 'latin1');
-    this.client.exchangeEnded(keepAlive, this.parts.clock.monotonicMs());
+    this.client.destroy();
   }
 
-  #end(): void {
+  #answer({ response, text, why }: Answer): void {
+    const body = (this.#responseBody = new BodyRelay(framingOf(this.request, response), false));
+    this.client.respond(this.request, response, body.take(text), body);
+    this.#count(response.status);
+    this.#end(why);
+    this.client.exchangeEnded(this.parts.clock.monotonicMs());
+  }
+
+  #count(status: number, nowMs = this.parts.clock.monotonicMs()): void {
+    this.#status = status;
+    this.parts.stats.countRequest(status, nowMs - this.beganAtMs, this.#processGuid);
+  }
+
+  #end(error?: string): void {
+    if (this.#phase !== 'over') this.#log(error);
     this.#phase = 'over';
     this.#upstream?.close();
     this.#attempts.end();
+  }
+
+  #log(error?: string): void {
+    this.parts.accessLog?.write({
+      request: this.request,
+      client: this.client,
+      status: this.#status,
+      bytesIn: this.#requestBody?.bytes ?? 0,
+      bytesOut: this.#responseBody?.bytes ?? 0,
+      beganAtMs: this.beganAtMs,
+      route: this.pool?.name,
+      processGuid: this.#processGuid,
+      backend: this.#backend,
+      error,
+    });
   }
 }
 
 /** Node's own message names the instance's address, which is not for clients to see. */
 function whyUnreachable(error: Error | undefined): string {
   const cause = causeOf(error ?? 'closed');
-  return /\d/.test(cause) ? 'unreachable' : cause;
+  return /\d\.\d|:\d/.test(cause) ? 'unreachable' : cause;
 }

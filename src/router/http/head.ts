@@ -1,7 +1,7 @@
 // Reads the heads of HTTP/1 messages, given as strings of one character a byte. Whatever two parsers might read
 // differently is refused, and the fields that frame a message are written afresh, so no request can hide in another.
 
-const MAX_HEAD_BYTES = 64 * 1024;
+export const MAX_HEAD_BYTES = 64 * 1024;
 
 const FIELD_LINES = /^(?:[!#$%&'*+.^`|~\w-]+:[\t\x20-\x7e\x80-\xff]*\r\n)*$/;
 const REQUEST_LINE = /^([!#$%&'*+.^`|~\w-]+) ([\x21-\x7e\x80-\xff]+) HTTP\/(\d\.\d)$/;
@@ -9,6 +9,7 @@ const STATUS_LINE = /^HTTP\/1\.[01] [1-9]\d\d(?: [\t\x20-\x7e\x80-\xff]*)?$/;
 const ABSOLUTE_TARGET = /^https?:\/\/([^/?#]*)\/?(.*)$/is;
 const AUTHORITY = /^([\w.-]{1,254}|\[[\da-f:.]{2,45}\])(?::(\d{0,5}))?$/i;
 const CONTENT_LENGTH = /^[ \t]*\d{1,15}[ \t]*$/;
+const FORWARDING_LOOKALIKE = /^x[-_](?:forwarded[-_](?:for|host|port|proto)|real[-_]ip)$/;
 const CHUNKED = /^[ \t]*chunked[ \t]*$/i;
 
 /** A message that cannot be passed on. The status is what a client gets for it. */
@@ -31,11 +32,23 @@ export interface Fields {
   upgrade: string | undefined;
   host: string | undefined;
   forwardedFor: string;
+  /** What a balancer, or a client that poses as one, says of the request as it first came. */
+  stated: Stated | undefined;
+  /** `Keep-Alive` says that an idle connection lasts under a second. */
+  keepsBriefly: boolean;
+}
+
+export interface Stated {
+  proto?: string;
+  host?: string;
+  port?: string;
+  /** `Forwarded` and `X-Real-IP`. */
+  lines: string;
 }
 
 export interface RequestHead {
   readonly method: string;
-  /** The path with its query. */
+  /** The path with its query, or the `*` of OPTIONS. */
   readonly target: string;
   readonly path: string;
   /** As the client wrote it, port and all. */
@@ -86,6 +99,8 @@ function readFields(lines: string, isRequest: boolean): Fields {
     upgrade: undefined,
     host: undefined,
     forwardedFor: '',
+    stated: undefined,
+    keepsBriefly: false,
   };
   let passedTo = 0;
   for (let at = 0, end; at < lines.length; at = end + 2) {
@@ -125,15 +140,17 @@ function takeHopField(fields: Fields, name: string, value: string): boolean {
     case 'upgrade':
       fields.upgrade = value.trim();
       return true;
+    case 'keep-alive':
+      fields.keepsBriefly = /timeout=0/i.test(value);
+      return true;
     default:
-      return name === 'keep-alive' || name === 'proxy-connection' || name === 'te';
+      return name === 'proxy-connection' || name === 'te';
   }
 }
 
-/** Whether the field is one that only the router may state. */
+/** Whether the field is one that only the router, or a balancer that it trusts, may state. */
 function takeRequestField(fields: Fields, name: string, value: string): boolean {
-  // CGI and its heirs read an underscore as a dash.
-  switch (name.includes('_') ? name.replaceAll('_', '-') : name) {
+  switch (name) {
     case 'host':
       if (fields.host !== undefined) throw new HttpFault('there is more than one Host header');
       fields.host = value.trim();
@@ -144,11 +161,18 @@ function takeRequestField(fields: Fields, name: string, value: string): boolean 
     case 'x-forwarded-host':
     case 'x-forwarded-port':
     case 'x-forwarded-proto':
+      // A balancer that appends to the list leaves the client's own words before its own.
+      (fields.stated ??= { lines: '' })[name.slice(12) as 'host' | 'port' | 'proto'] = value
+        .slice(value.lastIndexOf(',') + 1)
+        .trim();
+      return true;
     case 'x-real-ip':
     case 'forwarded':
+      (fields.stated ??= { lines: '' }).lines += `${name}:${value}\r\n`;
       return true;
     default:
-      return false;
+      // CGI and its heirs read an underscore as a dash.
+      return name.includes('_') && FORWARDING_LOOKALIKE.test(name);
   }
 }
 
@@ -174,7 +198,8 @@ export function readRequestHead(head: string): RequestHead {
   if (method === 'CONNECT') throw new HttpFault('the router is not a forward proxy', 501);
 
   let [target, authority] = [line[2]!, fields.host];
-  if (!target.startsWith('/')) {
+  const asksOfServer = target === '*' && method === 'OPTIONS';
+  if (!target.startsWith('/') && !asksOfServer) {
     const absolute = ABSOLUTE_TARGET.exec(target);
     if (!absolute) throw new HttpFault('the request target must be a path');
     [target, authority] = [`/${absolute[2]}`, absolute[1]!];
@@ -189,7 +214,7 @@ export function readRequestHead(head: string): RequestHead {
   return {
     method,
     target,
-    path: query < 0 ? target : target.slice(0, query),
+    path: asksOfServer ? '/' : query < 0 ? target : target.slice(0, query),
     authority,
     host: host.endsWith('.') ? host.slice(0, -1) : host,
     port: named[2] || undefined,

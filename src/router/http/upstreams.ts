@@ -1,73 +1,44 @@
-import type { Socket } from 'node:net';
-import { dial } from '../attempts.js';
+import type { Clock } from '../../platform/clock.js';
+import { Http2Link } from '../http2/upstream.js';
 import type { Backend } from '../table/instances.js';
+import { Http1Upstream, type Keeper, type Purpose } from './http1-upstream.js';
+import type { Upstream } from './sides.js';
 
 /** Shorter than common servers keep an idle connection. */
 const IDLE_MS = 1500;
-const READ_BUFFER = Buffer.allocUnsafe(64 * 1024);
+/** Far shorter than any server keeps one: their settings count in whole seconds. */
+const FRESH_MS = 250;
+/** An instance that closes a connection after being idle for less than this cannot be trusted to keep a fresh one. */
+const HASTY_MS = 3 * FRESH_MS;
+const DISTRUST_MS = 60_000;
+/** For an instance to close a connection that is not to be used again. */
+const CLOSE_MS = 250;
 
-export interface UpstreamUser {
-  connected(): void;
-  received(data: string): void;
-  drained(): void;
-  /** Without an error, the instance ended the connection in good order. */
-  lost(error: Error | undefined): void;
-}
-
-/** An HTTP connection to an instance. */
-export class Upstream {
-  readonly socket: Socket;
-  idleSinceMs = 0;
-
-  constructor(
-    readonly backend: Backend,
-    public user: UpstreamUser | undefined,
-    mayBecomeTunnel: boolean,
-  ) {
-    const callback = (length: number): boolean => (this.#receive(READ_BUFFER.toString('latin1', 0, length)), true);
-    // Reading into one buffer is cheaper than a stream's events, but only a stream can be piped.
-    const socket = (this.socket = dial(backend, mayBecomeTunnel ? undefined : { buffer: READ_BUFFER, callback }));
-    if (mayBecomeTunnel) socket.on('data', (data: Buffer) => this.#receive(data.toString('latin1')));
-    socket.on('connect', () => this.user?.connected());
-    socket.on('drain', () => this.user?.drained());
-    socket.on('end', () => this.#lose(undefined));
-    socket.on('error', (error) => this.#lose(error));
-  }
-
-  close(): void {
-    this.user = undefined;
-    this.socket.destroy();
-  }
-
-  /** Gives the socket up, for a tunnel. */
-  detach(): Socket {
-    this.user = undefined;
-    return this.socket.removeAllListeners('data').removeAllListeners('end');
-  }
-
-  #receive(data: string): void {
-    if (this.user) this.user.received(data);
-    else this.socket.destroy();
-  }
-
-  #lose(error: Error | undefined): void {
-    const { user } = this;
-    this.close();
-    user?.lost(error);
-  }
-}
-
-/** The connections to instances that carry no request just now. */
-export class Upstreams {
+interface Kept {
   /** The most recently used last. */
-  readonly #waiting = new Map<Backend, Upstream[]>();
-  readonly #closing = new Set<Upstream>();
+  readonly idle: Http1Upstream[];
+  links: Http2Link[];
+}
+
+/** The connections to instances that outlast a request. */
+export class Upstreams implements Keeper {
+  readonly #kept = new Map<Backend, Kept>();
+  readonly #closing = new Set<Http1Upstream>();
+  readonly #distrustedUntilMs = new WeakMap<Backend, number>();
   #idle = 0;
 
-  constructor(private readonly maxIdle: number) {}
+  constructor(
+    private readonly maxIdle: number,
+    private readonly clock: Clock,
+  ) {}
 
+  connect(backend: Backend, purpose: Purpose): Upstream {
+    return new Http1Upstream(backend, purpose, this);
+  }
+
+  /** For a request that can be sent again if the instance turns out to have closed the connection. */
   takeIdle(backend: Backend): Upstream | undefined {
-    const idle = this.#waiting.get(backend);
+    const idle = this.#kept.get(backend)?.idle;
     for (let upstream; (upstream = idle?.pop());) {
       this.#idle--;
       if (!upstream.socket.destroyed) return upstream;
@@ -75,38 +46,71 @@ export class Upstreams {
     return undefined;
   }
 
-  /** Takes a connection whose exchange is complete. */
-  retire(upstream: Upstream, reusable: boolean, nowMs: number): void {
-    const { backend, socket } = upstream;
-    if (socket.destroyed || this.#idle + this.#closing.size >= this.maxIdle) return upstream.close();
-    upstream.user = undefined;
+  /** For any other request: a connection that the instance's keep-alive timer cannot be about to close. */
+  takeFresh(backend: Backend, nowMs: number): Upstream {
+    if (nowMs < (this.#distrustedUntilMs.get(backend) ?? 0)) return this.connect(backend, 'single');
+    const idle = this.#kept.get(backend)?.idle ?? [];
+    for (; idle.at(-1)?.socket.destroyed; this.#idle--) idle.pop();
+    const last = idle.at(-1);
+    return last && nowMs - last.askedAtMs < FRESH_MS ? this.takeIdle(backend)! : this.connect(backend, 'shared');
+  }
+
+  http2Stream(backend: Backend): Upstream {
+    const { links } = this.#keptFor(backend);
+    let link = links.find(({ hasRoom }) => hasRoom);
+    if (!link) links.push((link = new Http2Link(backend, this.clock)));
+    return link.stream();
+  }
+
+  keep(upstream: Http1Upstream, nowMs: number): void {
+    if (upstream.backend.instance.listings === 0) return upstream.close();
+    if (this.#isFull) return upstream.reset();
     upstream.idleSinceMs = nowMs;
-    if (socket.isPaused()) socket.resume();
-    if (!reusable) {
-      // The side that closes first keeps the port in TIME_WAIT, and the router would run out of ports.
-      this.#closing.add(upstream);
-      socket.on('close', () => this.#closing.delete(upstream));
-    } else if (backend.instance.listings > 0) {
-      (this.#waiting.get(backend) ?? this.#beginWaiting(backend)).push(upstream);
-      this.#idle++;
-    } else upstream.close();
+    this.#keptFor(upstream.backend).idle.push(upstream);
+    this.#idle++;
+  }
+
+  awaitClose(upstream: Http1Upstream, nowMs: number): void {
+    if (this.#isFull) return upstream.reset();
+    upstream.idleSinceMs = nowMs;
+    this.#closing.add(upstream);
+    upstream.socket.on('close', () => this.#closing.delete(upstream));
+  }
+
+  closedUnasked({ backend, idleSinceMs }: Http1Upstream): void {
+    if (this.clock.monotonicMs() - idleSinceMs < HASTY_MS) this.distrust(backend);
+  }
+
+  distrust(backend: Backend): void {
+    this.#distrustedUntilMs.set(backend, this.clock.monotonicMs() + DISTRUST_MS);
   }
 
   closeStale(nowMs: number): void {
-    const isStale = ({ idleSinceMs }: Upstream): boolean => nowMs - idleSinceMs > IDLE_MS;
-    for (const upstream of this.#closing) if (isStale(upstream)) upstream.close();
-    for (const [backend, idle] of this.#waiting) {
-      const stale = idle.splice(0, idle.findLastIndex(isStale) + 1);
+    for (const upstream of this.#closing) if (nowMs - upstream.idleSinceMs > CLOSE_MS) upstream.reset();
+    for (const [backend, kept] of this.#kept) {
+      const { idle } = kept;
+      const stale = idle.splice(0, idle.findLastIndex(({ idleSinceMs }) => nowMs - idleSinceMs > IDLE_MS) + 1);
       for (const upstream of stale) upstream.close();
       this.#idle -= stale.length;
-      if (idle.length === 0 && this.#waiting.delete(backend)) backend.closeIdle = undefined;
+      for (const link of kept.links) link.closeIfIdleSince(nowMs - IDLE_MS);
+      kept.links = kept.links.filter(({ isClosed }) => !isClosed);
+      if (idle.length + kept.links.length === 0 && this.#kept.delete(backend)) backend.closeIdle = undefined;
     }
   }
 
-  #beginWaiting(backend: Backend): Upstream[] {
-    const idle: Upstream[] = [];
-    this.#waiting.set(backend, idle);
-    backend.closeIdle = () => idle.forEach(({ socket }) => socket.destroy());
-    return idle;
+  get #isFull(): boolean {
+    return this.#idle + this.#closing.size >= this.maxIdle;
+  }
+
+  #keptFor(backend: Backend): Kept {
+    const known = this.#kept.get(backend);
+    if (known) return known;
+    const kept: Kept = { idle: [], links: [] };
+    this.#kept.set(backend, kept);
+    backend.closeIdle = () => {
+      for (const upstream of kept.idle) upstream.close();
+      for (const link of kept.links) link.closeIfIdleSince(Infinity);
+    };
+    return kept;
   }
 }

@@ -34,6 +34,8 @@ export class RoutingTable {
   readonly #hosts = new Map<string, Pool[]>();
   readonly #ports = new Map<string, Port>();
   readonly #certificates = new Map<string, Certificate>();
+  /** By the key of the certificate that each is for. They are not saved, since an order needs the server. */
+  readonly #challenges = new Map<string, string>();
 
   readonly ports: ReadonlyMap<string, Port> = this.#ports;
 
@@ -66,15 +68,22 @@ export class RoutingTable {
     return undefined;
   }
 
+  /** What a CA that asks for this token is to be told. */
+  challengeFor(token: string): string | undefined {
+    return [...this.#challenges.values()].find((answer) => answer.startsWith(`${token}.`));
+  }
+
   apply({ processes, slots, certificates }: TableChanges): void {
     for (const { guid, routes } of processes) this.#setRoutes(guid, routes);
     for (const { guid, index, endpoints } of slots) {
       const process = this.#processes.get(guid);
       if (process) this.#setSlot(process, { guid, index }, endpoints);
     }
-    for (const { key, pem } of certificates) {
+    for (const { key, pem, challenge } of certificates) {
+      if (challenge === undefined) this.#challenges.delete(key);
+      else this.#challenges.set(key, challenge);
       if (pem === undefined) this.#certificates.delete(key);
-      else this.#certificates.set(key, { key, pem });
+      else if (pem !== this.#certificates.get(key)?.pem) this.#certificates.set(key, { key, pem });
     }
   }
 
@@ -108,7 +117,7 @@ export class RoutingTable {
   }
 
   #setRoutes(guid: string, routes: readonly Route[]): void {
-    const process: Process = this.#processes.get(guid) ?? { routes: [], pools: [], slots: new Map() };
+    const process: Process = this.#processes.get(guid) ?? { guid, routes: [], pools: [], slots: new Map() };
     for (const route of process.routes) this.#leavePool(process, route);
     process.routes = routes;
     process.pools = routes.map((route) => this.#joinPool(process, route));

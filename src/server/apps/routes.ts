@@ -20,14 +20,18 @@ import { scale } from '../../core/apps/deploy/scale.js';
 import { removeSecret, setSecret } from '../../core/apps/deploy/secret-changes.js';
 import { beginRun, noSuchRun, publicRun, runsOf, stopRun } from '../../core/apps/jobs/runs.js';
 import { apps, noSuchApp, runs } from '../../core/apps/records.js';
+import { holdsCertificateAndKey } from '../../core/apps/secrets/certificates.js';
 import { listSecrets } from '../../core/apps/secrets/secrets.js';
 import { appTouchedBy } from '../../core/apps/views/changed-app.js';
 import { planManifest } from '../../core/apps/views/plan.js';
 import { statusOf } from '../../core/apps/views/status.js';
 import { links } from '../../core/cells/cells.js';
+import { retryingOrders } from '../../core/certificates/orders.js';
+import { hostCertificates } from '../../core/certificates/records.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
 import { by } from '../../core/notes.js';
 import type { State } from '../../core/state/state.js';
+import { factsOf } from '../certificates/facts.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Identity, Route } from '../http/route.js';
@@ -78,7 +82,11 @@ export function appRoutes(parts: ServerParts): Route[] {
       // The deploy asks again about the others, and is more patient.
       const images = { pull: input.pull, answers: new Map([...asked].filter(([, answer]) => !('fault' in answer))) };
       return decideAs(identity, (state, context) =>
-        applyManifest(state, manifest, context, identity.name, { consent: input.resources, images }),
+        retryingOrders(
+          state,
+          applyManifest(state, manifest, context, identity.name, { consent: input.resources, images }),
+          manifest.app,
+        ),
       );
     }),
     serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),
@@ -92,7 +100,10 @@ export function appRoutes(parts: ServerParts): Route[] {
       await decide((state) => (apps.get(state, app) ? accept() : noSuchApp(state, app)));
       return watch(parts, signal, {
         matters: (change) =>
-          appTouchedBy(change) === app || links.owns(change) || (change.kind === 'document' && isDeploying(app)),
+          appTouchedBy(change) === app ||
+          links.owns(change) ||
+          hostCertificates.owns(change) ||
+          (change.kind === 'document' && isDeploying(app)),
         look: (state) => findStatus(state, app, instances),
       });
     }),
@@ -107,9 +118,10 @@ export function appRoutes(parts: ServerParts): Route[] {
       decideAs(identity, (state, context) => answering({}, removeWithResources(state, input, context))),
     ),
 
-    serve(putSecret, (input, { identity }) =>
-      decideAs(identity, (state, context) => setSecret(state, { ...input, by: identity.name }, context)),
-    ),
+    serve(putSecret, (input, { identity }) => {
+      const facts = holdsCertificateAndKey(input.value) ? factsOf({ cert: input.value, key: input.value }) : undefined;
+      return decideAs(identity, (state, context) => setSecret(state, { ...input, facts, by: identity.name }, context));
+    }),
     serve(getSecrets, async ({ app }) => ({ secrets: await engine.read((state) => listSecrets(state, app)) })),
     serve(deleteSecret, (input, { identity }) =>
       decideAs(identity, (state) => answering({}, removeSecret(state, input))),

@@ -1,22 +1,10 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { certificateChangedBy, certificateOf } from '../../core/apps/secrets/certificates.js';
 import { secrets } from '../../core/apps/secrets/secrets.js';
 import { accept } from '../../core/decision.js';
-import { type CertificateFacts, certificateFacts, SERVER_CERTIFICATE } from '../../core/routing/certificate-facts.js';
-import { expiryOf } from '../../platform/certificates/inspect.js';
+import { certificateFacts, SERVER_CERTIFICATE } from '../../core/routing/certificate-facts.js';
 import type { Certified } from '../../platform/certificates/keys.js';
+import { factsOf } from '../certificates/facts.js';
 import type { Engine } from '../engine/engine.js';
-
-function factsOf({ cert, key }: Certified): CertificateFacts {
-  try {
-    const certificate = new X509Certificate(cert);
-    if (!certificate.checkPrivateKey(createPrivateKey(key)))
-      return { fault: 'holds a key that is not that of its first certificate' };
-    return { endsAt: new Date(expiryOf(certificate)).toISOString() };
-  } catch {
-    return { fault: 'holds a certificate or a key that is damaged' };
-  }
-}
 
 /** Reads the certificates in secrets, and the server's own from outside, for the list of problems. */
 export function watchCertificates(engine: Engine, own: Certified | undefined): void {

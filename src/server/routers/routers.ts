@@ -21,6 +21,7 @@ import type { Identity, Route, UpgradeRoute } from '../http/route.js';
 import { HeldStops } from './held-stops.js';
 import { RouterSession } from './router-session.js';
 import { routerRoutes } from './routes.js';
+import { Traffic } from './traffic.js';
 
 /** How long a router without a link is expected back, and taken to be serving from its last table. */
 const RETURN_MS = 10_000;
@@ -37,6 +38,7 @@ export class Routers {
   readonly #sessions = new Map<string, RouterSession>();
   readonly #expected = new Map<string, { serving: boolean; cancel: CancelTimer }>();
   readonly #stops: HeldStops;
+  readonly #traffic: Traffic;
   /** While some router's table is unknown: the processes that lost routes meanwhile. */
   readonly #onceRouted = new Set<string>();
   /** While some router's table is unknown: the instances in the last commit that it cannot hold even so. */
@@ -44,12 +46,13 @@ export class Routers {
 
   constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger }) {
     this.#stops = new HeldStops((id) => this.#inUse(id), parts);
+    this.#traffic = new Traffic(parts.clock);
     parts.engine.listen({
       serving: () => this.#expectKnownRouters(),
       committed: (applied) => this.#committed(applied),
       interrupted: () => this.#interrupted(),
     });
-    this.routes = routerRoutes(parts.engine);
+    this.routes = routerRoutes(parts.engine, this.#traffic);
     this.upgrades = [linkRoute({ path: ROUTER_LINK_PATH, roles: ['router'] }, this, parts)];
   }
 
@@ -60,6 +63,14 @@ export class Routers {
   released(containerId: string): Promise<void> | undefined {
     if (TASK_CONTAINER.test(containerId) || this.#neverRouted.has(containerId)) return undefined;
     return this.#stops.hold(containerId);
+  }
+
+  /** Whether every router that serves holds what is committed under this key of its certificates. */
+  allHold(certificateKey: string): boolean {
+    const sessions = [...this.#sessions.values()];
+    return (
+      sessions.length > 0 && !this.#someTableIsUnknown() && sessions.every(({ feed }) => feed.holds(certificateKey))
+    );
   }
 
   /** Takes on a link, which `open` makes around the given handlers. */
@@ -103,6 +114,8 @@ export class Routers {
         return this.#stops.review([message.id]);
       case 'condition':
         return engine.submit((state) => noteRouter(state, name, message));
+      case 'traffic':
+        return this.#traffic.record(message.counts);
       case 'clock':
         return engine.submit((state, context) => noteClock(state, { routerName: name }, message.nowMs, context));
     }
@@ -137,6 +150,7 @@ export class Routers {
   }
 
   #expectKnownRouters(): void {
+    this.#traffic.restart();
     for (const [name, { status }] of routers.all(this.parts.engine.peek())) {
       if (status !== 'lost') this.#expect(name, status === 'present');
     }

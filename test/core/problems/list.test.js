@@ -130,7 +130,11 @@ test('a certificate is a warning for its last 14 days, and then degrades its app
   joinRouter(world, 'r', '10.0.0.1');
   world.ask(setSecret, { name: 'tls', value: '-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----' });
   const endsAt = isoTime(world.nowNs + BigInt(20 * DAY_S * 1e9));
-  world.decide((state) => accept([certificateFacts.put(state, 'shop/tls', { endsAt })]));
+  world.decide((state) =>
+    accept([
+      certificateFacts.put(state, 'shop/tls', { startsAt: '2027-01-01T00:00:00Z', endsAt, names: ['shop.test'] }),
+    ]),
+  );
   deploy(world, { web: service({ routes: [{ host: 'shop.test', tls: 'tls' }] }) });
   const seen = [0, 7, 14].map((days) => (world.pass(days * DAY_S), [shownIn(world), stateOf(world)]));
   expect(seen).toEqual([

@@ -3,6 +3,7 @@ import type { Applied } from '../../../api/apps/apps.js';
 import type { RevisionStatus } from '../../../api/apps/status.js';
 import { same, type Service } from '../../../manifest/manifest.js';
 import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
+import { certificateFacts, flawOf } from '../../routing/certificate-facts.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { describeImages } from '../images/describe.js';
@@ -10,6 +11,7 @@ import { pinsFor } from '../images/pinning.js';
 import { digestIn, type Pin, pinsOf } from '../images/pins.js';
 import { processGuidFor } from '../process-guids.js';
 import {
+  activeContents,
   type App,
   type PreparingApp,
   type Revision,
@@ -20,7 +22,7 @@ import {
 } from '../records.js';
 import { routeConflicts } from '../routes.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
-import { certificatesIn, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
+import { certificatesIn, hostsCertifiedBy, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
 import { withPorts } from '../values/addresses.js';
 import { hasOldAddress } from '../values/given-addresses.js';
 import { pinAll, valuesUsedBy } from '../values/values.js';
@@ -37,15 +39,20 @@ export function surgeOf({ spec, rollout }: Service): number {
 }
 
 /** Everything that keeps this deploy from beginning. */
-export function obstaclesTo(state: State, app: App, { content, secrets }: DeployRequest): string[] {
+export function obstaclesTo(state: State, app: App, { content, secrets }: DeployRequest, { nowNs }: Context): string[] {
   const unset = (name: string): string =>
     `the secret ${name} is not set. Set it with: skep secret set ${app.name}/${name}`;
   const certificates = certificatesIn(content).flatMap((name) => {
     const value = secretValue(state, app.name, name);
     if (value === undefined) return unset(name);
-    return holdsCertificateAndKey(value)
-      ? []
-      : `the secret ${name} must hold a certificate and its key, in PEM, for "tls"`;
+    if (!holdsCertificateAndKey(value))
+      return `the secret ${name} must hold a certificate and its key, in PEM, for "tls"`;
+    // A certificate that has gone bad in use is a problem, and holds up no other change.
+    const served = activeContents(state, app).flatMap((active) => hostsCertifiedBy(active, name));
+    const hosts = hostsCertifiedBy(content, name).filter((host) => !served.includes(host));
+    const facts = hosts.length > 0 && certificateFacts.get(state, `${app.name}/${name}`);
+    const flaw = facts && flawOf(facts, hosts, nowNs);
+    return flaw ? `the secret ${name}, which "tls" names, ${flaw}` : [];
   });
   const missing = secretsIn(content).filter((name) => !(secretReference(name) in secrets));
   return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content)];
@@ -121,7 +128,7 @@ function superseded(revision: RevisionStatus): RevisionStatus {
 
 /** Makes a revision, which `RolloutController` takes from there. */
 export function beginDeploy(state: State, before: App, request: DeployRequest, context: Context): Decision<Applied> {
-  const obstacles = obstaclesTo(state, before, request);
+  const obstacles = obstaclesTo(state, before, request, context);
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
   const { content, secrets, by, cause, restarts = [], jobs = 'run' } = request;
   const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];

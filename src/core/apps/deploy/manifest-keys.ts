@@ -1,7 +1,7 @@
 // How each key of a service or job is compared and shown. Every key is listed, so a new one does not compile until it
 // is described here.
 import { exactMb, exactSpan } from '../../../api/format.js';
-import type { Job, Pairs, Service, Spec } from '../../../manifest/manifest.js';
+import type { Job, Pairs, PublicRoute, Service, Spec } from '../../../manifest/manifest.js';
 
 /** One thing that a plan compares, by the key that the manifest has for it. */
 export interface Field {
@@ -29,6 +29,9 @@ const eachOf =
   (pairs) =>
     pairs.flatMap(([name, value]) => describe(`${key}.${name}`)(value));
 
+const describeRoute = (route: PublicRoute): string =>
+  'tcp' in route ? `tcp ${route.tcp}` : `${route.https ? 'https://' : ''}${route.host}${route.path ?? ''}`;
+
 type Keys = Spec & Omit<Service & Job, 'name' | 'source' | 'spec'>;
 
 /** In the order in which a plan lists them. */
@@ -54,9 +57,9 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   stopTimeoutMs: shown('stop.timeout', exactSpan),
   egress: shown('egress', (rules) => rules.map(({ to }) => to).join(', ') || 'none'),
   placement: hidden('placement'),
-  routes: shown('routes', (routes) =>
-    routes.map((route) => ('tcp' in route ? `tcp ${route.tcp}` : route.host + (route.path ?? ''))).join(', '),
-  ),
+  routes: shown('routes', (routes) => routes.map(describeRoute).join(', ')),
+  protocol: shown('protocol'),
+  keepAlive: shown('keep_alive'),
   rollout: hidden('rollout'),
   after: shown('after', (names) => names.join(', ')),
   schedule: shown('schedule', ({ cron, timezone = 'UTC' }) => `${cron} (${timezone})`),

@@ -1,12 +1,21 @@
 import { MAX_SECRETS_PER_APP, type SecretSet } from '../../../api/apps/secrets.js';
 import { accept, answering, type Context, type Decision, refuse, together } from '../../decision.js';
 import { noting } from '../../notes.js';
+import { type CertificateFacts, flawOf } from '../../routing/certificate-facts.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { activeContents, apps, contentOf, currentRevision, valuesOf } from '../records.js';
 import { afterSecretChange } from '../resources/deploy.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
-import { certificatesIn, listSecrets, onlySecrets, secretReference, secrets, secretsIn } from '../secrets/secrets.js';
+import {
+  certificatesIn,
+  hostsCertifiedBy,
+  listSecrets,
+  onlySecrets,
+  secretReference,
+  secrets,
+  secretsIn,
+} from '../secrets/secrets.js';
 import { beginDeploy } from './begin.js';
 import { withCurrentInstances } from './instances.js';
 
@@ -36,23 +45,32 @@ function store(
   );
 }
 
+interface NewSecret extends SecretName {
+  readonly value: string;
+  readonly by?: string;
+  /** Of a value that holds a certificate and its key. */
+  readonly facts?: CertificateFacts;
+}
+
 /** Stores a secret and, if the app's work has another value of it, deploys that work again. */
-export function setSecret(
-  state: State,
-  { value, by, ...secret }: SecretName & { value: string; by?: string },
-  context: Context,
-): Decision<SecretSet> {
+export function setSecret(state: State, secret: NewSecret, context: Context): Decision<SecretSet> {
   const app = apps.get(state, secret.app);
-  if (
-    app &&
-    !holdsCertificateAndKey(value) &&
-    activeContents(state, app).flatMap(certificatesIn).includes(secret.name)
-  ) {
-    return refuse(
-      'InvalidRequest',
-      `a route's "tls" names ${secret.name}, so it must hold a certificate and its key, in PEM`,
-    );
-  }
+  const hosts = app ? activeContents(state, app).flatMap((content) => hostsCertifiedBy(content, secret.name)) : [];
+  const flaw = secret.facts && flawOf(secret.facts, hosts, context.nowNs);
+  const named = `a route's "tls" names ${secret.name}`;
+  if (hosts.length > 0 && !holdsCertificateAndKey(secret.value))
+    return refuse('InvalidRequest', `${named}, so it must hold a certificate and its key, in PEM`);
+  if (hosts.length > 0 && flaw)
+    return refuse('InvalidRequest', `${named}, and this value ${flaw}. Nothing was changed.`);
+  const set = storeAndDeploy(state, secret, context);
+  // It may be meant for something else, such as signing, where its dates do not matter.
+  return set.ok && flaw
+    ? answering({ ...set.value, warning: `no route can use it for "tls", since it ${flaw}` }, set)
+    : set;
+}
+
+function storeAndDeploy(state: State, { value, by, ...secret }: NewSecret, context: Context): Decision<SecretSet> {
+  const app = apps.get(state, secret.app);
   const stored = store(state, secret, value, by, context);
   if (!stored.ok) return stored;
   const base = app && currentRevision(app);

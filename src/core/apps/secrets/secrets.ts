@@ -36,6 +36,12 @@ export function certificatesIn({ services }: Revision): string[] {
   return [...new Set(routes.flatMap((route) => ('host' in route && route.tls) || []))];
 }
 
+/** The hosts whose routes take their certificate from this secret. */
+export function hostsCertifiedBy({ services }: Revision, name: string): string[] {
+  const routes = services.flatMap((service) => service.routes ?? []);
+  return routes.flatMap((route) => ('host' in route && route.tls === name ? route.host : []));
+}
+
 /** The secrets that a revision uses, as they are now. */
 export function currentSecrets(state: State, app: string, content: Revision): Values {
   const known = secretsIn(content).filter((name) => secretValue(state, app, name) !== undefined);

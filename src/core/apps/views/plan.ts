@@ -42,6 +42,6 @@ export function planManifest(state: State, manifest: Manifest, context: Context,
     changes,
     images,
     fit: [...services, ...jobs],
-    obstacles: obstaclesTo(state, app, request),
+    obstacles: obstaclesTo(state, app, request, context),
   };
 }

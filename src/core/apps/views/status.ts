@@ -1,6 +1,8 @@
 import type { AppStatus, InstanceStatus, ServiceStatus } from '../../../api/apps/status.js';
+import type { CertificateStatus } from '../../../api/certificates.js';
 import type { Problem } from '../../../api/problems.js';
 import { links } from '../../cells/cells.js';
+import { automaticHostsOf, hostCertificates } from '../../certificates/records.js';
 import { problemsOf } from '../../open-problems.js';
 import { healthyIn } from '../../routing/reach.js';
 import { routedUrl } from '../../routing/routers.js';
@@ -46,6 +48,14 @@ function instancesOf(state: State, { processGuid, revision }: ServiceLrp, limit:
   return found.sort((a, b) => a.index - b.index);
 }
 
+function certificatesOf(state: State, processGuid: string): CertificateStatus[] | undefined {
+  const certificates = automaticHostsOf(state.desired.get(processGuid)).map((host) => {
+    const { issued, order } = hostCertificates.get(state, host) ?? {};
+    return { host, issuer: (issued ?? order)?.issuer, endsAt: issued?.endsAt, phase: order?.phase };
+  });
+  return certificates.length > 0 ? certificates : undefined;
+}
+
 /** `lrps` are those of one service, the one that counts first. */
 function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limit: number): ServiceStatus {
   const newest = lrps[0]!;
@@ -68,6 +78,7 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     rollout: rolloutOf(state, app, lrps),
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
     urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
+    certificates: certificatesOf(state, processGuid),
     speaksHttp: speaksHttp(state, app, newest),
     placementError: placementErrorOf(state, newest),
     lastCrash: crashes.get(state, processGuid),

@@ -5,6 +5,7 @@ import { serverCertificateCheck } from './certificates.js';
 import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
 import { cellConditionCheck, serverDiskCheck } from './disks.js';
 import { instanceCheck } from './instances.js';
+import { orderCheck } from './orders.js';
 import { deliveryCheck, setAsideCheck } from './own.js';
 import { unplacedInstanceCheck, unplacedTaskCheck } from './placement.js';
 import { routeCheck } from './routes.js';
@@ -21,6 +22,7 @@ export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   hold: holdCheck,
   instances: instanceCheck,
   job: jobCheck,
+  order: orderCheck,
   resource: resourceCheck,
   router: routerCheck,
   routes: routeCheck,

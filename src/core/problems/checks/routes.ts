@@ -1,8 +1,9 @@
 // Services that run, but that their routes do not lead to.
-import { type Route, secretKey } from '../../../api/routing/routes.js';
+import type { RouterFeature } from '../../../api/features.js';
+import { type HttpRoute, type Route, secretKey } from '../../../api/routing/routes.js';
 import { ownerOf } from '../../apps/process-guids.js';
 import { apps } from '../../apps/records.js';
-import { certificateFacts } from '../../routing/certificate-facts.js';
+import { certificateFacts, wrongHostIn } from '../../routing/certificate-facts.js';
 import { routerConditions, routers } from '../../routing/routers.js';
 import { routesOfRecord } from '../../routing/table.js';
 import type { State } from '../../state/state.js';
@@ -12,6 +13,31 @@ import { certificateTrouble } from './certificates.js';
 function nameOf(route: Route): string {
   if (route.kind === 'http') return `${route.host}${route.path ?? ''}`;
   return `${route.kind === 'tcp' ? 'TCP' : 'private'} port ${route.port}`;
+}
+
+const ROUTER_NEEDS: Record<RouterFeature, { isNeededBy: (route: HttpRoute) => boolean; without: string }> = {
+  https: {
+    isNeededBy: ({ https }) => https === true,
+    without: "redirects nothing to HTTPS, and fails a CA's challenges",
+  },
+  http2: { isNeededBy: ({ protocol }) => protocol === 'http2', without: 'speaks only HTTP/1.1 to instances' },
+};
+
+function* outdatedRouters(state: State, routes: readonly Route[]): Generator<Finding> {
+  for (const [feature, { isNeededBy, without }] of Object.entries(ROUTER_NEEDS)) {
+    const route = routes.find((one) => one.kind === 'http' && isNeededBy(one));
+    const names = route ? [...routerConditions.all(state).keys()] : [];
+    const old = names.find((name) => !routers.get(state, name)?.description.features?.includes(feature));
+    if (old === undefined) continue;
+    yield {
+      type: 'router-outdated',
+      severity: 'warning',
+      key: feature,
+      message: `needs a newer router for ${nameOf(route!)}`,
+      cause: `The router ${old} is of an earlier release, which ${without}.`,
+      remedy: 'Upgrade that router.',
+    };
+  }
 }
 
 function* unserved(state: State, routes: readonly Route[]): Generator<Finding> {
@@ -43,13 +69,18 @@ function* unserved(state: State, routes: readonly Route[]): Generator<Finding> {
       };
     }
   }
-  const secure = routes.find((route) => route.kind === 'http' && route.tls);
+  yield* outdatedRouters(state, routes);
+  const secure =
+    routes.find((route) => route.kind === 'http' && route.https) ??
+    routes.find((route) => route.kind === 'http' && route.tls);
   if (secure && linked.every(([name]) => routers.get(state, name)?.description.tlsPort === undefined)) {
+    const isDown = 'https' in secure && secure.https === true;
     yield {
       type: 'no-tls-router',
-      severity: 'warning',
-      message: `is served without TLS at ${nameOf(secure)}`,
-      cause: 'The route has a certificate, but no router listens for TLS.',
+      severity: isDown ? 'critical' : 'warning',
+      degrades: isDown,
+      message: `${isDown ? 'cannot be reached' : 'is served without TLS'} at ${nameOf(secure)}`,
+      cause: 'The route is for HTTPS, but no router listens for TLS.',
       remedy: 'Start a router with `--tls-listen`.',
     };
   }
@@ -59,7 +90,9 @@ function* certificates(state: State, routes: readonly Route[], look: Look): Gene
   for (const route of routes) {
     if (route.kind !== 'http' || !route.tls) continue;
     const key = secretKey(route.tls);
-    const facts = certificateFacts.get(state, key);
+    const read = certificateFacts.get(state, key);
+    const fault = read && 'names' in read && wrongHostIn(read, [route.host]);
+    const facts = fault ? { fault } : read;
     const trouble = facts && certificateTrouble(facts, `The secret ${route.tls.name}, for ${route.host},`, look);
     if (!trouble) continue;
     const remedy = `Set a new certificate and its key with \`skep secret set ${key}\`.`;

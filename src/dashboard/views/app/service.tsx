@@ -5,12 +5,15 @@ import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
 import { Ago, Badge, Bar, CellLink, LastLines, Panel, Sentence } from '../../parts/basics.js';
 import { Table } from '../../parts/table.js';
+import { Traffic } from '../../parts/traffic.js';
 import { UsageCharts } from '../../parts/usage.js';
 import { Why } from '../../parts/why.js';
 import { call } from '../../server/request.js';
 import { serverNowMs } from '../../server/session.js';
+import { useLive } from '../../server/use-live.js';
 
 const RECENT_CRASH_MS = 15 * 60_000;
+const TRAFFIC_PAUSE_MS = 2000;
 
 const PHASES = {
   waiting: 'The rollout has not begun',
@@ -124,6 +127,8 @@ function Restart({ app, service: { name } }: Props): JSX.Element {
 
 export function Service({ app, service }: Props): JSX.Element {
   const { name, processGuid, instances, desired, waiting, crashed, lastCrash, urls } = service;
+  const measured = useLive('getTraffic', urls.length > 0 ? { app: app.name } : undefined, TRAFFIC_PAUSE_MS).data;
+  const traffic = measured?.services.find((one) => one.service === name);
   return (
     <Panel
       title={name}
@@ -152,6 +157,7 @@ export function Service({ app, service }: Props): JSX.Element {
       <Rollout {...service} />
       {waiting > 0 && <Why guid={processGuid} />}
       {lastCrash && <LastCrash crash={lastCrash} isDown={crashed > 0} />}
+      {traffic && <Traffic {...traffic} />}
       <UsageCharts of={{ app: app.name, service: name }} running={service.healthy + service.previous} />
       {instances.length > 0 && (
         <Table
