@@ -43,7 +43,7 @@ export function linesOf(file: string, faults: readonly Fault[]): string[] {
   return faults.length > MAX_SHOWN ? [...lines, `and ${faults.length - MAX_SHOWN} more`] : lines;
 }
 
-export function describeFaults(file: string, faults: readonly Fault[]): string {
+export function describeFaults(file: string, faults: readonly Fault[], done = 'applied'): string {
   const count = faults.length === 1 ? 'a fault' : `${faults.length} faults`;
-  return [`${file} has ${count}, so nothing was applied`, ...linesOf(file, faults)].join('\n');
+  return [`${file} has ${count}, so nothing was ${done}`, ...linesOf(file, faults)].join('\n');
 }

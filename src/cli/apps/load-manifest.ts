@@ -78,5 +78,9 @@ export function readWithSources(
 
   const reading = readManifest(content, { ...options, checkSource });
   if (!reading.ok) throw new Error(describeFaults(file, reading.faults));
-  return { file, text: reading.text, manifest: reading.manifest, warnings: linesOf(file, reading.warnings), sources };
+  const warnings = [
+    ...linesOf(file, reading.warnings),
+    ...[...sources].flatMap(([name, source]) => source.warnings.map((warning) => `the source ${name} ${warning}`)),
+  ];
+  return { file, text: reading.text, manifest: reading.manifest, warnings, sources };
 }

@@ -7,10 +7,11 @@ import { Pax } from 'tar/pax';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
 import { causeOf } from '../../platform/errors.js';
 import { readTextFile } from '../../platform/files.js';
+import { uploadWarnings } from './source-warnings.js';
 
 const BLOCK_BYTES = 512;
 const READ_BYTES = 256 * 1024;
-const IGNORE_FILE = '.skepignore';
+export const IGNORE_FILE = '.skepignore';
 const NEVER_PACKED = new Set(['.git', '.env', IGNORE_FILE]);
 
 // A folder on a Mac packs as its checkout on Linux does. On Linux, where these are ordinary names, nothing is changed.
@@ -29,6 +30,8 @@ type Entry = HeaderData & { path: string; size: number; file: string };
 export interface SourceArchive {
   files: number;
   bytes: number;
+  /** Each continues "the source …". */
+  warnings: string[];
   /** Reads the folder's files again each time. */
   chunks: () => Generator<Buffer>;
 }
@@ -120,6 +123,7 @@ export function packSource(folder: string, manifestPath: string): SourceArchive 
   return {
     files: entries.filter(({ type }) => type === 'File').length,
     bytes,
+    warnings: uploadWarnings(entries, (path) => rules.test(path).unignored),
     *chunks() {
       for (const entry of entries) {
         yield headerOf(entry);

@@ -25,7 +25,7 @@ export function register(program: Command): void {
   program
     .command('init')
     .description('write a skep.yaml for the current folder')
-    .action(async () => (await import('../apps/init.js')).init());
+    .action(async () => (await import('../init/init.js')).init());
 
   manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits', READS)
     .option('--pull', PULL)

@@ -1,0 +1,53 @@
+// What a source holds that is rarely meant to be uploaded.
+import { posix } from 'node:path';
+import { readTextFile } from '../../platform/files.js';
+
+const ENV_FILE = /^\.env\..+|.\.env$/;
+const ENV_TEMPLATE = /(^|\.)(example|sample|template|dist|defaults|schema)(\.|$)/;
+const KEY_STORE = /\.(p12|pfx|ppk)$|^(master|production)\.key$/;
+/** Certificates and public keys have such names too, so the content decides. */
+const MAYBE_KEY = /\.(pem|key)$|^id_|(^|[_-])key$|(account|credentials|key).*\.json$/i;
+const MAX_KEY_BYTES = 64 * 1024;
+const MAX_NAMED = 10;
+
+export interface Uploaded {
+  /** In the archive. A folder's ends in a slash. */
+  path: string;
+  /** On this machine. */
+  file: string;
+  size: number;
+}
+
+function isSensitive({ path, file, size }: Uploaded): boolean {
+  const name = posix.basename(path);
+  if (size === 0) return false;
+  if (ENV_FILE.test(name)) return !ENV_TEMPLATE.test(name);
+  if (KEY_STORE.test(name)) return true;
+  return MAYBE_KEY.test(name) && size <= MAX_KEY_BYTES && /-----BEGIN [A-Z ]*PRIVATE KEY/.test(readTextFile(file));
+}
+
+function listed(paths: readonly string[]): string {
+  const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '';
+  return (
+    paths
+      .slice(0, MAX_NAMED)
+      .map((path) => JSON.stringify(path))
+      .join(', ') + more
+  );
+}
+
+/** `isWanted` tells whether `.skepignore` asks for a path by name. */
+export function uploadWarnings(entries: readonly Uploaded[], isWanted: (path: string) => boolean): string[] {
+  const own = entries.filter(({ path }) => !/(^|\/)node_modules\/./.test(path));
+  const unasked = (found: Uploaded[]): string[] => found.map(({ path }) => path).filter((path) => !isWanted(path));
+  const kinds = [
+    { paths: unasked(own.filter(isSensitive)), why: 'which may hold secrets' },
+    { paths: unasked(own.filter(({ path }) => /(^|\/)node_modules\/$/.test(path))), why: 'installed for this machine' },
+  ];
+  return kinds
+    .filter(({ paths }) => paths.length > 0)
+    .map(
+      ({ paths, why }) =>
+        `uploads ${listed(paths)}, ${why}. List each in .skepignore: as it is to leave it out, or after a "!" to keep it.`,
+    );
+}

@@ -1,0 +1,110 @@
+// skep init on the projects that people bring, and what plan says of their files.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { readWithSources } from '../../src/cli/apps/load-manifest.js';
+import { sandbox } from '../support/cluster.js';
+import { needPeer, findOnPath } from '../support/peers.js';
+import { SERVER, urlsIn, writeFiles } from './support.js';
+
+async function initialised(files, box = sandbox()) {
+  const cwd = join(box.folder, 'shop');
+  writeFiles({ folder: cwd }, files);
+  const result = await box.skep(['init'], { cwd });
+  const file = join(cwd, 'skep.yaml');
+  expect(existsSync(join(cwd, 'server.mjs'))).toBe(false);
+  return { ...result, cwd, ...(existsSync(file) && readWithSources(file, readFileSync(file), {})) };
+}
+
+test('every line of a Procfile runs, the release first, with the programs of the project’s packages', async () => {
+  const box = sandbox();
+  await box.dev();
+  const { cwd, warnings } = await initialised(
+    {
+      Procfile:
+        "\ufeff# Processes\r\nweb: node server.js\r\n\r\nWorker:greet 'a: #1 ${{ b }}' && sleep 600\r\nrelease: greet released\r\n",
+      'server.js': SERVER,
+      'package.json': JSON.stringify({ dependencies: { greet: 'file:greet' } }),
+      '.npmrc': 'offline=true\naudit=false\nupdate-notifier=false\ncache=.npm',
+      'greet/package.json': JSON.stringify({ name: 'greet', version: '1.0.0', bin: 'greet' }),
+      'greet/greet': '#!/bin/sh\necho "said $1"',
+      'node_modules/stale/index.js': 'stale',
+      '.env.production': 'KEY=secret',
+    },
+    box,
+  );
+  expect(warnings).toEqual([]);
+  const applied = await box.skep(['apply'], { cwd });
+  expect(applied.code, applied.stderr).toBe(0);
+  expect((await fetch(urlsIn(applied)[0])).status).toBe(200);
+  await expect
+    .poll(async () => (await box.skep(['logs', 'shop'])).stdout)
+    .toMatch(/said released.*said a: #1 \$\{\{ b \}\}/s);
+}, 180_000);
+
+test('static pages deploy as they are, and their scripts are not taken for a server', async (context) => {
+  needPeer(context, findOnPath('python3') !== undefined, 'install python3');
+  const box = sandbox();
+  await box.dev();
+  const { cwd } = await initialised({ 'index.html': 'Welcome', 'app.js': 'document.title', '.env.local': 'A=b' }, box);
+  const [url] = urlsIn(await box.skep(['apply'], { cwd }));
+  expect([await (await fetch(url)).text(), (await fetch(`${url}/.env.local`)).status]).toEqual(['Welcome', 404]);
+});
+
+const packageWith = (scripts) => JSON.stringify({ scripts, devDependencies: { tool: '1' } });
+
+test.each([
+  [
+    { 'package.json': packageWith({ start: 'a', build: 'b' }), 'package-lock.json': '{}' },
+    /^npm ci && npm run build$/,
+    /^npm start$/,
+  ],
+  [
+    { 'package.json': packageWith({ build: 'vite build' }), 'yarn.lock': '', 'index.html': 'a' },
+    /^yarn install/,
+    /http.server.* dist$/,
+  ],
+  [
+    { 'requirements.txt': 'Flask\n# gunicorn', 'app.py': 'site = Flask(__name__)' },
+    /venv.* -r requirements.txt$/,
+    /activate; python3 -m flask --app app:site run/,
+  ],
+  [{ 'pyproject.toml': '[project]', 'app/main.py': 'app = FastAPI()' }, /pip install \.$/, /uvicorn app.main:app /],
+  [
+    { 'requirements.txt': 'gunicorn==23', 'manage.py': '', 'shop/wsgi.py': '', Procfile: 'release: true' },
+    /venv/,
+    /gunicorn shop.wsgi /,
+  ],
+])('a project of %j', async (files, build, command) => {
+  const [{ spec }] = (await initialised(files)).manifest.services;
+  expect([spec.build.at(-1), spec.command.at(-1)]).toEqual([
+    expect.stringMatching(build),
+    expect.stringMatching(command),
+  ]);
+});
+
+test.each([
+  [{ Dockerfile: 'FROM scratch' }, /does not read Dockerfile.*image: /s],
+  [{ 'package.json': '{}' }, /cannot tell what starts this Node project/],
+  [{ Procfile: 'web: a \\\n  --flag\nweb: b' }, /Procfile:2: .*NAME: COMMAND.*\nProcfile:3: an earlier line/],
+])('nothing is written for %j', async (files, message) => {
+  const { code, stderr, cwd } = await initialised(files);
+  expect([code, stderr, existsSync(join(cwd, '.skepignore'))]).toEqual([1, expect.stringMatching(message), false]);
+});
+
+test('secrets and node_modules in a source are named, unless .skepignore decides either way', () => {
+  const box = sandbox();
+  const key = ['-----BEGIN OPENSSH', 'PRIVATE KEY-----'].join(' ');
+  writeFiles(box, {
+    ...{ '.env.production': 'A=b', '.env.example': 'A=', 'ca.pem': '-----BEGIN CERTIFICATE-----', 'ssh/id_rsa': key },
+    ...{ 'node_modules/a/test.pem': key, 'node_modules/a/node_modules/b/index.js': 'b' },
+  });
+  const warnings = () =>
+    readWithSources(join(box.folder, 'skep.yaml'), 'app: shop\njobs: { a: { source: ., command: a } }', {}).warnings;
+  expect(warnings()).toEqual([
+    expect.stringContaining('the source . uploads ".env.production", "ssh/id_rsa", which may hold secrets'),
+    expect.stringContaining('uploads "node_modules/", installed'),
+  ]);
+  writeFiles(box, { '.skepignore': '!.env.production\nssh/\n!node_modules/' });
+  expect(warnings()).toEqual([]);
+});
