@@ -76,3 +76,11 @@ test('clients follow the private address to another router, but only when theirs
   joinRouter(world, 'first', '10.0.0.1');
   expect(world.status()).toMatchObject({ state: 'healthy', revision: 2 });
 });
+
+test('a database that is given its own address, and clients that wait for it, are deployed once', () => {
+  const world = new World({ cells: { a: {} } });
+  const services = { db: SERVICES.db, web: service({ after: ['db'] }), worker: service() };
+  deploy(world, services, { env: { DB: '${{ services.db.host }}' } });
+  finish(world);
+  expect(world.status()).toMatchObject({ state: 'healthy', revisions: [{ number: 1 }], problems: [] });
+});

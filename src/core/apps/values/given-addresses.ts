@@ -16,7 +16,7 @@ import { resolveValue } from './values.js';
 const KEPT_HOSTS = 4;
 
 const givenAddress = z.object({
-  /** By service. Empty text stands for a host that was unknown at the time. */
+  /** By service. Empty text stands for a host that was unknown at the time. There is none until an instance is ordered. */
   hosts: z.array(z.tuple([z.string(), z.array(z.string())])),
   /** The services that are elsewhere by now. */
   moves: z.array(z.object({ service: z.string(), from: z.string(), to: z.string() })),
@@ -55,10 +55,13 @@ export function movesIn(state: State, app: App): string | undefined {
 
 /** What the LRP's record should be now. */
 export function addressesGivenTo(state: State, app: App, lrp: ServiceLrp): GivenAddresses | undefined {
-  const services = lrp.role === 'outgoing' ? [] : servicesNamedIn(serviceOf(state, app, lrp).spec);
+  // An instance with volumes always runs at its own service's host.
+  const isOther = (service: string): boolean => service !== lrp.service || !lrp.hasVolumes;
+  const services = lrp.role === 'outgoing' ? [] : servicesNamedIn(serviceOf(state, app, lrp).spec).filter(isOther);
   if (services.length === 0) return undefined;
   const { CLAIMED, RUNNING } = state.process(lrp.processGuid).tally;
-  const known = CLAIMED + RUNNING > 0 ? givenAddresses.get(state, lrp.processGuid) : undefined;
+  if (CLAIMED + RUNNING === 0) return { hosts: [], moves: [] };
+  const known = givenAddresses.get(state, lrp.processGuid);
   const values = valuesOf(state, app, lrp.revision);
   const [hosts, moves]: [GivenAddresses['hosts'], GivenAddresses['moves']] = [[], []];
   for (const service of services) {
