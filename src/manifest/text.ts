@@ -1,4 +1,4 @@
-import { decodeText } from '../platform/text.js';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { FatalFault } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
 
@@ -7,8 +7,9 @@ export const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
 export const TOO_LARGE = 'a manifest may hold at most 1 MiB';
 
 /** YAML's rule, which covers JSON: without a byte-order mark, a zero half of the first character means UTF-16. */
-export function unmarkedEncodingOf([first, second]: Uint8Array): string {
-  return first === 0 ? 'utf-16be' : second === 0 ? 'utf-16le' : 'utf-8';
+export function decodeYaml(bytes: Uint8Array, { fatal }: { fatal: boolean }): string {
+  const unmarked = bytes[0] === 0 ? 'utf-16be' : bytes[1] === 0 ? 'utf-16le' : 'utf-8';
+  return new TextDecoder(getBOMEncoding(bytes) ?? unmarked, { fatal }).decode(bytes);
 }
 
 function lineAt(text: string, offset: number): number {
@@ -17,11 +18,10 @@ function lineAt(text: string, offset: number): number {
 
 function decode(bytes: Uint8Array): string {
   if (bytes.length > MAX_FILE_BYTES) throw new FatalFault(1, TOO_LARGE);
-  const unmarked = unmarkedEncodingOf(bytes);
   try {
-    return decodeText(bytes, { unmarked, fatal: true });
+    return decodeYaml(bytes, { fatal: true });
   } catch {
-    const text = decodeText(bytes, { unmarked });
+    const text = decodeYaml(bytes, { fatal: false });
     const cause = 'this line is not valid UTF-8; save the file as UTF-8';
     throw new FatalFault(lineAt(text, text.indexOf('\ufffd')), cause);
   }

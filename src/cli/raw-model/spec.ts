@@ -1,10 +1,9 @@
 import { buffer } from 'node:stream/consumers';
-import { unmarkedEncodingOf } from '../../manifest/text.js';
+import { decodeYaml } from '../../manifest/text.js';
 import { layoutOf } from '../../model/codec/layout.js';
 import { readMessage } from '../../model/json/read.js';
 import type { Message, MessageName } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
-import { decodeText } from '../../platform/text.js';
 import { readNamedFile } from './connect.js';
 
 /** Reads JSON that is given in place, as `@FILE`, or as `-` for standard input. */
@@ -19,7 +18,7 @@ export async function readSpec<Name extends MessageName>(type: Name, spec: strin
   const warn = (key: string): void =>
     void process.stderr.write(`skep: ignoring the unknown key ${JSON.stringify(key)}\n`);
   try {
-    const text = decodeText(bytes, { unmarked: unmarkedEncodingOf(bytes), fatal: true });
+    const text = decodeYaml(bytes, { fatal: true });
     return readMessage(layoutOf(type), text, warn) as Message<Name>;
   } catch (cause) {
     throw new Error(`${path ?? 'the spec'}: ${messageOf(cause)}`, { cause });
