@@ -9,6 +9,10 @@ export const MAX_SECRETS_PER_APP = 1000;
 
 const app = z.string().regex(NAME_PATTERN, `is not the name of an app: ${NAME_RULE}`);
 const name = z.string().regex(SECRET_NAME_PATTERN, `is not the name of a secret: ${SECRET_NAME_RULE}`);
+const value = z
+  .string()
+  .refine((value) => new TextEncoder().encode(value).length <= MAX_SECRET_BYTES, 'may hold at most 64 KiB')
+  .refine((value) => !value.includes('\0'), 'cannot hold a NUL character; encode binary data, as with base64');
 
 export const secretInfo = z.object({
   app: z.string(),
@@ -28,14 +32,31 @@ export const putSecret = endpoint({
   input: z.object({
     app,
     name,
-    value: z
-      .string()
-      .refine((value) => new TextEncoder().encode(value).length <= MAX_SECRET_BYTES, 'may hold at most 64 KiB')
-      .refine((value) => !value.includes('\0'), 'cannot hold a NUL character; encode binary data, as with base64'),
+    value,
   }),
   output: z.object({ version: z.int(), deploy: applied.optional(), warning: z.string().optional() }),
 });
 export type SecretSet = z.infer<typeof putSecret.output>;
+
+export const importSecrets = endpoint({
+  method: 'POST',
+  path: '/api/v1/secrets/:app',
+  summary: 'Sets several secrets, all or none, and begins one deploy of whatever uses them. Others stay as they are.',
+  roles: [],
+  input: z.object({ app, values: z.record(name, value) }),
+  output: z.object({
+    secrets: z.array(
+      z.object({
+        name: z.string(),
+        version: z.int(),
+        change: z.enum(['added', 'changed', 'unchanged']),
+        warning: z.string().optional(),
+      }),
+    ),
+    deploy: applied.optional(),
+  }),
+});
+export type SecretsImported = z.infer<typeof importSecrets.output>;
 
 export const getSecrets = endpoint({
   method: 'GET',

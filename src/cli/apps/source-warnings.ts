@@ -48,6 +48,6 @@ export function uploadWarnings(entries: readonly Uploaded[], isWanted: (path: st
     .filter(({ paths }) => paths.length > 0)
     .map(
       ({ paths, why }) =>
-        `uploads ${listed(paths)}, ${why}. List each in .skepignore: as it is to leave it out, or after a "!" to keep it.`,
+        `uploads ${listed(paths)}, ${why}. To leave one out, add its name to .skepignore. To keep it without this warning, add !NAME.`,
     );
 }

@@ -13,6 +13,16 @@ export function register(program: Command): void {
       (await import('../apps/secrets.js')).setSecret(resolveTarget(options), name, options),
     );
 
+  clientCommand(
+    secret,
+    'import <app> <file>',
+    'set a secret for each variable of a .env file (- is stdin), in one deploy',
+  )
+    .option('--detach', 'do not wait for that deploy')
+    .action(async (app: string, file: string, options: Flags) =>
+      (await import('../apps/secret-import.js')).importFile(resolveTarget(options), app, file, options),
+    );
+
   clientCommand(secret, 'list [app]', 'list secrets, without their values', READS)
     .option('--json', 'print JSON')
     .action(async (app: string | undefined, options: Flags) =>

@@ -11,13 +11,13 @@ import {
 } from '../../api/apps/apps.js';
 import { readLogs } from '../../api/apps/logs.js';
 import { cancelRun, listRuns, type Run, startRun, watchRun } from '../../api/apps/runs.js';
-import { deleteSecret, getSecrets, putSecret } from '../../api/apps/secrets.js';
+import { deleteSecret, getSecrets, importSecrets, putSecret } from '../../api/apps/secrets.js';
 import type { AppStatus } from '../../api/apps/status.js';
 import { applyManifest } from '../../core/apps/deploy/apply.js';
 import { restart, rollBack } from '../../core/apps/deploy/redeploy.js';
 import { removeWithResources } from '../../core/apps/deploy/remove.js';
 import { scale } from '../../core/apps/deploy/scale.js';
-import { removeSecret, setSecret } from '../../core/apps/deploy/secret-changes.js';
+import { type NewSecret, removeSecret, setSecret, setSecrets } from '../../core/apps/deploy/secret-changes.js';
 import { beginRun, noSuchRun, publicRun, runsOf, stopRun } from '../../core/apps/jobs/runs.js';
 import { apps, noSuchApp, runs } from '../../core/apps/records.js';
 import { holdsCertificateAndKey } from '../../core/apps/secrets/certificates.js';
@@ -46,6 +46,10 @@ const DEFAULT_LISTED_INSTANCES = 100;
 const DEFAULT_LISTED_RUNS = 200;
 /** For registries. A client gives up after 30 s of silence. */
 const [PLAN_PATIENCE_MS, APPLY_PATIENCE_MS] = [20_000, 5000];
+
+function newSecret(name: string, value: string): NewSecret {
+  return { name, value, facts: holdsCertificateAndKey(value) ? factsOf({ cert: value, key: value }) : undefined };
+}
 
 function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTANCES): AppStatus | undefined {
   const app = apps.get(state, name);
@@ -118,9 +122,13 @@ export function appRoutes(parts: ServerParts): Route[] {
       decideAs(identity, (state, context) => answering({}, removeWithResources(state, input, context))),
     ),
 
-    serve(putSecret, (input, { identity }) => {
-      const facts = holdsCertificateAndKey(input.value) ? factsOf({ cert: input.value, key: input.value }) : undefined;
-      return decideAs(identity, (state, context) => setSecret(state, { ...input, facts, by: identity.name }, context));
+    serve(putSecret, ({ app, name, value }, { identity }) => {
+      const secret = { ...newSecret(name, value), app, by: identity.name };
+      return decideAs(identity, (state, context) => setSecret(state, secret, context));
+    }),
+    serve(importSecrets, ({ app, values }, { identity }) => {
+      const given = Object.entries(values).map(([name, value]) => newSecret(name, value));
+      return decideAs(identity, (state, context) => setSecrets(state, { app, given, by: identity.name }, context));
     }),
     serve(getSecrets, async ({ app }) => ({ secrets: await engine.read((state) => listSecrets(state, app)) })),
     serve(deleteSecret, (input, { identity }) =>

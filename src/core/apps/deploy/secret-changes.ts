@@ -1,10 +1,11 @@
-import { MAX_SECRETS_PER_APP, type SecretSet } from '../../../api/apps/secrets.js';
+import type { Applied } from '../../../api/apps/apps.js';
+import { MAX_SECRETS_PER_APP, type SecretSet, type SecretsImported } from '../../../api/apps/secrets.js';
 import { accept, answering, type Context, type Decision, refuse, together } from '../../decision.js';
 import { noting } from '../../notes.js';
 import { type CertificateFacts, flawOf } from '../../routing/certificate-facts.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { activeContents, apps, contentOf, currentRevision, valuesOf } from '../records.js';
+import { activeContents, type App, apps, contentOf, currentRevision, valuesOf } from '../records.js';
 import { afterSecretChange } from '../resources/deploy.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
 import {
@@ -12,6 +13,7 @@ import {
   hostsCertifiedBy,
   listSecrets,
   onlySecrets,
+  type Secret,
   secretReference,
   secrets,
   secretsIn,
@@ -27,67 +29,97 @@ interface SecretName {
 function store(
   state: State,
   { app, name }: SecretName,
-  value: string,
-  by: string | undefined,
-  context: Context,
-): Decision<number> {
-  const key = `${app}/${name}`;
-  const before = secrets.get(state, key);
-  if (before?.value === value) return answering(before.version, accept());
-  if (!before && listSecrets(state, app).length >= MAX_SECRETS_PER_APP) {
-    return refuse('InvalidRequest', `an app may have at most ${MAX_SECRETS_PER_APP} secrets`);
-  }
-  const version = (before?.version ?? 0) + 1;
-  const stored = accept([secrets.put(state, key, { value, version, updatedAt: isoTime(context.nowNs), by })]);
-  return answering(
-    version,
-    noting({ type: 'secret-set', level: 'change', message: `set the secret ${name}`, app }, stored),
-  );
+  secret: Omit<Secret, 'updatedAt'>,
+  { nowNs }: Context,
+): Decision {
+  const stored = accept([secrets.put(state, `${app}/${name}`, { ...secret, updatedAt: isoTime(nowNs) })]);
+  return noting({ type: 'secret-set', level: 'change', message: `set the secret ${name}`, app }, stored);
 }
 
-interface NewSecret extends SecretName {
+export interface NewSecret {
+  readonly name: string;
   readonly value: string;
-  readonly by?: string;
   /** Of a value that holds a certificate and its key. */
   readonly facts?: CertificateFacts;
 }
 
-/** Stores a secret and, if the app's work has another value of it, deploys that work again. */
-export function setSecret(state: State, secret: NewSecret, context: Context): Decision<SecretSet> {
-  const app = apps.get(state, secret.app);
+/** Refuses a value that would break a route. Answers with a warning about one that no route could use. */
+function checkCertificate(
+  state: State,
+  app: App | undefined,
+  secret: NewSecret,
+  { nowNs }: Context,
+): Decision<string | undefined> {
   const hosts = app ? activeContents(state, app).flatMap((content) => hostsCertifiedBy(content, secret.name)) : [];
-  const flaw = secret.facts && flawOf(secret.facts, hosts, context.nowNs);
+  const flaw = secret.facts && flawOf(secret.facts, hosts, nowNs);
   const named = `a route's "tls" names ${secret.name}`;
   if (hosts.length > 0 && !holdsCertificateAndKey(secret.value))
     return refuse('InvalidRequest', `${named}, so it must hold a certificate and its key, in PEM`);
   if (hosts.length > 0 && flaw)
     return refuse('InvalidRequest', `${named}, and this value ${flaw}. Nothing was changed.`);
-  const set = storeAndDeploy(state, secret, context);
   // It may be meant for something else, such as signing, where its dates do not matter.
-  return set.ok && flaw
-    ? answering({ ...set.value, warning: `no route can use it for "tls", since it ${flaw}` }, set)
-    : set;
+  return answering(flaw && `no route can use it for "tls", since it ${flaw}`, accept());
 }
 
-function storeAndDeploy(state: State, { value, by, ...secret }: NewSecret, context: Context): Decision<SecretSet> {
-  const app = apps.get(state, secret.app);
-  const stored = store(state, secret, value, by, context);
-  if (!stored.ok) return stored;
-  const base = app && currentRevision(app);
-  const reference = secretReference(secret.name);
-  const kept = base ? onlySecrets(valuesOf(state, app, base.number)) : {};
-  if (!base || (kept[reference] ?? value) === value) return answering({ version: stored.value }, stored);
+/** One deploy of the work that has another value of any of these. Undefined if there is none. */
+function deployUsers(
+  state: State,
+  app: App,
+  given: readonly NewSecret[],
+  by: string | undefined,
+  context: Context,
+): Decision<Applied> | undefined {
+  const base = currentRevision(app);
+  if (!base) return undefined;
+  const kept = onlySecrets(valuesOf(state, app, base.number));
+  const changed = given.filter(({ name, value }) => (kept[secretReference(name)] ?? value) !== value);
+  if (changed.length === 0) return undefined;
 
+  const values = Object.fromEntries(changed.map(({ name, value }) => [secretReference(name), value]));
   const content = withCurrentInstances(app, contentOf(state, app, base));
-  const cause = `the secret ${secret.name} changed`;
-  const resources = afterSecretChange(state, app.name, content, reference);
-  const deploy = beginDeploy(
-    state,
-    app,
-    { content, secrets: { ...kept, [reference]: value }, resources, by, cause, images: { from: base.number } },
-    context,
-  );
-  return deploy.ok ? answering({ version: stored.value, deploy: deploy.value }, together([stored, deploy])) : deploy;
+  const cause = changed.length === 1 ? `the secret ${changed[0]!.name} changed` : `${changed.length} secrets changed`;
+  const resources = afterSecretChange(state, app.name, content, Object.keys(values));
+  const request = { content, secrets: { ...kept, ...values }, resources, by, cause, images: { from: base.number } };
+  return beginDeploy(state, app, request, context);
+}
+
+/** Stores all of the secrets or none, and deploys the work that has other values of them. No name may come twice. */
+export function setSecrets(
+  state: State,
+  { app: appName, given, by }: { app: string; given: readonly NewSecret[]; by?: string },
+  context: Context,
+): Decision<SecretsImported> {
+  const names = new Set([...listSecrets(state, appName), ...given].map(({ name }) => name));
+  if (names.size > MAX_SECRETS_PER_APP) {
+    return refuse('InvalidRequest', `an app may have at most ${MAX_SECRETS_PER_APP} secrets`);
+  }
+  const app = apps.get(state, appName);
+  const results: SecretsImported['secrets'] = [];
+  const decisions: Decision<unknown>[] = [];
+  for (const secret of given) {
+    const checked = checkCertificate(state, app, secret, context);
+    if (!checked.ok) return checked;
+    const { name, value } = secret;
+    const before = secrets.get(state, `${appName}/${name}`);
+    const change = !before ? 'added' : before.value === value ? 'unchanged' : 'changed';
+    const version = (before?.version ?? 0) + Number(change !== 'unchanged');
+    results.push({ name, version, change, warning: checked.value });
+    if (change !== 'unchanged') decisions.push(store(state, { app: appName, name }, { value, version, by }, context));
+  }
+  const deploy = app && deployUsers(state, app, given, by, context);
+  if (deploy && !deploy.ok) return deploy;
+  return answering({ secrets: results, deploy: deploy?.value }, together(deploy ? [...decisions, deploy] : decisions));
+}
+
+export function setSecret(
+  state: State,
+  { app, by, ...secret }: NewSecret & { app: string; by?: string },
+  context: Context,
+): Decision<SecretSet> {
+  const set = setSecrets(state, { app, given: [secret], by }, context);
+  if (!set.ok) return set;
+  const { version, warning } = set.value.secrets[0]!;
+  return answering({ version, deploy: set.value.deploy, warning }, set);
 }
 
 export function removeSecret(state: State, { app: appName, name }: SecretName): Decision {

@@ -89,13 +89,14 @@ export function afterSecretChange(
   state: State,
   app: string,
   content: Revision,
-  reference: string,
+  references: readonly string[],
 ): ResourceRequest | undefined {
   const last = resourceDeploys.get(state, app);
   if (last?.state === 'pending') return { declarations: last.declarations, confirmed: [...last.confirmed] };
   // If no revision is live, the resources may never have been made.
   const isLive = revisionIn(apps.get(state, app)!, 'live') !== undefined;
-  if (!content.resources || (isLive && !referencesIn(content.resources).includes(reference))) return undefined;
+  const isUsed = referencesIn(content.resources).some((reference) => references.includes(reference));
+  if (!content.resources || (isLive && !isUsed)) return undefined;
   const { file, lines } = last?.declarations ?? NO_DECLARATIONS;
   return { declarations: { ...content.resources, file, lines } };
 }
