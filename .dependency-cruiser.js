@@ -37,6 +37,7 @@ const orders = {
     'certificates',
     'apps',
     'links',
+    'network',
     'timeline',
     'alerts',
     'problems',

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { diskSpace } from './disk.js';
 import { featureNames } from './features.js';
 import { takenPorts } from './private-ports.js';
+import { cellNetwork, networkReports, networkUpdate } from './network/link.js';
 
 export const CELL_LINK_PATH = '/api/v1/link/cell';
 /** Raised when a cell one release older could no longer be understood. Added optional fields and kinds need no raise. */
@@ -31,6 +32,7 @@ export const cellDescription = z.object({
   tags: z.array(z.string()),
   labels: z.record(z.string(), z.string()),
   features: featureNames,
+  network: cellNetwork.optional(),
 });
 export type CellDescription = z.infer<typeof cellDescription>;
 
@@ -111,6 +113,7 @@ export const fromCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('leaving') }),
   /** Its machine is shutting down. It asks for the order to stop this instance, once no router uses that. */
   z.object({ kind: z.literal('retire'), ...container }),
+  ...networkReports,
 ]);
 export type FromCell = z.infer<typeof fromCell>;
 
@@ -122,12 +125,18 @@ export const toCell = z.discriminatedUnion('kind', [
   /** Ignored if the cell holds that id. `definition` is an encoded DesiredLRP for an instance, else a TaskDefinition. */
   z.object({ kind: z.literal('run'), ...container, definition: base64, stopRank: count.optional() }),
   /** Ends the container, which is then reported as completed and stopped. An unknown id is ignored. */
-  z.object({ kind: z.literal('stop'), id: z.string() }),
+  z.object({
+    kind: z.literal('stop'),
+    id: z.string(),
+    /** How long calls from other services may first go on. */
+    drainMs: count.optional(),
+  }),
   /** No router uses this `failing` instance any more. */
   z.object({ kind: z.literal('unrouted'), id: z.string() }),
   /** Its completion is committed: the cell may drop it, start mark and all, and keeps only its logs. */
   z.object({ kind: z.literal('forget'), id: z.string() }),
   /** For the cell to keep in its data folder. It shows a later server how far the store had got. */
   z.object({ kind: z.literal('mark'), mark: z.string() }),
+  networkUpdate,
 ]);
 export type ToCell = z.infer<typeof toCell>;

@@ -13,6 +13,8 @@ import { LogStore } from './logs/log-store.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
 import { markIn } from './mark.js';
 import { cellMetrics } from './metrics.js';
+import { awaitCalls } from './network/calls.js';
+import { PrivateNetwork } from './network/private-network.js';
 import { Reconciler } from './reconciler.js';
 import { HostPorts } from './runtime/host-ports.js';
 import { lazyOciRuntime } from './runtime/oci/lazy-runtime.js';
@@ -20,6 +22,7 @@ import type { ContainerSettings } from './runtime/oci/options.js';
 import { findTools, type Tools } from './runtime/oci/tools.js';
 import { PortGuard, removePortGuard } from './runtime/port-guard.js';
 import { openProcessRuntime } from './runtime/process/process-runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 import { linkToServer } from './server-link.js';
 import { streamServer } from './streams.js';
 import { Transfers } from './transfer/transfers.js';
@@ -94,11 +97,16 @@ export async function startCell(options: CellOptions): Promise<Cell> {
         `this cell runs no containers: ${cell.noContainers}`,
       );
     }
-    const runtimes = [
+    const refresh = async (): Promise<void> =>
+      void (await Promise.all(runtimes.map(async (one) => one.refreshNetwork?.())));
+    const network = typeof tools === 'string' ? undefined : new PrivateNetwork({ ...shared, ip: tools.ip, refresh });
+    cell.network = network?.description;
+    const runtimes: Runtime[] = [
       await openProcessRuntime({ ...shared, stacks: cell.stacks.filter(({ host }) => host).map(({ name }) => name) }),
       lazyOciRuntime({
         ...shared,
         tools,
+        view: network?.view,
         stacks: folders,
         trustedCerts: options.trustedCerts && resolve(options.trustedCerts),
       }),
@@ -119,14 +127,22 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       clock,
       logger,
     });
-    closers.push(() => containers.close());
+    closers.push(
+      () => containers.close(),
+      () => network?.close({ workloadsRun }),
+    );
 
     const create = containers.create.bind(containers);
     const mark = markIn(folder.path, logger);
     const { stopRanks } = containers;
     const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks, condition });
     const serve = streamServer(logs, running, runtimes, clock);
-    const link = linkToServer({ reconciler, serve, target, logger, clock: options.clock });
+    const drained = async (id: string, limitMs: number): Promise<void> => {
+      const sandbox = running.get(id)?.sandbox;
+      if (sandbox) await awaitCalls(sandbox, limitMs, clock);
+    };
+    network?.start();
+    const link = linkToServer({ reconciler, network, drained, serve, target, logger, clock: options.clock });
     closers.push(link.close);
 
     let stopped: Promise<void> | undefined;

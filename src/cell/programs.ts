@@ -27,6 +27,11 @@ export function findProgram(name: string, path: string, from = '/'): string | un
     .find(isExecutable);
 }
 
+/** Also where only root's PATH looks. */
+export function findSystemProgram(name: string): string | undefined {
+  return findProgram(name, `${searchPath()}:/usr/sbin:/sbin`);
+}
+
 /** The path of a system program that the cell itself needs. */
 export function needProgram(name: string, providedBy: string): string {
   const file = findProgram(name, searchPath());

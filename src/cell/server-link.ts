@@ -4,6 +4,7 @@ import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
+import type { PrivateNetwork } from './network/private-network.js';
 import type { Reconciler } from './reconciler.js';
 import type { ServeStream } from './streams.js';
 import { deferred } from './waiting.js';
@@ -12,6 +13,9 @@ const KNOWN_KINDS = new Set<unknown>(toCell.options.map(({ shape }) => shape.kin
 
 interface Wiring {
   reconciler: Reconciler;
+  network?: PrivateNetwork;
+  /** Resolves once a container has finished the calls of other services, or the time is up. */
+  drained: (id: string, limitMs: number) => Promise<void>;
   serve: ServeStream;
   target: () => Target;
   clock: Clock;
@@ -20,7 +24,7 @@ interface Wiring {
 
 /** Joins the reconciler and the streams to whichever server is active. */
 export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () => Promise<void> } {
-  const { reconciler, serve, target, clock, logger } = wiring;
+  const { reconciler, network, drained, serve, target, clock, logger } = wiring;
   const dialling = new AbortController();
   const ready = deferred();
   ready.promise.catch(() => {});
@@ -49,6 +53,10 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
       if (welcomed) logger.error({}, text);
       ready.reject(new Error(text));
       dialling.abort();
+    } else if (message.kind === 'network') {
+      network?.receive(message);
+    } else if (message.kind === 'stop' && message.drainMs) {
+      void drained(message.id, message.drainMs).then(() => reconciler.obey(message));
     } else {
       reconciler.obey(message);
     }
@@ -61,6 +69,7 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
     signal: dialling.signal,
     connected(link) {
       reconciler.linked((message) => link.send(message));
+      network?.linked((report) => link.send(report));
       return {
         message: receive,
         stream: serve,

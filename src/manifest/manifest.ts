@@ -117,6 +117,8 @@ const service = work.extend({
   protocol: z.literal('http2').optional(),
   keepAlive: z.literal('reads').optional(),
   rollout: rollout.optional(),
+  /** Other apps that may call it. */
+  allow: texts.optional(),
 });
 export type Service = z.infer<typeof service>;
 

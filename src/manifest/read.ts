@@ -84,6 +84,7 @@ function serviceOf(work: Work, written: WrittenService): Service {
     protocol: protocol === 'http2' ? protocol : undefined,
     keepAlive: keepAlive === 'reads' ? keepAlive : undefined,
     rollout: unlessEmpty({ surge, canaries, watchMs, deadlineMs }),
+    allow: unlessEmpty([...new Set(written.allow)].sort()),
   };
 }
 

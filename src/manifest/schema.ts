@@ -135,6 +135,9 @@ const service = section({
   health: health.optional().describe('How to tell that an instance works.'),
   ...routingKeys,
   rollout: rollout.optional().describe('How an update replaces its instances.'),
+  allow: listOf(matching(`the name of an app (${NAME_RULE})`, NAME_PATTERN))
+    .optional()
+    .describe('Other apps that may connect to it, as SERVICE.APP.internal.'),
   volumes: volumes.optional().describe('Folders that outlive the instance, by name. They bind it to one cell.'),
 });
 

@@ -9,6 +9,7 @@ import { AddressController } from '../core/apps/rollout/address-controller.js';
 import { RolloutController } from '../core/apps/rollout/controller.js';
 import type { MakeController } from '../core/controller.js';
 import { PromptConvergence } from '../core/convergence/controller.js';
+import { NetworkController } from '../core/network/controller.js';
 import { Marking } from '../core/hold/marks.js';
 import { Rebalancing } from '../core/moves/rebalancing.js';
 import { Vacating } from '../core/moves/vacating.js';
@@ -27,6 +28,7 @@ import { Callbacks, type ClientTls } from './callbacks.js';
 import { CellLinks } from './cells/cell-links.js';
 import { cellLinkRoute } from './cells/link-route.js';
 import { Liveness } from './cells/liveness.js';
+import { NetworkLinks } from './cells/network-links.js';
 import { cellRoutes } from './cells/routes.js';
 import { CertificateOrders } from './certificates/orders.js';
 import { Convergence } from './convergence.js';
@@ -84,6 +86,7 @@ export function controllersFor({
   const controllers: MakeController[] = [
     (state) => new ReachController(state),
     (state) => new RolloutController(state),
+    (state) => new NetworkController(state),
     (state) => new AddressController(state),
     (state) => new RunController(state),
     (state) => new ScheduleController(state),
@@ -111,9 +114,10 @@ export function controllersFor({
 export function assembleFeatures(engine: Engine, options: FeatureOptions): Features {
   const { store, clock, logger, lostAfterMs } = options;
   const base = { engine, store, blobs: store.blobs, clock, logger };
-  // Listeners hear of a commit in the order in which they were made, and routers must hear before cells.
+  // Listeners hear of a commit in the order in which they were made, and cells get their orders last.
   const routers = new Routers(base);
-  const cells = new CellLinks({ ...base, routers, liveness: new Liveness({ ...base, lostAfterMs }) });
+  const network = new NetworkLinks(base);
+  const cells = new CellLinks({ ...base, routers, network, liveness: new Liveness({ ...base, lostAfterMs }) });
   const members = new Members(engine);
   const disk = new ServerDisk({ engine, clock, folder: options.dataFolder, holdsStore: !store.election });
   const parts: ServerParts = { ...base, cells, disk };

@@ -3,6 +3,7 @@ import { LINK_VERSION } from '../../src/api/link.js';
 import { cells } from '../../src/core/cells/cells.js';
 import { CellLinks } from '../../src/server/cells/cell-links.js';
 import { Liveness } from '../../src/server/cells/liveness.js';
+import { NetworkLinks } from '../../src/server/cells/network-links.js';
 import { controllersFor } from '../../src/server/features.js';
 import { aCell } from '../support/world.js';
 import { idle, rig } from './engine-rig.js';
@@ -11,8 +12,9 @@ export async function linksRig({ shared = false, lostAfterMs = 10_000, released 
   const cluster = rig({ shared });
   const server = cluster.addServer(controllersFor({ placement: true, convergence: true }));
   const { engine, clock, logger } = server;
+  const network = new NetworkLinks({ engine, clock, logger });
   const liveness = new Liveness({ engine, clock, logger, lostAfterMs });
-  const links = new CellLinks({ engine, logger, liveness, routers: { released } });
+  const links = new CellLinks({ engine, logger, liveness, network, routers: { released } });
   await engine.start();
 
   /** The cell's side of a link that has said hello. */

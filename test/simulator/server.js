@@ -3,6 +3,7 @@ import { CellLinks } from '../../src/server/cells/cell-links.js';
 import { Liveness } from '../../src/server/cells/liveness.js';
 import { Convergence } from '../../src/server/convergence.js';
 import { Engine } from '../../src/server/engine/engine.js';
+import { NetworkLinks } from '../../src/server/cells/network-links.js';
 import { controllersFor } from '../../src/server/features.js';
 import { Process } from './time.js';
 
@@ -41,8 +42,9 @@ export class Server {
       random: () => this.simulation.chance.upTo(999) / 1000,
       defer: (work) => process.after(0, work),
     }));
+    const network = new NetworkLinks({ engine, clock, logger });
     const liveness = new Liveness({ engine, clock, logger, lostAfterMs: 10_000 });
-    this.cells = new CellLinks({ engine, logger, liveness, routers: { released() {} } });
+    this.cells = new CellLinks({ engine, logger, liveness, network, routers: { released() {} } });
     new Convergence({ engine, clock, logger }).runPeriodically();
     checks.watch(engine);
     void engine.start();

@@ -21,7 +21,13 @@ export const routerDescription = z.object({
 export type RouterDescription = z.infer<typeof routerDescription>;
 
 /** An instance that takes traffic. `ports` pairs each container port with the port to dial at `host`. */
-const endpoint = z.object({ id: z.string(), host: z.string(), ports: z.array(z.tuple([z.int(), z.int()])) });
+const endpoint = z.object({
+  id: z.string(),
+  host: z.string(),
+  ports: z.array(z.tuple([z.int(), z.int()])),
+  /** A container's own address, for a machine that has a route to it over a link whose name begins with `link`. */
+  network: z.object({ address: z.string(), link: z.string() }).optional(),
+});
 export type Endpoint = z.infer<typeof endpoint>;
 
 /** Each entry replaces what the router holds under its name. They take effect together. */

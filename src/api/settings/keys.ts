@@ -1,6 +1,8 @@
 // Every setting of a cluster. A new one needs only its entry here, and its row in docs/settings.md.
 import * as z from 'zod';
 import { LETS_ENCRYPT } from '../certificates.js';
+import { formatBlock, parseRange } from '../ipv4.js';
+import { DEFAULT_RANGE } from '../network/layout.js';
 
 export interface SettingDefinition {
   readonly meaning: string;
@@ -21,6 +23,24 @@ function webUrl(example: string): z.ZodType<string, string> {
       `must be one http:// or https:// URL, such as ${example}`,
     );
 }
+
+const PRIVATE_BLOCKS = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', '198.18.0.0/15'];
+
+function isPrivateBlock(text: string): boolean {
+  const block = /\/([89]|1\d|20)$/.test(text) ? parseRange(text) : undefined;
+  if (!block || formatBlock(block) !== text) return false;
+  return PRIVATE_BLOCKS.map(parseRange).some((within) => within!.first <= block.first && block.last <= within!.last);
+}
+
+const networkRange = z
+  .string()
+  .trim()
+  .refine(
+    isPrivateBlock,
+    `must be a private IPv4 block from /8 to /20, named by its first address, such as 172.24.0.0/14`,
+  );
+
+const yesOrNo = z.string().trim().pipe(z.stringbool('must be true or false')).transform(String);
 
 /** A key that ends in `.NAME` stands for a family, in which NAME is the name of an environment variable. */
 export const SETTINGS = {
@@ -50,6 +70,8 @@ export const SETTINGS = {
         'must be a registry, with or without a path, such as mirror.example.com or mirror.example.com:5000/hub',
       ),
   },
+  'network.range': { meaning: "The private network's addresses", form: networkRange, default: DEFAULT_RANGE },
+  'network.isolate': { meaning: 'Whether apps are kept apart', form: yesOrNo, default: 'false' },
 } as const satisfies Record<string, SettingDefinition>;
 
 type Keys = keyof typeof SETTINGS;

@@ -6,6 +6,7 @@ import { codeOf } from '../../platform/errors.js';
 
 const LOWEST_PORT = 10_000;
 const HIGHEST_PORT = 65_535;
+const AMPLE_PORTS = 2000;
 const SOCKET_NAME_BYTES = 108;
 
 type PortMapping = InstanceNetwork['ports'][number];
@@ -25,6 +26,12 @@ function usableRanges(): Range[] {
     { first: LOWEST_PORT, count: low - LOWEST_PORT },
   ].filter(({ count }) => count > 0);
   return outside.length > 0 ? outside : [{ first: LOWEST_PORT, count: HIGHEST_PORT + 1 - LOWEST_PORT }];
+}
+
+/** The first and the last of the ports that a cell can be expected to need. */
+export function hostPortRanges(): [number, number][] {
+  const ranges = usableRanges();
+  return ranges.slice(0, ranges[0]!.count >= AMPLE_PORTS ? 1 : 2).map(({ first, count }) => [first, first + count - 1]);
 }
 
 /** Resolves to undefined if the address is taken. */

@@ -4,7 +4,7 @@ import { isIPv4, isIPv6 } from 'node:net';
 import { MemberList, type MemberListParts, membersFileIn } from '../../client/members.js';
 import { type CancelTimer, every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
-import { findProgram, runScript, searchPath } from '../programs.js';
+import { findSystemProgram, runScript } from '../programs.js';
 import { Slots } from '../waiting.js';
 
 /** Reloading a firewall often flushes every table. */
@@ -17,7 +17,6 @@ export interface PortGuardParts extends MemberListParts {
 
 const tableOf = (folderId: string): string => `inet skep-${folderId.slice(0, 8)}-members`;
 const removal = (table: string): string => `add table ${table}\ndelete table ${table}\n`;
-const findNft = (): string | undefined => findProgram('nft', `${searchPath()}:/usr/sbin:/sbin`);
 /** Through `cat`, since nft cannot read the socket that Node gives a child for its input. */
 const runNft = (nft: string, input: string): Promise<void> => runScript('cat | "$1" -f -', [nft], { input });
 
@@ -53,7 +52,7 @@ export class PortGuard {
   #mayExist = true;
 
   constructor(private readonly parts: PortGuardParts) {
-    const nft = findNft();
+    const nft = findSystemProgram('nft');
     if (!nft || process.getuid!() !== 0) throw new Error('--members-only needs root, and the package nftables');
     [this.#nft, this.#table] = [nft, tableOf(parts.folderId)];
     const warn = (error: unknown): void => parts.logger.warn({}, messageOf(error));
@@ -93,7 +92,7 @@ export class PortGuard {
 
 /** For a cell that had `--members-only` and no longer has: its table would keep out machines that join later. */
 export async function removePortGuard(dataFolder: string, folderId: string): Promise<void> {
-  const nft = existsSync(membersFileIn(dataFolder)) && findNft();
+  const nft = existsSync(membersFileIn(dataFolder)) && findSystemProgram('nft');
   if (!nft) return;
   await runNft(nft, removal(tableOf(folderId)));
   rmSync(membersFileIn(dataFolder));

@@ -14,6 +14,8 @@ export interface Runtime {
   create(spec: SandboxSpec, signal: AbortSignal, say?: (line: string) => void): Promise<Sandbox>;
   /** For a runtime that runs images: asks the registry what a name stands for now. */
   lookUpImage?(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer>;
+  /** For a runtime whose work is in the private network: follows a change in that. */
+  refreshNetwork?(): Promise<void>;
   /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
   adopt(spec: SandboxSpec, saved: unknown): Promise<Sandbox>;
   /** Frees whatever there is of a sandbox in which nothing runs, even a half-made one. */
@@ -66,6 +68,8 @@ export interface Sandbox {
   readonly network: InstanceNetwork;
   /** The machine has restarted since this was created, so nothing in it runs. */
   readonly interrupted: boolean;
+  /** A process in its network namespace, if it has one of its own. */
+  readonly networkPid?: number;
   /** Absent without an image. */
   readonly image?: ImageSettings;
   /** Where the cell reaches a container port. */

@@ -24,6 +24,12 @@ function parseCount(text: string): number {
   return Number(text);
 }
 
+function parsePort(text: string): number {
+  if (!/^[1-9]\d*$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError('Write a port from 1 to 65535.');
+  return Number(text);
+}
+
 export function parseName(text: string): string {
   if (!/^[\w.-]{1,255}$/.test(text)) throw new InvalidArgumentError('Use letters, digits, ".", "_" and "-".');
   return text;
@@ -135,8 +141,12 @@ export function addCellFlags(command: Command): Command {
       ),
     )
     .addOption(
-      flag('--container-subnet <cidr>', "containers' addresses (default: 10.213.0.0/16)").argParser(parseSubnet),
+      flag(
+        '--container-subnet <cidr>',
+        'addresses of containers outside the private network (default: 10.213.0.0/16)',
+      ).argParser(parseSubnet),
     )
+    .addOption(flag('--network-port <port>', "the private network's UDP port (default: 8889)").argParser(parsePort))
     .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseCount))
     .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
     .addOption(

@@ -8,7 +8,7 @@ import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
 /** Where each identity last dialled from. It outlasts a lost router, which goes on serving from its last table. */
-const origins = new Table<{ readonly address: string }>('member-origin', z.object({ address: z.string() }));
+export const origins = new Table<{ readonly address: string }>('member-origin', z.object({ address: z.string() }));
 
 /** `member` is the key of its identity. */
 export function noteOrigin(state: State, member: string, address: string): Decision {

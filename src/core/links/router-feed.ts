@@ -94,7 +94,7 @@ export class Feed {
       // A raw LRP gets no connection that Diego would not make.
       const probe = ownerOf(guid) && { probe: true };
       for (const index of indices)
-        changes.slots.push({ guid, index, endpoints: endpointsIn(state.slot(guid, index)), ...probe });
+        changes.slots.push({ guid, index, endpoints: endpointsIn(state, state.slot(guid, index)), ...probe });
     }
     for (const key of this.#staleCertificates) {
       changes.certificates.push(

@@ -1,6 +1,7 @@
 // What `skep settings` shows and changes.
 import type { Setting } from '../../api/settings/endpoints.js';
 import { definitionOf, SETTINGS } from '../../api/settings/keys.js';
+import { obstacleToRange } from '../cells/network.js';
 import { isoTime } from '../time.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused } from '../decision.js';
 import type { State } from '../state/state.js';
@@ -54,6 +55,8 @@ export function setSetting(
   if (error) return refuse('InvalidRequest', `${key} ${error.issues[0]!.message}`);
   const before = settings.get(state, key);
   if (before?.value === value) return answering(describe(key, before), accept());
+  const obstacle = key === 'network.range' && obstacleToRange(state, value);
+  if (obstacle) return refuse('InvalidRequest', `${value} ${obstacle}`);
   if (!before && settings.all(state).size >= MAX_SETTINGS) {
     return refuse('InvalidRequest', `a cluster may have at most ${MAX_SETTINGS} settings`);
   }

@@ -1,4 +1,5 @@
 import type { Endpoint } from '../../api/routing/link.js';
+import { isLinkedTo } from './links.js';
 
 /** One port of an instance. */
 export class Backend {
@@ -10,9 +11,18 @@ export class Backend {
 
   constructor(
     readonly instance: Instance,
-    readonly host: string,
-    readonly port: number,
+    private readonly containerPort: number,
+    private readonly mappedPort: number,
   ) {}
+
+  get host(): string {
+    const { endpoint } = this.instance;
+    return isLinkedTo(endpoint) ? endpoint.network!.address : endpoint.host;
+  }
+
+  get port(): number {
+    return isLinkedTo(this.instance.endpoint) ? this.containerPort : this.mappedPort;
+  }
 }
 
 interface Hooks {
@@ -47,7 +57,7 @@ export class Instance {
     const port = ports.find(([inside]) => inside === containerPort)?.[1] ?? 0;
     // Node would dial this machine for an empty host.
     if (host === '' || port < 1 || port > 65_535) return undefined;
-    (this.#backends ??= new Map()).set(containerPort, (backend = new Backend(this, host, port)));
+    (this.#backends ??= new Map()).set(containerPort, (backend = new Backend(this, containerPort, port)));
     return backend;
   }
 

@@ -16,6 +16,7 @@ import type { Engine } from '../engine/engine.js';
 import type { Identity } from '../http/route.js';
 import type { Routers } from '../routers/routers.js';
 import type { Liveness } from './liveness.js';
+import type { NetworkLinks } from './network-links.js';
 
 type Hello = Extract<FromCell, { kind: 'hello' }>;
 
@@ -26,7 +27,7 @@ interface Session {
   readonly identity: Identity;
   /** Orders decided before the hello are not sent: reconciling it has derived again whichever still hold. */
   readonly welcome: ToCell;
-  cell?: { readonly id: string; readonly folderId: string };
+  cell?: { readonly id: string; readonly folderId: string; readonly hasNetwork: boolean };
   welcomed?: true;
   mark?: string;
 }
@@ -39,7 +40,13 @@ export class CellLinks {
   #mark: string | undefined;
 
   constructor(
-    private readonly parts: { engine: Engine; liveness: Liveness; routers: Pick<Routers, 'released'>; logger: Logger },
+    private readonly parts: {
+      engine: Engine;
+      liveness: Liveness;
+      routers: Pick<Routers, 'released'>;
+      network: NetworkLinks;
+      logger: Logger;
+    },
   ) {
     parts.engine.listen({
       committed: (applied) => this.#sendOrders(applied),
@@ -100,6 +107,9 @@ export class CellLinks {
         return engine.submit((state, context) =>
           retireForCell(state, { cellId, instanceGuid: message.id }, message.subject, context),
         );
+      case 'network-applied':
+      case 'network-condition':
+        return this.parts.network.receive(cellId, message);
       case 'leaving':
         return engine.submit((state, context) => markCell(state, cellId, 'leaving', context));
     }
@@ -118,7 +128,7 @@ export class CellLinks {
     }
     older?.link.close('the cell has opened a newer link');
 
-    session.cell = { id, folderId };
+    session.cell = { id, folderId, hasNetwork: cell.network !== undefined };
     this.#byCell.set(id, session);
     liveness.heardFrom(id);
     const sameFolder = cells.get(engine.peek(), id)?.description.folderId === folderId;
@@ -150,6 +160,7 @@ export class CellLinks {
     const cellId = session.cell?.id;
     if (cellId === undefined) return;
     this.#byCell.delete(cellId);
+    this.parts.network.unfollow(cellId);
     this.parts.engine.submit((state) => unlinkCell(state, cellId));
     this.parts.logger.info({ cell: cellId, reason }, 'cell disconnected');
   }
@@ -174,9 +185,9 @@ export class CellLinks {
   #send(session: Session, what: ToCell): void {
     if (what === session.welcome) session.welcomed = true;
     if (!session.welcomed) return;
-    const { engine } = this.parts;
+    const { engine, network } = this.parts;
     if (what.kind === 'unrouted') {
-      return void Promise.resolve(this.parts.routers.released(what.id)).then(() => session.link.send(what));
+      return void Promise.resolve(this.#released(what.id)).then(() => session.link.send(what));
     }
     if (what.kind !== 'stop') {
       const message = engine.isServing ? withStopRanks(engine.peek(), session.cell!.id, what) : what;
@@ -184,16 +195,24 @@ export class CellLinks {
       if (this.#mark !== undefined && session.mark !== this.#mark)
         session.link.send({ kind: 'mark', mark: (session.mark = this.#mark) });
       if (what.kind !== 'welcome') session.link.send(message);
+      else if (session.cell!.hasNetwork) network.follow(session.cell!.id, (update) => session.link.send(update));
       return;
     }
     if (!engine.isServing || isHeld(engine.peek())) return;
-    const released = this.parts.routers.released(what.id);
+    const [released, drainMs] = [this.#released(what.id), network.drainTimer(what.id)];
     if (!released) return session.link.send(what);
     // By then the lease may have lapsed, or a hold begun. An order that is dropped is derived again at the next hello.
     released
       .then(() => engine.read(isHeld))
-      .then((held) => held || session.link.send(what))
+      .then((held) => held || session.link.send({ ...what, drainMs: drainMs() }))
       .catch(() => {});
+  }
+
+  /** `undefined` if neither a router nor a cell has to let go of it first. */
+  #released(containerId: string): Promise<unknown> | undefined {
+    const { routers, network } = this.parts;
+    const waits = [routers.released(containerId), network.released(containerId)].filter((wait) => wait !== undefined);
+    return waits.length > 0 ? Promise.all(waits) : undefined;
   }
 }
 

@@ -2,7 +2,7 @@ import type { CancelTimer, Clock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 
 /** The longest that requests, WebSockets and TCP connections keep an instance from being stopped. */
-const DRAIN_MS = 20_000;
+export const DRAIN_MS = 20_000;
 
 interface Held {
   readonly released: Promise<void>;
@@ -10,7 +10,7 @@ interface Held {
   readonly cancelBound: CancelTimer;
 }
 
-/** The instances whose stop orders wait for the routers. */
+/** The instances whose stop orders wait until nothing sends them traffic. */
 export class HeldStops {
   readonly #held = new Map<string, Held>();
 
@@ -25,7 +25,7 @@ export class HeldStops {
     let release!: () => void;
     const released = new Promise<void>((resolve) => (release = resolve));
     const cancelBound = this.parts.clock.after(DRAIN_MS, () => {
-      this.parts.logger.info({ instance: id, waitedMs: DRAIN_MS }, 'stopping an instance that a router may still use');
+      this.parts.logger.info({ instance: id, waitedMs: DRAIN_MS }, 'stopping an instance that may still be in use');
       this.#release(id);
     });
     this.#held.set(id, { released, release, cancelBound });

@@ -1,5 +1,5 @@
 // What appears in a container besides its root file system.
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { runScript } from '../../programs.js';
 import { Refusal, type SandboxSpec } from '../runtime.js';
@@ -32,10 +32,14 @@ export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Pro
   const binds: Bind[] = [{ from: sources.busybox, to: BUSYBOX }];
 
   for (const [name, content] of Object.entries(sources.etc)) {
-    if (policy?.files.some(({ path }) => path === `/etc/${name}`)) continue;
-    writeFileSync(join(folder, name), content);
-    chmodSync(join(folder, name), 0o644);
-    binds.push({ from: join(folder, name), to: `/etc/${name}` });
+    const [from, to] = [join(folder, name), `/etc/${name}`];
+    const given = policy?.files.findLast(({ path }) => path === to);
+    // The cell adds names to the hosts file, so that one is mounted even if it is the work's own.
+    if (given && name !== 'hosts') continue;
+    writeFileSync(from, given?.content ?? content);
+    chmodSync(from, 0o644);
+    if (given) chownSync(from, sources.owner().onMachine.uid, sources.owner().onMachine.gid);
+    binds.push({ from, to, writable: given && true });
   }
   if (volumeMountedFiles.length > 0) {
     mkdirSync(join(folder, 'bindings'), 0o755);

@@ -20,6 +20,12 @@ export function lazyOciRuntime(options: OciOptions): Runtime {
     made: (saved) => 'init' in (saved as object),
     create: async (spec, signal, say) => (await open()).create(spec, signal, say),
     lookUpImage: async (request, signal) => (await open()).lookUpImage!(request, signal),
+    async refreshNetwork() {
+      if (opened) return opened.refreshNetwork!();
+      if (closed || !(opening ?? (hadSandboxes || options.view!.peers().length > 0))) return;
+      await import('./oci-runtime.js');
+      if (!closed) await (await open()).refreshNetwork!();
+    },
     adopt: async (spec, saved) => (await open()).adopt(spec, saved),
     async remove(key) {
       if (opened) return opened.remove(key);

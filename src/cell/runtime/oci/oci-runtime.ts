@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import type { ImageAnswer, ImageRequest } from '../../../api/images.js';
 import type { InstanceNetwork } from '../../../api/link.js';
 import { systemClock } from '../../../platform/clock.js';
+import { messageOf } from '../../../platform/errors.js';
 import { replaceFile } from '../../../platform/files.js';
 import { bootId } from '../../machine.js';
+import { putNames } from '../../network/hosts-file.js';
 import { removeTree } from '../../remove-tree.js';
 import { manyListenerController, nested, never, onAbort, Slots } from '../../waiting.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
@@ -20,7 +22,7 @@ import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';
 import { entrypointOf, environmentOf, lastingNameOf, makeDataFolders } from './image-defaults.js';
 import { withMergedView } from './images/merged-view.js';
 import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
-import { Network } from './network/network.js';
+import { Network, standingOf } from './network/network.js';
 import type { Attachment } from './network/ruleset.js';
 import { OciSandbox, type Saved, type Surroundings } from './oci-sandbox.js';
 import type { Tools } from './tools.js';
@@ -48,6 +50,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
   readonly #ports = new Map<string, InstanceNetwork['ports']>();
   /** The keys that earlier runs of the cell left. */
   readonly #inherited: Set<string>;
+  /** By key, the names that each container's hosts file was last given. */
+  readonly #named = new Map<string, string>();
   readonly #boots = new Slots(2 * availableParallelism());
   readonly #closing = manyListenerController();
 
@@ -95,13 +99,23 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     return this.#roots.lookUp(request, signal);
   }
 
-  async adopt({ key }: SandboxSpec, raw: unknown): Promise<Sandbox> {
+  async refreshNetwork(): Promise<void> {
+    await this.#network.table.refresh();
+    const byApp = new Map<string, string[]>();
+    for (const key of this.#named.keys()) this.#name(key, byApp);
+  }
+
+  async adopt({ key, definition }: SandboxSpec, raw: unknown): Promise<Sandbox> {
     const saved = raw as Saved;
     this.#ports.set(key, saved.network.ports);
     await Promise.allSettled(saved.network.ports.map(({ hostPort }) => this.options.ports.claim(hostPort)));
     if (this.#closing.signal.aborted) return never();
     const sandbox = this.#open(key, saved);
     sandbox.dropTransients();
+    // It runs, and nothing that fails here may end it.
+    await this.#join(key, definition).catch((error: unknown) => {
+      this.options.logger.warn({ cause: messageOf(error) }, 'cannot give a running container the names of services');
+    });
     return sandbox;
   }
 
@@ -109,6 +123,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const folder = join(this.#folder, key);
     this.#sandboxes.get(key)?.close();
     this.#sandboxes.delete(key);
+    this.#named.delete(key);
     if (this.#inherited.has(key) && existsSync(folder)) await awaitBoot(folder);
     const holdings = this.#holdings.get(key);
     if (holdings) {
@@ -128,7 +143,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
   close(): void {
     this.#closing.abort();
     for (const sandbox of this.#sandboxes.values()) sandbox.close();
-    this.#network.close();
+    this.#network.table.close();
     this.#roots.close();
     this.#around.launcher.close();
   }
@@ -149,7 +164,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       .slice(0, 11)}`;
     const folder = join(this.#folder, key);
     const cgroup = placeFor(name, this.options.systemdScope);
-    const attachment = this.#network.plan(name, ports, definition.egressRules);
+    const attachment = this.#network.plan(name, ports, definition);
     const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds };
     this.#holdings.set(key, holdings);
     for (const part of ['shims', 'rw']) mkdirSync(join(folder, part), { recursive: true });
@@ -167,16 +182,17 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const etc = this.#network.filesFor(attachment, hostname);
     const withImage = image && withMergedView.bind(null, root, { tools, scratch: folder });
     const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner, withImage });
+    this.#name(key);
     const relaysLoopback = attachment.relayedPorts.length > 0;
     const config = runcConfig({ definition, hostname, cgroup, binds, relaysLoopback });
     writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
 
     // No work runs in it until both are done.
-    const afterwards = this.#network.wiringScript(attachment);
+    const afterwards = this.#network.wiringScript(attachment, definition.egressRules);
     const blanksFolder = join(dataFolder.path, 'images/disks');
     const scripts = { before: enterScope(this.options.systemdScope), afterwards };
     const booting = boot(tools, { ...root, ...scripts, folder, blanksFolder, diskMb: definition.diskMb, firstId });
-    const steps = [booting, this.#network.attach(attachment)] as const;
+    const steps = [booting, this.#network.table.add(attachment)] as const;
     await Promise.allSettled(steps);
     const [pid] = await Promise.all(steps);
     this.#closing.signal.throwIfAborted();
@@ -197,6 +213,28 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     if (resident && isMade(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
     if (image && definition.policy?.owner) makeDataFolders(sandbox.root, image, owner);
     return sandbox;
+  }
+
+  /** One that the first release made has no app in its holdings, and no mounted hosts file if its manifest gave one. */
+  async #join(key: string, definition: SandboxSpec['definition']): Promise<void> {
+    const holdings = this.#holdings.get(key);
+    if (!holdings) return;
+    const { attachment } = holdings;
+    if (attachment.app === undefined) {
+      holdings.attachment = { ...attachment, ...standingOf(definition, attachment.name) };
+      await this.#network.table.add(holdings.attachment);
+      replaceFile(join(this.#folder, key, 'holdings.json'), JSON.stringify(holdings));
+    }
+    if (existsSync(join(this.#folder, key, 'hosts'))) this.#name(key);
+  }
+
+  #name(key: string, byApp = new Map<string, string[]>()): void {
+    const { app } = this.#holdings.get(key)!.attachment;
+    if (!app || !this.options.view) return;
+    if (!byApp.has(app)) byApp.set(app, this.options.view.hostsOf(app));
+    const entries = byApp.get(app)!;
+    if (this.#named.get(key) !== entries.join()) putNames(join(this.#folder, key, 'hosts'), entries);
+    this.#named.set(key, entries.join());
   }
 
   #open(key: string, saved: Saved): OciSandbox {

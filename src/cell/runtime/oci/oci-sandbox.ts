@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
+import { closeSync, createReadStream, existsSync, openSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
@@ -50,6 +50,7 @@ export class OciSandbox implements Sandbox {
   readonly network: InstanceNetwork;
   readonly interrupted: boolean;
   readonly image: ImageSettings | undefined;
+  readonly networkPid: number;
   readonly root = new Rooted(() => this.#openRoot());
   readonly #shims: ShimFolder;
 
@@ -61,6 +62,7 @@ export class OciSandbox implements Sandbox {
   ) {
     this.network = saved.network;
     this.image = saved.image;
+    this.networkPid = saved.init.pid;
     this.interrupted = saved.bootId !== around.bootId;
     this.#shims = new ShimFolder(join(folder, 'shims'), {
       ...around,
@@ -122,6 +124,8 @@ export class OciSandbox implements Sandbox {
 
   writeFile(path: string, content: string, user: string, mode?: number): Promise<void> {
     return new Promise((resolve) => {
+      // The manifest's own is already in the mounted one, with the names of services.
+      if (path === '/etc/hosts' && existsSync(join(this.folder, 'hosts'))) return resolve();
       const resident = this.#settle(user);
       resolve(this.root.writeFile(resolveFor(resident, path), content, resident.onMachine, mode));
     });

@@ -1,6 +1,7 @@
 import type { Clock } from '../../../platform/clock.js';
 import type { Logger } from '../../../platform/logger.js';
 import type { DataFolder } from '../../data-folder.js';
+import type { View } from '../../network/view.js';
 import type { HostPorts } from '../host-ports.js';
 import type { Tools } from './tools.js';
 
@@ -15,6 +16,8 @@ export interface ContainerSettings {
   dockerConfig?: string;
   /** A CIDR block, from which containers get their addresses. */
   containerSubnet?: string;
+  /** WireGuard's, for UDP. */
+  networkPort?: number;
   imageCacheMb?: number;
   /** A folder of certificates for `trusted_system_certificates_path`. */
   trustedCerts?: string;
@@ -30,6 +33,8 @@ export interface OciOptions extends ContainerSettings {
   runAs?: string;
   systemdScope?: string;
   ports: HostPorts;
+  /** Of the private network. */
+  view?: View;
   clock: Clock;
   logger: Logger;
 }

@@ -61,6 +61,7 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   protocol: shown('protocol'),
   keepAlive: shown('keep_alive'),
   rollout: hidden('rollout'),
+  allow: shown('allow', (names) => names.join(', ')),
   after: shown('after', (names) => names.join(', ')),
   schedule: shown('schedule', ({ cron, timezone = 'UTC' }) => `${cron} (${timezone})`),
   overlap: shown('overlap'),

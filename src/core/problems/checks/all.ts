@@ -6,6 +6,7 @@ import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
 import { cellConditionCheck, serverDiskCheck } from './disks.js';
 import { instanceCheck } from './instances.js';
 import { orderCheck } from './orders.js';
+import { networkCheck } from './network.js';
 import { deliveryCheck, setAsideCheck } from './own.js';
 import { unplacedInstanceCheck, unplacedTaskCheck } from './placement.js';
 import { routeCheck } from './routes.js';
@@ -23,6 +24,7 @@ export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   instances: instanceCheck,
   job: jobCheck,
   order: orderCheck,
+  network: networkCheck,
   resource: resourceCheck,
   router: routerCheck,
   routes: routeCheck,

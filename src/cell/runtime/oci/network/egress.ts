@@ -1,7 +1,7 @@
 // Egress rules as nftables statements. Only numbers that were parsed here get into them.
 import type { Message } from '../../../../model/messages.js';
 import { Refusal } from '../../runtime.js';
-import { type AddressRange, formatIp, parseRange } from './ipv4.js';
+import { type AddressRange, formatIp, parseRange } from '../../../../api/ipv4.js';
 
 type Rule = Message<'SecurityGroupRule'>;
 
@@ -52,6 +52,23 @@ export function egressStatements(rules: readonly Rule[], name: string): string[]
     ...logged.map((match) => `${match} limit rate 10/second log prefix "${name} "`),
     ...rules.flatMap(matchesOf).map((match) => `${match} accept`),
   ];
+}
+
+/** Only the destinations that lie within this block. A wider one covers it, but does not name it. */
+export function rulesWithin(rules: readonly Rule[], block: string): Rule[] {
+  const within = parseRange(block)!;
+  const isWithin = ({ first, last }: AddressRange): boolean => within.first <= first && last <= within.last;
+  return rules.map((rule) => ({
+    ...rule,
+    destinations: destinationsOf(rule)
+      .filter(isWithin)
+      .map(({ first, last }) => span(formatIp(first), formatIp(last))),
+  }));
+}
+
+export function allowsEverything(rules: readonly Rule[]): boolean {
+  const isAll = ({ first, last }: AddressRange): boolean => last - first === 2 ** 32 - 1;
+  return rules.some((rule) => rule.protocol === 'all' && destinationsOf(rule).some(isAll));
 }
 
 /** The single TCP ports that rules name at exactly 127.0.0.1, which is where services are on a cell of that address. */
