@@ -3,8 +3,11 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 
 // Node has no Unix datagram sockets. A small shell runs the program, since Node would fork its whole heap each time.
-const NOTIFIER = 'while read -r status; do systemd-notify READY=1 WATCHDOG=1 "STATUS=$status"; done';
-const NOTICES_PER_WATCHDOG = 4;
+// The program waits 5 s for a busy systemd, which later drops a notice whose sender is gone. So it is run again at once.
+const NOTIFIER = `while read -r status; do
+  for try in 1 2 3 4 5 6; do systemd-notify READY=1 WATCHDOG=1 "STATUS=$status" && break; done
+done`;
+const NOTICES_PER_WATCHDOG = 6;
 const UNWATCHED_MS = 10_000;
 
 /** Does nothing outside a unit of `Type=notify`. Gives a way to send the status at once, rather than in its turn. */
