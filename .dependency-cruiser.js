@@ -16,6 +16,7 @@ const mayImport = {
   router: clientSide,
   agent: clientSide,
   terraform: [...clientSide, 'plugin'],
+  machine: [...clientSide, 'cell'],
   dashboard: ['api'],
 };
 

@@ -1,0 +1,115 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { createToken } from '../../api/identity.js';
+import { ApiClient, ApiError, UnreachableError } from '../../client/api-client.js';
+import { readCredentials } from '../../client/credentials.js';
+import type { Target } from '../../client/target.js';
+import { type Role, ROLES, SERVER_PORT } from '../../machine/layout.js';
+import { knockAt } from '../../machine/network.js';
+import { type Archive, installOn, makeAdminOn } from '../../machine/remote.js';
+import { formatAddress } from '../../platform/addresses.js';
+import { renewalTimeOf } from '../../platform/certificates/inspect.js';
+import { messageOf } from '../../platform/errors.js';
+import {
+  checkContextName,
+  type Context,
+  contextNames,
+  currentContextName,
+  readContext,
+  saveContext,
+  writeContext,
+} from '../contexts/store.js';
+import { isLoopbackUrl, urlsToShare } from '../identity/admin-client.js';
+import { print } from '../output/style.js';
+import { chooseCluster } from './choose-cluster.js';
+import { printPorts } from './ports.js';
+import { printStep, type Remote, Remotes } from './remotes.js';
+
+/** Long enough for a slow mirror of packages. */
+const TOKEN_LIFETIME_MS = 30 * 60_000;
+
+export interface SetupFlags {
+  context?: string;
+  archive?: string;
+  address?: string;
+  id?: string;
+}
+
+const including = (machines: readonly string[], one: string): string[] => [...new Set([...machines, one])];
+
+/** The server is first tried where ssh found it: the address that it knows for itself may be a private one. */
+async function newAdmin({ ssh }: Remote, archive: Archive): Promise<Target> {
+  const name = `${hostname().replace(/[^\w-].*/, '') || 'laptop'}-${randomBytes(3).toString('hex')}`;
+  const made = readCredentials(`the answer of ${ssh.destination}`, await makeAdminOn(ssh, archive, name));
+  const port = Number(new URL(made.urls[0]!).port || SERVER_PORT);
+  const bySsh = `https://${formatAddress({ host: ssh.hostName(), port })}`;
+  const urls = [...new Set([bySsh, ...made.urls.filter((url) => !isLoopbackUrl(url))])];
+  const knocks = await Promise.all(urls.map(knockAt));
+  const open = urls.filter((_, at) => knocks[at]!.answer === 'open');
+  if (open.length === 0) print(`Warning: ${bySsh} cannot be reached from here yet (${knocks[0]!.cause}).`);
+  return { ...made, urls: open.length > 0 ? open : urls };
+}
+
+async function serve(
+  remote: Remote,
+  remotes: Remotes,
+  { name, context }: { name: string; context?: Context },
+  flags: SetupFlags,
+): Promise<readonly Role[]> {
+  const { ssh } = remote;
+  process.stderr.write(`Cluster: ${name} (${context?.target.urls.join(', ') ?? `its server is ${ssh.destination}`})\n`);
+  const archive = await remotes.deliver(remote);
+  // Someone chose the roles of a machine that has some.
+  const roles = remote.roles.length > 0 ? remote.roles : ROLES;
+  print(`Installing on ${ssh.destination}: ${roles.join(', ')}`);
+  await installOn(ssh, archive, { ...flags, roles, tokens: {} }, printStep);
+  const cert = context?.target.tls?.cert;
+  const target = context && cert && renewalTimeOf(cert) > Date.now() ? context.target : await newAdmin(remote, archive);
+  saveContext({ name, target, machines: including(context?.machines ?? [], ssh.destination) });
+  print(`${ssh.destination} serves the cluster ${name}, which is now your current context.`);
+  return roles;
+}
+
+async function join(remote: Remote, remotes: Remotes, context: Context, flags: SetupFlags): Promise<readonly Role[]> {
+  const { ssh } = remote;
+  process.stderr.write(`Cluster: ${context.name} (${context.target.urls.join(', ')})\n`);
+  const client = new ApiClient(context.target);
+  const tokenFor = (role: 'cell' | 'router'): Promise<{ token: string; servers: string[] }> =>
+    client.call(createToken, { role, lifetimeMs: TOKEN_LIFETIME_MS }).catch((cause: unknown) => {
+      if (!(cause instanceof UnreachableError || cause instanceof ApiError)) throw cause;
+      const advice = `To start a new cluster instead of joining ${context.name}, give --context with a new name.`;
+      throw new Error(`${messageOf(cause)}\n${advice}`, { cause });
+    });
+  const [cell, router] = [await tokenFor('cell'), await tokenFor('router')];
+  const archive = await remotes.deliver(remote);
+  const roles = ['router', 'cell'] as const;
+  print(`Installing on ${ssh.destination}: ${roles.join(', ')}`);
+  const joining = { servers: urlsToShare(cell.servers, client), tokens: { cell: cell.token, router: router.token } };
+  await installOn(ssh, archive, { ...flags, ...joining, roles }, printStep);
+  writeContext({ ...context, machines: including(readContext(context.name).machines, ssh.destination) });
+  print(`${ssh.destination} has joined the cluster ${context.name}.`);
+  return roles;
+}
+
+export async function setUp(destination: string, flags: SetupFlags): Promise<void> {
+  const named = flags.context || undefined;
+  if (named !== undefined) checkContextName(named);
+  const remotes = new Remotes(flags.archive);
+  try {
+    const known = { contexts: contextNames().map(readContext), named, current: currentContextName() };
+    const machine = await remotes.connect(destination);
+    const host = destination.replace(/^(ssh:\/\/)?(.*@)?/, '');
+    const choice = chooseCluster({ ...known, destination, host, machine });
+    printPorts(
+      await (choice.kind === 'join'
+        ? join(machine, remotes, choice.context, flags)
+        : serve(machine, remotes, choice, flags)),
+    );
+  } finally {
+    remotes.close();
+  }
+  print('\nNext:');
+  print('  skep doctor               # checks the cluster');
+  print('  skep apply                # deploys the skep.yaml in this folder; `skep init` writes one');
+  print('  skep setup USER@HOST      # adds a machine');
+}
