@@ -21,7 +21,7 @@ async function goBack(changes: readonly DaemonChange[]): Promise<string[]> {
   const sound = firstBroken < 0 ? changes : changes.slice(0, firstBroken);
   const outcomes = [];
   for (const change of changes.slice(sound.length)) outcomes.push(await change.undo());
-  const isEnough = outcomes.every(({ works }) => works);
+  const isEnough = !outcomes.some(({ isCutOff }) => isCutOff);
   for (const change of sound) {
     if (isEnough) change.keep();
     else outcomes.push(await change.undo());

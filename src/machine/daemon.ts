@@ -152,22 +152,22 @@ export class DaemonChange {
     replaceFileDurably(provenFile(this.role), this.daemon.settings);
   }
 
-  /** `works` says whether the daemon is as well as it was before, and `lines` tell the operator. */
-  async undo(): Promise<{ works: boolean; lines: string[] }> {
+  /** `isCutOff` says that it runs again, but without the link that it had. `lines` tell the operator. */
+  async undo(): Promise<{ isCutOff: boolean; lines: string[] }> {
     const { role, before } = this;
     await systemctl('stop', this.#unit);
     const lines = [...this.#restoreSettings(), ...(this.#store?.restore() ?? [])];
     replaceFileDurably(unitFile(this.#unit), this.#oldUnit, 0o644);
     await systemctl('daemon-reload');
-    if (!before.isActive) return { works: true, lines };
+    if (!before.isActive) return { isCutOff: false, lines };
 
     const now = await start(role);
     if (now.isActive) {
-      const works = now.isReady || !before.isReady;
-      return { works, lines: [...lines, `The ${role} runs again as it did before.`] };
+      const isCutOff = before.isReady && !now.isReady;
+      return { isCutOff, lines: [...lines, `The ${role} runs again as it did before.`] };
     }
     const { message } = await this.failure('does not start as it was before either');
-    return { works: false, lines: [...lines, `Also, ${message}`] };
+    return { isCutOff: false, lines: [...lines, `Also, ${message}`] };
   }
 
   #restoreSettings(): string[] {

@@ -97,7 +97,7 @@ ExecStart=${release}/bin/skep ${role}
 SyslogIdentifier=skep-${role}
 Restart=always
 RestartSec=1
-TimeoutStartSec=${role === 'server' ? '10min' : '2min'}
+TimeoutStartSec=${role === 'server' ? '10min' : '5min'}
 TimeoutStopSec=90
 WatchdogSec=60
 # A core dump would hold secrets.
