@@ -4,6 +4,7 @@ import { type CancelTimer, every, sleep } from '../platform/clock.js';
 import { ClientConnection } from './http/client-connection.js';
 import { isAmong } from './http/forwarding.js';
 import type { HttpParts } from './http/parts.js';
+import { SharedBufferSocket } from './http/shared-buffer.js';
 import { Upstreams } from './http/upstreams.js';
 import { ConnectionLimit, type OpenConnection } from './connection-limit.js';
 import type { ProxyOptions } from './proxy-parts.js';
@@ -49,8 +50,9 @@ export class Proxy {
     parts.connections.makeRoom(parts.clock.monotonicMs());
     if (typeof entrance === 'object') return Tunnel.toPort(socket, entrance, parts);
     const peer = plainAddress(socket.remoteAddress ?? 'unknown');
-    if (!isAmong(peer, parts.trustedProxies)) return this.#serve(socket, entrance, peer);
-    new BalancerConnection(socket, parts, (client) => this.#serve(socket, entrance, client ?? peer));
+    const own = entrance === 'http' ? new SharedBufferSocket(socket).on('error', () => {}) : socket;
+    if (!isAmong(peer, parts.trustedProxies)) return this.#serve(own, entrance, peer);
+    new BalancerConnection(own, parts, (client) => this.#serve(own, entrance, client ?? peer));
   }
 
   /**

@@ -10,6 +10,7 @@ import { Exchange } from './exchange.js';
 import type { Origin } from './forwarding.js';
 import { headLength, HttpFault, readRequestHead, type RequestHead, type ResponseHead } from './head.js';
 import type { HttpParts } from './parts.js';
+import { SharedBufferSocket } from './shared-buffer.js';
 import type { Client } from './sides.js';
 import { forwardedResponse, interimResponse } from './write.js';
 
@@ -38,6 +39,7 @@ export class ClientConnection implements OpenConnection, Client {
     this.#sinceMs = parts.clock.monotonicMs();
     parts.connections.add(this);
     socket.on('data', this.#received).on('drain', this.#drained).on('end', this.#ended).on('close', this.#closed);
+    if (socket instanceof SharedBufferSocket) socket.receiver = this.#receivedText;
     socket.on('error', () => socket.destroy()).resume();
   }
 
@@ -143,6 +145,7 @@ export class ClientConnection implements OpenConnection, Client {
   #detach(): Socket {
     const { socket, parts } = this;
     parts.connections.remove(this);
+    if (socket instanceof SharedBufferSocket) socket.receiver = undefined;
     return socket
       .off('data', this.#received)
       .off('drain', this.#drained)
@@ -195,8 +198,10 @@ export class ClientConnection implements OpenConnection, Client {
     this.exchangeEnded(this.parts.clock.monotonicMs(), false);
   }
 
-  readonly #received = (data: Buffer): void => {
-    this.unread += data.toString('latin1');
+  readonly #received = (data: Buffer): void => this.#receivedText(data.toString('latin1'));
+
+  readonly #receivedText = (text: string): void => {
+    this.unread += text;
     // ALPN only lets a client choose. Its first bytes say what it chose, as they do without TLS.
     if (this.#isNew && this.unread.startsWith(HTTP2_PREFACE)) this.#becomeHttp2();
     else this.advance();

@@ -3,10 +3,9 @@ import type { Backend } from '../table/instances.js';
 import type { BodyRelay } from './body.js';
 import type { Origin } from './forwarding.js';
 import type { RequestHead, ResponseHead } from './head.js';
+import { readingText } from './shared-buffer.js';
 import type { Upstream, UpstreamUser } from './sides.js';
 import { forwardedRequest } from './write.js';
-
-const READ_BUFFER = Buffer.allocUnsafe(64 * 1024);
 
 type Written = (error?: Error | null) => void;
 
@@ -63,9 +62,8 @@ export class Http1Upstream implements Upstream {
     private readonly purpose: Purpose,
     private readonly keeper: Keeper,
   ) {
-    const callback = (length: number): boolean => (this.#receive(READ_BUFFER.toString('latin1', 0, length)), true);
-    // Reading into one buffer is cheaper than a stream's events, but only a stream can be piped.
-    const onread = purpose === 'upgrade' ? undefined : { buffer: READ_BUFFER, callback };
+    // Only a stream can be piped.
+    const onread = purpose === 'upgrade' ? undefined : readingText((text) => this.#receive(text));
     const options = { allowHalfOpen: true, noDelay: true, onread } as SocketConstructorOpts;
     const socket = (this.socket = new AnswerKeepingSocket(options).connect(backend.port, backend.host));
     if (!onread) socket.on('data', (data: Buffer) => this.#receive(data.toString('latin1')));
