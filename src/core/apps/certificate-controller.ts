@@ -1,4 +1,5 @@
 import { LOCAL_CA } from '../../api/certificates.js';
+import { secretKey } from '../../api/routing/routes.js';
 import { HOUR_NS, recentRefusals, renewalAtNs, retryAtNs } from '../certificates/orders.js';
 import {
   automaticHostsOf,
@@ -10,6 +11,7 @@ import {
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import { routerConditions, routers } from '../routing/routers.js';
+import { routesOfRecord } from '../routing/table.js';
 import { settingOf, settings } from '../settings/settings.js';
 import type { State } from '../state/state.js';
 import { nsOf } from '../time.js';
@@ -53,6 +55,8 @@ function canAnswerChallenges(state: State): boolean {
 /** Begins each order when it is due. The server carries it out. */
 export class CertificateController implements Controller {
   readonly queue = new WorkQueue('certificates');
+  /** By host, the secrets that routes have just stopped naming. */
+  readonly #standIns = new Map<string, string>();
 
   constructor(
     state: State,
@@ -66,6 +70,11 @@ export class CertificateController implements Controller {
     if (change.kind === 'desired') {
       this.queue.addAll(automaticHostsOf(change.before));
       this.queue.addAll(automaticHostsOf(change.after));
+      for (const route of routesOfRecord(change.before)) {
+        if (route.kind !== 'http' || !route.tls || lrpsWanting(state, route.host).length === 0) continue;
+        this.#standIns.set(route.host, secretKey(route.tls));
+        this.queue.add(route.host);
+      }
     } else if (hostCertificates.owns(change)) this.queue.add(change.key);
     else if (settings.owns(change) || (routerConditions.owns(change) && !(change.before && change.after)))
       this.queue.addAll(hostCertificates.all(state).keys());
@@ -74,6 +83,7 @@ export class CertificateController implements Controller {
   step(state: State, context: Context): Decision | undefined {
     return this.queue.decideNext(context, (host) => {
       const [after, againAtNs] = this.#outlook(state, host, context);
+      this.#standIns.delete(host);
       this.queue.wakeAt(host, againAtNs);
       const change = hostCertificates.put(state, host, after);
       return JSON.stringify(change.before) === JSON.stringify(after) ? undefined : accept([change]);
@@ -95,6 +105,7 @@ export class CertificateController implements Controller {
     if (record.users.length === 0) return unwanted(record, nowNs);
     const [issuer, email] = [this.#issuerFor(state, host), settingOf(state, 'acme.email')];
     const { issued, order, failure } = record;
+    if (!issued) record = { ...record, standIn: this.#standIns.get(host) ?? record.standIn };
     if (order?.issuer === issuer) return [record];
     record = { ...record, order: undefined };
     if (failure && failure.issuer !== issuer) record = { ...record, failure: undefined, refusals: undefined };

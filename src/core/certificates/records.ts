@@ -54,6 +54,8 @@ export type User = z.infer<typeof user>;
 const hostCertificate = z.object({
   users: z.array(user),
   issued: issued.optional(),
+  /** The APP/NAME of the secret that the route named before, which serves until one is issued. */
+  standIn: z.string().optional(),
   order: order.optional(),
   failure: failure.optional(),
   /** When the CA last refused, which it counts by the hour. */

@@ -23,8 +23,8 @@ function withCertificate(route: Route): Route {
 function certificateEntry(state: State, key: string): TableChanges['certificates'][number] {
   const host = hostOfSecretKey(key);
   if (host === undefined) return { key, pem: certificateOf(state, key) };
-  const { issued, order } = hostCertificates.get(state, host) ?? {};
-  return { key, pem: issued?.pem, challenge: order?.challenge };
+  const { issued, standIn, order } = hostCertificates.get(state, host) ?? {};
+  return { key, pem: issued?.pem ?? (standIn && certificateOf(state, standIn)), challenge: order?.challenge };
 }
 
 /**

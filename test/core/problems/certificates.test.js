@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { LETS_ENCRYPT } from '../../../src/api/certificates.js';
 import { ROUTER_FEATURES } from '../../../src/api/features.js';
+import { setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
 import { completeOrder, failOrder, retryingOrders } from '../../../src/core/certificates/orders.js';
 import { hostCertificates } from '../../../src/core/certificates/records.js';
 import { accept } from '../../../src/core/decision.js';
@@ -108,6 +109,21 @@ test('another CA is asked at once, and a route that comes back finds its certifi
   world.pass(91 * DAY);
   expect(record()).toBeUndefined();
 });
+
+test.each([{}, { command: 'newer' }])(
+  'a route that gives up its secret serves that until the order is done, with %o',
+  (more) => {
+    const { world, issue } = shop({ route: 'shop.test' });
+    const served = () => new Feed(world.state).nextUpdate(world.state).changes.certificates.map(({ pem }) => pem);
+    const value = '-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----';
+    world.ask(setSecret, { name: 'own', value });
+    deploy(world, { web: service({ routes: [{ host: 'shop.test', tls: 'own' }] }) });
+    deploy(world, { web: service({ routes: ['https://shop.test'], ...more }) });
+    expect(served()).toEqual([value]);
+    issue();
+    expect(served()).toEqual(['the pem']);
+  },
+);
 
 test('a router of the first release starts no order, and is named as too old', () => {
   const { world, record } = shop({ router: false });

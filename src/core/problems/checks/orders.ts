@@ -2,6 +2,7 @@
 import { LOCAL_CA } from '../../../api/certificates.js';
 import { retryAtNs, UNAVAILABLE } from '../../certificates/orders.js';
 import { type Failure, type HostCertificate, hostCertificates } from '../../certificates/records.js';
+import { certificateFacts } from '../../routing/certificate-facts.js';
 import { isoTime, nsOf } from '../../time.js';
 import { type Finding, tableCheck } from '../check.js';
 
@@ -65,10 +66,11 @@ function obstacleOf(
   };
 }
 
-export const orderCheck = tableCheck(hostCertificates, (_state, host, record, look) => {
+export const orderCheck = tableCheck(hostCertificates, (state, host, record, look) => {
   const obstacle = obstacleOf(host, record, look.nowNs);
   if (!obstacle) return [];
-  const endsAt = record.issued?.endsAt;
+  const served = record.issued ?? certificateFacts.get(state, record.standIn ?? '');
+  const endsAt = served && 'endsAt' in served ? served.endsAt : undefined;
   if (endsAt) look.againAt(nsOf(endsAt));
   const trouble: Omit<Finding, 'cause' | 'remedy'> =
     endsAt && nsOf(endsAt) > look.nowNs
