@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { apply, cluster, statusOf } from '../apps/support.js';
+import { request } from '../router/support.js';
 import { sandbox } from '../support/cluster.js';
 import { act, linkOf, newPage, see } from './browser.js';
 
@@ -82,6 +83,19 @@ test('see why work waits, drain a cell, and ride out a restart of the server', a
   await page.goto(`${server.url}/ui/#/apps/huge`);
   await see(page, 'Why 1 instance waits');
   await see(page, 'too little memory: 921600MB needed');
+  expect(faults).toEqual([]);
+});
+
+test('a routed service shows the rate, errors and latency of its requests', async (context) => {
+  const { page, faults } = await newPage(context);
+  const box = sandbox();
+  const dev = await box.dev();
+  const app = `require('http').createServer((q, r) => r.writeHead(q.url === '/bad' ? 500 : 200).end()).listen(process.env.PORT, '127.0.0.1')`;
+  await apply(box, { services: { web: { command: [process.execPath, '-e', app], port: 80, routes: ['app.test'] } } });
+  for (const path of ['/', '/', '/', '/bad']) await request(new URL(dev.routerUrl).port, { path });
+  await page.goto(await linkOf(dev));
+  await page.goto(`${dev.url}/ui/#/apps/shop`);
+  await see(page.getByRole('region', { name: 'web' }), /[\d.]+ requests a second, 25% errors, [\d.]+m?s at the median/);
   expect(faults).toEqual([]);
 });
 
