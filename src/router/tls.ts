@@ -1,8 +1,10 @@
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
 import { messageOf } from '../platform/errors.js';
 import type { ProxyOptions } from './proxy-parts.js';
 import type { Certificate } from './table/table.js';
+
+const ALPNProtocols = ['h2', 'http/1.1'];
 
 /** Gives the function that puts TLS on a connection, with the certificate of the host that the client names. */
 export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket) => Socket {
@@ -11,7 +13,11 @@ export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket)
 
   function load({ key, pem }: Certificate): SecureContext | undefined {
     try {
-      return createSecureContext({ cert: pem, key: pem });
+      const context = createSecureContext({ cert: pem, key: pem });
+      // A client that is asked for another key share says hello again, to this context, which would offer no HTTP/2.
+      // Node teaches a context that only by way of a socket.
+      new TLSSocket(new Socket(), { isServer: true, secureContext: context, ALPNProtocols }).destroy();
+      return context;
     } catch (error) {
       logger.error({ secret: key, cause: messageOf(error) }, 'this secret is not a certificate with its key');
       return undefined;
@@ -25,6 +31,5 @@ export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket)
     done(null, certificate && contexts.get(certificate));
   }
 
-  return (socket) =>
-    new TLSSocket(socket, { isServer: true, secureContext, SNICallback, ALPNProtocols: ['h2', 'http/1.1'] });
+  return (socket) => new TLSSocket(socket, { isServer: true, secureContext, SNICallback, ALPNProtocols });
 }

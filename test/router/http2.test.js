@@ -52,6 +52,8 @@ test('curl gets HTTP/2 over TLS unless it asks for HTTP/1.1, and h2load loses no
   const curl = (...flags) =>
     outputOf(context, 'curl', ['-sS', '--cacert', file, '-w', '%{http_version}', ...flags, ...to]);
   expect(await curl('-d', 'hello')).toBe('https hello 2');
+  // The router does not take the first of these, and so asks for a second hello.
+  expect(await curl('--curves', 'ffdhe8192:X25519')).toBe('https  2');
   expect(await curl('--http1.1')).toBe('https  1.1');
   const load = ['-n', '1000', '-c', '4', '-m', '32', '-d', file, `--connect-to=127.0.0.1:${port}`, 'https://app.test/'];
   expect(await outputOf(context, 'h2load', load)).toMatch(/protocol: h2.*1000 succeeded.*1000 2xx/s);
