@@ -253,7 +253,9 @@ test('a reboot lets each service finish its clean-up, in order, and does not sta
   );
   await expectBackAfter(bootId, 2);
   expect(app.diary.splice(0)).toEqual(STOPS_IN_ORDER);
-  expect(await one.sh('journalctl --boot -1 --identifier systemd')).not.toMatch(/stop\S* timed out|skep-workloads.scope: Killing/i);
+  expect(await one.sh('journalctl --boot -1 --identifier systemd')).not.toMatch(
+    /stop\S* timed out|skep-workloads.scope: Killing/i,
+  );
   expect(readFileSync(join(box.folder, 'console'), 'utf8')).not.toContain('Waiting for process');
 });
 
