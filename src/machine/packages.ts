@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { findProgram } from '../cell/programs.js';
 import { lookForTools } from '../cell/runtime/oci/tools.js';
 import { messageOf } from '../platform/errors.js';
@@ -7,14 +8,32 @@ import { run, type Say, SYSTEM_PATH } from './system.js';
 /** What a cell uses besides the tools for containers, with the Debian package that has it. */
 const PACKAGES = { script: 'bsdutils', setpriv: 'util-linux', find: 'findutils' };
 
+/** Without them, only the private network between machines is off. */
+const NETWORK_PACKAGES = { wg: 'wireguard-tools', conntrack: 'conntrack' };
+
+const lacking = (packages: Record<string, string>): string[] =>
+  Object.entries(packages).flatMap(([program, name]) => (findProgram(program, SYSTEM_PATH) ? [] : name));
+
+export async function missingNetworkPackages(): Promise<string[]> {
+  const isInKernel =
+    existsSync('/sys/module/wireguard') || (await run('modinfo', ['wireguard']).then(Boolean, () => false));
+  return lacking({ ...NETWORK_PACKAGES, ...(!isInKernel && { 'wireguard-go': 'wireguard-go' }) });
+}
+
 /** By program, not by package: Docker's `containerd.io` brings a runc, and Debian's package would remove it. */
 export function missingPackages({ SKEP_RUNC: runc, SKEP_BUSYBOX: busybox }: Settings): string[] {
-  const others = Object.entries(PACKAGES).filter(([program]) => !findProgram(program, SYSTEM_PATH));
-  return [...new Set([...lookForTools({ runc, busybox }).missing, ...others.map(([, name]) => name)])];
+  return [...new Set([...lookForTools({ runc, busybox }).missing, ...lacking(PACKAGES)])];
 }
 
 export async function installPackages(settings: Settings, say: Say): Promise<void> {
-  const missing = missingPackages(settings);
+  await installWithApt(missingPackages(settings), say);
+  // An upgrade must not fail for a feature that the machine has done without.
+  await installWithApt(await missingNetworkPackages(), say).catch((error: unknown) =>
+    say(`Going on without an encrypted network between machines, since ${messageOf(error)}`),
+  );
+}
+
+async function installWithApt(missing: readonly string[], say: Say): Promise<void> {
   if (missing.length === 0) return;
   if (!findProgram('apt-get', SYSTEM_PATH)) {
     throw new Error(`this machine has no apt-get. Install what Debian calls ${missing.join(', ')}, and try again.`);

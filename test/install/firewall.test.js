@@ -32,3 +32,12 @@ test.for([
   const findings = checkRuleset(ruleset, { runsContainers: true, ports: [80, 443] });
   expect(findings.flatMap(({ fix }) => fix ?? [])).toEqual(fixes.map((fix) => expect.stringMatching(fix)));
 });
+
+test("the server's TCP port does not count as WireGuard's", () => {
+  const fixesFor = (...rules) =>
+    checkRuleset(ufw([FROM, ...rules], [FROM, TO]), { runsContainers: true, ports: [8889], udpPort: 8889 }).flatMap(
+      ({ fix }) => fix ?? [],
+    );
+  expect(fixesFor('tcp dport 8889 accept')).toEqual(['ufw allow 8889/udp']);
+  expect(fixesFor('tcp dport 8889 accept', 'udp dport 8889 accept')).toEqual([]);
+});

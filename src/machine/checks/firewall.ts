@@ -5,6 +5,8 @@ export interface FirewallNeeds {
   readonly runsContainers: boolean;
   /** TCP ports that other machines dial. */
   readonly ports: readonly number[];
+  /** WireGuard's. */
+  readonly udpPort?: number;
 }
 
 interface Table {
@@ -34,7 +36,7 @@ function admitsContainers({ text }: Table, input: string): boolean {
   );
 }
 
-function checkTable(table: Table, { runsContainers, ports }: FirewallNeeds): Finding[] {
+function checkTable(table: Table, { runsContainers, ports, udpPort }: FirewallNeeds): Finding[] {
   const findings: Finding[] = [];
   const [forward, input] = [droppingChain(table, 'forward'), droppingChain(table, 'input')];
   if (runsContainers && forward && !table.text.includes('oifname "skep')) {
@@ -46,14 +48,20 @@ function checkTable(table: Table, { runsContainers, ports }: FirewallNeeds): Fin
     const rule = `add \`iifname "skep*" accept\` to the chain ${input} of the table ${table.name}`;
     findings.push(failure('firewall', detail, isUfw(table) ? "ufw allow in on 'skep+'" : rule));
   }
-  const closed = ports.filter((port) => !new RegExp(`dports? [^\\n]*?\\b${port}\\b`).test(table.text));
-  if (input && closed.length > 0) {
+  if (!input) return findings;
+  for (const [protocol, wanted] of [
+    ['tcp', ports],
+    ['udp', udpPort ? [udpPort] : []],
+  ] as const) {
+    const isOpen = (port: number): boolean =>
+      new RegExp(`\\b(${protocol}|th) [^\\n]*?dports? [^\\n]*?\\b${port}\\b`).test(table.text);
+    const closed = wanted.filter((port) => !isOpen(port));
+    if (closed.length === 0) continue;
     const fix = isUfw(table)
-      ? `ufw allow ${closed.join()}/tcp`
-      : `add \`tcp dport { ${closed.join(', ')} } accept\` to the chain ${input} of the table ${table.name}`;
-    findings.push(
-      warning('firewall', `the table ${table.name} has no rule that lets in TCP port ${closed.join(', ')}`, fix),
-    );
+      ? `ufw allow ${closed.join()}/${protocol}`
+      : `add \`${protocol} dport { ${closed.join(', ')} } accept\` to the chain ${input} of the table ${table.name}`;
+    const detail = `the table ${table.name} has no rule that lets in ${protocol.toUpperCase()} port ${closed.join(', ')}`;
+    findings.push(warning('firewall', detail, fix));
   }
   return findings;
 }

@@ -1,10 +1,11 @@
 import { existsSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
 import { formatBytes } from '../../api/format.js';
+import { DEFAULT_NETWORK_PORT } from '../../api/network/layout.js';
 import { stateOf } from '../daemon.js';
 import { isHandWritten } from '../install.js';
 import { CURRENT_RELEASE, type Role, settingsFile, SHUTDOWN_UNIT, unitOf } from '../layout.js';
-import { missingPackages } from '../packages.js';
+import { missingNetworkPackages, missingPackages } from '../packages.js';
 import { targetOf } from '../program.js';
 import { dataFolderOf, readSettings } from '../settings.js';
 import { readIfThere, run } from '../system.js';
@@ -34,6 +35,11 @@ async function checkPrograms(roles: readonly Role[]): Promise<Finding[]> {
       findings.push(
         lack('programs', `containers need ${missing.join(', ')}`, `sudo apt-get install ${missing.join(' ')}`),
       );
+    }
+    const forNetwork = await missingNetworkPackages();
+    if (forNetwork.length > 0) {
+      const fix = `sudo apt-get install --no-install-recommends ${forNetwork.join(' ')}, and restart the cell`;
+      findings.push(warning('programs', `the private network between machines needs ${forNetwork.join(', ')}`, fix));
     }
     if (release().localeCompare('5.10', 'en', { numeric: true }) < 0) {
       findings.push(lack('programs', `containers need Linux 5.10, and this is ${release()}`, 'install a newer kernel'));
@@ -94,7 +100,9 @@ async function checkFirewall(roles: readonly Role[]): Promise<Finding[]> {
         `add SKEP_MEMBERS_ONLY=true to ${settingsFile(role)}, then: ${INSTALL}`,
       ),
     );
-  const needs = { runsContainers: roles.includes('cell'), ports: roles.flatMap(portsOf) };
+  const runsContainers = roles.includes('cell');
+  const udpPort = runsContainers ? Number(readSettings('cell').SKEP_NETWORK_PORT ?? DEFAULT_NETWORK_PORT) : undefined;
+  const needs = { runsContainers, udpPort, ports: roles.flatMap(portsOf) };
   return [...(ruleset === undefined ? [] : checkRuleset(ruleset, needs)), ...open];
 }
 
