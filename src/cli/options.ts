@@ -1,11 +1,23 @@
+import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { type ClientTraits, runOnCluster } from './contexts/choose.js';
+import { checkFlags } from './flag-slips.js';
 import { UsageError } from './usage-error.js';
+
+/** Any other empty variable counts as unset. With these, a daemon would then start on another store. */
+const EMPTY_IS_REFUSED = ['SKEP_DATA_DIR', 'SKEP_DATABASE'];
+
+export const variableOf = ({ long }: Option): string =>
+  `SKEP_${long!.slice('--'.length).replaceAll('-', '_').toUpperCase()}`;
 
 /** A flag that an environment variable can stand in for: `--data-dir` has `SKEP_DATA_DIR`. */
 export function flag(flags: string, description: string): Option {
   const option = new Option(flags, description);
-  return option.env(`SKEP_${option.long!.slice('--'.length).replaceAll('-', '_').toUpperCase()}`);
+  const variable = variableOf(option);
+  const written = process.env[variable];
+  // A file of variables from Windows leaves a carriage return on each.
+  if (written && !existsSync(written)) process.env[variable] = written.trim();
+  return process.env[variable] === '' && !EMPTY_IS_REFUSED.includes(variable) ? option : option.env(variable);
 }
 
 /**
@@ -16,6 +28,7 @@ export function clientCommand(parent: Command, usage: string, description: strin
   const command = parent
     .command(usage)
     .description(description)
+    .hook('preAction', checkFlags)
     .addOption(flag('--context <name>', 'a cluster from `skep context list` (default: the current one)'))
     .addOption(flag('--server <url>', 'the server, or several with commas, in place of a context'))
     .addOption(flag('--credentials <file>', "a credentials file, such as a server's admin.json"));

@@ -1,6 +1,7 @@
 // A value that is given on stdin, which keeps it out of the shell's history.
 import { createInterface } from 'node:readline';
 import { decodeText } from '../platform/text.js';
+import { warn } from './flag-slips.js';
 
 export interface WantedValue {
   readonly name: string;
@@ -41,5 +42,7 @@ async function readPiped({ what, maxBytes }: WantedValue): Promise<string> {
 export async function readValue(wanted: WantedValue): Promise<string> {
   const value = await (process.stdin.isTTY ? ask(wanted) : readPiped(wanted));
   if (value === '') throw new Error('the value is empty, so nothing was changed. Give it on stdin.');
+  const isOneLine = !value.trim().includes('\n');
+  if (isOneLine && value !== value.trim()) warn('the value has spaces or empty lines around it, which are kept');
   return value;
 }

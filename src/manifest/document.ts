@@ -190,6 +190,11 @@ export function readDocument(text: string): Document {
 
   if (errors.length > 0) {
     const textLines = text.split('\n');
+    const pasted = textLines.findIndex((line) => /^(```|\/\/)/.test(line));
+    if (pasted >= 0) {
+      const cause = textLines[pasted]!.startsWith('`') ? 'remove the ``` lines' : 'a comment starts with "#", not "//"';
+      return { faults: [{ line: pasted + 1, key: '', cause: `not valid YAML: ${cause}` }], warnings: [], lineOf };
+    }
     const faults = errors.map((error) => {
       const cause = textLines[lines.linePos(error.pos[0]).line - 1]?.includes('\u00a0')
         ? 'this line holds a no-break space; replace it with a plain one'

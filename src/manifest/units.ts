@@ -8,6 +8,8 @@ const UNITS_OF_TIME: [spellings: RegExp, ms: number][] = [
   [/^(m|mins?|minutes?)$/, 60_000],
   [/^(h|hrs?|hours?)$/, 3_600_000],
   [/^(d|days?)$/, 86_400_000],
+  [/^(w|weeks?)$/, 7 * 86_400_000],
+  [/^(y|years?)$/, 365 * 86_400_000],
 ];
 
 /** A size such as `256Mi` or `1.5 GB`, rounded up to whole MiB. Every unit is a power of 1024. */

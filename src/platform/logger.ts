@@ -1,4 +1,4 @@
-import { pino } from 'pino';
+import { levels, pino } from 'pino';
 
 type Fields = Record<string, unknown>;
 type Write = (fields: Fields, message: string) => void;
@@ -19,7 +19,10 @@ function readable(line: string): string {
 }
 
 /** Logs to stderr: JSON, or readable lines on a terminal. */
-export function createLogger(level = process.env.SKEP_LOG_LEVEL ?? 'info'): Logger {
+export function createLogger(wanted = process.env.SKEP_LOG_LEVEL ?? ''): Logger {
+  const level = wanted.trim().toLowerCase().replace('warning', 'warn') || 'info';
+  if (level !== 'silent' && !Object.hasOwn(levels.values, level))
+    throw new Error(`SKEP_LOG_LEVEL takes debug, info, warn or error, not "${wanted}"`);
   const format = process.stderr.isTTY ? readable : (line: string) => line;
   return pino(
     {

@@ -1,6 +1,7 @@
 import type { FromRouter, RouterCondition } from '../api/routing/link.js';
 import { TRAFFIC_REPORT_MS } from '../api/routing/traffic.js';
 import { reportClock } from '../client/report-clock.js';
+import { watchTakenPorts } from '../client/watch-ports.js';
 import { type CancelTimer, type Clock, every } from '../platform/clock.js';
 import type { Link } from '../platform/link/link.js';
 import type { RouterStats } from './stats.js';
@@ -15,6 +16,8 @@ export class Reporter {
   #link: Link<FromRouter> | undefined;
   #stopClock: CancelTimer | undefined;
   #stopTraffic: CancelTimer | undefined;
+  #stopPorts: CancelTimer | undefined;
+  #takenPorts: number[] = [];
   #cancelPause: CancelTimer | undefined;
   #isDue = false;
 
@@ -32,12 +35,18 @@ export class Reporter {
       const counts = stats.takeTraffic();
       if (counts.length > 0) link.send({ kind: 'traffic', counts });
     });
+    this.#takenPorts = [];
+    this.#stopPorts = watchTakenPorts(clock, (ports) => {
+      this.#takenPorts = ports;
+      this.changed();
+    });
     this.changed();
   }
 
   unlinked(): void {
     this.#stopClock?.();
     this.#stopTraffic?.();
+    this.#stopPorts?.();
     this.#cancelPause?.();
     this.#link = this.#cancelPause = undefined;
   }
@@ -51,6 +60,7 @@ export class Reporter {
       kind: 'condition',
       unreachable: unreachable.slice(0, MAX_REPORTED),
       ports: ports.slice(0, MAX_REPORTED),
+      takenPorts: this.#takenPorts,
     });
     this.#cancelPause = this.parts.clock.after(PAUSE_MS, () => {
       this.#cancelPause = undefined;

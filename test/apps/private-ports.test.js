@@ -4,7 +4,8 @@ import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { isolated } from '../containers/isolated.js';
 import { sandbox } from '../support/cluster.js';
-import { apply, SERVER, statusOf } from './support.js';
+import { startRouter } from '../router/support.js';
+import { apply, cluster, SERVER, statusOf } from './support.js';
 
 const FREE = 24_321;
 
@@ -23,5 +24,16 @@ isolated(import.meta, () => {
     const db = { command: [process.execPath, '-e', SERVER], port: 5432, volumes: { data: 'data' } };
     expect((await apply(box, { services: { db } })).code).toBe(0);
     expect((await statusOf(box)).services[0].instances).toMatchObject([{ address: `127.0.0.1:${FREE}` }]);
+  });
+
+  test("so does one whose address is a router's, before any cell has joined", async () => {
+    const box = sandbox();
+    await squat();
+    const { server } = await cluster(box);
+    await startRouter(box, server);
+    const api = { command: [process.execPath, '-e', SERVER], port: 80 };
+    await apply(box, { services: { api, web: { command: 'echo ${{ services.api.port }}; sleep 600' } } }, '--detach');
+    await box.cell(server, 'a');
+    await expect.poll(async () => (await box.skep(['logs', 'shop/web'])).stdout).toBe(`${FREE}\n`);
   });
 });

@@ -54,6 +54,8 @@ test.each([
   [scheduled('0 12 * * ? 2019'), /no such day/],
   [scheduled('CRON_TZ=UTC 0 3 * * *'), /as "timezone"/],
   [scheduled('@every 5m'), /write one of @hourly/],
+  [`\`\`\`yaml\n${block('port: 80')}\`\`\``, /remove the ``` lines/],
+  [`// exported\n${block('port: 80')}`, /starts with "#", not "\/\/"/],
   [service('env: { HOSTS: a,b }'), /env.b: inside \{ \} a comma starts a new key/],
   [service('env: { MODE:fast }'), /put a space after the ":"/],
   [block('env:\n  PASSWORD: &x7f'), /PASSWORD: put quotes around a value that starts with "&"/],

@@ -6,6 +6,7 @@ import { copiesIn } from '../../src/core/state/records.js';
 import { Task_State } from '../../src/model/schemas.js';
 import { listOf, Replica } from '../support/replica.js';
 import { DeployChecks } from './deploys.js';
+import { FullDiskChecks } from './full-disks.js';
 import { ServingChecks } from './serving.js';
 
 const EXPECTED_ERRORS = /^not serving until/;
@@ -56,11 +57,12 @@ export class Checks {
   }
 
   watch(engine) {
-    let [replica, deploys] = [];
+    let [replica, deploys, disks] = [];
     engine.listen({
       serving: () => {
         replica = this.replica = new Replica(engine.peek());
         deploys = new DeployChecks(this);
+        disks = new FullDiskChecks(this);
         if (this.#target) this.guardMinimum(engine, this.#target);
         this.#nothingAcknowledgedIsLost(engine.peek());
       },
@@ -68,6 +70,7 @@ export class Checks {
         for (const decision of applied) {
           replica.follow(decision.changes);
           deploys.follow(decision);
+          disks.follow(decision);
           this.#serving?.follow(decision.changes);
         }
         this.#noTimeRunsTwice(applied.flatMap(({ changes }) => changes));

@@ -3,6 +3,8 @@ export class Disk {
   rows = new Map();
   /** The odds, in percent, that a commit fails. */
   faultiness = 0;
+  /** Every commit fails, and none lands. Loads work. */
+  isFull = false;
   #epoch = 0;
 
   constructor(time, chance) {
@@ -21,6 +23,7 @@ export class Disk {
         yield [...rows.values()];
       },
       commit: async (writes) => {
+        if (this.isFull) return wait(1).then(() => Promise.reject(new Error('the disk is full')));
         const [epoch, fails] = [this.#epoch, chance.percent(this.faultiness)];
         const landsInMs = chance.percent(3) ? chance.upTo(800) : chance.upTo(5);
         if (!fails || chance.percent(50)) time.after(landsInMs, () => epoch === this.#epoch && this.#write(writes));

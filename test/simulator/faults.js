@@ -13,6 +13,15 @@ export const FAULTS = {
     simulation.disk.faultiness = 30;
     simulation.time.after(outage(simulation), () => (simulation.disk.faultiness = 0));
   },
+  fillServerDisk(simulation) {
+    simulation.disk.isFull = true;
+    simulation.time.after(outage(simulation), () => (simulation.disk.isFull = false));
+  },
+  fillCellDisk(simulation) {
+    const machine = anyMachine(simulation);
+    machine.setFull(true);
+    simulation.time.after(5 * outage(simulation), () => machine.setFull(false));
+  },
   jumpClock({ server, chance }) {
     server.wallClock.offsetMs += chance.upTo(120_000) - 60_000;
   },

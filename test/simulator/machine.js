@@ -5,6 +5,8 @@ import { aCell, NETWORK, OUTCOME } from '../support/world.js';
 import { connect } from './network.js';
 import { Process } from './time.js';
 
+export const DISK_FULL = 'its disk is full';
+
 /** A pretended workload. Like a real one it belongs to the machine, and outlives the cell's process. */
 class Workload {
   #changed;
@@ -17,6 +19,10 @@ class Workload {
       'broken',
     );
     this.#later(5 + chance.upTo(1500), () => {
+      if (machine.isFull) {
+        machine.lookAtDisk();
+        return this.end({ failed: true, retryable: true, reason: DISK_FULL, cellFault: DISK_FULL });
+      }
       if (subject.kind === 'instance')
         return isBroken
           ? this.end({ failed: true, reason: 'broken' })
@@ -66,6 +72,8 @@ class Workload {
 export class Machine {
   workloads = new Set();
   isCut = false;
+  isFull = false;
+  #condition;
   #folders = 0;
   #mark;
   #socket;
@@ -85,14 +93,33 @@ export class Machine {
   startCell() {
     if (this.process?.alive) return;
     const process = (this.process = new Process(this.simulation.time));
+    const condition = (this.#condition = {
+      current: { fault: this.isFull ? DISK_FULL : undefined },
+      watch: (changed) => (condition.changed = () => process.after(0, changed)),
+    });
     const reconciler = new Reconciler({
       cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: this.folderId }),
       clock: process.clock,
       adopted: [...this.workloads],
       create: (order) => this.#create(order),
-      mark: { read: () => this.#mark, write: (mark) => (this.#mark = mark) },
+      mark: { read: () => this.#mark, write: (mark) => this.isFull || (this.#mark = mark) },
+      condition,
     });
     this.#dial(process, reconciler);
+  }
+
+  /** The cell notices within a second. If a little room is left, it does only when it cannot create something. */
+  setFull(isFull) {
+    const { time, chance } = this.simulation;
+    this.isFull = isFull;
+    if (!isFull || chance.percent(30)) time.after(chance.upTo(1000), () => this.lookAtDisk());
+  }
+
+  lookAtDisk() {
+    const fault = this.isFull ? DISK_FULL : undefined;
+    if (fault === this.#condition.current.fault) return;
+    this.#condition.current = { fault };
+    this.#condition.changed();
   }
 
   killCell() {

@@ -83,9 +83,11 @@ export class Simulation {
     const { server, machines, disk } = this;
     this.faulty = false;
     disk.faultiness = 0;
+    disk.isFull = false;
     server.start();
     for (const machine of machines) {
       machine.isCut = false;
+      machine.setFull(false);
       machine.startCell();
     }
     await this.#runUntil(35_000, () => false);

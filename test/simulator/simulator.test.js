@@ -1,6 +1,7 @@
 // SEEDS=17 replays one seed, and SEEDS=1-10000 runs a range.
 import { afterEach, expect, test, vi } from 'vitest';
 import { Reconciler } from '../../src/cell/reconciler.js';
+import { cellConditions } from '../../src/core/cells/conditions.js';
 import { Bidder } from '../../src/core/placement/bidder.js';
 import { CommitLoop } from '../../src/server/engine/commit-loop.js';
 import { Simulation } from './simulation.js';
@@ -48,6 +49,19 @@ test.each([
         });
       }),
     found: /started twice/,
+  },
+  {
+    bug: 'placement ignores that a cell is full',
+    plant: () => vi.spyOn(cellConditions, 'get').mockReturnValue(undefined),
+    found: /is known to be full/,
+  },
+  {
+    bug: "a cell's full disk counts against the app",
+    plant: () =>
+      vi.spyOn(Reconciler.prototype, 'linked').mockImplementation(function (send) {
+        linked.call(this, (message) => send(JSON.parse(JSON.stringify(message).replaceAll('"cellFault"', '"other"'))));
+      }),
+    found: /blamed for a full disk/,
   },
 ])('it catches a planted bug: $bug', async ({ plant, found }) => {
   plant();

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { clockReading } from '../clock.js';
 import { featureNames } from '../features.js';
+import { takenPorts } from '../private-ports.js';
 import { readableRoutes } from './routes.js';
 import { trafficCounts } from './traffic.js';
 
@@ -70,7 +71,11 @@ const unavailablePort = z.object({ kind: z.string(), port, address: z.string(), 
 export type UnavailablePort = z.infer<typeof unavailablePort>;
 
 /** The instances that a router cannot connect to, and the ports of routes that it cannot listen on. */
-const routerCondition = z.object({ unreachable: z.array(unreachable), ports: z.array(unavailablePort) });
+const routerCondition = z.object({
+  unreachable: z.array(unreachable),
+  ports: z.array(unavailablePort),
+  takenPorts: takenPorts.optional(),
+});
 export type RouterCondition = z.infer<typeof routerCondition>;
 
 export const fromRouter = z.discriminatedUnion('kind', [

@@ -9,6 +9,7 @@ export function register(program: Command): void {
 
   clientCommand(secret, 'set <app/name>', 'set a secret to what stdin holds, and deploy whatever uses it')
     .option('--detach', 'do not wait for that deploy')
+    .showHelpAfterError('(give the value on stdin, which keeps it out of your history)')
     .action(async (name: string, options: Flags) =>
       (await import('../apps/secrets.js')).setSecret(resolveTarget(options), name, options),
     );

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { addStorageFlags } from '../daemons/storage-flags.js';
+import { checkFlags } from '../flag-slips.js';
 import { clientCommand, flag, READS } from '../options.js';
 import type { RestoreOptions } from '../storage/restore.js';
 import type { TargetOptions } from '../target.js';
 
 export function register(program: Command): void {
   clientCommand(program, 'backup <file>', "save a running server's whole store to a file", READS)
-    .option('--yes', 'replace the file without asking')
+    .option('-y, --yes', 'replace the file without asking')
     .action(async (file: string, options: TargetOptions & { yes?: boolean }) =>
       (await import('../storage/backup.js')).backUp(file, options),
     );
@@ -16,7 +17,8 @@ export function register(program: Command): void {
     .description("replace a stopped server's store with a backup")
     .addOption(flag('--data-dir <folder>', "the server's data folder (default: ~/.local/state/skep/server)"));
   addStorageFlags(restore)
-    .option('--yes', 'replace what the store holds without asking')
+    .hook('preAction', checkFlags)
+    .option('-y, --yes', 'replace what the store holds without asking')
     .action(async (file: string, options: RestoreOptions) =>
       (await import('../storage/restore.js')).restore(file, options),
     );

@@ -33,6 +33,9 @@ function namedBy(command: Command): TargetOptions {
       throw new UsageError('--context goes with neither --server nor --credentials');
     return { context: flags.context };
   }
+  // As from `--server "$UNSET"`, which must not come to mean the current cluster.
+  const empty = (['server', 'credentials'] as const).find((name) => flags[name] === '');
+  if (empty && !server && !credentials) throw new UsageError(`--${empty} is empty: give it a value, or drop it`);
   if (flags.server || flags.credentials || !variables.context) return { server, credentials };
   if (server || credentials) {
     const other = server ? 'SKEP_SERVER' : 'SKEP_CREDENTIALS';

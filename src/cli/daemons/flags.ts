@@ -1,10 +1,11 @@
-import { isIPv4 } from 'node:net';
+import { isIP, isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { parseDurationMs } from '../../manifest/units.js';
 import type { Address } from '../../platform/addresses.js';
+import { checkFlags, checkVariables, OFF } from '../flag-slips.js';
 import { needLinux } from '../linux.js';
-import { flag } from '../options.js';
+import { flag, variableOf } from '../options.js';
 
 export function parseAddress(text: string): Address {
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
@@ -30,6 +31,17 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
+function parseMebibytes(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Write a number of MiB with no unit, such as 8192.');
+  return Number(text);
+}
+
+function parseHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, '$1');
+  if (isIP(host) || (/^[\w.-]{1,253}$/.test(host) && /[a-z]/i.test(host))) return host;
+  throw new InvalidArgumentError('Write one IP address, such as 10.0.0.5, with no port, scheme or prefix length.');
+}
+
 export function parseName(text: string): string {
   if (!/^[\w.-]{1,255}$/.test(text)) throw new InvalidArgumentError('Use letters, digits, ".", "_" and "-".');
   return text;
@@ -48,14 +60,20 @@ function parseSubnet(text: string): string {
 
 /** A list is given by repeating its flag, or with commas, which is the only way in an environment variable. */
 function parseList(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(',').filter((item) => item !== '')];
+  return [
+    ...earlier,
+    ...text
+      .split(',')
+      .map((item) => item.trim())
+      .filter((item) => item !== ''),
+  ];
 }
 
 function parsePairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const pairs = parseList(text).map((item): [string, string] => {
     const at = item.indexOf('=');
     if (at < 1) throw new InvalidArgumentError('Write NAME=VALUE.');
-    return [item.slice(0, at), item.slice(at + 1)];
+    return [item.slice(0, at).trim(), item.slice(at + 1).trim()];
   });
   return { ...earlier, ...Object.fromEntries(pairs) };
 }
@@ -75,10 +93,9 @@ export function pluginDirFlag(): Option {
 
 /** A flag without a value. Commander would count its variable as set whatever it holds, `SKEP_INSECURE=false` too. */
 export function toggle(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  const variable = flag(flags, description).envVar!;
-  const isSet = !/^(|0|false|no|off)$/i.test(process.env[variable] ?? '');
-  return isSet || !(variable in process.env) ? option.env(variable) : option;
+  const option = flag(flags, description);
+  const written = process.env[variableOf(option)];
+  return written !== undefined && OFF.test(written) ? new Option(flags, description) : option;
 }
 
 export interface DaemonFlags {
@@ -91,6 +108,8 @@ export function daemonCommand(program: Command, name: string, description: strin
     .command(name)
     .description(description)
     .hook('preAction', () => needLinux(`skep ${name}`))
+    .hook('preAction', checkFlags)
+    .hook('preAction', checkVariables)
     .addOption(flag('--data-dir <folder>', `where its state is kept (default: ~/.local/state/skep/${name})`))
     .addOption(toggle('--insecure', 'no TLS and no identities; on loopback addresses only'));
 }
@@ -113,11 +132,15 @@ export function addCellFlags(command: Command): Command {
   return command
     .addOption(flag('--id <id>', "the cell's name (default: the host name)").argParser(parseName))
     .addOption(flag('--zone <zone>', 'instances spread over zones first'))
-    .addOption(flag('--address <ip>', 'where others reach its instances (default: the one that reaches the server)'))
+    .addOption(
+      flag('--address <ip>', 'where others reach its instances (default: the one that reaches the server)').argParser(
+        parseHost,
+      ),
+    )
     .addOption(flag('--label <key=value>', 'a label of the cell; repeatable').argParser(parsePairs))
     .addOption(flag('--tag <tag>', 'reserves the cell for work that names this tag; repeatable').argParser(parseList))
-    .addOption(flag('--memory-mb <n>', "memory to offer (default: the machine's)").argParser(parseCount))
-    .addOption(flag('--disk-mb <n>', "disk to offer (default: the data folder's)").argParser(parseCount))
+    .addOption(flag('--memory-mb <n>', "memory to offer (default: the machine's)").argParser(parseMebibytes))
+    .addOption(flag('--disk-mb <n>', "disk to offer (default: the data folder's)").argParser(parseMebibytes))
     .addOption(flag('--containers <n>', 'how many instances and tasks it holds at most').argParser(parseCount))
     .addOption(
       flag(
@@ -147,7 +170,7 @@ export function addCellFlags(command: Command): Command {
       ).argParser(parseSubnet),
     )
     .addOption(flag('--network-port <port>', "the private network's UDP port (default: 8889)").argParser(parsePort))
-    .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseCount))
+    .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseMebibytes))
     .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
     .addOption(
       flag(

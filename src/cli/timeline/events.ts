@@ -27,7 +27,9 @@ function parseTime(flag: string, text: string | undefined): string | undefined {
   // A date alone would count as UTC, although a date with a time counts as local.
   const written = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : NaN;
   const ms = agoMs === undefined ? written : Math.max(0, Date.now() - agoMs);
-  if (Number.isNaN(ms))
+  // Date takes 30 February for a day in March.
+  const day = agoMs === undefined ? text.slice(0, 10) : undefined;
+  if (Number.isNaN(ms) || (day && new Date(day).toJSON()?.slice(0, 10) !== day))
     throw new UsageError(`${flag} takes a duration such as 2h or a time such as 2026-03-01T14:30, not "${text}"`);
   return new Date(ms).toISOString();
 }
@@ -90,10 +92,14 @@ export async function events(target: Target, subject: string | undefined, option
     ...(subject === undefined ? {} : parseSubject(subject)),
     ...{ cell, level, since: parseTime('--since', options.since), until: parseTime('--until', options.until) },
   };
+  if (filter.since && filter.until && filter.since > filter.until) {
+    throw new UsageError('--since is later than --until. A duration counts back from now, as in --since 2h --until 1h');
+  }
   const show = (event: Event): void => print(json ? JSON.stringify(event) : describe(event));
   const client = new ApiClient(target);
   const listed = await client.call(listEvents, { ...filter, limit: parseLimit(options) });
-  if (listed.more && listed.events.length > 0) note(`the last ${listed.events.length} events; --limit shows more`);
+  const further = listed.events.length < MAX_LIMIT ? '--limit shows more' : '--until shows earlier ones';
+  if (listed.more && listed.events.length > 0) note(`the last ${listed.events.length} events; ${further}`);
   listed.events.forEach(show);
   if (!follow) return listed.events.length === 0 && !listed.more ? note('no events match') : undefined;
   note('following events; press Ctrl-C to stop');

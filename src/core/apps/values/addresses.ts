@@ -6,7 +6,7 @@ import { cells } from '../../cells/cells.js';
 import { cellConditions } from '../../cells/conditions.js';
 import type { Context } from '../../decision.js';
 import { volumeHomes } from '../../placement/volumes.js';
-import { internalHost } from '../../routing/routers.js';
+import { internalHost, routerConditions } from '../../routing/routers.js';
 import type { State } from '../../state/state.js';
 import type { App, PrivatePort, Revision } from '../records.js';
 import { claimsIn, holderOf } from '../routes.js';
@@ -33,8 +33,8 @@ export function withPorts(state: State, app: App, content: Revision, context: Co
   const wanted = lacking(app, content);
   if (wanted.length === 0) return app;
   const taken = new Set(claimsIn(app.name, content));
-  // Any cell may come to hold the volume, and other programs share its machine.
-  for (const { takenPorts = [] } of cellConditions.all(state).values()) {
+  // Any cell or router may come to serve the port, and other programs share its machine.
+  for (const { takenPorts = [] } of [...cellConditions.all(state).values(), ...routerConditions.all(state).values()]) {
     for (const port of takenPorts) taken.add(`port ${port}`);
   }
   // From a random start, since several clusters may share a machine.
