@@ -1,4 +1,5 @@
 import { isMapping, readDocument } from './document.js';
+import { type OpenEnvFile, withEnvFiles } from './env-files.js';
 import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
 import type { Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
@@ -14,6 +15,7 @@ export interface ReadOptions {
   app?: string;
   vars?: Record<string, string>;
   checkSource?: CheckSource;
+  openEnvFile?: OpenEnvFile;
 }
 
 export type Reading =
@@ -111,7 +113,9 @@ function refusal(faults: Fault[]): Reading {
   return { ok: false, faults: faults.toSorted((a, b) => a.line - b.line) };
 }
 
-function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Reading {
+const NO_ENV_FILES: OpenEnvFile = (path) => ({ cause: `the content of ${path} was not given` });
+
+function read(text: string, { app, vars = {}, checkSource, openEnvFile = NO_ENV_FILES }: ReadOptions): Reading {
   const { root, faults, warnings, lineOf } = readDocument(text);
   if (root === undefined) return refusal(faults);
   if (!isMapping(root)) {
@@ -134,13 +138,15 @@ function read(text: string, { app, vars = {}, checkSource }: ReadOptions): Readi
   for (const { path, message } of parsed.error?.issues ?? []) report(path as Path, message);
   checkRules(resolved, checkSource, report);
   const resources = parsed.data && readDeclarations(parsed.data, resolved, { lineOf, report });
-  if (!parsed.success || faults.length > 0) return refusal(faults);
+  const warn: Report = (path, cause) => void warnings.push({ line: lineOf(path), key: keyOf(path), cause });
+  const written = parsed.data && withEnvFiles(parsed.data, openEnvFile, { report, warn });
+  if (!parsed.success || !written || faults.length > 0) return refusal(faults);
 
-  const manifest = { ...manifestOf(parsed.data, lineOf(['env'])), resources };
+  const manifest = { ...manifestOf(written, lineOf(['env'])), resources };
   if (manifest.services.length + manifest.jobs.length === 0 && !resources) {
     throw new FatalFault(lineOf(['app']), 'the app has no "services" and no "jobs"; to stop it all, use skep remove');
   }
-  findWarnings(parsed.data, (path, cause) => warnings.push({ line: lineOf(path), key: keyOf(path), cause }));
+  findWarnings(parsed.data, warn);
   return { ok: true, manifest, text, warnings: warnings.sort((a, b) => a.line - b.line) };
 }
 

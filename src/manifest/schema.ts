@@ -99,6 +99,9 @@ const work = {
     .optional()
     .describe("The size of a container's /dev/shm. Default: 64MB."),
   env: env.describe("Environment variables, added to the app's."),
+  env_file: listOf(matching('the path of a file', /./))
+    .optional()
+    .describe('Files of NAME=VALUE lines, relative to this file, whose variables come under "env".'),
   files: files.optional().describe('Files to write first, by path: each a text, or { text, mode }.'),
   stop: stop.optional().describe('How a process is stopped.'),
   stack: matching('the name of a stack', /^[\w.-]{1,255}$/)

@@ -8,6 +8,7 @@ import { AttributeError, type ConfigOf, field, UNKNOWN } from '../plugin/index.j
 import { hasUnknown } from '../plugin/values/value.js';
 import { alreadyExists, type Connection, resource, unlessMissing } from './connection.js';
 import { awaitRollout } from './rollout.js';
+import type { Sources } from './tools.js';
 
 const FILE = 'manifest';
 /** Stands in the state for the text of an imported app's manifest, which the server does not keep. */
@@ -42,8 +43,8 @@ function observed({ revision = 0, services }: AppStatus): Observed {
   return { revision, instances: Object.fromEntries(kept.map(({ name, desired }) => [name, desired])) };
 }
 
-function inputOf({ manifest, app, vars }: Config, sources: Record<string, string>): ManifestInput {
-  return { manifest, file: FILE, app, vars, sources };
+function inputOf({ manifest, app, vars }: Config, { hashes, envFiles }: Sources): ManifestInput {
+  return { manifest, file: FILE, app, vars, sources: hashes, envFiles };
 }
 
 async function resourcePlanOf(
@@ -59,7 +60,7 @@ async function resourcePlanOf(
 async function wouldChange(client: Connection, config: Config, signal: AbortSignal): Promise<boolean> {
   const sources = await client.tools.packSources(config).catch(() => undefined);
   if (!sources) return true;
-  const input = inputOf(config, sources.hashes);
+  const input = inputOf(config, sources);
   const { changes, obstacles } = await client.api.call(planApp, input, { signal });
   if (obstacles.length > 0 || changes.some(({ change }) => change !== 'unchanged')) return true;
   const resources = await resourcePlanOf(client, input, signal);
@@ -74,7 +75,7 @@ async function deploy(
 ): Promise<Observed> {
   const { api, tools } = client;
   const sources = await tools.packSources(config);
-  const input = inputOf(config, sources.hashes);
+  const input = inputOf(config, sources);
   const resources = await resourcePlanOf(client, input, signal);
   if ('failure' in resources) throw new AttributeError('manifest', resources.failure);
   const lost = resources.changes.filter(({ action }) => action === 'replace' || action === 'delete');

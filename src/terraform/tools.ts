@@ -7,6 +7,8 @@ import type { Target } from '../client/target.js';
 export interface Sources {
   /** The hash of each archive, by the `source` that names it. */
   readonly hashes: Record<string, string>;
+  /** The text of each `env_file`. */
+  readonly envFiles: Record<string, string>;
   upload(client: ApiClient): Promise<void>;
 }
 

@@ -5,6 +5,28 @@ import { apply, statusOf, writeFiles } from './support.js';
 
 const printing = (...names) => `printf '%s|' ${names.map((name) => `"$${name}"`).join(' ')}`;
 
+test('env_file stands between the app’s env and the work’s, and only a change of a value is a change', async () => {
+  const box = sandbox();
+  await box.dev();
+  const text = 'A=file\nB=file\nC=file\nD="${{ secrets.none }}\né"\n';
+  writeFiles(box, { '.env': text, 'conf/more.env': 'C=later' });
+  const show = { command: printing('A', 'B', 'C', 'D', 'E'), env_file: ['.env', 'conf/more.env'], env: { B: 'own' } };
+  expect((await apply(box, { env: { A: 'app', E: 'app' }, jobs: { show } })).code).toBe(0);
+  expect((await box.skep(['run', 'shop/show'])).stdout).toBe('file|own|later|${{ secrets.none }}\né|app|');
+
+  writeFiles(box, { '.env': Buffer.from(`\ufeff# Saved on Windows\n${text}`.replaceAll('\n', '\r\n'), 'utf16le') });
+  expect((await box.skep(['plan'])).stdout).toContain('Nothing would change');
+  writeFiles(box, { 'conf/more.env': 'C=hunter2' });
+  expect((await box.skep(['plan'])).stdout).toMatch(/~ env\.C\n/);
+
+  writeFiles(box, { '.env': 'A=b\nhunter2' });
+  const { code, stderr } = await apply(box, { jobs: { show: { ...show, env_file: ['.env', 'gone.env'] } } });
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/env_file: \.env:2: .*NAME=VALUE.*\n.*cannot read .*gone\.env/),
+  ]);
+});
+
 test('an import sets all of its secrets or none, in one deploy', async () => {
   const box = sandbox();
   await box.dev();

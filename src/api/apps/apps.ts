@@ -51,6 +51,8 @@ const manifestInput = z.object({
   vars: z.record(z.string(), z.string()).optional(),
   /** For each `source` in the manifest, the hash of its uploaded archive. */
   sources: z.record(z.string(), sha256).optional(),
+  /** For each `env_file` in the manifest, its text. */
+  envFiles: z.record(z.string(), z.string()).optional(),
 });
 export type ManifestInput = z.infer<typeof manifestInput>;
 

@@ -42,9 +42,9 @@ export async function applyFile(
   path: string,
   { app, vars, detach, yes, pull }: ApplyOptions = {},
 ): Promise<void> {
-  const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
+  const { file, text, manifest, sources, envFiles } = await loadManifest(path, { app, vars });
   const client = new ApiClient(target);
-  const input = { manifest: text, file, app, vars, sources: hashesOf(sources) };
+  const input = { manifest: text, file, app, vars, sources: hashesOf(sources), envFiles };
   const { changes, settled } = await askProviders(client, manifest, input);
   if (changes.length > 0) print(`Resources of ${paint('bold', manifest.app)}`);
   printResourceChanges(changes);

@@ -1,10 +1,11 @@
-import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import type { OpenEnvFile } from '../../manifest/env-files.js';
 import { describeFaults, linesOf } from '../../manifest/faults.js';
 import type { Manifest } from '../../manifest/manifest.js';
 import { readManifest } from '../../manifest/read.js';
-import { MAX_FILE_BYTES } from '../../manifest/text.js';
+import { decodeYaml, MAX_FILE_BYTES } from '../../manifest/text.js';
 import { causeOf } from '../../platform/errors.js';
 import { describeSourceError, packSource, sha256Of, type SourceArchive } from './pack-source.js';
 
@@ -21,6 +22,8 @@ export interface LoadedManifest {
   warnings: string[];
   /** By the `source` that names each. */
   sources: Map<string, Source>;
+  /** The text of each `env_file`. */
+  envFiles: Record<string, string>;
 }
 
 export function hashesOf(sources: LoadedManifest['sources']): Record<string, string> {
@@ -76,11 +79,29 @@ export function readWithSources(
     }
   }
 
-  const reading = readManifest(content, { ...options, checkSource });
+  const envFiles = new Map<string, string>();
+  const openEnvFile: OpenEnvFile = (path) => {
+    try {
+      const content = readFileSync(resolve(home, path));
+      envFiles.set(path, decodeYaml(content, { fatal: false }));
+      return { content };
+    } catch (error) {
+      return { cause: `cannot read ${resolve(home, path)}: ${causeOf(error)}` };
+    }
+  };
+
+  const reading = readManifest(content, { ...options, checkSource, openEnvFile });
   if (!reading.ok) throw new Error(describeFaults(file, reading.faults));
   const warnings = [
     ...linesOf(file, reading.warnings),
     ...[...sources].flatMap(([name, source]) => source.warnings.map((warning) => `the source ${name} ${warning}`)),
   ];
-  return { file, text: reading.text, manifest: reading.manifest, warnings, sources };
+  return {
+    file,
+    text: reading.text,
+    manifest: reading.manifest,
+    warnings,
+    sources,
+    envFiles: Object.fromEntries(envFiles),
+  };
 }

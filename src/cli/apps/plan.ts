@@ -24,8 +24,11 @@ function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
 
 /** Throws if an apply would be refused, or would not fit. */
 export async function plan(target: Target, path: string, { app, vars, pull, json }: PlanOptions): Promise<void> {
-  const { file, text, manifest, sources } = await loadManifest(path, { app, vars });
-  const [client, input] = [new ApiClient(target), { manifest: text, file, app, vars, sources: hashesOf(sources) }];
+  const { file, text, manifest, sources, envFiles } = await loadManifest(path, { app, vars });
+  const [client, input] = [
+    new ApiClient(target),
+    { manifest: text, file, app, vars, sources: hashesOf(sources), envFiles },
+  ];
   const { changes: resources } = await askProviders(client, manifest, input, { json });
   const result = { ...(await client.call(planApp, { ...input, pull })), resources };
   const isChanged = differing(result.changes).length + resources.length > 0;

@@ -12,6 +12,7 @@ const WEB_HINTS = [
   '# routes: [localhost]',
   '# memory: 256MB',
   '# health: { http: /healthz }',
+  '# env_file: [production.env]',
   '# env:',
   '#   GREETING: hello',
 ];

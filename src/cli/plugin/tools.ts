@@ -10,9 +10,10 @@ export const tools: Tools = {
   resolveTarget,
   async packSources({ manifest, folder, app, vars }) {
     const { hashesOf, readWithSources } = await import('../apps/load-manifest.js');
-    const { sources } = readWithSources(join(folder, 'skep.yaml'), manifest, { app, vars });
+    const { sources, envFiles } = readWithSources(join(folder, 'skep.yaml'), manifest, { app, vars });
     return {
       hashes: hashesOf(sources),
+      envFiles,
       async upload(client) {
         for (const [name, source] of sources) await (await import('../apps/apply.js')).upload(client, name, source);
       },
