@@ -11,6 +11,8 @@ export const logRequest = z.object({
   processGuid: z.string().optional(),
   /** Of what is already written, only the last so many lines of each container. */
   tail: z.int().nonnegative().optional(),
+  /** Of what is already written, only the lines that hold this text. `tail` then counts those. */
+  search: z.string().optional(),
   /** For each container named, leave out entries up to this `position`: how a reader resumes without loss or repeat. */
   after: z.record(z.string(), z.number()).optional(),
   /**

@@ -1,5 +1,6 @@
 // Summaries and pages, whose size does not grow with the cluster's work. The dashboard is built on them.
 import * as z from 'zod';
+import { run } from './apps/runs.js';
 import { cellSummary } from './cells.js';
 import { endpoint, ROLES } from './endpoint.js';
 import { problem } from './problems.js';
@@ -46,7 +47,7 @@ export const getOverview = endpoint({
     apps: z.int(),
     instances: instanceCounts,
     tasks: z.object({ pending: z.int(), running: z.int() }),
-    capacity: amounts.describe('Of the cells that are ready.'),
+    capacity: amounts.describe('Of the cells that are ready and not draining.'),
     used: amounts,
     cells: z.array(cellTile),
   }),
@@ -65,7 +66,11 @@ export type Session = z.infer<typeof getSession.output>;
 
 const pageQuery = z.object({
   q: z.string().max(255).optional().describe('Only those whose name or state holds this text, in any case.'),
+  state: z.string().max(255).optional().describe('Only those in this state.'),
+  sort: z.string().max(255).optional().describe('`state`, or another column of this list. By default its first.'),
+  order: z.enum(['ascending', 'descending']).optional(),
   after: z.string().max(4096).optional().describe('The `next` of the page before.'),
+  before: z.string().max(4096).optional().describe('The `previous` of the page after.'),
   limit: z.coerce.number().int().min(1).max(500).optional().describe('By default 50.'),
 });
 export type PageQuery = z.infer<typeof pageQuery>;
@@ -73,11 +78,19 @@ export type PageQuery = z.infer<typeof pageQuery>;
 export interface Page<Item> {
   items: Item[];
   total: number;
+  offset: number;
+  previous?: string;
   next?: string;
 }
 
 const page = <Item extends z.ZodType>(item: Item): z.ZodType<Page<z.output<Item>>> =>
-  z.object({ items: z.array(item), total: z.int().describe('On all pages.'), next: z.string().optional() });
+  z.object({
+    items: z.array(item),
+    total: z.int().describe('On all pages.'),
+    offset: z.int().describe('On the pages before.'),
+    previous: z.string().optional(),
+    next: z.string().optional(),
+  });
 
 const appRow = z.object({
   name: z.string(),
@@ -126,7 +139,7 @@ export const getCellView = endpoint({
   summary: 'A cell, and a page of its work.',
   roles: ['reader'],
   input: pageQuery.extend({ cell: z.string() }),
-  output: z.object({ cell: cellSummary, since: time, work: page(workRow) }),
+  output: z.object({ cell: cellSummary, since: time, problems: z.array(problem), work: page(workRow) }),
 });
 export type CellView = z.infer<typeof getCellView.output>;
 
@@ -157,7 +170,7 @@ export const getLrpView = endpoint({
   summary: 'An LRP, unless it is no longer desired, and a page of its instances.',
   roles: ['reader'],
   input: pageQuery.extend({ guid: z.string() }),
-  output: z.object({ lrp: lrpRow.optional(), instances: page(workRow) }),
+  output: z.object({ lrp: lrpRow.optional(), problems: z.array(problem), instances: page(workRow) }),
 });
 
 const taskRow = workRow.extend({
@@ -168,6 +181,15 @@ const taskRow = workRow.extend({
   exitCode: z.int().optional(),
 });
 export type TaskRow = z.infer<typeof taskRow>;
+
+export const getTaskView = endpoint({
+  method: 'GET',
+  path: '/api/v1/overview/task',
+  summary: 'A task, until it has been resolved or has expired, and the run that it is, if it is one.',
+  roles: ['reader'],
+  input: z.object({ guid: z.string() }),
+  output: z.object({ task: taskRow.optional(), run: run.optional() }),
+});
 
 export const pageTasks = endpoint({
   method: 'GET',

@@ -53,6 +53,18 @@ export const listProblems = endpoint({
 });
 export type ProblemList = z.infer<typeof listProblems.output>;
 
+const endedProblem = problem.extend({ endedAt: z.iso.datetime() });
+export type EndedProblem = z.infer<typeof endedProblem>;
+
+export const listEndedProblems = endpoint({
+  method: 'GET',
+  path: '/api/v1/problems/ended',
+  summary: 'The last 100 problems that lasted and have ended since this server started, the latest first.',
+  roles: ['reader'],
+  input: z.object({}),
+  output: z.object({ problems: z.array(endedProblem) }),
+});
+
 export const testAlerts = endpoint({
   method: 'POST',
   path: '/api/v1/alerts/test',

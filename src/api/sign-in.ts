@@ -2,3 +2,6 @@
 export function signInLink(serverUrl: string, token: string | undefined): string {
   return `${serverUrl}/ui/${token === undefined ? '' : `#token=${encodeURIComponent(token)}`}`;
 }
+
+/** The type of error with which `skep ui` tells the page that the server refuses its own credentials. */
+export const ACCESS_ENDED = 'AccessEnded';

@@ -52,15 +52,18 @@ export const listEvents = endpoint({
   input: filter.extend({
     before: id.describe('Only events with a lower id.'),
     repeats: z.enum(['list', 'omit']).optional().describe('`omit` keeps only the newest of a problem that recurs.'),
+    rollouts: z.enum(['list', 'fold']).optional().describe('`fold` gives a deploy as its last event, with `steps`.'),
+    stepsOf: id.describe('Only the steps of the folded deploy with this id.'),
     limit: z.coerce.number().int().min(0).max(MAX_LISTED_EVENTS).optional().describe('By default 100.'),
   }),
   output: z.object({
-    events: z.array(timelineEvent),
+    events: z.array(timelineEvent.extend({ steps: z.int().optional().describe('How many were folded into it.') })),
     more: z.boolean().describe('Older events match too.'),
     lastId: z.int().describe('The newest id of all, after which to follow.'),
   }),
 });
 export type EventList = z.infer<typeof listEvents.output>;
+export type ListedEvent = EventList['events'][number];
 
 export const followEvents = endpoint({
   method: 'GET',

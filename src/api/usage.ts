@@ -60,3 +60,23 @@ export const getUsage = endpoint({
     silentCells: z.array(z.string()),
   }),
 });
+
+const historyPoint = z.object({
+  timeMs: z.number().describe('Of its last sample.'),
+  samples: z.int().describe('How many it is the mean of. There is one each minute.'),
+  cpu: z.number().optional().describe('In cores, for one instance.'),
+  memoryBytes: z.number().optional().describe('For one instance.'),
+  requestsPerSecond: z.number().optional(),
+  errorsPerSecond: z.number().optional().describe('Requests that got a status of 500 or more.'),
+  p99Ms: z.number().optional(),
+});
+export type HistoryPoint = z.infer<typeof historyPoint>;
+
+export const getServiceHistory = endpoint({
+  method: 'GET',
+  path: '/api/v1/apps/:app/services/:service/history',
+  summary: "A service's load over the last day, the oldest first. A server's restart empties it.",
+  roles: ['reader'],
+  input: z.object({ app: z.string().min(1).max(255), service: z.string().min(1).max(255) }),
+  output: z.object({ points: z.array(historyPoint) }),
+});

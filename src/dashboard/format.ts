@@ -4,12 +4,6 @@ export { count as counted, formatNumber as number } from '../api/format.js';
 
 export const clockTime = (time: number | string): string => new Date(time).toTimeString().slice(0, 'hh:mm:ss'.length);
 
-/** Without the escape sequences that colour a terminal. */
-export function plain(text: string): string {
-  // eslint-disable-next-line no-control-regex
-  return text.replace(/\x1b\[[0-9;?]*[A-Za-z]|\r/g, '');
-}
-
 export function subjectName({ app, name, processGuid, taskGuid, cellId }: Subject): string | undefined {
   if (app) return name ? `${app}/${name}` : app;
   return processGuid ?? taskGuid ?? cellId;

@@ -4,8 +4,10 @@ import { Dialog } from './parts/dialog.js';
 
 export const SECTIONS = [
   { id: '', label: 'Overview', key: 'o' },
+  { id: 'problems', label: 'Problems', key: 'p' },
   { id: 'apps', label: 'Apps', key: 'a' },
   { id: 'cells', label: 'Cells', key: 'c' },
+  { id: 'cluster', label: 'Cluster', key: 's' },
   { id: 'timeline', label: 'Timeline', key: 'e' },
   { id: 'lrps', label: 'LRPs', key: 'l' },
   { id: 'tasks', label: 'Tasks', key: 't' },

@@ -50,6 +50,6 @@ export function setQuery(changes: Query): void {
 export function linkToSubject({ app, processGuid, taskGuid, cellId }: Subject): string | undefined {
   if (app) return linkTo(['apps', app]);
   if (processGuid) return linkTo(['lrps', processGuid]);
-  if (taskGuid) return linkTo(['tasks'], { q: taskGuid });
+  if (taskGuid) return linkTo(['tasks', taskGuid]);
   return cellId && linkTo(['cells', cellId]);
 }

@@ -12,9 +12,12 @@ import { useStore } from './store.js';
 import { ThemeButton } from './theme.js';
 import { AppView } from './views/app/app.js';
 import { CellView } from './views/cell.js';
+import { ClusterView } from './views/cluster.js';
 import { AppsView, CellsView, LrpsView, TasksView } from './views/lists.js';
 import { LrpView } from './views/lrp.js';
 import { OverviewView } from './views/overview.js';
+import { ProblemsView } from './views/problems.js';
+import { TaskView } from './views/task.js';
 import { TimelineView } from './views/timeline.js';
 
 const SESSION_PAUSE_MS = 30_000;
@@ -27,7 +30,9 @@ function View({ path: [section, id, tab] }: { path: readonly string[] }): JSX.El
   if (section === 'apps') return id ? <AppView name={id} tab={tab} /> : <AppsView />;
   if (section === 'cells') return id ? <CellView id={id} /> : <CellsView />;
   if (section === 'lrps') return id ? <LrpView guid={id} /> : <LrpsView />;
-  if (section === 'tasks') return <TasksView />;
+  if (section === 'tasks') return id ? <TaskView guid={id} /> : <TasksView />;
+  if (section === 'problems') return <ProblemsView />;
+  if (section === 'cluster') return <ClusterView />;
   if (section === 'timeline') return <TimelineView />;
   return (
     <Empty title="There is no such page">

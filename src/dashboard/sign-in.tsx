@@ -36,3 +36,18 @@ export function SignIn(): JSX.Element {
     </main>
   );
 }
+
+export function AccessEnded({ cause }: { cause: string }): JSX.Element {
+  return (
+    <main class="sign-in">
+      <form class="panel" role="alert">
+        <img src="icon.svg" alt="" width={44} height={44} />
+        <h1>Your access has ended</h1>
+        <p class="fault">{cause}</p>
+        <p class="muted">
+          Get new credentials from an admin, run <code>skep ui</code> with them, and open its link.
+        </p>
+      </form>
+    </main>
+  );
+}

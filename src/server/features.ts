@@ -134,7 +134,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...appRoutes(parts),
       ...serveResources(parts, options.plugins),
       ...nodeRoutes(parts),
-      ...usageRoutes(parts),
+      ...usageRoutes(parts, routers.traffic),
       ...settingRoutes(parts),
       ...storageRoutes(parts),
       ...timelineRoutes(parts),

@@ -1,10 +1,13 @@
 import fc from '../support/seeded.js';
 import { expect, test } from 'vitest';
 import { getOverview } from '../../src/api/overview.js';
+import { LineSearch } from '../../src/cell/logs/search.js';
+import { setDrain } from '../../src/core/moves/drain.js';
 import { overviewOf } from '../../src/core/overview/overview.js';
 import { cellsPage, instancesPage, tasksPage } from '../../src/core/overview/pages.js';
 import { pageOf } from '../../src/core/overview/paging.js';
 import { LogBuffer } from '../../src/dashboard/views/logs/log-buffer.js';
+import { withPoint } from '../../src/server/usage/points.js';
 import { World } from '../support/world.js';
 
 const overviewIn = (world) => getOverview.output.parse(overviewOf(world.state, world.nowNs));
@@ -26,6 +29,59 @@ test('pages give every item once, in order', () => {
       );
     }),
   );
+});
+
+test('in any order, the pages back are the pages forth', () => {
+  const items = fc.uniqueArray(fc.nat(500), { minLength: 1, maxLength: 40, size: 'max' });
+  const order = fc.constantFrom('ascending', 'descending');
+  fc.assert(
+    fc.property(items, order, fc.integer({ min: 1, max: 7 }), (items, order, limit) => {
+      const listing = { items, keyOf: Number, wordsOf: () => [], orders: { rest: (n) => n % 11 }, rowOf: Number };
+      const ask = (cursor) => pageOf(listing, { sort: 'rest', order, limit, ...cursor });
+      const pages = [ask()];
+      while (pages.at(-1).next) pages.push(ask({ after: pages.at(-1).next }));
+      const sorted = items.toSorted((a, b) => (a % 11) - (b % 11) || a - b);
+      expect(pages.flatMap((page) => page.items)).toEqual(order === 'ascending' ? sorted : sorted.reverse());
+      expect(pages.map(({ offset }) => offset)).toEqual(pages.map((_, at) => at * limit));
+      expect(pages.slice(1).map(({ previous }) => ask({ before: previous }))).toEqual(pages.slice(0, -1));
+    }),
+  );
+});
+
+test('a search finds the same lines however the output was cut into entries', () => {
+  const bytes = Buffer.from('a \x1b[31m€\x1b[0m b\nother\nA € B\nand a € b');
+  fc.assert(
+    fc.property(fc.uniqueArray(fc.nat(bytes.length)), (cuts) => {
+      const search = new LineSearch('a € b', 1);
+      const ends = [...cuts.sort((a, b) => a - b), bytes.length];
+      const entryTo = (end, at) => ({
+        logGuid: 'shop/web',
+        stream: 'stdout',
+        data: bytes.toString('base64', ends[at - 1], end),
+      });
+      const found = [...ends.map((end, at) => search.take(entryTo(end, at))), search.takeUnfinished()].filter(Boolean);
+      expect(found.map(({ data }) => Buffer.from(data, 'base64')).join('')).toBe('A € B\nand a € b');
+    }),
+  );
+});
+
+test('a replacement that fits nowhere is no alarm while the original serves', () => {
+  const world = new World();
+  world.join('a');
+  world.desire('web');
+  world.obey();
+  world.decide((state) => setDrain(state, 'a', { force: false }));
+  expect(overviewIn(world).problems.map(({ severity }) => severity)).toEqual(['warning', 'warning']);
+  expect(overviewIn(world).capacity.memoryMb).toBe(0);
+});
+
+test("a service's history keeps a day in about 200 points, and its mean", () => {
+  let points = [];
+  const add = (minute) => (points = withPoint(points, { timeMs: minute * 60_000, samples: 1, cpu: minute % 10 }));
+  for (let minute = 0; minute <= 3000; minute++) add(minute);
+  expect(points).toHaveLength(199);
+  expect(points[1]).toMatchObject({ timeMs: 1579 * 60_000, samples: 10, cpu: expect.closeTo(4.5) });
+  expect(add(2000).at(-2).timeMs).toBe(1999 * 60_000);
 });
 
 test('cells go by number, tasks by age, and instances can be found by state', () => {

@@ -35,7 +35,7 @@ test('sign in, watch a deploy, scale, restart, roll back, run a job, and find th
   await see(page, '2 of 2 healthy');
   expect((await statusOf(box)).services[0].desired).toBe(2);
 
-  await see(page.getByRole('figure').last(), /[\d.]+ MB/);
+  await see(page.getByRole('figure').last(), /[\d.]+[KM]B/);
   await act(page, 'Restart shop/web');
   await see(page, 'revision 2 is live');
   await act(page, 'Roll back shop to revision 1');

@@ -74,11 +74,20 @@ test('through skep ui, a reader of a secure cluster sees all and can change noth
   ]) {
     await page.goto(new URL(`#/${view}`, link).href);
     await see(page, text);
-    expect(await page.locator('main button').count()).toBe(0);
+    expect(await page.locator('main button:not(th *)').count()).toBe(0);
   }
   const authorization = `Bearer ${link.split('=')[1]}`;
   expect(await ask(link, 'PUT', SCALE, { authorization }, '{"instances":0}')).toBe(403);
   expect(await ask(link, 'PUT', '/api/v1/cells/a/drain', { authorization })).toBe(403);
+
+  await server.stop();
+  await page.reload();
+  await see(page, 'This page keeps trying');
+  await server.restart();
+  await see(page, 'shop/web/0');
+  await box.skep(['credentials', 'revoke', 'support']);
+  await see(page, 'Your access has ended');
+  expect(await page.getByText('shop').count()).toBe(0);
   expect(faults).toEqual([]);
   expect(await ui.stop()).toMatchObject({ code: 0 });
 });

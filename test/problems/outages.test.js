@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { apply, cluster, statusOf } from '../apps/support.js';
 import { freePort, portOf, request, serve, startRouter } from '../router/support.js';
 import { sandbox } from '../support/cluster.js';
@@ -70,6 +70,23 @@ test("a route has no router, then its port is another program's, and then its ro
   expect((await box.skep(['events'])).stdout).toMatch(new RegExp(`router ${name} +joined[^]*router ${name} +is lost`));
   expect((await box.skep(['routers', 'remove', name])).code).toBe(0);
   await listed(box).toEqual(['no-router shop/web']);
+});
+
+test('an instance passes its check, and answers every request with an error', async () => {
+  const box = sandbox();
+  const { server } = await cluster(box, 'a');
+  const router = await startRouter(box, server);
+  const cured = join(box.scratch(), 'cured');
+  const web = webService(box, { routes: ['app.test'] });
+  const handler = `(_, response) => response.writeHead(fs.existsSync('${cured}') ? 200 : 500).end()`;
+  const command = [process.execPath, '-e', `http.createServer(${handler}).listen(process.env.PORT, '127.0.0.1')`];
+  await apply(box, { services: { web: { ...web, command } } });
+  const visits = setInterval(() => request(portOf(router)).catch(() => {}), 200);
+  onTestFinished(() => clearInterval(visits));
+  const { status } = await expectEverywhere(box, server, 'requests-failing', 'shop/web');
+  expect(status.state).toBe('degraded');
+  writeFileSync(cured, '');
+  await listed(box).toEqual([]);
 });
 
 test('a router cannot connect to an instance that passes its check', async () => {

@@ -19,6 +19,14 @@ const logQuery = z.object({
   run: runId.optional(),
   /** Of what is already written, only the last so many lines of each instance or run. */
   tail: z.int().nonnegative().optional(),
+  search: z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe(
+      'Of what is already written, only the lines that hold this text, in any case and apart from colours. `tail` then counts those. A cell of the first release sends all.',
+    ),
   follow: z.boolean().optional(),
   /** With `run`: this is the caller who started it as `attached`. The run waits for this reader, and for no other. */
   attached: z.boolean().optional(),

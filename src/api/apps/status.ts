@@ -71,6 +71,10 @@ const service = z.object({
   /** Where a browser finds its HTTP routes. */
   urls: z.array(z.string()),
   certificates: z.array(certificateStatus).optional(),
+  /** Those of routes that name a secret. One that cannot be used has no `endsAt`. */
+  ownCertificates: z
+    .array(z.object({ host: z.string(), secret: z.string(), endsAt: z.iso.datetime().optional() }))
+    .optional(),
   /** A guess from its manifest at whether its instances' addresses are those of web servers. */
   speaksHttp: z.boolean().optional(),
   placementError: z.string().optional(),

@@ -5,10 +5,14 @@ import { deferred } from '../waiting.js';
 import type { ContainerLog } from './container-log.js';
 import { LogReader } from './log-reader.js';
 import type { LogStore } from './log-store.js';
+import { LineSearch } from './search.js';
 import { endOf, type LogPlace, startOf, startOfTail } from './tail.js';
 
 const BATCH_CHARACTERS = 64 * 1024;
 const TURN_MS = 10;
+
+/** Gives the next entry of what a container had written when the request came. */
+type Backlog = () => LogOutput | undefined | Promise<LogOutput | undefined>;
 
 function matches({ identity: { logGuid, subject } }: ContainerLog, request: LogRequest): boolean {
   const wanted = request.logGuid;
@@ -60,24 +64,22 @@ class Session {
 
   /** Merges what is already written by its time. */
   async sendBacklog(logs: ContainerLog[]): Promise<void> {
-    const { tail } = this.request;
-    const heads: { entry: LogOutput; reader: LogReader; limit: LogPlace }[] = [];
+    const heads: { entry: LogOutput; next: Backlog }[] = [];
     // The latest stands first, so that the earliest can be popped.
-    const advance = (reader: LogReader, limit: LogPlace): void => {
-      const entry = reader.next(limit);
+    const advance = async (next: Backlog): Promise<void> => {
+      const entry = await next();
       if (!entry) return;
       const at = heads.findLastIndex((head) => head.entry.timeMs >= entry.timeMs) + 1;
-      heads.splice(at, 0, { entry, reader, limit });
+      heads.splice(at, 0, { entry, next });
     };
     for (const log of logs) {
-      this.#readers.get(log)?.close();
-      advance(this.#addReader(log, tail === undefined ? startOf(log) : startOfTail(log, tail)), endOf(log));
+      await advance(await this.#backlogOf(log));
       this.#unread.add(log);
       await this.#breathe();
     }
     for (let head = heads.pop(); head; head = heads.pop()) {
       await this.#send(head.entry);
-      advance(head.reader, head.limit);
+      await advance(head.next);
     }
     await this.#send({ kind: 'caught-up' });
   }
@@ -115,7 +117,31 @@ class Session {
     for (const reader of this.#readers.values()) reader.close();
   }
 
+  async #backlogOf(log: ContainerLog): Promise<Backlog> {
+    const [{ tail, search }, limit] = [this.request, endOf(log)];
+    if (search === undefined) {
+      const reader = this.#addReader(log, tail === undefined ? startOf(log) : startOfTail(log, tail));
+      return () => reader.next(limit);
+    }
+    // A first pass counts what matches, so that the last of it can be sent without being held.
+    const counting = new LineSearch(search);
+    if (tail !== undefined) for (const next = this.#searching(log, limit, counting); await next(););
+    return this.#searching(log, limit, new LineSearch(search, counting.found - (tail ?? 0)));
+  }
+
+  #searching(log: ContainerLog, limit: LogPlace, search: LineSearch): Backlog {
+    const reader = this.#addReader(log, startOf(log));
+    return async () => {
+      for (let entry; (entry = reader.next(limit)); await this.#breathe()) {
+        const found = search.take(entry);
+        if (found) return found;
+      }
+      return search.takeUnfinished();
+    };
+  }
+
   #addReader(log: ContainerLog, start: LogPlace): LogReader {
+    this.#readers.get(log)?.close();
     const { after = {}, tail, attached = false } = this.request;
     const afterPosition = Object.hasOwn(after, log.identity.id) ? after[log.identity.id]! : 0;
     const resumes = tail === undefined && (attached || afterPosition > 0);

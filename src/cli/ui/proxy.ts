@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
 import type { Endpoint } from '../../api/endpoint.js';
+import { ACCESS_ENDED } from '../../api/sign-in.js';
 import { type ApiClient, ApiError } from '../../client/api-client.js';
 import { messageOf } from '../../platform/errors.js';
 import { adminByToken, refuseForeignPages } from '../../server/http/access.js';
@@ -13,12 +14,16 @@ import { sendJson } from '../../server/http/write.js';
 
 const PAGE_FILE = /^\/ui\/(\w+\.\w+)?$/;
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
+/** The dashboard's own files come from the server. A script reloads, since a `Refresh` to an address with `#` does not. */
+const OUTAGE_PAGE = `<!doctype html><meta name="color-scheme" content="light dark"><title>skep</title>
+<p role="alert">skep ui cannot reach the server. This page keeps trying. Workloads run on without the server.</p>
+<script>setTimeout(() => location.reload(), 2000)</script>`;
 const HOP_BY_HOP = new Set(['connection', 'keep-alive', 'transfer-encoding']);
 
 function refusalFor(error: unknown): HttpError | ApiError {
-  // The page would take a 401 to be about its own token.
+  // The page would take a plain 401 to be about its own token.
   if (error instanceof ApiError && error.status === 401)
-    return new HttpError(502, error.type, `the server refuses the credentials of skep ui: ${error.message}`);
+    return new HttpError(401, ACCESS_ENDED, `the server refuses the credentials of skep ui: ${error.message}`);
   if (error instanceof HttpError || error instanceof ApiError) return error;
   return new HttpError(502, 'Unavailable', messageOf(error));
 }
@@ -56,6 +61,8 @@ export function proxyTo(client: ApiClient, token: string): RequestListener {
     void handle(request, response).catch((error: unknown) => {
       if (response.headersSent) return void response.destroy();
       const { status, type, message } = refusalFor(error);
-      sendJson(response, status, { error: { type, message } });
+      if (status < 500 || !request.headers.accept?.includes('text/html'))
+        sendJson(response, status, { error: { type, message } });
+      else response.writeHead(status, { 'Content-Type': 'text/html; charset=utf-8' }).end(OUTAGE_PAGE);
     });
 }

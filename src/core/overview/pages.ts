@@ -1,8 +1,10 @@
+import { cellStateOf } from '../../api/cell-state.js';
 import type { CellSummary } from '../../api/cells.js';
 import type { AppRow, CellView, LrpRow, Page, PageQuery, TaskRow, WorkRow } from '../../api/overview.js';
 import { type App, apps } from '../apps/records.js';
 import { statusOf } from '../apps/views/status.js';
 import { cells } from '../cells/cells.js';
+import { problemsOf } from '../open-problems.js';
 import { copiesIn, InstanceRecord, type TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
@@ -31,8 +33,10 @@ export function appsPage(state: State, query: PageQuery): Page<AppRow> {
   return pageOf(
     {
       items: apps.all(state).values(),
-      keyOf: ({ name }) => name,
-      wordsOf: (app) => [app.name, appRow(state, app).state],
+      keyOf: ({ name }) => naturalKey(name),
+      wordsOf: ({ name, lrps }) => [name, ...lrps.map(({ service }) => `${name}/${service}`)],
+      stateOf: (app) => appRow(state, app).state,
+      orders: { deployed: ({ revisions }) => revisions.at(-1)?.createdAt ?? '' },
       rowOf: (app) => appRow(state, app),
     },
     query,
@@ -48,6 +52,13 @@ export function cellsPage(state: State, query: PageQuery): Page<CellSummary> {
         ...[id, zone, status, draining ? 'draining' : ''],
         ...Object.entries(labels).map((label) => label.join('=')),
       ],
+      stateOf: (cell) => cellStateOf(cell, cell.used.containers),
+      orders: {
+        zone: ({ zone }) => zone,
+        memory: ({ used }) => used.memoryMb,
+        disk: ({ used }) => used.diskMb,
+        containers: ({ used }) => used.containers,
+      },
       rowOf: (cell) => cell,
     },
     query,
@@ -58,20 +69,21 @@ export function cellView(state: State, cellId: string, query: PageQuery): CellVi
   const cell = summariseCells(state).find(({ id }) => id === cellId);
   if (!cell) return undefined;
   const { instances, tasks } = state.ledger(cellId);
-  const work = pageOf<InstanceRecord | TaskRecord, string, WorkRow>(
+  const work = pageOf<InstanceRecord | TaskRecord, WorkRow>(
     {
       items: [...instances, ...tasks],
       keyOf: (one) =>
         one instanceof InstanceRecord ? naturalKey(`${one.processGuid} ${one.index} ${one.presence}`) : one.taskGuid,
       wordsOf: (one) =>
-        one instanceof InstanceRecord
-          ? [nameOfProcess(state, one.processGuid), instanceStateOf(state, one)]
-          : [nameOf(one), taskStateOf(one)],
+        one instanceof InstanceRecord ? [`${nameOfProcess(state, one.processGuid)}/${one.index}`] : [nameOf(one)],
+      stateOf: (one) => (one instanceof InstanceRecord ? instanceStateOf(state, one) : taskStateOf(one)),
+      orders: { since: (one) => (one instanceof InstanceRecord ? one.sinceNs : one.updatedAtNs) },
       rowOf: (one) => (one instanceof InstanceRecord ? instanceRow(state, one) : taskRow(one)),
     },
     query,
   );
-  return { cell, since: isoTime(BigInt(cells.get(state, cellId)!.sinceNs)), work };
+  const problems = problemsOf(state).filter((problem) => problem.cellId === cellId);
+  return { cell, since: isoTime(BigInt(cells.get(state, cellId)!.sinceNs)), problems, work };
 }
 
 export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
@@ -79,8 +91,13 @@ export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
   return pageOf(
     {
       items: state.desired.values(),
-      keyOf: ({ processGuid }) => processGuid,
-      wordsOf: ({ processGuid, domain }) => [processGuid, domain],
+      keyOf: ({ processGuid }) => naturalKey(processGuid),
+      wordsOf: (desired) => [desired.processGuid, desired.domain, nameOf(desired)],
+      stateOf: ({ processGuid, instances }) =>
+        state.process(processGuid).tally.RUNNING - (unreachable.get(processGuid) ?? 0) < instances
+          ? 'incomplete'
+          : 'running',
+      orders: { domain: ({ domain }) => domain, memory: ({ needs }) => needs.reservation.memoryMb },
       rowOf: (desired) => lrpRow(state, desired, unreachable),
     },
     query,
@@ -97,7 +114,13 @@ export function instancesPage(state: State, processGuid: string, query: PageQuer
     {
       items: copies,
       keyOf: ({ index, presence }) => index * 3 + presence,
-      wordsOf: (copy) => [instanceStateOf(state, copy), copy.cellId],
+      wordsOf: ({ cellId }) => [cellId],
+      stateOf: (copy) => instanceStateOf(state, copy),
+      orders: {
+        cell: ({ cellId }) => cellId,
+        since: ({ sinceNs }) => sinceNs,
+        crashes: ({ crashCount }) => crashCount,
+      },
       rowOf: (copy) => instanceRow(state, copy),
     },
     query,
@@ -113,7 +136,9 @@ export function tasksPage(state: State, query: PageQuery): Page<TaskRow> {
       items: [...state.tasks.values()].reverse(),
       // The newest first. Tasks of one decision share their time.
       keyOf: ({ createdAtNs, taskGuid }) => `${LAST_NS - createdAtNs} ${taskGuid}`,
-      wordsOf: (task) => [task.taskGuid, task.domain, nameOf(task), taskStateOf(task)],
+      wordsOf: (task) => [task.taskGuid, task.domain, nameOf(task)],
+      stateOf: taskStateOf,
+      orders: { guid: ({ taskGuid }) => taskGuid, domain: ({ domain }) => domain, cell: ({ cellId }) => cellId },
       rowOf: taskRow,
     },
     query,

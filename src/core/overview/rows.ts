@@ -39,7 +39,13 @@ export function instanceRow(state: State, copy: InstanceRecord): WorkRow {
     memoryMb: (copy.notes?.reservation ?? state.desired.get(copy.processGuid)?.needs.reservation)?.memoryMb ?? 0,
     crashes: copy.crashCount,
     address: addressOf(copy),
-    reason: shown(copy.placementError || copy.notes?.cause || copy.message.crashReason) || undefined,
+    reason:
+      shown(
+        copy.placementError ||
+          copy.notes?.cause ||
+          copy.message.crashReason ||
+          (copy.crashCount > 0 ? 'it exited' : ''),
+      ) || undefined,
   };
 }
 

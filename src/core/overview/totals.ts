@@ -46,8 +46,8 @@ export function totalsOf(state: State): Totals {
   }
   const capacity = { memoryMb: 0, diskMb: 0, containers: 0 };
   const used = { ...capacity };
-  for (const [id, { description }] of cells.all(state)) {
-    if (!isReachable(state, id)) continue;
+  for (const [id, { description, drain }] of cells.all(state)) {
+    if (drain || !isReachable(state, id)) continue;
     for (const resource of RESOURCES) {
       capacity[resource] += description.capacity[resource];
       used[resource] += state.ledger(id).usage[resource];

@@ -1,6 +1,7 @@
 import { type Event, type EventFilter, type EventList, type Level, LEVELS, timelineEvent } from '../../api/timeline.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
+import { foldRollouts } from './rollouts.js';
 
 /** By id, in decimal. */
 export const entries = new Table<Event>('timeline', timelineEvent);
@@ -12,7 +13,7 @@ function matcher({ app, name, cell, guid, level, since, until }: EventFilter): (
     levels.includes(event.level) &&
     (!app || event.app === app) &&
     (!name || event.name === name) &&
-    (!cell || event.cellId === cell) &&
+    (!cell || event.cellId?.toLowerCase() === cell.toLowerCase()) &&
     (!guid || event.processGuid === guid || event.taskGuid === guid) &&
     (!from || event.time >= from) &&
     (!to || event.time <= to);
@@ -22,6 +23,8 @@ export interface EventQuery extends EventFilter {
   readonly after?: number;
   readonly before?: number;
   readonly repeats?: 'list' | 'omit';
+  readonly rollouts?: 'list' | 'fold';
+  readonly stepsOf?: number;
   /** Of the newest. */
   readonly limit?: number;
 }
@@ -35,14 +38,22 @@ function withoutRepeats(events: readonly Event[]): Event[] {
 
 export function findEvents(state: State, query: EventQuery): EventList {
   const { after = 0, before = Infinity, limit = Infinity } = query;
-  const matches = matcher(query);
+  const [matches, { app, until, stepsOf }] = [matcher(query), query];
+  const folds = query.rollouts === 'fold' || stepsOf !== undefined;
+  const isWanted = (event: Event): boolean => event.id > after && event.id < before && matches(event);
+  // A rollout is folded whole, whichever of its events are wanted.
+  const isRead = folds ? matcher({ app, until }) : isWanted;
   let found: Event[] = [];
   let lastId = 0;
   for (const event of entries.all(state).values()) {
     lastId = Math.max(lastId, event.id);
-    if (event.id > after && event.id < before && matches(event)) found.push(event);
+    if (isRead(event)) found.push(event);
   }
   found.sort((a, b) => a.id - b.id);
+  if (folds) {
+    const { events, steps } = foldRollouts(found);
+    found = (stepsOf === undefined ? events : (steps.get(stepsOf) ?? [])).filter(isWanted);
+  }
   if (query.repeats === 'omit') found = withoutRepeats(found);
   return { events: found.slice(Math.max(0, found.length - limit)), more: found.length > limit, lastId };
 }

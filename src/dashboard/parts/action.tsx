@@ -1,5 +1,5 @@
 import { createContext, type JSX } from 'preact';
-import { useContext, useState } from 'preact/hooks';
+import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { outage, writes } from '../server/session.js';
 import { useStore } from '../store.js';
 import type { Parent } from './basics.js';
@@ -11,15 +11,17 @@ export const IsAdmin = createContext(false);
 interface ActionProps extends Parent {
   label: string;
   title: string;
-  run: (fields: FormData) => Promise<unknown>;
+  /** `id` is the same for each attempt from one dialog, so that one whose answer was lost can be repeated. */
+  run: (fields: FormData, id: string) => Promise<unknown>;
 }
 
 function Confirmation({ label, title, run, children, close }: ActionProps & { close: () => void }): JSX.Element {
   const [{ busy, fault }, setProgress] = useState<{ busy?: boolean; fault?: string }>({});
+  const [id] = useState(() => crypto.randomUUID());
   async function submit(form: HTMLFormElement): Promise<void> {
     setProgress({ busy: true });
     try {
-      await run(new FormData(form));
+      await run(new FormData(form), id);
       close();
     } catch (error) {
       setProgress({ fault: (error as Error).message });
@@ -44,7 +46,7 @@ function Confirmation({ label, title, run, children, close }: ActionProps & { cl
           <button type="button" onClick={close}>
             Cancel
           </button>
-          <button class="primary" disabled={busy}>
+          <button class="primary" aria-disabled={busy}>
             {label}
           </button>
         </footer>
@@ -57,10 +59,24 @@ function Confirmation({ label, title, run, children, close }: ActionProps & { cl
 export function Action(props: ActionProps): JSX.Element | null {
   const [isOpen, setOpen] = useState(false);
   const [isAdmin, isAway] = [useContext(IsAdmin), useStore(outage) !== undefined];
+  const button = useRef<HTMLButtonElement>(null);
+  const hasOpened = useRef(false);
+  useLayoutEffect(() => {
+    if (!isOpen && hasOpened.current) button.current?.focus();
+    hasOpened.current = isOpen;
+  }, [isOpen]);
+  // What it did may take it off the page, and the focus must not fall back to the top.
+  useLayoutEffect(
+    () => () => {
+      if (hasOpened.current || document.activeElement === button.current)
+        button.current?.closest<HTMLElement>('[tabindex]')?.focus({ preventScroll: true });
+    },
+    [],
+  );
   if (!isAdmin) return null;
   return (
     <>
-      <button aria-label={props.title} disabled={isAway} onClick={() => setOpen(true)}>
+      <button ref={button} aria-label={props.title} disabled={isAway} onClick={() => setOpen(true)}>
         {props.label}
       </button>
       {isOpen && <Confirmation {...props} close={() => setOpen(false)} />}

@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { formatSpan } from '../../api/format.js';
+import { visibleText } from '../../api/log-text.js';
 import type { Subject } from '../../api/overview.js';
-import { plain, subjectName } from '../format.js';
+import { subjectName } from '../format.js';
 import { linkTo, linkToSubject } from '../navigation.js';
 import { serverNowMs } from '../server/session.js';
 import type { Live } from '../server/use-live.js';
@@ -13,9 +14,9 @@ export interface Parent {
 }
 
 const TONES: Record<string, RegExp> = {
-  good: /^(healthy|running|ready|live|succeeded)$/,
+  good: /^(healthy|running|ready|live|succeeded|active|standby)$/,
   bad: /^(failed|interrupted|crashed|lost|blocked|suspect|faulty)$/,
-  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining)$/,
+  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining|drained)$/,
   busy: /^(\w+ing)$/,
 };
 
@@ -69,7 +70,7 @@ export function Panel({
   children,
 }: Parent & { title: string; beside?: ComponentChildren; controls?: ComponentChildren }): JSX.Element {
   return (
-    <section class="panel" aria-label={title}>
+    <section class="panel" aria-label={title} tabIndex={-1}>
       <header>
         <div class="title">
           <h2>{title}</h2>
@@ -189,7 +190,7 @@ export function LastLines({ lines, open }: { lines?: readonly string[]; open?: b
   return (
     <details class="last-lines" open={open}>
       <summary>Last lines</summary>
-      <pre tabIndex={0}>{plain(lines.join('\n'))}</pre>
+      <pre tabIndex={0}>{lines.map(visibleText).join('\n')}</pre>
     </details>
   );
 }

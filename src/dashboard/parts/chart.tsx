@@ -15,11 +15,13 @@ interface ChartProps {
   /** The scale is at least this high, so that noise looks like noise. */
   floor: number;
   note?: string;
+  /** Moments to mark, such as deploys. */
+  marks?: readonly { timeMs: number; label: string }[];
   format: (value: number) => string;
 }
 
 /** A line for each series. Above them stands their range, now or where the pointer is. */
-export function Chart({ label, series, floor, note, format }: ChartProps): JSX.Element {
+export function Chart({ label, series, floor, note, marks = [], format }: ChartProps): JSX.Element {
   const [pointed, setPointed] = useState<number>();
   const points = series.flat();
   const endMs = Math.max(...points.map(({ timeMs }) => timeMs));
@@ -42,7 +44,11 @@ export function Chart({ label, series, floor, note, format }: ChartProps): JSX.E
         <span>
           <span class="muted">{label}</span> <strong>{range}</strong>
         </span>
-        <span class="muted small">{pointed === undefined ? note : clockTime(atMs)}</span>
+        <span class="muted small">
+          {pointed === undefined
+            ? note
+            : [clockTime(atMs), marks.findLast(({ timeMs }) => timeMs <= atMs)?.label].filter(Boolean).join(', ')}
+        </span>
       </figcaption>
       <span class="scale">{format(top)}</span>
       <svg
@@ -64,6 +70,21 @@ export function Chart({ label, series, floor, note, format }: ChartProps): JSX.E
         {series.map((line, at) => (
           <polyline key={at} points={`${path(line)} ${path(line.slice(-1))}`} />
         ))}
+        {marks.map(
+          ({ timeMs, label }) =>
+            timeMs >= startMs && (
+              <line
+                key={label}
+                class="mark"
+                x1={x(Math.min(timeMs, endMs))}
+                x2={x(Math.min(timeMs, endMs))}
+                y1={0}
+                y2={HEIGHT}
+              >
+                <title>{label}</title>
+              </line>
+            ),
+        )}
         {pointed !== undefined && <line x1={x(atMs)} x2={x(atMs)} y1={0} y2={HEIGHT} />}
       </svg>
       <p class="axis">

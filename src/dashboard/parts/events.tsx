@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
-import type { Event, EventFilter } from '../../api/timeline.js';
-import { clockTime } from '../format.js';
+import { useState } from 'preact/hooks';
+import type { EventFilter, ListedEvent as Event } from '../../api/timeline.js';
+import { clockTime, counted } from '../format.js';
 import { useLive } from '../server/use-live.js';
 import { Ago, CellLink, Empty, LastLines, Panel, Pending, Sentence, SubjectLink } from './basics.js';
 
@@ -10,6 +11,26 @@ function toneOf({ level, type }: Event): string {
   if (level === 'problem') return 'bad';
   if (level === 'routine') return 'plain';
   return /succeeded|present/.test(type) ? 'good' : 'busy';
+}
+
+const LISTED_STEPS = 500;
+
+function Steps({ event: { id, app, steps = 0 } }: { event: Event }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const { data } = useLive('listEvents', isOpen ? { app, stepsOf: id, limit: LISTED_STEPS } : undefined);
+  return (
+    <details class="steps" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        {counted(steps, 'step')}
+        {data?.more && `, of which these are the last ${LISTED_STEPS}`}
+      </summary>
+      <ol class="events exact">
+        {data?.events.map((step) => (
+          <Entry key={step.id} event={step} exact />
+        ))}
+      </ol>
+    </details>
+  );
 }
 
 function Entry({ event, exact }: { event: Event; exact?: boolean }): JSX.Element {
@@ -39,6 +60,7 @@ function Entry({ event, exact }: { event: Event; exact?: boolean }): JSX.Element
           </p>
         )}
         <LastLines lines={lastLines} />
+        {exact && event.steps !== undefined && <Steps event={event} />}
       </div>
       {exact ? <time dateTime={time}>{clockTime(time)}</time> : <Ago time={time} />}
     </li>
@@ -69,7 +91,7 @@ export function EventsByDay({ events }: { events: readonly Event[] }): JSX.Eleme
 }
 
 export function RecentEvents({ title, filter, all }: { title: string; filter: EventFilter; all: string }): JSX.Element {
-  const live = useLive('listEvents', { ...filter, repeats: 'omit', limit: 10 });
+  const live = useLive('listEvents', { ...filter, repeats: 'omit', rollouts: filter.level && 'fold', limit: 10 });
   const events = live.data?.events.toReversed();
   return (
     <Panel title={title} controls={<a href={all}>All events</a>}>

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Problem } from '../../api/problems.js';
-import { formatNumber } from '../../api/format.js';
+import type { EndedProblem, Problem } from '../../api/problems.js';
+import { formatNumber, formatSpan } from '../../api/format.js';
 import { subjectName } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, LastLines, Panel, Sentence, SubjectLink } from './basics.js';
@@ -11,10 +11,18 @@ const OPEN_AT_FIRST = 2;
 const SHOWN_AT_FIRST = 5;
 
 /** `isBrief` is for a page that shows last lines and obstacles by itself. */
-function ProblemEntry({ problem, open, isBrief }: { problem: Problem; open: boolean; isBrief?: boolean }): JSX.Element {
-  const { severity, subject, message, since, cause, remedy, lastLines, obstacles = [] } = problem;
+export function ProblemEntry({
+  problem,
+  open,
+  isBrief,
+}: {
+  problem: Problem & Partial<EndedProblem>;
+  open?: boolean;
+  isBrief?: boolean;
+}): JSX.Element {
+  const { severity, subject, message, since, endedAt, cause, remedy, lastLines, obstacles = [] } = problem;
   return (
-    <li class={`problem ${severity === 'critical' ? 'bad' : 'warn'}`}>
+    <li class={`problem ${endedAt ? 'plain' : severity === 'critical' ? 'bad' : 'warn'}`}>
       <span class="sign" role="img" aria-label={severity}>
         !
       </span>
@@ -25,7 +33,7 @@ function ProblemEntry({ problem, open, isBrief }: { problem: Problem; open: bool
         {obstacles.length > 0 ? (
           <Obstacles obstacles={obstacles} />
         ) : (
-          [cause, remedy].map((text) => (
+          (endedAt ? [cause] : [cause, remedy]).map((text) => (
             <p key={text} class="muted">
               <Sentence text={text} />
             </p>
@@ -34,7 +42,8 @@ function ProblemEntry({ problem, open, isBrief }: { problem: Problem; open: bool
         {!isBrief && <LastLines lines={lastLines} open={open} />}
       </div>
       <span class="muted since">
-        began <Ago time={since} />
+        {endedAt ? 'ended' : 'began'} <Ago time={endedAt ?? since} />
+        {endedAt && `, after ${formatSpan(Date.parse(endedAt) - Date.parse(since))}`}
       </span>
     </li>
   );
@@ -45,10 +54,16 @@ interface Props {
   /** With those that the server left out. */
   total?: number;
   isBrief?: boolean;
+  shownAtFirst?: number;
 }
 
-export function Problems({ problems, total = problems.length, isBrief }: Props): JSX.Element | null {
-  const [limit, setLimit] = useState(SHOWN_AT_FIRST);
+export function Problems({
+  problems,
+  total = problems.length,
+  isBrief,
+  shownAtFirst = SHOWN_AT_FIRST,
+}: Props): JSX.Element | null {
+  const [limit, setLimit] = useState(shownAtFirst);
   const shown = problems.slice(0, limit);
   if (total === 0) return null;
   return (
@@ -62,9 +77,11 @@ export function Problems({ problems, total = problems.length, isBrief }: Props):
         <footer class="pager">
           <span class="muted">and {formatNumber(total - shown.length)} more</span>
           {problems.length > limit && <button onClick={() => setLimit(Infinity)}>Show more</button>}
-          <a class="button" href={linkTo(['timeline'], { level: 'problem' })}>
-            See the timeline
-          </a>
+          {total > problems.length && (
+            <a class="button" href={linkTo(['problems'])}>
+              All problems
+            </a>
+          )}
         </footer>
       )}
     </Panel>

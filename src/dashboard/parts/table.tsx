@@ -1,21 +1,44 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Page, PageQuery } from '../../api/overview.js';
 import { number } from '../format.js';
-import { linkWith, place, setQuery } from '../navigation.js';
+import { linkWith, place, type Query, setQuery } from '../navigation.js';
 import { useStore } from '../store.js';
 import { Empty } from './basics.js';
 
 export type Columns<Row> = Record<string, (row: Row) => ComponentChildren>;
+
+/** By column, what the server calls its order. The list's usual order has the empty name. */
+export type Orders = Record<string, string>;
+
+const FIRST_PAGE = { after: undefined, before: undefined };
+
+function ColumnName({ name, sort }: { name: string; sort: string | undefined }): JSX.Element {
+  const { query } = useStore(place);
+  if (sort === undefined) return <th scope="col">{name}</th>;
+  const order = (query.sort ?? '') !== sort ? undefined : query.order === 'descending' ? query.order : 'ascending';
+  return (
+    <th scope="col" aria-sort={order}>
+      <button
+        onClick={() => setQuery({ sort, order: order === 'ascending' ? 'descending' : undefined, ...FIRST_PAGE })}
+      >
+        {name}
+      </button>
+    </th>
+  );
+}
 
 /** On a phone each row becomes a block, in which a cell shows its column's name. */
 export function Table<Row>({
   rows,
   columns,
   keyOf,
+  orders = {},
 }: {
   rows: readonly Row[];
   columns: Columns<Row>;
   keyOf: (row: Row) => string;
+  orders?: Orders;
 }): JSX.Element {
   return (
     <div class="table">
@@ -23,9 +46,7 @@ export function Table<Row>({
         <thead>
           <tr>
             {Object.keys(columns).map((name) => (
-              <th key={name} scope="col">
-                {name}
-              </th>
+              <ColumnName key={name} name={name} sort={orders[name]} />
             ))}
           </tr>
         </thead>
@@ -46,8 +67,15 @@ export function Table<Row>({
 }
 
 export function usePageQuery(): PageQuery {
-  const { q, after } = useStore(place).query;
-  return { q, after };
+  const { q, state, sort, order, after, before } = useStore(place).query;
+  return { q, state, sort, order: order === 'descending' ? order : undefined, after, before };
+}
+
+/** The text stays, and the keyboard shortcuts work again. */
+function leaveOnEscape(event: KeyboardEvent): void {
+  if (event.key !== 'Escape') return;
+  event.preventDefault();
+  (event.target as Element).parentElement?.closest<HTMLElement>('[tabindex]')?.focus({ preventScroll: true });
 }
 
 export function Filter({ label, name = 'q' }: { label: string; name?: string }): JSX.Element {
@@ -58,7 +86,8 @@ export function Filter({ label, name = 'q' }: { label: string; name?: string }):
       aria-label={label}
       placeholder={label}
       value={useStore(place).query[name] ?? ''}
-      onInput={({ currentTarget }) => setQuery({ [name]: currentTarget.value, after: undefined, before: undefined })}
+      onInput={({ currentTarget }) => setQuery({ [name]: currentTarget.value, ...FIRST_PAGE })}
+      onKeyDown={leaveOnEscape}
     />
   );
 }
@@ -76,7 +105,7 @@ export function Choice({
     <select
       aria-label={label}
       value={useStore(place).query[name] ?? ''}
-      onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value, before: undefined })}
+      onChange={({ currentTarget }) => setQuery({ [name]: currentTarget.value, ...FIRST_PAGE })}
     >
       {options.map(([value, text]) => (
         <option key={value} value={value}>
@@ -87,6 +116,28 @@ export function Choice({
   );
 }
 
+export function StateChoice({ states }: { states: readonly string[] }): JSX.Element {
+  return (
+    <Choice
+      label="State"
+      name="state"
+      options={[['', 'Any state'], ...states.map((state): [string, string] => [state, state])]}
+    />
+  );
+}
+
+/** Brings the top of a list into view when another of its pages has come. */
+export function useTopOfPage<Top extends Element>(page: unknown): { current: Top | null } {
+  const top = useRef<Top>(null);
+  const shown = useRef(page);
+  useLayoutEffect(() => {
+    if (shown.current !== page && top.current && top.current.getBoundingClientRect().top < 0)
+      top.current.scrollIntoView({ block: 'center' });
+    shown.current = page;
+  }, [page]);
+  return top;
+}
+
 export function PagedTable<Row>({
   page,
   empty,
@@ -95,28 +146,30 @@ export function PagedTable<Row>({
   page: Page<Row>;
   columns: Columns<Row>;
   keyOf: (row: Row) => string;
+  orders?: Orders;
   empty: JSX.Element;
 }): JSX.Element {
-  const { q, after } = usePageQuery();
-  if (page.total === 0) return q ? <Empty title="Nothing matches this filter" /> : empty;
+  const { q, state, after, before } = usePageQuery();
+  const top = useTopOfPage<HTMLDivElement>(after ?? before);
+  const { items, total, offset, previous, next } = page;
+  if (total === 0) return q || state ? <Empty title="Nothing matches this filter" /> : empty;
+  const link = (label: string, cursor: Query): JSX.Element => (
+    <a key={label} class="button" href={linkWith({ ...FIRST_PAGE, ...cursor })}>
+      {label}
+    </a>
+  );
   return (
     <>
-      <Table rows={page.items} {...table} />
-      {(after || page.next) && (
+      <div ref={top} />
+      <Table rows={items} {...table} />
+      {items.length < total && (
         <footer class="pager">
           <span class="muted">
-            {page.items.length} of {number(page.total)}
+            {items.length > 0 ? `${number(offset + 1)}–${number(offset + items.length)}` : 'None'} of {number(total)}
           </span>
-          {after && (
-            <a class="button" href={linkWith({ after: undefined })}>
-              First page
-            </a>
-          )}
-          {page.next && (
-            <a class="button" href={linkWith({ after: page.next })}>
-              Next page
-            </a>
-          )}
+          {(offset > 0 || items.length === 0) && link('First page', {})}
+          {previous && link('Previous page', { before: previous })}
+          {next && link('Next page', { after: next })}
         </footer>
       )}
     </>

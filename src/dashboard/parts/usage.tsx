@@ -9,7 +9,7 @@ const PAUSE_MS = 5000;
 const MEASURED_INSTANCES = 10;
 const MIB = 2 ** 20;
 
-const percent = (cores: number): string => `${(100 * cores).toFixed(cores < 0.1 ? 1 : 0)}%`;
+export const percent = (cores: number): string => `${(100 * cores).toFixed(cores < 0.1 ? 1 : 0)}%`;
 
 export function UsageCharts({ of, running }: { of: UsageQuery; running: number }): JSX.Element | null {
   const query = { ...of, instances: MEASURED_INSTANCES, history: true };

@@ -1,5 +1,6 @@
+import { ACCESS_ENDED } from '../../api/sign-in.js';
 import { type InputOf, type OutputOf, type RouteName, ROUTES } from './routes.js';
-import { isRefused, outage, serverNowMs, token } from './session.js';
+import { accessEnded, isRefused, outage, serverNowMs, token } from './session.js';
 
 const ANSWER_LIMIT_MS = 10_000;
 /** A stream carries a blank line more often than this. */
@@ -37,11 +38,14 @@ async function open(name: RouteName, input: object, signal: AbortSignal): Promis
   const response = await fetch(url, { ...request, headers, signal, cache: 'no-store' }).catch((error: Error) => {
     throw error.name === 'AbortError' ? error : lost('the server does not answer');
   });
-  const failure = response.ok ? undefined : ((await response.json().catch(() => ({}))) as { error?: Error });
+  const failure = response.ok
+    ? undefined
+    : ((await response.json().catch(() => ({}))) as { error?: { type: string; message: string } });
   const message = failure?.error?.message ?? `the server answered with status ${response.status}`;
   if (response.status === 502 || response.status === 503) throw lost(message);
   outage.set(undefined);
-  if (response.status === 401 && sent === token.value) isRefused.set(true);
+  if (failure?.error?.type === ACCESS_ENDED) accessEnded.set(message);
+  else if (response.status === 401 && sent === token.value) isRefused.set(true);
   if (failure) throw new Refusal(message);
   return response;
 }

@@ -5,8 +5,11 @@ import type * as runs from '../../api/apps/runs.js';
 import type * as cells from '../../api/cells.js';
 import type { Endpoint } from '../../api/endpoint.js';
 import type * as overview from '../../api/overview.js';
+import type * as problems from '../../api/problems.js';
 import type * as resources from '../../api/resources.js';
 import type * as traffic from '../../api/routing/traffic.js';
+import type * as routers from '../../api/routing/routers.js';
+import type * as servers from '../../api/servers.js';
 import type * as timeline from '../../api/timeline.js';
 import type * as usage from '../../api/usage.js';
 import type * as reasons from '../../api/why.js';
@@ -16,7 +19,10 @@ type All = typeof apps &
   typeof runs &
   typeof cells &
   typeof overview &
+  typeof problems &
   typeof resources &
+  typeof routers &
+  typeof servers &
   typeof timeline &
   typeof traffic &
   typeof usage &
@@ -31,6 +37,11 @@ export const ROUTES = {
   pageTasks: 'GET /api/v1/overview/tasks',
   getCellView: 'GET /api/v1/overview/cells/:cell',
   getLrpView: 'GET /api/v1/overview/lrp',
+  getTaskView: 'GET /api/v1/overview/task',
+  listProblems: 'GET /api/v1/problems',
+  listEndedProblems: 'GET /api/v1/problems/ended',
+  listRouters: 'GET /api/v1/routers',
+  listServers: 'GET /api/v1/servers',
   listEvents: 'GET /api/v1/events',
   why: 'GET /api/v1/why',
   getApp: 'GET /api/v1/apps/:app',
@@ -40,8 +51,10 @@ export const ROUTES = {
   rollBackApp: 'POST /api/v1/apps/:app/rollback',
   getTraffic: 'GET /api/v1/apps/:app/traffic',
   getUsage: 'GET /api/v1/usage',
+  getServiceHistory: 'GET /api/v1/apps/:app/services/:service/history',
   listRuns: 'GET /api/v1/apps/:app/runs',
   startRun: 'PUT /api/v1/runs/:id',
+  cancelRun: 'POST /api/v1/runs/:id/cancel',
   readLogs: 'POST /api/v1/logs',
   getDrain: 'GET /api/v1/cells/:cell/drain',
   previewDrain: 'GET /api/v1/cells/:cell/drain/preview',

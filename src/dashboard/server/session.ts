@@ -4,12 +4,17 @@ import { savedStore, Store } from '../store.js';
 export const token = savedStore('token');
 /** The server wants a token, or another one. */
 export const isRefused = new Store(false);
+/** Why, once the server refuses the credentials of the `skep ui` that serves this page. */
+export const accessEnded = new Store<string | undefined>(undefined);
 /** Set while the server does not answer. */
 export const outage = new Store<{ sinceMs: number; cause: string } | undefined>(undefined);
 /** Counts what this page has changed, so that all it shows is read again at once. */
 export const writes = new Store(0);
 
-token.listen(() => isRefused.set(false));
+token.listen(() => {
+  isRefused.set(false);
+  accessEnded.set(undefined);
+});
 
 let clockLeadMs = 0;
 

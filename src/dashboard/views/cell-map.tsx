@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { cellStateOf } from '../../api/cell-state.js';
 import type { CellTile } from '../../api/overview.js';
 import { counted, subjectName } from '../format.js';
 import { linkTo } from '../navigation.js';
@@ -8,8 +9,7 @@ import { useLive } from '../server/use-live.js';
 
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
-export const stateOfCell = ({ status, draining }: Pick<CellTile, 'status' | 'draining'>): string =>
-  status === 'ready' && draining ? 'draining' : status;
+const stateOfCell = (cell: CellTile): string => cellStateOf(cell, cell.containers);
 
 export const NO_CELLS = (
   <Empty title="No cells have joined">

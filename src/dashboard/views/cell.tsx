@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { cellStateOf } from '../../api/cell-state.js';
 import type { CellSummary, DrainItem } from '../../api/cells.js';
 import { formatMb } from '../../api/format.js';
 import { number } from '../format.js';
@@ -6,10 +7,11 @@ import { linkTo } from '../navigation.js';
 import { Action } from '../parts/action.js';
 import { Ago, Badge, Chips, Empty, Facts, Heading, Meter, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
-import { Filter, PagedTable, Table, usePageQuery } from '../parts/table.js';
+import { Problems } from '../parts/problems.js';
+import { Filter, PagedTable, StateChoice, Table, usePageQuery } from '../parts/table.js';
 import { call } from '../server/request.js';
 import { useLive } from '../server/use-live.js';
-import { stateOfCell } from './cell-map.js';
+import { INSTANCE_STATES } from './lists.js';
 
 const MAX_DRAIN_ROWS = 50;
 
@@ -116,7 +118,7 @@ export function CellView({ id }: { id: string }): JSX.Element {
       <Heading
         title={id}
         under={['Cells', 'cells']}
-        badge={data && <Badge state={stateOfCell(data.cell)} />}
+        badge={data && <Badge state={cellStateOf(data.cell, data.cell.used.containers)} />}
         note={
           data && (
             <>
@@ -132,15 +134,22 @@ export function CellView({ id }: { id: string }): JSX.Element {
       {data && (
         <div class="columns">
           <div class="stack">
+            <Problems problems={data.problems} />
             {data.cell.draining && <DrainProgress cell={id} />}
             <Capacity {...data.cell} />
             <Panel
               title="Work"
               beside={<span class="count plain">{number(data.work.total)}</span>}
-              controls={<Filter label="Filter by name or state" />}
+              controls={
+                <>
+                  <Filter label="Filter by name or state" />
+                  <StateChoice states={INSTANCE_STATES} />
+                </>
+              }
             >
               <PagedTable
                 page={data.work}
+                orders={{ Name: '', State: 'state', Since: 'since' }}
                 keyOf={({ processGuid, taskGuid, index, state }) => `${processGuid ?? taskGuid} ${index} ${state}`}
                 columns={{
                   Name: (work) => (

@@ -1,26 +1,40 @@
 // The tables of everything of one kind.
 import type { JSX } from 'preact';
+import { cellStateOf } from '../../api/cell-state.js';
 import { formatMb } from '../../api/format.js';
 import type { InstanceCounts, Page } from '../../api/overview.js';
 import { number } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, Badge, Bar, CellLink, Chips, Empty, Heading, Meter, Pending, SubjectLink } from '../parts/basics.js';
-import { type Columns, Filter, PagedTable, usePageQuery } from '../parts/table.js';
+import { type Columns, Filter, type Orders, PagedTable, StateChoice, usePageQuery } from '../parts/table.js';
 import { Why } from '../parts/why.js';
 import { type Live, useLive } from '../server/use-live.js';
-import { NO_CELLS, stateOfCell } from './cell-map.js';
+import { NO_CELLS } from './cell-map.js';
+
+export const INSTANCE_STATES = [
+  'running',
+  'starting',
+  'waiting',
+  'crashed',
+  'unreachable',
+  'stopping',
+  'evacuating',
+  'suspect',
+];
 
 interface ListProps<Row> {
   title: string;
   note?: string;
   filter: string;
+  states: readonly string[];
+  orders: Orders;
   live: Live<Page<Row>>;
   columns: Columns<Row>;
   keyOf: (row: Row) => string;
   empty: JSX.Element;
 }
 
-function List<Row>({ title, note, filter, live, ...table }: ListProps<Row>): JSX.Element {
+function List<Row>({ title, note, filter, states, live, ...table }: ListProps<Row>): JSX.Element {
   return (
     <>
       <Heading
@@ -29,6 +43,7 @@ function List<Row>({ title, note, filter, live, ...table }: ListProps<Row>): JSX
         badge={live.data && <span class="count plain">{number(live.data.total)}</span>}
       >
         <Filter label={filter} />
+        <StateChoice states={states} />
       </Heading>
       <div class="panel">{live.data ? <PagedTable page={live.data} {...table} /> : <Pending live={live} />}</div>
     </>
@@ -41,6 +56,7 @@ export function Progress({
   starting = 0,
   waiting = 0,
   crashed = 0,
+  unreachable = 0,
 }: Partial<InstanceCounts> & { desired: number; running: number }): JSX.Element {
   return (
     <div class="meter">
@@ -55,7 +71,7 @@ export function Progress({
           ['good', running],
           ['busy', starting],
           ['warn', waiting],
-          ['bad', crashed],
+          ['bad', crashed + unreachable],
         ]}
       />
     </div>
@@ -67,6 +83,8 @@ export function AppsView(): JSX.Element {
     <List
       title="Apps"
       filter="Filter by name or state"
+      states={['healthy', 'degraded', 'deploying', 'failed', 'removing']}
+      orders={{ App: '', State: 'state', Deployed: 'deployed' }}
       live={useLive('pageApps', usePageQuery())}
       keyOf={({ name }) => name}
       columns={{
@@ -91,11 +109,13 @@ export function CellsView(): JSX.Element {
     <List
       title="Cells"
       filter="Filter by id, zone, status or label"
+      states={['ready', 'draining', 'drained', 'faulty', 'disconnected', 'stopped', 'lost']}
+      orders={{ Cell: '', Status: 'state', Zone: 'zone', Memory: 'memory', Disk: 'disk', Containers: 'containers' }}
       live={useLive('pageCells', usePageQuery())}
       keyOf={({ id }) => id}
       columns={{
         Cell: ({ id }) => <SubjectLink subject={{ cellId: id }} />,
-        Status: (cell) => <Badge state={stateOfCell(cell)} />,
+        Status: (cell) => <Badge state={cellStateOf(cell, cell.used.containers)} />,
         Zone: ({ zone }) => zone,
         Memory: ({ used, capacity }) => <Meter used={used.memoryMb} of={capacity.memoryMb} format={formatMb} />,
         Disk: ({ used, capacity }) => <Meter used={used.diskMb} of={capacity.diskMb} format={formatMb} />,
@@ -111,7 +131,9 @@ export function LrpsView(): JSX.Element {
     <List
       title="LRPs"
       note="Long-running processes: the services of apps, and whatever BBS clients have desired."
-      filter="Filter by guid or domain"
+      filter="Filter by name, guid or domain"
+      states={['running', 'incomplete']}
+      orders={{ 'Process guid': '', Domain: 'domain', Running: 'state', Memory: 'memory' }}
       live={useLive('pageLrps', usePageQuery())}
       keyOf={({ processGuid }) => processGuid}
       columns={{
@@ -138,12 +160,14 @@ export function TasksView(): JSX.Element {
       title="Tasks"
       note="Work that runs once. A task is listed until it has been resolved or has expired."
       filter="Filter by guid, domain or state"
+      states={['waiting', 'running', 'succeeded', 'failed']}
+      orders={{ 'Task guid': 'guid', State: 'state', Domain: 'domain', Cell: 'cell', Age: '' }}
       live={live}
       keyOf={({ taskGuid }) => taskGuid}
       columns={{
         'Task guid': (task) => (
           <>
-            <a class="subject" href={linkTo(['timeline'], { guid: task.taskGuid })}>
+            <a class="subject" href={linkTo(['tasks', task.taskGuid])}>
               {task.taskGuid}
             </a>
             {task.app && (
@@ -156,7 +180,7 @@ export function TasksView(): JSX.Element {
         State: ({ state }) => <Badge state={state} />,
         Domain: ({ domain }) => domain,
         Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
-        Created: ({ createdAt }) => <Ago time={createdAt} />,
+        Age: ({ createdAt }) => <Ago time={createdAt} />,
         Reason: (task) => (firstWaiting?.includes(task) ? <Why guid={task.taskGuid} /> : task.reason),
         Annotation: ({ annotation }) => annotation && <span class="clipped muted">{annotation}</span>,
       }}

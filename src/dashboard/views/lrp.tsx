@@ -3,39 +3,52 @@ import { formatMb } from '../../api/format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
-import { Filter, PagedTable, usePageQuery } from '../parts/table.js';
+import { Problems } from '../parts/problems.js';
+import { Filter, PagedTable, StateChoice, usePageQuery } from '../parts/table.js';
 import { UsageCharts } from '../parts/usage.js';
 import { Why } from '../parts/why.js';
 import { useLive } from '../server/use-live.js';
-import { Progress } from './lists.js';
+import { INSTANCE_STATES, Progress } from './lists.js';
 
 export function LrpView({ guid }: { guid: string }): JSX.Element {
   const live = useLive('getLrpView', { guid, ...usePageQuery() });
-  const { lrp, instances } = live.data ?? {};
+  const { lrp, instances, problems = [] } = live.data ?? {};
   return (
     <>
       <Heading title={guid} under={['LRPs', 'lrps']} note={instances && !lrp && 'It is no longer desired.'} />
       {!instances && <Pending live={live} />}
       {instances && (
         <div class="columns">
-          <Panel title="Instances" controls={<Filter label="Filter by state or cell" />}>
-            {Boolean(lrp?.instances.waiting) && <Why guid={guid} />}
-            <UsageCharts of={{ processGuid: guid }} running={lrp?.instances.running ?? 0} />
-            <PagedTable
-              page={instances}
-              keyOf={({ index, cellId, state }) => `${index} ${cellId} ${state}`}
-              columns={{
-                Index: ({ index }) => String(index),
-                State: ({ state }) => <Badge state={state} />,
-                Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
-                Address: ({ address }) => address && <code>{address}</code>,
-                Since: ({ since }) => <Ago time={since} />,
-                Crashes: ({ crashes }) => crashes,
-                Reason: ({ reason }) => reason,
-              }}
-              empty={<Empty title="It has no instances" />}
-            />
-          </Panel>
+          <div class="stack">
+            <Problems problems={problems} />
+            <Panel
+              title="Instances"
+              controls={
+                <>
+                  <Filter label="Filter by state or cell" />
+                  <StateChoice states={INSTANCE_STATES} />
+                </>
+              }
+            >
+              {Boolean(lrp?.instances.waiting) && <Why guid={guid} />}
+              <UsageCharts of={{ processGuid: guid }} running={lrp?.instances.running ?? 0} />
+              <PagedTable
+                page={instances}
+                orders={{ Index: '', State: 'state', Cell: 'cell', Since: 'since', Crashes: 'crashes' }}
+                keyOf={({ index, cellId, state }) => `${index} ${cellId} ${state}`}
+                columns={{
+                  Index: ({ index }) => String(index),
+                  State: ({ state }) => <Badge state={state} />,
+                  Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
+                  Address: ({ address }) => address && <code>{address}</code>,
+                  Since: ({ since }) => <Ago time={since} />,
+                  Crashes: ({ crashes }) => crashes,
+                  Reason: ({ reason }) => reason,
+                }}
+                empty={<Empty title="It has no instances" />}
+              />
+            </Panel>
+          </div>
           <div class="stack">
             {lrp && (
               <Panel title="Definition">

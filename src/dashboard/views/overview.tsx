@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { cellStateOf } from '../../api/cell-state.js';
 import { formatMb } from '../../api/format.js';
 import type { Overview } from '../../api/overview.js';
 import { counted, number } from '../format.js';
@@ -9,7 +10,7 @@ import { Problems } from '../parts/problems.js';
 import { useLive } from '../server/use-live.js';
 import { CellMap } from './cell-map.js';
 
-function NoProblems(): JSX.Element {
+export function NoProblems(): JSX.Element {
   return (
     <div class="panel all-well good">
       <span class="sign" aria-hidden="true">
@@ -44,7 +45,8 @@ function Figure({
 function Figures({ apps, instances, tasks, cells, capacity, used }: Overview): JSX.Element {
   const { running, starting, waiting, crashed, unreachable } = instances;
   const all = running + starting + waiting + crashed + unreachable;
-  const count = (wanted: string): number => cells.filter(({ status }) => status === wanted).length;
+  const count = (wanted: string): number =>
+    cells.filter((cell) => cellStateOf(cell, cell.containers) === wanted).length;
   const [ready, lost] = [count('ready'), count('lost')];
   return (
     <div class="figures">

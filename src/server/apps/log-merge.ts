@@ -96,6 +96,7 @@ export class LogMerge {
         kind: 'logs',
         ...selector,
         tail,
+        search: query.search,
         after,
         follow: query.follow ?? false,
         attached: query.attached,

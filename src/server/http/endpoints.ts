@@ -5,6 +5,7 @@ import { type Endpoint, takesJsonBody } from '../../api/endpoint.js';
 import { decodeText } from '../../platform/text.js';
 import { readBody } from './body.js';
 import { HttpError } from './http-error.js';
+import { inputFault } from './input-faults.js';
 import type { Call, Identity, Route } from './route.js';
 import { sendJson, write } from './write.js';
 
@@ -39,7 +40,7 @@ async function inputOf<Input extends z.ZodType>(
   const given = takesJsonBody(endpoint)
     ? await jsonBodyOf(request)
     : Object.fromEntries(new URL(request.url!, 'http://localhost').searchParams);
-  const parsed = endpoint.input.safeParse({ ...given, ...params });
+  const parsed = endpoint.input.safeParse({ ...given, ...params }, { error: inputFault });
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues
     .slice(0, 10)

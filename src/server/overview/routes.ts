@@ -1,9 +1,12 @@
 import * as api from '../../api/overview.js';
+import { publicRun } from '../../core/apps/jobs/runs.js';
+import { runs } from '../../core/apps/records.js';
 import { accept, answering, refuse } from '../../core/decision.js';
 import { noSuchCell } from '../../core/moves/drain.js';
 import { overviewOf } from '../../core/overview/overview.js';
 import { appsPage, cellsPage, cellView, instancesPage, lrpsPage, tasksPage } from '../../core/overview/pages.js';
-import { lrpRow } from '../../core/overview/rows.js';
+import { lrpRow, taskRow } from '../../core/overview/rows.js';
+import { listProblems } from '../../core/problems/list.js';
 import { isoTime } from '../../core/time.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
@@ -41,6 +44,12 @@ export function overviewRoutes(parts: ServerParts): Route[] {
     serve(api.pageCells, (query) => engine.read((state) => cellsPage(state, query))),
     serve(api.pageLrps, (query) => engine.read((state) => lrpsPage(state, query))),
     serve(api.pageTasks, (query) => engine.read((state) => tasksPage(state, query))),
+    serve(api.getTaskView, ({ guid }) =>
+      engine.read((state) => {
+        const [task, run] = [state.tasks.get(guid), runs.get(state, guid)];
+        return { task: task && taskRow(task), run: run && publicRun(run) };
+      }),
+    ),
     serve(api.getCellView, async ({ cell, ...query }) => {
       const view = await engine.read((state) => cellView(state, cell, query));
       return view ?? valueOf(noSuchCell(cell));
@@ -50,8 +59,9 @@ export function overviewRoutes(parts: ServerParts): Route[] {
         await engine.read((state) => {
           const desired = state.desired.get(guid);
           if (!desired && !state.processes.has(guid)) return refuse('ResourceNotFound', `there is no LRP "${guid}"`);
+          const { problems } = listProblems(state, { guid, explained: false });
           return answering(
-            { lrp: desired && lrpRow(state, desired), instances: instancesPage(state, guid, query) },
+            { lrp: desired && lrpRow(state, desired), problems, instances: instancesPage(state, guid, query) },
             accept(),
           );
         }),

@@ -12,11 +12,14 @@ import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { recentProblems } from './recent.js';
 
 const NO_WEBHOOK = refuse('ResourceConflict', 'alerts have nowhere to go. Run: skep settings set alerts.webhook URL');
 
 export function problemRoutes({ engine, clock }: ServerParts): Route[] {
+  const recent = recentProblems({ engine, clock });
   return [
+    serve(api.listEndedProblems, () => engine.read(() => ({ problems: recent() }))),
     serve(api.listProblems, async (query) =>
       valueOf(
         await engine.read((state) =>

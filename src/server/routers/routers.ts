@@ -18,6 +18,7 @@ import type { Applied } from '../engine/batch.js';
 import { Engine } from '../engine/engine.js';
 import { linkRoute } from '../http/link-route.js';
 import type { Identity, Route, UpgradeRoute } from '../http/route.js';
+import { ErrorWatch } from './error-watch.js';
 import { HeldStops } from './held-stops.js';
 import { RouterSession } from './router-session.js';
 import { routerRoutes } from './routes.js';
@@ -33,12 +34,13 @@ const KNOWN_KINDS = new Set<unknown>(fromRouter.options.map(({ shape }) => shape
 export class Routers {
   readonly routes: readonly Route[];
   readonly upgrades: readonly UpgradeRoute[];
+  readonly traffic: Traffic;
 
   readonly #links = new Set<Link<ToRouter>>();
   readonly #sessions = new Map<string, RouterSession>();
   readonly #expected = new Map<string, { serving: boolean; cancel: CancelTimer }>();
   readonly #stops: HeldStops;
-  readonly #traffic: Traffic;
+  readonly #errors: ErrorWatch;
   /** While some router's table is unknown: the processes that lost routes meanwhile. */
   readonly #onceRouted = new Set<string>();
   /** While some router's table is unknown: the instances in the last commit that it cannot hold even so. */
@@ -46,13 +48,14 @@ export class Routers {
 
   constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger }) {
     this.#stops = new HeldStops((id) => this.#inUse(id), parts);
-    this.#traffic = new Traffic(parts.clock);
+    this.traffic = new Traffic(parts.clock);
+    this.#errors = new ErrorWatch(parts);
     parts.engine.listen({
       serving: () => this.#expectKnownRouters(),
       committed: (applied) => this.#committed(applied),
       interrupted: () => this.#interrupted(),
     });
-    this.routes = routerRoutes(parts.engine, this.#traffic);
+    this.routes = routerRoutes(parts.engine, this.traffic);
     this.upgrades = [linkRoute({ path: ROUTER_LINK_PATH, roles: ['router'] }, this, parts)];
   }
 
@@ -115,7 +118,8 @@ export class Routers {
       case 'condition':
         return engine.submit((state) => noteRouter(state, name, message));
       case 'traffic':
-        return this.#traffic.record(message.counts);
+        this.#errors.record(message.counts);
+        return this.traffic.record(message.counts);
       case 'clock':
         return engine.submit((state, context) => noteClock(state, { routerName: name }, message.nowMs, context));
     }
@@ -150,7 +154,7 @@ export class Routers {
   }
 
   #expectKnownRouters(): void {
-    this.#traffic.restart();
+    this.traffic.restart();
     for (const [name, { status }] of routers.all(this.parts.engine.peek())) {
       if (status !== 'lost') this.#expect(name, status === 'present');
     }

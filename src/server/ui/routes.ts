@@ -37,11 +37,19 @@ async function send({ response }: Call, name: keyof typeof TYPES): Promise<void>
   response.writeHead(200, { ...HEADERS, 'Content-Type': TYPES[name], 'Content-Length': body.length }).end(body);
 }
 
+function redirect({ response }: Call): void {
+  response.writeHead(302, { Location: '/ui/' }).end();
+}
+
 export function uiRoutes(): Route[] {
   const get = (path: string, handle: Route['handle']): Route => ({ method: 'GET', path, roles: 'anyone', handle });
   const names = Object.keys(TYPES) as (keyof typeof TYPES)[];
   return [
-    get('/ui', ({ response }) => void response.writeHead(302, { Location: '/ui/' }).end()),
+    get('/', (call) => {
+      if (!call.request.headers.accept?.includes('text/html')) throw new HttpError(404, 'RouterError', 'no such route');
+      redirect(call);
+    }),
+    get('/ui', redirect),
     ...names.map((name) => get(name === 'index.html' ? '/ui/' : `/ui/${name}`, (call) => send(call, name))),
   ];
 }

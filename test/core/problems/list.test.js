@@ -6,6 +6,7 @@ import { beginRun } from '../../../src/core/apps/jobs/runs.js';
 import { noteClock } from '../../../src/core/cells/clocks.js';
 import { noteCondition } from '../../../src/core/cells/conditions.js';
 import { SERVER_DISK, serverDisks } from '../../../src/core/server-disk.js';
+import { ErrorStreaks } from '../../../src/core/routing/failing-requests.js';
 import { accept } from '../../../src/core/decision.js';
 import { setDrain } from '../../../src/core/moves/drain.js';
 import { overviewOf } from '../../../src/core/overview/overview.js';
@@ -220,6 +221,19 @@ test('a disk that fills is a warning and then critical, and so is a cell that ca
   expect(problemsIn(world)).toMatchObject([
     { subject: 'the server', cause: expect.stringMatching(/50.* free of 1000/) },
   ]);
+});
+
+test.each([
+  { when: 'all fail for 16 s', reports: Array(9).fill([5, 5]), want: true },
+  { when: 'all fail for 10 s', reports: Array(6).fill([500, 500]), want: false },
+  { when: 'nine fail in 16 s', reports: Array(9).fill([1, 1]), want: false },
+  { when: 'three quarters fail', reports: Array(30).fill([75, 100]), want: false },
+  { when: 'they went well last', reports: [...Array(30).fill([100, 100]), [0, 1]], want: false },
+  { when: 'none has come for a minute', reports: [...Array(9).fill([5, 5]), ...Array(31)], want: false },
+])('requests count as failing when $when: $want', ({ reports, want }) => {
+  const streaks = new ErrorStreaks();
+  reports.forEach((one, at) => one && streaks.record({ guid: 'web', errors: one[0], latencies: [one[1]] }, at * 2000));
+  expect(streaks.failing(reports.length * 2000).has('web')).toBe(want);
 });
 
 test('a takeover and a lost standby are problems, and a planned handover is no takeover', () => {

@@ -1,9 +1,11 @@
 import type { AppStatus, InstanceStatus, ServiceStatus } from '../../../api/apps/status.js';
 import type { CertificateStatus } from '../../../api/certificates.js';
 import type { Problem } from '../../../api/problems.js';
+import { secretKey } from '../../../api/routing/routes.js';
 import { links } from '../../cells/cells.js';
 import { automaticHostsOf, hostCertificates } from '../../certificates/records.js';
 import { problemsOf } from '../../open-problems.js';
+import { certificateFacts } from '../../routing/certificate-facts.js';
 import { healthyIn } from '../../routing/reach.js';
 import { routedUrl } from '../../routing/routers.js';
 import { routesOfRecord } from '../../routing/table.js';
@@ -56,6 +58,15 @@ function certificatesOf(state: State, processGuid: string): CertificateStatus[] 
   return certificates.length > 0 ? certificates : undefined;
 }
 
+function ownCertificatesOf(state: State, processGuid: string): ServiceStatus['ownCertificates'] {
+  const certificates = routesOfRecord(state.desired.get(processGuid)).flatMap((route) => {
+    if (route.kind !== 'http' || !route.tls) return [];
+    const facts = certificateFacts.get(state, secretKey(route.tls));
+    return { host: route.host, secret: route.tls.name, endsAt: facts && 'endsAt' in facts ? facts.endsAt : undefined };
+  });
+  return certificates.length > 0 ? certificates : undefined;
+}
+
 /** `lrps` are those of one service, the one that counts first. */
 function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limit: number): ServiceStatus {
   const newest = lrps[0]!;
@@ -79,6 +90,7 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     stopping: lrps.reduce((sum, lrp) => sum + surplus(lrp), 0),
     urls: routesOfRecord(state.desired.get(processGuid)).flatMap((route) => routedUrl(state, route) ?? []),
     certificates: certificatesOf(state, processGuid),
+    ownCertificates: ownCertificatesOf(state, processGuid),
     speaksHttp: speaksHttp(state, app, newest),
     placementError: placementErrorOf(state, newest),
     lastCrash: crashes.get(state, processGuid),

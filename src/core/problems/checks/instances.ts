@@ -2,6 +2,7 @@
 import { count } from '../../../api/format.js';
 import { apps } from '../../apps/records.js';
 import { placementErrorOf } from '../../apps/rollout/waits.js';
+import { failingRequests } from '../../routing/failing-requests.js';
 import { reaches } from '../../routing/reach.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
@@ -52,6 +53,19 @@ function* outOfReach(state: State, { processGuid, about, wanted, own }: LrpStand
   }
 }
 
+function* failing(state: State, { processGuid, about, label, healthy }: LrpStanding): Generator<Finding> {
+  if (healthy === 0 || !failingRequests.get(state, processGuid)) return;
+  yield {
+    ...about,
+    type: 'requests-failing',
+    severity: 'critical',
+    message: 'fails nearly every request',
+    cause:
+      'Its instances pass their checks, but the routers answer 90% or more of its requests with status 500 or above.',
+    remedy: `Read \`skep logs ${label}\`, and check what it depends on.`,
+  };
+}
+
 /** What is left when nothing else explains why a live service lacks instances. */
 function* missing(
   state: State,
@@ -81,7 +95,9 @@ export const instanceCheck: MakeCheck = (loaded) => {
     notice(change, state, review) {
       if (change.kind === 'task') return;
       if (change.kind === 'document') {
-        return reaches.owns(change) ? review(change.key) : lrpsChangedBy(change).forEach(review);
+        return reaches.owns(change) || failingRequests.owns(change)
+          ? review(change.key)
+          : lrpsChangedBy(change).forEach(review);
       }
       if (change.kind === 'slot') history.notice(change);
       const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
@@ -92,7 +108,7 @@ export const instanceCheck: MakeCheck = (loaded) => {
       const [lrp, crashes] = [standingOf(state, processGuid), history.current(processGuid, look.nowNs)];
       const found = lrp.wanted > 0 ? [...(crashes ? [crashing(lrp, crashes)] : []), ...outOfReach(state, lrp)] : [];
       if (crashes?.down.size === 0) look.againAt(crashes.provenAtNs);
-      return found.length > 0 ? found : [...missing(state, lrp)];
+      return found.length > 0 ? found : [...failing(state, lrp), ...missing(state, lrp)];
     },
   };
 };

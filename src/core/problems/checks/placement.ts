@@ -19,10 +19,13 @@ const isUnplaced = (copy: InstanceRecord | undefined): copy is InstanceRecord =>
   copy?.state === 'UNCLAIMED' && copy.placementError !== '';
 
 function unplaced(state: State, processGuid: string, copies: ReadonlySet<InstanceRecord>): Finding {
-  const { about, label, wanted } = standingOf(state, processGuid);
-  const { sinceNs, placementError } = firstOf(copies);
+  const { about, label, healthy, wanted } = standingOf(state, processGuid);
+  const { index, sinceNs, placementError } = firstOf(copies);
+  // In a drain, the original goes on until its replacement runs.
+  const isMove = state.slot(processGuid, index).evacuating?.routable;
   return {
     ...about,
+    ...(isMove && { severity: 'warning', degrades: about.degrades && healthy < wanted }),
     type: 'unplaced',
     message: `has no place for ${copies.size} of ${count(wanted, 'instance')}`,
     since: isoTime(sinceNs),

@@ -10,9 +10,8 @@ import { Timeline } from '../timeline.js';
 import { Job } from './jobs.js';
 import { Resources } from './resources.js';
 import { DeployNotice, Revisions } from './revisions.js';
-import { Service } from './service.js';
+import { LISTED_INSTANCES, Service } from './service.js';
 
-const LISTED_INSTANCES = 12;
 const TABS = { '': 'Status', logs: 'Logs', timeline: 'Timeline' };
 
 function Status({ app }: { app: AppStatus }): JSX.Element {

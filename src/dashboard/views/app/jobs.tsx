@@ -6,6 +6,7 @@ import { formatSpan } from '../../../api/format.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
 import { Ago, Badge, CellLink, Empty, LastLines, Panel } from '../../parts/basics.js';
+import { CancelRun } from '../../parts/cancel-run.js';
 import { Table } from '../../parts/table.js';
 import { Why } from '../../parts/why.js';
 import { call } from '../../server/request.js';
@@ -13,13 +14,14 @@ import { useLive } from '../../server/use-live.js';
 
 const [FEW_RUNS, MANY_RUNS] = [5, 100];
 
-function Runs({ app, runs }: { app: string; runs: readonly Run[] }): JSX.Element {
-  const [last, waiting] = [runs[0], runs.find(({ state }) => state === 'waiting')];
-  if (!last) return <Empty title="It has not run yet" />;
+/** `last` is the newest that was not skipped. */
+function Runs({ app, runs, last }: { app: string; runs: readonly Run[]; last?: Run }): JSX.Element {
+  const waiting = runs.find(({ state }) => state === 'waiting');
+  if (runs.length === 0) return <Empty title="It has not run yet" />;
   return (
     <>
       {waiting && <Why guid={waiting.id} />}
-      {last.state === 'failed' && (
+      {last?.state === 'failed' && (
         <div class="notice bad">
           <p>
             <strong>The last run failed</strong>: {last.reason}
@@ -42,14 +44,24 @@ function Runs({ app, runs }: { app: string; runs: readonly Run[] }): JSX.Element
             `${trigger === 'request' ? (by ?? trigger) : trigger}${attempt ? `, attempt ${attempt}` : ''}`,
           Took: ({ createdAt, endedAt }) => endedAt && formatSpan(Date.parse(endedAt) - Date.parse(createdAt)),
           Cell: ({ cellId }) => cellId && <CellLink id={cellId} />,
-          Outcome: ({ exitCode, reason }) => (exitCode === undefined ? reason : `exit code ${exitCode}`),
+          Outcome: (run) => (
+            <>
+              {run.exitCode === undefined ? run.reason : `exit code ${run.exitCode}`} <CancelRun run={run} />
+            </>
+          ),
         }}
       />
     </>
   );
 }
 
-export function Job({ app, job: { name, schedule } }: { app: string; job: AppStatus['jobs'][number] }): JSX.Element {
+export function Job({
+  app,
+  job: { name, schedule, lastRun },
+}: {
+  app: string;
+  job: AppStatus['jobs'][number];
+}): JSX.Element {
   const [limit, setLimit] = useState(FEW_RUNS);
   const runs = useLive('listRuns', { app, name, limit: limit + 1 }, 2000).data?.runs;
   return (
@@ -73,16 +85,12 @@ export function Job({ app, job: { name, schedule } }: { app: string; job: AppSta
         </span>
       }
       controls={
-        <Action
-          label="Run"
-          title={`Run ${app}/${name}`}
-          run={() => call('startRun', { id: crypto.randomUUID(), app, name })}
-        >
+        <Action label="Run" title={`Run ${app}/${name}`} run={(_, id) => call('startRun', { id, app, name })}>
           <p>It runs once, now, with the app's current code and environment.</p>
         </Action>
       }
     >
-      {runs && <Runs app={app} runs={runs.slice(0, limit)} />}
+      {runs && <Runs app={app} runs={runs.slice(0, limit)} last={lastRun} />}
       {runs && runs.length > limit && limit === FEW_RUNS && (
         <footer class="pager">
           <button onClick={() => setLimit(MANY_RUNS)}>Earlier runs</button>

@@ -6,12 +6,14 @@ import { Action } from '../../parts/action.js';
 import { Ago, Badge, Bar, CellLink, LastLines, Panel, Sentence } from '../../parts/basics.js';
 import { Table } from '../../parts/table.js';
 import { Traffic } from '../../parts/traffic.js';
-import { UsageCharts } from '../../parts/usage.js';
 import { Why } from '../../parts/why.js';
 import { call } from '../../server/request.js';
 import { serverNowMs } from '../../server/session.js';
 import { useLive } from '../../server/use-live.js';
+import { Certificates } from './certificates.js';
+import { ServiceCharts } from './history.js';
 
+export const LISTED_INSTANCES = 12;
 const RECENT_CRASH_MS = 15 * 60_000;
 const TRAFFIC_PAUSE_MS = 2000;
 
@@ -38,7 +40,8 @@ function Rollout({
   stopping,
   revision,
   rollout,
-}: ServiceStatus): JSX.Element {
+  live = 0,
+}: ServiceStatus & { live?: number }): JSX.Element {
   const others = Object.entries({ starting, waiting, crashed, stopping, 'still on the old revision': previous });
   return (
     <div class="meter rollout">
@@ -47,7 +50,7 @@ function Rollout({
           <strong>
             {number(healthy)} of {number(desired)}
           </strong>{' '}
-          healthy on revision {revision}
+          healthy{revision < live && !rollout ? ', unchanged since' : ' on'} revision {revision}
         </span>
         <span class="muted">
           {others
@@ -91,7 +94,8 @@ function LastCrash({
   return (
     <div class={`notice ${isRecent ? 'bad' : 'plain'}`}>
       <p>
-        <strong>Instance {index} crashed</strong> <Ago time={time} /> on <CellLink id={cellId} />: {reason}
+        <strong>Instance {index} crashed</strong> <Ago time={time} /> on <CellLink id={cellId} />:{' '}
+        {reason || 'it exited'}
       </p>
       <LastLines lines={lastLines} open={isRecent} />
     </div>
@@ -126,9 +130,10 @@ function Restart({ app, service: { name } }: Props): JSX.Element {
 }
 
 export function Service({ app, service }: Props): JSX.Element {
-  const { name, processGuid, instances, desired, waiting, crashed, lastCrash, urls } = service;
+  const { name, processGuid, instances, desired, waiting, crashed, lastCrash, urls, previous, stopping } = service;
   const measured = useLive('getTraffic', urls.length > 0 ? { app: app.name } : undefined, TRAFFIC_PAUSE_MS).data;
   const traffic = measured?.services.find((one) => one.service === name);
+  const all = desired + previous + stopping;
   return (
     <Panel
       title={name}
@@ -154,11 +159,12 @@ export function Service({ app, service }: Props): JSX.Element {
         </>
       }
     >
-      <Rollout {...service} />
+      <Rollout {...service} live={app.revision} />
       {waiting > 0 && <Why guid={processGuid} />}
       {lastCrash && <LastCrash crash={lastCrash} isDown={crashed > 0} />}
       {traffic && <Traffic {...traffic} />}
-      <UsageCharts of={{ app: app.name, service: name }} running={service.healthy + service.previous} />
+      <ServiceCharts app={app} service={service} />
+      <Certificates {...service} />
       {instances.length > 0 && (
         <Table
           rows={instances}
@@ -174,9 +180,21 @@ export function Service({ app, service }: Props): JSX.Element {
           }}
         />
       )}
-      {desired > instances.length && (
+      {instances.length >= LISTED_INSTANCES && all > instances.length && (
         <footer class="pager">
-          <a href={linkTo(['lrps', processGuid])}>All {number(desired)} instances</a>
+          <span class="muted">
+            Only {instances.length} instances are listed
+            {previous + stopping > 0 &&
+              `, the newest revision first; ${number(previous + stopping)} old ones still run`}
+            .
+          </span>
+          <a
+            href={
+              previous + stopping > 0 ? linkTo(['lrps'], { q: `${app.name}/${name}` }) : linkTo(['lrps', processGuid])
+            }
+          >
+            All instances
+          </a>
         </footer>
       )}
     </Panel>

@@ -1,7 +1,8 @@
+import { LONGEST_LINE, writerOf } from '../../../api/log-text.js';
 import type { LogOutput } from '../../../api/logs.js';
 
-export const KEPT_LINES = 5000;
-const MAX_LINE_LENGTH = 4000;
+export const KEPT_LINES = 25_000;
+const KEPT_CHARACTERS = 20_000_000;
 const MAX_WRITERS = 20_000;
 
 export interface Line {
@@ -26,21 +27,33 @@ export class LogBuffer {
   readonly positions = new Map<string, number>();
   readonly #streams = new Map<string, { decoder: TextDecoder; open?: Line }>();
   #lastId = 0;
+  #characters = 0;
 
-  add({ containerId, position, timeMs, logGuid, index, stream, data }: LogOutput): void {
+  /** Gives the number of lines that it began. */
+  add(output: LogOutput): number {
+    const { containerId, position, timeMs, stream, data } = output;
     const key = `${containerId} ${stream}`;
     const state = this.#streams.get(key) ?? { decoder: new TextDecoder() };
     remember(this.positions, containerId, position);
     remember(this.#streams, key, state);
-    const name = logGuid.slice(logGuid.indexOf('/') + 1);
-    const writer = index === undefined ? name : `${name}/${index}`;
+    const [writer, idBefore] = [writerOf(output), this.#lastId];
     const bytes = Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0));
     for (const piece of state.decoder.decode(bytes, { stream: true }).match(/[^\n]*\n|[^\n]+/g) ?? []) {
       if (!state.open) this.lines.push((state.open = { id: ++this.#lastId, timeMs, writer, stream, text: '' }));
-      const text = state.open.text + piece.replace('\n', '');
-      state.open.text = text.length > MAX_LINE_LENGTH ? `${text.slice(0, MAX_LINE_LENGTH)}…` : text;
-      if (piece.endsWith('\n')) state.open = undefined;
+      state.open.text += piece.replace('\n', '');
+      this.#characters += piece.length;
+      if (piece.endsWith('\n') || state.open.text.length > LONGEST_LINE) state.open = undefined;
     }
-    if (this.lines.length > KEPT_LINES * 1.2) this.lines = this.lines.slice(-KEPT_LINES);
+    if (this.lines.length > KEPT_LINES * 1.2 || this.#characters > KEPT_CHARACTERS * 1.2) this.#dropOldest();
+    return this.#lastId - idBefore;
+  }
+
+  #dropOldest(): void {
+    let first = this.lines.length;
+    for (this.#characters = 0; first > 0 && this.#characters < KEPT_CHARACTERS;) {
+      if (this.lines.length - first === KEPT_LINES) break;
+      this.#characters += this.lines[--first]!.text.length;
+    }
+    this.lines = this.lines.slice(first);
   }
 }

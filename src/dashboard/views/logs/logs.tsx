@@ -1,51 +1,70 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { AppStatus } from '../../../api/apps/status.js';
-import { clockTime, counted, plain } from '../../format.js';
+import { lineMatcher } from '../../../api/log-text.js';
+import { counted } from '../../format.js';
 import { linkWith, place } from '../../navigation.js';
 import { Empty, Pending } from '../../parts/basics.js';
 import { Choice, Filter } from '../../parts/table.js';
+import { useLive } from '../../server/use-live.js';
 import { useStore } from '../../store.js';
 import type { Line } from './log-buffer.js';
+import { Row } from './row.js';
 import { useLogs } from './use-logs.js';
 
 const SHOWN_LINES = 1000;
-const COLOURS = 5;
+/** Each step loads and shows this many times as much as at first. */
+const DEPTHS = [1, 5, 25];
 const NEAR_THE_END_PX = 40;
 
-const colourOf = (writer: string): number =>
-  [...writer].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % COLOURS;
-
-function Row({ line: { timeMs, writer, stream, text }, wanted }: { line: Line; wanted: string }): JSX.Element {
-  const shown = plain(text);
-  const at = wanted ? shown.toLowerCase().indexOf(wanted) : -1;
-  const end = at + wanted.length;
+/** The output of a cell that is back arrives by itself. */
+function CellsAway({ cellIds = [] }: { cellIds?: readonly string[] }): JSX.Element | null {
+  const cells = useLive('getOverview', cellIds.length > 0 ? {} : undefined).data?.cells ?? [];
+  const back = new Set(cells.filter(({ status }) => status === 'ready' || status === 'faulty').map(({ id }) => id));
+  const away = cellIds.filter((id) => !back.has(id));
+  if (away.length === 0) return null;
   return (
-    <div class={`line ${stream}`}>
-      <time>{clockTime(timeMs)}</time>
-      <span class={`writer colour-${colourOf(writer)}`}>{writer}</span>
-      <span>
-        {at < 0 ? shown : [shown.slice(0, at), <mark key="mark">{shown.slice(at, end)}</mark>, shown.slice(end)]}
-      </span>
-    </div>
+    <p class="notice warn">
+      Output may be missing from {counted(away.length, 'cell')} that could not be reached: {away.slice(0, 5).join(', ')}
+      .
+    </p>
   );
 }
 
 export function LogsTab({ app }: { app: AppStatus }): JSX.Element {
   const { name, run, stream, q = '' } = useStore(place).query;
-  const instances = app.services.reduce((sum, { desired }) => sum + desired, 0);
-  const tail = run ? SHOWN_LINES : Math.min(200, Math.ceil((2 * SHOWN_LINES) / (instances || 1)));
-  const logs = useLogs(run ? { run, tail } : { app: app.name, name, tail });
+  const [search, [depth, setDepth]] = [q.trim(), useState(0)];
+  // As it was at first, so that a scaling does not load everything again.
+  const [instances] = useState(() => app.services.reduce((sum, { desired }) => sum + desired, 0));
+  const tail = DEPTHS[depth]! * (run ? SHOWN_LINES : Math.min(200, Math.ceil((2 * SHOWN_LINES) / (instances || 1))));
+  const logs = useLogs({ ...(run ? { run } : { app: app.name, name }), tail, search: search || undefined });
   // While paused, what is shown stands still, so that it can be read and selected.
   const [paused, setPaused] = useState<readonly Line[]>();
   const scroller = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => setPaused(undefined), [name, run]);
-  useLayoutEffect(() => void (paused || scroller.current?.scrollTo({ top: scroller.current.scrollHeight })));
+  useLayoutEffect(() => (setPaused(undefined), setDepth(0)), [name, run, search]);
+  useLayoutEffect(() => void (depth > 0 && logs.caughtUp && setPaused(logs.lines)), [logs.caughtUp]);
+  // Older lines go in above, and the reader stays at the line that was the first.
+  const placeToKeep = useRef<{ fromEndPx: number; lines: unknown } | undefined>(undefined);
+  useLayoutEffect(() => {
+    const [element, kept] = [scroller.current!, placeToKeep.current];
+    if (!paused) element.scrollTo({ top: element.scrollHeight });
+    else if (kept) element.scrollTo({ top: element.scrollHeight - kept.fromEndPx });
+    if (kept?.lines !== paused) placeToKeep.current = undefined;
+  });
+  function loadOlder(): void {
+    const [{ scrollHeight, scrollTop }, lines] = [scroller.current!, paused ?? logs.lines];
+    placeToKeep.current = { fromEndPx: scrollHeight - scrollTop, lines };
+    setPaused(lines);
+    setDepth(depth + 1);
+  }
 
-  const wanted = q.toLowerCase();
+  const holdsSearch = lineMatcher(search);
   const matches = (line: Line): boolean =>
-    (!stream || line.stream === stream) && `${line.writer} ${line.text}`.toLowerCase().includes(wanted);
-  const shown = (paused ?? logs.lines).filter(matches).slice(-SHOWN_LINES);
+    (!stream || line.stream === stream) && (!search || holdsSearch(line.writer, line.text));
+  const loaded = paused ?? logs.lines;
+  const matching = loaded.filter(matches);
+  const shown = matching.slice(-SHOWN_LINES * DEPTHS[depth]!);
+  const hasOlder = logs.hasOlder || shown.length < matching.length || (loaded[0]?.id ?? 1) > 1;
   const names = [...app.services, ...app.jobs].map((work): [string, string] => [work.name, work.name]);
   function pauseIfScrolledUp({ scrollHeight, scrollTop, clientHeight }: HTMLElement): void {
     if (!paused && scrollHeight - scrollTop - clientHeight > NEAR_THE_END_PX) setPaused(logs.lines);
@@ -75,10 +94,11 @@ export function LogsTab({ app }: { app: AppStatus }): JSX.Element {
           {paused ? 'Follow' : 'Pause'}
         </button>
       </div>
-      {Boolean(logs.cellsAway?.length) && (
-        <p class="notice warn">
-          Output may be missing from {counted(logs.cellsAway!.length, 'cell')} that could not be reached:{' '}
-          {logs.cellsAway!.slice(0, 5).join(', ')}.
+      <CellsAway cellIds={logs.cellsAway} />
+      {hasOlder && (
+        <p class="pager">
+          <span class="muted">Older {search && 'matching '}lines are not shown.</span>
+          {depth + 1 < DEPTHS.length ? <button onClick={loadOlder}>Load older lines</button> : <code>skep logs</code>}
         </p>
       )}
       <div
@@ -91,11 +111,11 @@ export function LogsTab({ app }: { app: AppStatus }): JSX.Element {
         onScroll={({ currentTarget }) => pauseIfScrolledUp(currentTarget)}
       >
         {shown.map((line) => (
-          <Row key={line.id} line={line} wanted={wanted} />
+          <Row key={line.id} line={line} search={search} />
         ))}
         {shown.length === 0 &&
           (logs.caughtUp ? (
-            <Empty title={logs.lines.length > 0 ? 'No line matches' : 'No output yet'}>
+            <Empty title={search || logs.lines.length > 0 ? 'No line matches' : 'No output yet'}>
               New output appears here as it is written.
             </Empty>
           ) : (
