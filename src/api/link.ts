@@ -1,6 +1,7 @@
 // What a cell and its server say to each other. Orders and reports state what should be and what is, so repeating
 // one is harmless, and whatever a broken link lost is made good by the `hello` of the next.
 import * as z from 'zod';
+import { clockReading } from './clock.js';
 import { diskSpace } from './disk.js';
 import { featureNames } from './features.js';
 import { takenPorts } from './private-ports.js';
@@ -113,6 +114,7 @@ export const fromCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('leaving') }),
   /** Its machine is shutting down. It asks for the order to stop this instance, once no router uses that. */
   z.object({ kind: z.literal('retire'), ...container }),
+  clockReading,
   ...networkReports,
 ]);
 export type FromCell = z.infer<typeof fromCell>;

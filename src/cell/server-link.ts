@@ -1,5 +1,6 @@
 import { CELL_LINK_PATH, type FromCell, toCell } from '../api/link.js';
 import { keepLinked } from '../client/dial.js';
+import { reportClock } from '../client/report-clock.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/errors.js';
@@ -70,10 +71,12 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
     connected(link) {
       reconciler.linked((message) => link.send(message));
       network?.linked((report) => link.send(report));
+      const stopReportingClock = reportClock(link, clock);
       return {
         message: receive,
         stream: serve,
         closed(reason) {
+          stopReportingClock();
           reconciler.unlinked();
           if (!dialling.signal.aborted) warnOnce(`lost the link to the server: ${reason}. Workloads run on.`);
         },

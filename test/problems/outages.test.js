@@ -105,10 +105,13 @@ test('a router cannot connect to an instance that passes its check', async () =>
   expect((await request(portOf(router))).status).toBe(200);
 });
 
-test('a certificate is near its end', async () => {
+test('a certificate is near its end, and a clock is wrong', async () => {
   const box = sandbox();
   const { server } = await cluster(box);
-  await box.cell(server, 'a');
+  const preload = join(box.folder, 'ahead.cjs');
+  writeFileSync(preload, 'const { now } = Date; Date.now = () => now() + 3 * 3600e3 + 60e3;');
+  const flags = ['--insecure', '--server', server.url, '--id', 'a', '--data-dir', join(box.folder, 'a')];
+  await box.daemon(['cell', ...flags, '--stack', 'host=host'], { env: { NODE_OPTIONS: `--require ${preload}` } });
   await startRouter(box, server, '--tls-listen', '127.0.0.1:0');
   const setCertificate = (days) => {
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', '-'];
@@ -121,7 +124,8 @@ test('a certificate is near its end', async () => {
   await apply(box, { services: { web: webService(box, { routes: [{ host: 'app.test', tls: 'tls' }] }) } });
   await expectEverywhere(box, server, 'certificate-expiring', 'shop/web');
   await setCertificate('90');
-  await listed(box).toEqual([]);
+  await listed(box).toEqual(['clock-wrong cell a']);
+  expect(await problemsOf(box)).toMatchObject([{ message: "has a clock that is 3h ahead of the server's" }]);
 });
 
 test("a database's cell is drained by force and removed, and its client follows it", async () => {

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { fromCell, type FromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
 import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
+import { noteClock } from '../../core/cells/clocks.js';
 import { noteCondition } from '../../core/cells/conditions.js';
 import { accept, type Change, together } from '../../core/decision.js';
 import { beginHold, isHeld } from '../../core/hold/hold.js';
@@ -103,6 +104,8 @@ export class CellLinks {
         return this.#reconcile(cellId, message.containers, true);
       case 'condition':
         return engine.submit((state) => noteCondition(state, cellId, message.condition));
+      case 'clock':
+        return engine.submit((state, context) => noteClock(state, { cellId }, message.nowMs, context));
       case 'retire':
         return engine.submit((state, context) =>
           retireForCell(state, { cellId, instanceGuid: message.id }, message.subject, context),
