@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../apps/support.js';
+import { portOf, request, startRouter } from '../router/support.js';
 import { isAlive, sandbox } from '../support/cluster.js';
 import { pidsIn } from '../support/workloads.js';
 import { outputOf, released, running, WITH_BUILD } from './support/releases.js';
@@ -19,6 +20,7 @@ async function clusterWithOldCell(context) {
   return {
     box,
     server,
+    old: running(box, program),
     starts: () => pidsIn(starts),
     noteStart: `echo $$ >> ${starts}`,
     apply(manifest, ...more) {
@@ -69,6 +71,17 @@ test('a service with its volume there is not stopped for a revision that cannot 
   const { code, stdout, stderr } = await apply({ services: { db: { ...db, ...NEWER_KEY } } });
   expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/too old|new enough/)]);
   expect(starts().map(isAlive)).toEqual([true]);
+});
+
+test('a router of the release serves on beside a newer route, and is named', WITH_BUILD, async (context) => {
+  const { box, old, server, apply } = await clusterWithOldCell(context);
+  const router = await startRouter(old, server);
+  const serve = "require('http').createServer((_, out) => out.end('hi')).listen(process.env.PORT, '127.0.0.1')";
+  const web = { command: ['node', '-e', serve], port: 8080, routes: ['app.test'] };
+  const grpc = { ...web, routes: ['grpc.test'], protocol: 'http2' };
+  expect(await apply({ services: { web, grpc } })).toMatchObject({ code: 0 });
+  await expect.poll(() => request(portOf(router))).toMatchObject({ status: 200 });
+  await expect.poll(async () => (await box.skep(['problems'])).stdout).toContain('Upgrade that router');
 });
 
 test('a command that the server of the release lacks says to upgrade that', WITH_BUILD, async (context) => {
