@@ -16,6 +16,8 @@ const explanation = z.object({
   /** The placement error, or why a task failed. */
   reason: z.string().optional(),
   obstacles: z.array(obstacle),
+  /** What it does without, such as a feature whose package a cell lacks. */
+  notes: z.array(z.string()).optional(),
   /** Those that restarted or moved. */
   instances: z.array(z.object({ index: z.int(), cell: z.string().optional(), cause: z.string() })),
 });

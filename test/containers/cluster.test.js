@@ -81,6 +81,8 @@ isolated(import.meta, () => {
     await checkExec(box);
     expect((await statusOf(box)).usage[1].now.memoryBytes).toBeGreaterThan(10_000);
     expect(await box.skep(['run', 'shop/get'])).toMatchObject({ code: 0, stdout: 'here\n' });
+    const byName = await box.skep(['run', 'shop/get', '--', 'wget', '-qO-', 'http://web/marker']);
+    expect(byName).toMatchObject({ code: 0, stdout: 'here\n' });
     await dev.stop();
     expect(leftovers(join(dev.dataDir, 'cell'))).toEqual([]);
   });

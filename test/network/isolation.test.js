@@ -64,7 +64,7 @@ isolated(import.meta, () => {
   });
 
   test('references need no router, and a cell without WireGuard is reached through its mapped ports', async (context) => {
-    const { cells, machine, apply, inside } = await lan(context, root);
+    const { cells, machine, apply, inside, skep } = await lan(context, root);
     const [a] = await cells('a', 'b');
     const old = await machine('old', 3);
     old.sh(`mount --bind /dev/null $(command -v wg)`);
@@ -77,6 +77,7 @@ isolated(import.meta, () => {
       script: client('a', { stack: 'host', env: { URL: REFERENCE } }),
     });
     expect(await inside('shop/web', get('http://aside'))).toMatch(/^aside v1/);
+    expect((await skep(['why', 'shop/aside'])).stdout).toContain('the cell old lacks wireguard-tools');
     expect(await inside('shop/web', get('http://plain'))).toMatch(/^plain v1/);
     expect(await inside('shop/aside', get('http://api'))).toMatch(/^api v1/);
 

@@ -15,6 +15,7 @@ function printExplanation({
   waiting,
   reason,
   obstacles,
+  notes = [],
   instances,
 }: Explanation): void {
   const which = kind === 'task' ? ` (task ${guid})` : revision ? ` (revision ${revision})` : '';
@@ -24,6 +25,7 @@ function printExplanation({
   for (const line of obstacles.flatMap(obstacleLines)) print(line);
   for (const { index, cell, cause } of instances) print(printable(`  #${index}${cell ? ` on ${cell}` : ''}: ${cause}`));
   if (waiting === 0 && !reason && instances.length === 0) print('  Nothing waits, and nothing has restarted or moved.');
+  for (const line of notes) print(printable(`  Note: ${line}`));
 }
 
 function isAbout({ name, guid }: Explanation, { subject, processGuid, taskGuid }: Problem): boolean {

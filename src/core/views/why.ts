@@ -3,7 +3,7 @@ import type { Explanation } from '../../api/why.js';
 import type { Problem } from '../../api/problems.js';
 import { Task_State } from '../../model/schemas.js';
 import { apps } from '../apps/records.js';
-import { isMissing } from '../cells/cells.js';
+import { cells, isMissing } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
 import { restartAtNs } from '../convergence/back-off.js';
 import { isHeldBack } from '../hold/hold.js';
@@ -29,6 +29,20 @@ function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | un
   if (copy.state !== 'CRASHED') return crash;
   const atNs = restartAtNs(state, copy);
   return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${formatSpan(Number((atNs - nowNs + SECOND_NS) / MILLISECOND_NS))}`}`;
+}
+
+function networkNotes(state: State, { processGuid, needs, policy }: DesiredRecord): string[] | undefined {
+  if (!policy?.owner || needs.stack === 'host' || cells.all(state).size < 2) return undefined;
+  const cellIds = new Set([...state.process(processGuid).slots.values()].map(({ ordinary }) => ordinary?.cellId ?? ''));
+  const notes = [...cellIds].flatMap((cellId) => {
+    const description = cells.get(state, cellId)?.description;
+    if (!description) return [];
+    const { network } = description;
+    if (!network) return `the cell ${cellId} gives its containers no names of services: upgrade this cell`;
+    const loss = 'so calls to and from other machines reach only declared ports, unencrypted';
+    return network.lacks ? `the cell ${cellId} lacks ${network.lacks.join(', ')}, ${loss}` : [];
+  });
+  return notes.length > 0 ? notes.slice(0, MAX_HISTORIES) : undefined;
 }
 
 function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explanation {
@@ -57,6 +71,7 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     waiting: tally.UNCLAIMED,
     reason,
     obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needs) : [],
+    notes: networkNotes(state, desired),
     instances: instances.sort((a, b) => a.index - b.index),
   };
 }
