@@ -15,6 +15,8 @@ export type Pairs = z.infer<typeof pairs>;
 const health = z.object({
   /** With neither `http` nor `command`, the check is TCP. */
   http: text.optional(),
+  /** The `Host` of an HTTP check. */
+  host: text.optional(),
   command: texts.optional(),
   /** The image's own check counts, if it has one. */
   image: z.literal(true).optional(),

@@ -31,9 +31,10 @@ function unlessEmpty<Section extends object>(section: Section | undefined): Sect
 }
 
 function healthOf(written: WrittenService['health']): Health | undefined {
-  const { http, command, image, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
+  const { http, host, command, image, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
   return unlessEmpty({
     http,
+    host,
     command,
     image: image || undefined,
     intervalMs: interval,

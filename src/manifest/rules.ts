@@ -101,6 +101,7 @@ function checkPort({ port, health, env, routes }: Mapping, path: Path, report: R
   const kinds = ['http', 'tcp', 'command'].filter((kind) => !isUnset(checks[kind]));
   if (asksImage(checks)) kinds.push('image');
   if (kinds.length > 1) report([...path, 'health'], `takes one kind of check, but has ${kinds.join(' and ')}`);
+  if (!isUnset(checks.host) && !kinds.includes('http')) report([...path, 'health', 'host'], 'needs "http"');
   if (isUnset(port)) {
     if (!isUnset(routes) && [routes].flat().length > 0) report([...path, 'routes'], 'needs a "port" on the service');
     if (isMapping(health) && !kinds.includes('command') && !kinds.includes('image')) {

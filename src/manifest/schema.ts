@@ -31,7 +31,12 @@ const env = textsOf('a mapping such as { NAME: value }').optional();
 const health = section({
   http: matching('a path such as /healthz', /^\/[!-~]*$/)
     .optional()
-    .describe('A path that answers a GET with status 200.'),
+    .describe('A path that answers a GET with a 2xx status.'),
+  host: scalar('a host name such as shop.example.com, without a scheme or port', (name) =>
+    /^[\w-]+(\.[\w-]+)*$/.test(name) && URL.canParse(`https://${name}`) ? name.toLowerCase() : undefined,
+  )
+    .optional()
+    .describe("The Host header of an HTTP check. Default: the instance's address."),
   tcp: matching("true, or the service's port", /^(true|yes|on|0*[1-9]\d*)$/i)
     .meta({ type: ['boolean', 'integer', 'string'] })
     .optional()

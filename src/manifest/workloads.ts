@@ -141,6 +141,7 @@ export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: 
     metricTags: { source_id: { static: `${owner.app}/${owner.name}` } },
     policy: {
       ...policyOf(spec, owner),
+      checkHost: health.host,
       checkFailures: health.failures ?? HEALTH_DEFAULTS.failures,
       monitorIntervalMs: health.intervalMs ?? HEALTH_DEFAULTS.intervalMs,
       startupIntervalMs: STARTUP_INTERVAL_MS,

@@ -76,3 +76,13 @@ test('an instance that has failed its check gets no traffic while it stops, and 
   expect(shown.slice(0, 2)).toEqual(Array(2).fill(expect.stringContaining('/up?REDACTED')));
   expect(shown.filter((text) => text.includes('hunter2'))).toEqual([]);
 });
+
+test('health.host lets an app pass that answers only for its own name', async () => {
+  const box = sandbox();
+  await box.dev();
+  const command = serving("response.writeHead(request.headers.host === 'shop.localhost' ? 204 : 400).end()");
+  const withHealth = (health) => apply(box, { services: { web: { command, port: 8080, health } } });
+  expect((await withHealth({ host: 'shop.localhost' })).stderr).toContain('health.host: needs "http"');
+  expect((await withHealth({ http: '/', host: 'https://shop.localhost' })).stderr).toContain('without a scheme');
+  expect((await withHealth({ http: '/', host: 'Shop.localhost' })).code).toBe(0);
+});
