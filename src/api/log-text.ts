@@ -1,16 +1,13 @@
 // Output as a person reads it. Cells search in this form, and the dashboard shows it.
+import stripAnsi from 'strip-ansi';
 import type { LogOutput } from './logs.js';
 
 /** A longer line goes on as another. */
 export const LONGEST_LINE = 64 * 1024;
 
-/** As ECMA-48 has them: a command string such as a link, a control sequence such as a colour, or any other. */
-// eslint-disable-next-line no-control-regex
-const ESCAPE_SEQUENCE = /\x1b(?:\][^\x07\x1b]*(?:\x07|\x1b\\)|\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])/g;
-
 /** Without escape sequences, and of a line that was written over after a `\r`, only its last form. */
 export function visibleText(line: string): string {
-  const forms = line.replace(ESCAPE_SEQUENCE, '').split('\r');
+  const forms = stripAnsi(line).split('\r');
   return forms.findLast((form) => form !== '') ?? '';
 }
 

@@ -21,6 +21,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['secret', 'local-ca'], () => import('./commands/secrets.js')],
   [['settings'], () => import('./commands/settings.js')],
   [['run', 'logs'], () => import('./commands/work.js')],
+  [['problems', 'alerts', 'routers', 'servers'], () => import('./commands/problems.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],
   [['exec'], () => import('./commands/exec.js')],
   [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],

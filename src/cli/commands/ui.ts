@@ -4,10 +4,8 @@ import { parseAddress } from '../daemons/flags.js';
 import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import type { EventsOptions } from '../timeline/events.js';
-import { register as registerProblems } from './problems.js';
 
 export function register(program: Command): void {
-  registerProblems(program);
   clientCommand(program, 'events [app[/name]]', 'show the timeline: deploys, crashes, moves and lost cells', READS)
     .option('-f, --follow', 'go on showing new events')
     .option('--cell <id>', 'only what happened to or on this cell')
