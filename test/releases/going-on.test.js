@@ -41,7 +41,8 @@ describe.for(RELEASES)('what %s left', { timeout: 300_000 }, (commit) => {
     const box = unpacked(commit);
     const skep = (...args) => outputOf(box, args);
     const get = (path) => callApi(box, 'GET', path);
-    await startServer(box);
+    // On a busy machine `kept` would count as lost before it is back, and its jobs would fail.
+    await startServer(box, '--lost-after', '24h');
     // Their machines are gone, and a new one joins with a token of the release's.
     for (const id of ['work', 'left', 'drained']) await callApi(box, 'DELETE', `/cells/${id}`);
     const [router] = await Promise.all([

@@ -8,7 +8,7 @@ import { lostValues } from './guards/answers.js';
 import { callApi } from './support/api.js';
 import { factsOf, fileOf, loadDump, unpacked } from './support/fixtures.js';
 import { startServer } from './support/members.js';
-import { outputOf, released, RELEASES, running, WITH_BUILD } from './support/releases.js';
+import { outputOf, released, RELEASES, running, setClock, WITH_BUILD } from './support/releases.js';
 
 const postgres = sharedPostgres(afterAll);
 
@@ -98,7 +98,10 @@ describe.for(RELEASES)('what %s stored', WITH_BUILD, (commit) => {
     const { program } = await released(context, commit);
     const answers = [];
     for (const box of [running(unpacked(commit), program), unpacked(commit)]) {
-      const server = await startServer(box, ...STILL, ...(await STORES[kind](box, commit, context)));
+      const flags = await STORES[kind](box, commit, context);
+      // Completed tasks expire, so both programs must start at the same time of the fixtures' day.
+      setClock(box, Date.parse(factsOf(commit).stoppedAt));
+      const server = await startServer(box, ...STILL, ...flags);
       answers.push(await factsIn(box, factsOf(commit)));
       await server.stop();
     }
