@@ -76,7 +76,8 @@ describe.for(RELEASES)('what %s left', { timeout: 300_000 }, (commit) => {
 
     for (const manifest of [shop, staged.rolling(3), staged.migrating(2), staged.preparing(2)]) {
       const before = await get(`/apps/${manifest.app}`);
-      await skep('apply', writeManifest(box, manifest));
+      // Without the verdict: the fixtures' crash and the change of machine make shop/web a crash loop for a while.
+      await skep('apply', writeManifest(box, manifest), '--detach');
       expect((await get(`/apps/${manifest.app}`)).revisions).toEqual(before.revisions);
     }
     // A kept revision still has the secret that it was deployed with.
