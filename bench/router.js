@@ -13,6 +13,8 @@ import { sandbox } from '../test/support/cluster.js';
 import { findOnPath } from '../test/support/peers.js';
 
 const [SECONDS, ROUNDS, CONNECTIONS] = [3, 3, 64];
+/** With a duration in its place, h2load never ends a client that is still in its handshake then. */
+const TLS_REQUESTS = 15_000;
 const [wrk, nginx, h2load, caddy] = ['wrk', 'nginx', 'h2load', 'caddy'].map(findOnPath);
 if (!wrk || !nginx || !h2load || !caddy) {
   console.error('This benchmark needs four programs: apt-get install wrk nginx-light nghttp2-client caddy');
@@ -154,7 +156,7 @@ async function load({ port, pid }, connections, ...more) {
 async function loadOverTls({ port, tlsPort = port, pid }, ...flags) {
   const cpuBefore = cpuMicroseconds(pid);
   const to = [`--connect-to=127.0.0.1:${tlsPort}`, 'https://bench.test/'];
-  const { stdout } = await promisify(execFile)(h2load, [`--duration=${SECONDS}`, ...flags, ...to]);
+  const { stdout } = await promisify(execFile)(h2load, [`-n${TLS_REQUESTS}`, ...flags, ...to]);
   if (!/ 0 failed, 0 errored/.test(stdout)) throw new Error(`requests failed:\n${stdout}`);
   return {
     rate: Number(/([\d.]+) req\/s/.exec(stdout)[1]),
@@ -195,7 +197,7 @@ try {
   const router = await startRouter(backend.port, pem);
   const post = join(box.folder, 'post.lua');
   writeFileSync(post, 'wrk.method = "POST"\nwrk.body = string.rep("x", 100)\n');
-  await load(router, CONNECTIONS);
+  for (let round = 0; round < ROUNDS; round++) await load(router, CONNECTIONS);
 
   for (const [method, ...more] of [['GET'], ['POST', '-s', post]]) {
     const [ours, theirs] = await inTurns([router, peer], load, CONNECTIONS, ...more);
