@@ -24,7 +24,8 @@ async function buildCommand() {
     ...shared,
     entryPoints: { skep: 'src/cli/main.ts', 'store-worker': 'src/store/thread/worker.ts' },
     outdir: 'dist/cli',
-    external: ['@photostructure/sqlite'],
+    // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
+    external: ['@photostructure/sqlite', 'supports-color'],
     define: { SKEP_VERSION: JSON.stringify(manifest.version) },
     // Bundled CommonJS packages still call require() for Node's own modules.
     banner: {
