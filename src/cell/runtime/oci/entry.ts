@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { IMAGE_ENTRYPOINT } from '../../../model/conventions.js';
 import type { CommandSpec } from '../runtime.js';
+import { keepingVariables } from '../shell.js';
 import { shellCanExport } from '../shim/shim.js';
 import { capabilitiesOf } from './confinement.js';
 import { type Files, type Resident, resolveFor } from './residents.js';
@@ -55,7 +56,8 @@ export function entryFor(spec: CommandSpec, resident: Resident, inherited: Inher
   const env = environmentOf(spec, resident, inherited);
   const [path, ...args] = [...(spec.path === IMAGE_ENTRYPOINT ? inherited.entrypoint : [spec.path]), ...spec.args];
   if (path === undefined) throw new Error('the image has no entrypoint or command, so the work needs a command');
-  const command = [findProgram(path, dir, env.get('PATH')!, files), ...args];
+  const program = findProgram(path, dir, env.get('PATH')!, files);
+  const command = keepingVariables([program, ...args], env, (file) => files.stat(file) !== undefined);
 
   const variables = [...env].map(([name, value]) => ({ plain: shellCanExport(name), text: `${name}=${value}` }));
   const others = variables.filter(({ plain }) => !plain).map(({ text }) => text);

@@ -7,6 +7,7 @@ import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
 import { findProgram, isExecutable, searchPath } from '../../programs.js';
 import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
+import { keepingVariables } from '../shell.js';
 import { endAll, type FindProcesses } from '../shim/ending.js';
 import { residentBytes } from '../shim/proc.js';
 import type { Launcher } from '../shim/shim.js';
@@ -135,8 +136,9 @@ export class ProcessSandbox implements Sandbox {
     if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`no such folder: ${spec.dir}`);
     const env = this.#environment(spec, user);
     checkProgram(spec.path, dir, env.get('PATH')!);
+    const program = spec.path.startsWith('-') ? resolve(dir, spec.path) : spec.path;
     return {
-      command: [spec.path.startsWith('-') ? resolve(dir, spec.path) : spec.path, ...spec.args],
+      command: keepingVariables([program, ...spec.args], env, isExecutable),
       dir,
       env,
       user: user === this.around.users.own ? undefined : user,
