@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeEach, expect, onTestFailed, test } from 'vitest';
 import { knock } from '../../src/machine/network.js';
 import { REGISTRY } from '../containers/images.js';
-import { released } from '../releases/support/releases.js';
+import { build } from '../releases/support/releases.js';
 import { sandbox } from '../support/cluster.js';
 import { needPeer } from '../support/peers.js';
 import { NAMES, prepareApp, REGISTRY_RELAY, STOPS_IN_ORDER } from './app.js';
@@ -283,8 +283,8 @@ test('uninstall stops the workloads with care and keeps the data, which --purge 
   );
 });
 
-test("the first release's cluster runs under the units of its docs", async (context) => {
-  const { root } = await released(context, '5446f6a');
+test("the first release's cluster runs under the units of its docs", async () => {
+  const { root } = await build('5446f6a');
   await one.send(root, ['dist/cli', 'package.json'], '/srv/old');
   await one.sh(`ln -s /srv/skep/node_modules /srv/old/; ln -s /srv/skep/bin/node /usr/local/bin/
     ln -s /srv/old/dist/cli/skep.js /usr/local/bin/skep; cd /etc/systemd/system
