@@ -9,7 +9,7 @@ import type { Logger } from '../platform/logger.js';
 const FIRST_FD = 3;
 const STORE_NAME = 'skep-listeners';
 const SENDMSG: Partial<Record<NodeJS.Architecture, number>> = { x64: 46, arm64: 211 };
-const NOTIFY_MS = 3000;
+const NOTIFY_MS = 10_000;
 
 // Node cannot send a descriptor in a datagram, nor can systemd-notify before version 254. Debian and Ubuntu always have
 // Perl. The barrier keeps the sender alive until systemd has looked up whose it is.
