@@ -17,6 +17,8 @@ export function dial({ host, port }: Backend, onread?: OnReadOpts): Socket {
 export class Attempts {
   readonly unreachable: Backend[] = [];
   #current: Backend | undefined;
+  #isOverLink = false;
+  #linkFailures = 0;
 
   constructor(private readonly parts: { clock: Clock; stats: RouterStats }) {}
 
@@ -25,11 +27,15 @@ export class Attempts {
     this.end();
     this.#current = this.unreachable.length < MAX_ATTEMPTS ? pool?.choose(this.unreachable, nowMs) : undefined;
     this.#current?.instance.beginUse();
+    this.#isOverLink = this.#current?.isLinked ?? false;
     if (isRetry && this.#current) this.parts.stats.retries++;
     return this.#current;
   }
 
   couldNotConnect(): void {
+    if (this.#isOverLink) this.#current!.shunLink();
+    // The instance itself may be well, so this request may try it once more.
+    if (this.#isOverLink && ++this.#linkFailures <= MAX_ATTEMPTS) return;
     this.unreachable.push(this.#current!);
     this.#current!.instance.hooks.doubted(this.#current!);
     this.#current!.avoidUntilMs = this.parts.clock.monotonicMs() + AVOID_MS;

@@ -122,8 +122,13 @@ isolated(import.meta, () => {
       code: 1,
       stderr: expect.stringContaining('overlaps 10.217.0.0/16, a network of the cell a'),
     });
+    expect(await skep(['settings', 'set', 'network.range', '10.213.0.0/16'])).toMatchObject({ code: 1 });
     expect(await skep(['settings', 'set', 'network.range', '172.24.0.0/14'])).toMatchObject({ code: 0 });
     await expect.poll(() => inside('shop/web', get('http://api')), SLOWLY).toMatch(/^api v1/);
     expect([await problems(), a.sh('ip -brief link').includes('skepw')]).toEqual([[], false]);
+
+    // No unit runs this cell.
+    a.sh('iptables -P FORWARD DROP');
+    expect((await a.skep(['doctor'])).stdout).toMatch(/FAILED +firewall .*drops forwarded packets/);
   });
 });

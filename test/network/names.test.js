@@ -95,11 +95,13 @@ isolated(import.meta, () => {
   test('a broken pair is a problem, and a lost, a returning and a replaced cell are followed', async (context) => {
     const { cells, machine, apply, inside, skep, problems } = await lan(context, root);
     const [a, b] = await cells('a', 'b');
-    await apply('shop', { web: client('a'), api: service('api', { on: 'b' }) });
+    await a.startRouter();
+    await apply('shop', { web: client('a'), api: service('api', { on: 'b', routes: ['*'] }) });
     const answers = (pattern) => expect.poll(() => inside('shop/web', get('http://api')), SLOWLY).toMatch(pattern);
     await answers(/^api v1/);
 
     b.sh("nft 'table ip wall { chain in { type filter hook input priority 0; udp dport 8889 drop; }; }'");
+    expect(a.sh("curl -s --noproxy '*' http://127.0.0.1:8080")).toMatch(/^api v1/);
     const cause = expect.stringContaining('a (192.0.2.1, UDP port 8889) and b (192.0.2.2, UDP port 8889)');
     await expect.poll(problems, SLOWLY).toMatchObject([{ type: 'network-broken', cause }]);
     await answers(/Connection refused/);
@@ -120,7 +122,7 @@ isolated(import.meta, () => {
     await answers(/^api v1/);
     expect(a.sh('wg show all endpoints')).toMatch(/^\S+\t\S+\t192.0.2.9:8889\n$/);
 
-    await a.cell.stop();
+    await Promise.all([a.cell.stop(), a.router.stop()]);
     await a.skep(['cell', '--stop-workloads', '--data-dir', a.dataDir, '--busybox', BUSYBOX]);
     expect(a.sh('ip -brief link; nft list tables')).not.toContain('skep');
   });

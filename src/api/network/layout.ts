@@ -2,6 +2,8 @@
 import { type AddressRange, formatIp, overlaps, parseRange } from '../ipv4.js';
 
 export const DEFAULT_RANGE = '10.216.0.0/13';
+/** For containers outside the range. It is the same on every cell. */
+export const DEFAULT_CONTAINER_SUBNET = '10.213.0.0/16';
 /** UDP. It has the number of the server's TCP port, so that a firewall's rules are easy to remember. */
 export const DEFAULT_NETWORK_PORT = 8889;
 const BLOCK_SIZE = 256;

@@ -1,6 +1,12 @@
 // A cell's part in the private network. It only configures the kernel, which carries on without it.
 import { join } from 'node:path';
-import { DEFAULT_NETWORK_PORT, gatewayOf, linkPrefixOf, overlapWith } from '../../api/network/layout.js';
+import {
+  DEFAULT_CONTAINER_SUBNET,
+  DEFAULT_NETWORK_PORT,
+  gatewayOf,
+  linkPrefixOf,
+  overlapWith,
+} from '../../api/network/layout.js';
 import type { CellNetwork, NetworkCondition, NetworkReport, NetworkUpdate } from '../../api/network/link.js';
 import { isLoopbackHost } from '../../platform/addresses.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
@@ -26,6 +32,7 @@ export interface PrivateNetworkOptions {
   readonly dataFolder: DataFolder;
   readonly address: string;
   readonly networkPort?: number;
+  readonly containerSubnet?: string;
   readonly systemdScope?: string;
   readonly ip: string;
   /** Brings the containers' rules and hosts files up to date with the view. */
@@ -35,9 +42,10 @@ export interface PrivateNetworkOptions {
 }
 
 /** A VPN covers everything with routes wider than any private network. */
-function machineNetworks(): string[] {
+function machineNetworks({ containerSubnet = DEFAULT_CONTAINER_SUBNET }: PrivateNetworkOptions): string[] {
   const routes = kernelRoutes().filter(({ link, bits }) => !link.startsWith('skep') && bits >= 8);
-  return [...new Set(routes.sort((a, b) => a.bits - b.bits).map(({ destination, bits }) => `${destination}/${bits}`))];
+  const blocks = routes.sort((a, b) => a.bits - b.bits).map(({ destination, bits }) => `${destination}/${bits}`);
+  return [...new Set([containerSubnet, ...blocks])];
 }
 
 export class PrivateNetwork {
@@ -75,7 +83,7 @@ export class PrivateNetwork {
       wireguard: keys && { publicKey: keys.publicKey, port },
       lacks: keys || isAlone ? undefined : ['wireguard-tools'],
       hostPorts,
-      networks: machineNetworks().slice(0, 200),
+      networks: machineNetworks(options).slice(0, 200),
     };
     const link = (): string | undefined => {
       const id = keys && this.#plan.settings?.id;
@@ -124,7 +132,7 @@ export class PrivateNetwork {
   /** A network that appears later is only reported: giving up a range that is in use would break every call. */
   #tryRange(): NetworkFault | undefined {
     const range = this.#plan.settings?.range;
-    const network = range && overlapWith(range, machineNetworks());
+    const network = range && overlapWith(range, machineNetworks(this.options));
     if (network) {
       const remedy = 'Choose a block that no machine uses, with `skep settings set network.range BLOCK`.';
       return new NetworkFault(`network.range, ${range}, overlaps ${network}, a network of its machine`, remedy);

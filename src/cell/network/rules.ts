@@ -83,7 +83,9 @@ function apart({ plan, self }: View): string[] {
   const byPorts = new Map<string, string[]>();
   for (const { address, hostPorts } of plan.machines.values()) {
     const ports = spans(hostPorts?.length ? hostPorts : USUAL_HOST_PORTS);
-    if (isIPv4(address)) byPorts.get(ports)?.push(address) ?? byPorts.set(ports, [address]);
+    if (!isIPv4(address)) continue;
+    if (!byPorts.has(ports)) byPorts.set(ports, []);
+    byPorts.get(ports)!.push(address);
   }
   const privatePorts = [...plan.privatePorts.keys()];
   return [

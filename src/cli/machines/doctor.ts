@@ -38,14 +38,14 @@ async function checkInstalled(roles: readonly Role[], options: TargetOptions): P
 
 async function gather(options: TargetOptions): Promise<Finding[]> {
   if (process.platform !== 'linux') return checkCluster(options);
-  const [{ installedRoles }, { checkMachine }] = await Promise.all([
+  const [{ installedRoles }, { checkFirewall, checkMachine }] = await Promise.all([
     import('../../machine/install.js'),
     import('../../machine/checks/machine.js'),
   ]);
   const roles = installedRoles();
   // A laptop need not be fit for the work of a cluster that is elsewhere.
   if (options.context !== LOCAL_CONTEXT && (roles.length === 0 || process.getuid!() !== 0))
-    return checkCluster(options);
+    return (await Promise.all([checkFirewall([]), checkCluster(options)])).flat();
   if (roles.length > 0 && process.getuid!() !== 0) throw new Error("only root can see this machine's skep: use sudo");
   const cluster = roles.length > 0 ? checkInstalled(roles, options) : checkCluster(options);
   return (await Promise.all([checkMachine(roles), cluster])).flat();

@@ -16,7 +16,8 @@ export const certificateFacts = new Table<CertificateFacts>('certificate-facts',
 /** A certificate's wildcard stands for one label. A route's stands for many, of which one covered name is enough. */
 function covers(name: string, host: string): boolean {
   if (host.startsWith('*')) return name.endsWith(host.slice(1));
-  return name === host || name === host.replace(/^[^.]+/, '*');
+  // Clients take no wildcard straight under a top-level name, such as *.localhost.
+  return name === host || (name === host.replace(/^[^.]+/, '*') && host.split('.').length > 2);
 }
 
 /** Why browsers would refuse it for one of these routes' hosts, to complete "The secret …". */

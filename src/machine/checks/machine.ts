@@ -89,8 +89,11 @@ function portsOf(role: Role): number[] {
   return [SKEP_LISTEN, SKEP_TLS_LISTEN].flatMap((address) => (address ? Number(address.split(':').at(-1)) : []));
 }
 
-async function checkFirewall(roles: readonly Role[]): Promise<Finding[]> {
-  const ruleset = roles.length > 0 ? await run('nft', ['list', 'ruleset']).catch(() => undefined) : undefined;
+export async function checkFirewall(roles: readonly Role[]): Promise<Finding[]> {
+  const ruleset = await run('nft', ['list', 'ruleset']).catch(() => undefined);
+  // A cell that was started by hand shows only by its table.
+  const runsContainers = roles.includes('cell') || /^table inet skep-\w+ /m.test(ruleset ?? '');
+  if (roles.length === 0 && !runsContainers) return [];
   const open = roles
     .filter((role) => role !== 'server' && !isHandWritten(role) && !readSettings(role).SKEP_MEMBERS_ONLY)
     .map((role) =>
@@ -100,8 +103,9 @@ async function checkFirewall(roles: readonly Role[]): Promise<Finding[]> {
         `add SKEP_MEMBERS_ONLY=true to ${settingsFile(role)}, then: ${INSTALL}`,
       ),
     );
-  const runsContainers = roles.includes('cell');
-  const udpPort = runsContainers ? Number(readSettings('cell').SKEP_NETWORK_PORT ?? DEFAULT_NETWORK_PORT) : undefined;
+  const ownPort = roles.includes('cell') ? readSettings('cell').SKEP_NETWORK_PORT : undefined;
+  const isLinked = roles.includes('cell') || ruleset?.includes('"skepw');
+  const udpPort = isLinked ? Number(ownPort ?? DEFAULT_NETWORK_PORT) : undefined;
   const needs = { runsContainers, udpPort, ports: roles.flatMap(portsOf) };
   return [...(ruleset === undefined ? [] : checkRuleset(ruleset, needs)), ...open];
 }

@@ -1,6 +1,8 @@
 import type { Endpoint } from '../../api/routing/link.js';
 import { isLinkedTo } from './links.js';
 
+const SHUN_LINK_MS = 30_000;
+
 /** One port of an instance. */
 export class Backend {
   /** Set while connections to it wait for a request. */
@@ -8,6 +10,7 @@ export class Backend {
   /** It could not be reached, so until then others are preferred. */
   avoidUntilMs = 0;
   hasBeenProbed = false;
+  #shunsLink = false;
 
   constructor(
     readonly instance: Instance,
@@ -15,13 +18,26 @@ export class Backend {
     private readonly mappedPort: number,
   ) {}
 
+  /** Whether it is dialled over the private network. */
+  get isLinked(): boolean {
+    return !this.#shunsLink && isLinkedTo(this.instance.endpoint);
+  }
+
   get host(): string {
     const { endpoint } = this.instance;
-    return isLinkedTo(endpoint) ? endpoint.network!.address : endpoint.host;
+    return this.isLinked ? endpoint.network!.address : endpoint.host;
   }
 
   get port(): number {
-    return isLinkedTo(this.instance.endpoint) ? this.containerPort : this.mappedPort;
+    return this.isLinked ? this.containerPort : this.mappedPort;
+  }
+
+  /** Its mapped port takes over for as long as the cells need to notice a broken link. */
+  shunLink(): void {
+    if (this.#shunsLink) return;
+    this.#shunsLink = true;
+    this.closeIdle?.();
+    setTimeout(() => (this.#shunsLink = false), SHUN_LINK_MS).unref();
   }
 }
 

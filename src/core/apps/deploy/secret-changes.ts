@@ -54,7 +54,10 @@ function checkCertificate(
   const flaw = secret.facts && flawOf(secret.facts, hosts, nowNs);
   const named = `a route's "tls" names ${secret.name}`;
   if (hosts.length > 0 && !holdsCertificateAndKey(secret.value))
-    return refuse('InvalidRequest', `${named}, so it must hold a certificate and its key, in PEM`);
+    return refuse(
+      'InvalidRequest',
+      `${named}, so it must hold a certificate and its key, in PEM and without a passphrase`,
+    );
   if (hosts.length > 0 && flaw)
     return refuse('InvalidRequest', `${named}, and this value ${flaw}. Nothing was changed.`);
   // It may be meant for something else, such as signing, where its dates do not matter.

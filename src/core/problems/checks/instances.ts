@@ -48,7 +48,7 @@ function* outOfReach(state: State, { processGuid, about, wanted, own }: LrpStand
       message: `has ${share(refusing)} that a router cannot connect to`,
       cause: `The router ${refusal.routerName} cannot connect to ${refusal.address}: ${refusal.cause}.`,
       remedy:
-        "Check that the app listens on $PORT at its cell's address, that the cell's `--address` is one that routers can reach, and that no firewall stands between them.",
+        "Check that the app listens on $PORT at its cell's address, that the cell's `--address` is one that routers can reach, and that no firewall stands between them. One on the cell's machine must let forwarded packets reach containers: `skep doctor` there prints the rules.",
     };
   }
 }

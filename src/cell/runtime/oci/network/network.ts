@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { type AddressRange, formatBlock, formatIp, parseRange } from '../../../../api/ipv4.js';
 import type { InstanceNetwork } from '../../../../api/link.js';
+import { DEFAULT_CONTAINER_SUBNET } from '../../../../api/network/layout.js';
 import { NAME_PATTERN } from '../../../../manifest/names.js';
 import type { Message } from '../../../../model/messages.js';
 import { isLoopbackHost } from '../../../../platform/addresses.js';
@@ -18,7 +19,6 @@ import { machineResolver, resolvConf } from './resolver.js';
 import { type Attachment, fenceTable, relayTable } from './ruleset.js';
 import { KeptTable } from './table.js';
 
-const DEFAULT_SUBNET = '10.213.0.0/16';
 /** Given, or udev would change it after the container has learnt it. */
 const GATEWAY_MAC = '02:73:6b:65:70:01';
 
@@ -49,7 +49,7 @@ export class Network {
     inherited: readonly Attachment[],
   ) {
     const { containerSubnet, dataFolder, address } = options;
-    const subnet = (this.#subnet = parseRange(containerSubnet ?? DEFAULT_SUBNET)!);
+    const subnet = (this.#subnet = parseRange(containerSubnet ?? DEFAULT_CONTAINER_SUBNET)!);
     const name = `skep-${dataFolder.folderId.slice(0, 8)}`;
     const table = { name, isPublic: !isLoopbackHost(address), localResolver: machineResolver().local };
     this.table = new KeptTable(table, { ...options, subnet, tools }, inherited);
