@@ -51,6 +51,9 @@ const subject = z.discriminatedUnion('kind', [
 ]);
 export type Subject = z.infer<typeof subject>;
 
+/** The reason of work that a reboot or a power cut ended. */
+export const REBOOT_REASON = 'the machine restarted';
+
 const outcome = z.object({
   failed: z.boolean(),
   reason: z.string(),

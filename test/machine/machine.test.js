@@ -178,6 +178,11 @@ test('a second machine joins, and its router reaches the first', async () => {
     status: 'ready',
   });
   await untilServing('two');
+  // The kernel's own WireGuard, which the router there then uses.
+  for (const shell of [one, two]) await expect.poll(() => shell.sh('ip route')).toMatch(/\/24 dev skepw/);
+  expect(await two.sh('ip -details link show type wireguard')).toContain('skepw');
+  expect(await skep('exec', 'shop/web', '--', 'busybox', 'wget', '-qO-', 'http://db:8080')).toBe('start\n');
+  await untilServing('two');
   const leaks = `grep -rs 'skep[1]\\.' /etc/skep /run/skep /proc/[0-9]*/cmdline; journalctl | grep 'skep[1]\\.'`;
   expect([(await one.attempt(leaks)).stdout, (await two.attempt(leaks)).stdout]).toEqual(['', '']);
 });

@@ -1,4 +1,4 @@
-import type { Outcome, Report } from '../../api/link.js';
+import { type Outcome, REBOOT_REASON, type Report } from '../../api/link.js';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
@@ -28,7 +28,6 @@ import { readWork, type Work } from './work.js';
 const MAX_REASON_BYTES = 10_000;
 /** Routers are told within milliseconds. Requests that a broken instance still holds are not worth more than this. */
 const UNROUTING_WAIT_MS = 3000;
-const REBOOT_REASON = 'the machine restarted';
 
 export interface Services {
   runtimes: readonly Runtime[];

@@ -1,3 +1,4 @@
+import { REBOOT_REASON } from '../../api/link.js';
 import type { Problem } from '../../api/problems.js';
 import type { SlotChange } from '../decision.js';
 import type { InstanceRecord } from '../state/records.js';
@@ -76,7 +77,8 @@ export class CrashHistory {
     };
     this.#all.set(copy.processGuid, known);
     known.down.add(copy.index);
-    if (copy.crashCount >= LOOP_CRASHES) known.looping.add(copy.index);
+    // A reboot ends an instance too, but says nothing about it.
+    if (copy.crashCount >= LOOP_CRASHES && causeOf(copy) !== REBOOT_REASON) known.looping.add(copy.index);
     const proofNs = 2n * upNs < SHORTEST_PROOF_NS ? SHORTEST_PROOF_NS : 2n * upNs;
     known.proofNs = proofNs < LONGEST_PROOF_NS ? proofNs : LONGEST_PROOF_NS;
     return known;

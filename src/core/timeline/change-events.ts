@@ -91,7 +91,11 @@ function ofTask({ before, after, silent, outcome }: TaskChange): LazyEvent[] {
     const source = { key: app ? `${app}/${name}` : domain, ofApp: Boolean(app) };
     return [{ type, level, source, describe: () => ({ ...details(), ...(app && { app, name, revision }), taskGuid }) }];
   };
-  if (!before) return see('task-desired', 'routine', () => ({ message: 'asked to run' }));
+  if (!before) {
+    // Only the fetch ahead of a swap names its cell.
+    const message = app && policy?.placement?.cellId ? 'asked to fetch the new image and source' : 'asked to run';
+    return see('task-desired', 'routine', () => ({ message }));
+  }
   if (state === Task_State.Pending)
     return see('task-unplaced', 'problem', () => ({ message: 'cannot be placed', cause: after.rejectionReason }));
   if (state === Task_State.Running)
@@ -108,7 +112,7 @@ function ofTask({ before, after, silent, outcome }: TaskChange): LazyEvent[] {
 }
 
 export function failureOf({ reason, crash }: RevisionStatus): string | undefined {
-  return reason ?? (crash && `${crash.service} crashed: ${crash.reason}`);
+  return reason ?? (crash && `${crash.service} crashed: ${crash.reason || 'it exited with status 0'}`);
 }
 
 function ofRevision(app: string, revision: RevisionStatus): LazyEvent[] {

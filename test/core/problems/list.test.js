@@ -90,6 +90,16 @@ test('one crash is over when the instance runs again; a loop lasts between attem
   expect(problemsIn(world)).toMatchObject([{ ...loop, message: 'is crashing; 0 of 1 running' }]);
 });
 
+test('a reboot after one crash is no loop', () => {
+  const world = oneCell();
+  deploy(world, { web: service() });
+  world.crash(world.copies()[0]);
+  world.obey();
+  world.report(world.copies()[0], 'completed', { failed: true, reason: 'the machine restarted' });
+  world.obey();
+  expect([shownIn(world), stateOf(world)]).toEqual([[], 'healthy']);
+});
+
 test('an app is degraded while its route has no router, a router cannot connect, or a router cannot take its port', () => {
   const world = oneCell();
   deploy(world, { web: service({ instances: 2, routes: ['shop.test', { tcp: 5432 }] }) });

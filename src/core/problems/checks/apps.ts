@@ -14,6 +14,8 @@ export const deployCheck = tableCheck(apps, (_state, app, record): Finding[] => 
   if (last?.state !== 'failed') return [];
   const [{ number, crash, culprit }, live] = [last, revisionIn(record, 'live')];
   const name = crash?.service ?? culprit;
+  // With no culprit, nothing ran that could have left any output.
+  const advice = name === undefined ? 'Try the manifest with `skep plan`' : `Read \`skep logs ${app}/${name}\``;
   return [
     {
       ...{ app, name, key: String(number), topic: `deploy:${app}`, alert: 'at-once' },
@@ -23,7 +25,7 @@ export const deployCheck = tableCheck(apps, (_state, app, record): Finding[] => 
       message: `failed to deploy in revision ${number}${live ? `; revision ${live.number} is still live` : ''}`,
       since: crash?.time ?? last.createdAt,
       cause: failureOf(last) ?? 'It did not become healthy.',
-      remedy: `Read \`skep logs ${name === undefined ? app : `${app}/${name}`}\`, and apply a fix${live ? ' or the live manifest' : ''}.`,
+      remedy: `${advice}, and apply a fix${live ? ' or the live manifest' : ''}.`,
       exitCode: crash?.exitCode,
       lastLines: crash?.lastLines,
     },
