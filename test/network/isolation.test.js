@@ -57,7 +57,7 @@ isolated(import.meta, () => {
     await a.cell.stop();
     a.sh('nft flush ruleset');
     const pid = a.sh(`dirname $(grep -l near.shop.internal ${a.dataDir}/sandboxes/*/hosts) | while read -r one; do
-      nsenter -t $(cat $one/init.pid) -n nft list tables | grep -q fence && cat $one/init.pid; done; :`);
+      if nsenter -t $(cat $one/init.pid) -n nft list tables | grep -q fence; then cat $one/init.pid; fi; done`);
     const fromInside = (to) => a.sh(`nsenter -t ${pid} -n curl -s --noproxy '*' -m 3 ${to} || echo refused`).trim();
     expect(fromInside(`http://${a.address}:8080`)).toBe('refused');
     expect(fromInside('http://169.254.7.7:8080')).not.toBe('refused');
@@ -118,7 +118,7 @@ isolated(import.meta, () => {
     await expect
       .poll(problems)
       .toMatchObject([{ type: 'network-fault', cause, remedy: expect.stringContaining('settings set') }]);
-    expect(await skep(['settings', 'set', 'network.range', '10.0.0.0/8'])).toMatchObject({
+    expect(await skep(['settings', 'set', 'network.range', '10.216.0.0/14'])).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('overlaps 10.217.0.0/16, a network of the cell a'),
     });
