@@ -32,5 +32,5 @@ test('exec and usage work on a host stack', async () => {
   expect(usage.map(({ index }) => index).sort()).toEqual([0, 1]);
   expect(usage[0]).toMatchObject({ service: 'web', memoryLimitBytes: 64 * 2 ** 20 });
   expect(usage[0].now.memoryBytes).toBeGreaterThan(100_000);
-  expect((await box.skep(['status', 'shop'])).stdout).toMatch(/web\/0 .* \d+% +[\d.]+ [kM]B/);
+  expect((await box.skep(['status', 'shop'])).stdout).toMatch(/web\/0 .* \d+% +[\d.]+[KM]B/);
 });

@@ -116,7 +116,7 @@ test('a bad --database is refused without repeating its password', async (contex
   const start = (...more) => box.skep(['server', '--insecure', '--listen', '127.0.0.1:0', ...more]);
   expect(await start('--database', url)).toMatchObject(failure(/needs --encryption-key-file/, 2));
   expect(await start('--database', 'skep.db')).toMatchObject(failure(/takes a URL such as/, 2));
-  const absent = await start(...flags, '--database', `${url.replace('@', ':hunter2@')}_absent`);
+  const absent = await start(...flags.slice(2), '--database', `${url.replace('@', ':hunter2@')}_absent`);
   expect(absent).toMatchObject(failure(/^skep: cannot open postgres:\/\/127.*_absent" does not exist\n$/));
   expect(absent.stderr).not.toContain('hunter2');
 });

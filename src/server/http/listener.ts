@@ -69,6 +69,8 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
     const match = table.find(path);
     if (!match) throw new HttpError(404, 'RouterError', 'no such route');
     const route = match.routes.find(({ method }) => method === request.method);
+    // The root only leads browsers to the dashboard. To all others it is unknown, as it is in Diego's BBS.
+    if (!route && path === '/') throw new HttpError(404, 'RouterError', 'no such route');
     if (!route) {
       response.setHeader('Allow', match.routes.map(({ method }) => method).join(', '));
       throw new HttpError(405, 'RouterError', `this route does not take ${request.method}`);
