@@ -106,8 +106,8 @@ test('stopping the cell with its workloads says so first, and reports them as st
   server.startTask('t', { action: sh(`echo $$ >${scratch}/pid; exec sleep 600`) });
   const pid = await pidIn(join(scratch, 'pid'));
   await cell.stop({ stopWorkloads: true });
-  // Its condition changes whenever another program takes a port.
-  const kinds = server.messages.map(({ kind }) => kind).filter((kind) => kind !== 'condition');
+  // It tells of its clock and its condition whenever it likes.
+  const kinds = server.messages.map(({ kind }) => kind).filter((kind) => kind !== 'condition' && kind !== 'clock');
   expect(kinds).toEqual(['hello', 'leaving', 'report']);
   expect(await server.outcome('t')).toMatchObject({ failed: true, stopped: true, reason: 'the cell was shut down' });
   expect(isAlive(pid)).toBe(false);
