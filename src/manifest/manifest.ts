@@ -43,6 +43,18 @@ const placement = z.object({
 });
 export type Placement = z.infer<typeof placement>;
 
+/** It has either `dockerfile` or `run`. */
+const buildOnce = z.object({
+  dockerfile: text.optional(),
+  target: text.optional(),
+  run: texts.optional(),
+  args: pairs.optional(),
+  secrets: pairs.optional(),
+  memoryMb: amount.optional(),
+  timeoutMs: amount.optional(),
+});
+export type BuildOnce = z.infer<typeof buildOnce>;
+
 /** Everything about a service or job that takes new processes to change. Its texts may hold late values. */
 export const workSpec = z.object({
   /** Absent for an image's own. */
@@ -50,7 +62,9 @@ export const workSpec = z.object({
   /** For the image's entrypoint, in place of the image's command. They do not count beside a `command`. */
   args: texts.optional(),
   workdir: text.optional(),
+  /** It runs before each start. */
   build: texts.optional(),
+  buildOnce: buildOnce.optional(),
   /** The SHA-256 of the source's archive. */
   artifact: text.optional(),
   memoryMb: amount.optional(),

@@ -1,8 +1,9 @@
+import type { WrittenBuild } from './build.js';
 import { isMapping, readDocument } from './document.js';
 import { type OpenEnvFile, withEnvFiles } from './env-files.js';
 import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
-import type { Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
+import type { BuildOnce, Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
 import { resolveReferences } from './references.js';
 import { readDeclarations } from './resources.js';
 import { checkRules, type CheckSource } from './rules.js';
@@ -44,6 +45,11 @@ function healthOf(written: WrittenService['health']): Health | undefined {
   });
 }
 
+function buildOnceOf({ args, secrets, memory, timeout, ...rest }: WrittenBuild): BuildOnce {
+  const named = { args: unlessEmpty(sortedEntries(args)), secrets: unlessEmpty(sortedEntries(secrets)) };
+  return { ...rest, ...named, memoryMb: memory, timeoutMs: timeout };
+}
+
 function workOf(name: string, written: WrittenService, env: Pairs): Work {
   const { command, args, workdir, source, build, memory, disk, stop, stack, user, port } = written;
   const files = sortedEntries(written.files);
@@ -51,7 +57,8 @@ function workOf(name: string, written: WrittenService, env: Pairs): Work {
     command: command && [...command, ...(args ?? [])],
     args: command ? undefined : args,
     workdir,
-    build,
+    build: Array.isArray(build) ? build : undefined,
+    buildOnce: build && !Array.isArray(build) ? buildOnceOf(build) : undefined,
     memoryMb: memory,
     diskMb: disk,
     env,

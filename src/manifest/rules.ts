@@ -1,5 +1,6 @@
 // Faults of chosen keys, and of values taken together. They are sought in the manifest as written, whatever else is
 // wrong with it, so that one reading finds every fault.
+import { checkBuild, hasDockerfile } from './build.js';
 import { isMapping, type Mapping, type Value } from './document.js';
 import type { Path, Report } from './faults.js';
 import { isUnset } from './fields.js';
@@ -35,8 +36,12 @@ function checkFiles(files: Value | undefined, path: Path, report: Report): void 
   }
 }
 
-function isPlain({ image, stack }: Mapping): boolean {
-  return isUnset(image) && (isUnset(stack) || stack === 'host');
+function hasImage(work: Mapping): boolean {
+  return !isUnset(work.image) || hasDockerfile(work);
+}
+
+function isPlain(work: Mapping): boolean {
+  return !hasImage(work) && (isUnset(work.stack) || work.stack === 'host');
 }
 
 function asksImage({ image }: Mapping): boolean {
@@ -45,13 +50,13 @@ function asksImage({ image }: Mapping): boolean {
 
 function checkContainer(work: Mapping, path: Path, report: Report): void {
   const has = (key: string): boolean => !isUnset(work[key]);
-  if (!has('command') && !has('image')) report([...path, 'command'], 'is required, unless there is an "image"');
+  if (!has('command') && !hasImage(work)) report([...path, 'command'], 'is required, unless there is an "image"');
   if (has('image') && has('stack')) report([...path, 'stack'], 'cannot go with "image"; choose one of them');
-  if (has('image_credentials') && !has('image')) report([...path, 'image_credentials'], 'needs an "image"');
+  if (has('image_credentials') && !hasImage(work)) report([...path, 'image_credentials'], 'needs an "image"');
   if (has('args') && has('command') && !Array.isArray(work.command)) {
     report([...path, 'args'], 'cannot follow a "command" that is a line for the shell; write them into that line');
   }
-  if (asksImage(mappingIn(work.health)) && !has('image')) report([...path, 'health', 'image'], 'needs an "image"');
+  if (asksImage(mappingIn(work.health)) && !hasImage(work)) report([...path, 'health', 'image'], 'needs an "image"');
   if (typeof work.workdir === 'string' && STARTS_AT_HOME.test(work.workdir)) report([...path, 'workdir'], NO_HOME);
   if (isPlain(work) && typeof work.user === 'string' && work.user.includes(':')) {
     report([...path, 'user'], 'can name a group only with an "image" or a container "stack"');
@@ -127,6 +132,7 @@ export function checkRules(root: Mapping, checkSource: CheckSource | undefined, 
       const [work, path] = [mappingIn(value), [group, name]];
       checkEnv(work.env, [...path, 'env'], report);
       checkFiles(work.files, [...path, 'files'], report);
+      checkBuild(work, path, report);
       if (value === null || isMapping(value)) checkContainer(work, path, report);
       for (const check of group === 'services' ? [checkPort, checkVolumes] : [checkJob]) check(work, path, report);
       if (group === 'jobs' && Object.hasOwn(services, name)) report(path, 'a service has this name too');

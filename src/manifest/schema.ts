@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { build } from './build.js';
 import { checkCron, isTimezone } from './cron.js';
 import { quote } from './faults.js';
 import {
@@ -94,7 +95,9 @@ const work = {
   source: matching('the path of a folder', /./)
     .optional()
     .describe('A folder, relative to this file, that is uploaded and unpacked as the working directory.'),
-  build: command.optional().describe('A command that runs before each instance or run starts.'),
+  build: build
+    .optional()
+    .describe('{ dockerfile } or { run }, built once for each revision. A plain command runs before each start.'),
   memory: sizeMb.optional().describe('Memory to reserve, such as 256MB.'),
   disk: sizeMb.optional().describe('Disk to reserve, such as 1GB.'),
   cpu_weight: wholeNumber(1, 100).optional().describe('The share of a busy CPU that a container gets, from 1 to 100.'),

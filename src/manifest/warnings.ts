@@ -74,11 +74,17 @@ function checkWork(work: Work, path: Path, warn: Report): void {
   checkEnv(work.env, path, warn);
   checkCommand(work.command, [...path, 'command'], warn);
   checkText(work.args?.join(' ') ?? '', [...path, 'args'], warn);
+  const once = Array.isArray(work.build) ? undefined : work.build;
   if (Array.isArray(work.build)) checkCommand(work.build, [...path, 'build'], warn);
+  checkCommand(once?.run, [...path, 'build', 'run'], warn);
   checkCommand(health?.command, [...path, 'health', 'command'], warn);
   checkFiles(work, path, warn);
   checkSchedule(work, path, warn);
-  if (work.cpu_weight !== undefined && work.image === undefined && (work.stack ?? 'host') === 'host') {
+  if (
+    work.cpu_weight !== undefined &&
+    (work.image ?? once?.dockerfile) === undefined &&
+    (work.stack ?? 'host') === 'host'
+  ) {
     warn([...path, 'cpu_weight'], 'has no effect on a plain process; it needs an "image" or a container "stack"');
   }
   if ((health?.start_timeout ?? 0) > (rollout?.deadline ?? DEFAULT_DEADLINE_MS)) {

@@ -1,0 +1,64 @@
+// The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
+import * as z from 'zod';
+import { isMapping, type Mapping } from './document.js';
+import type { Path, Report } from './faults.js';
+import { command, durationMs, isUnset, matching, section, sizeMb, textsOf } from './fields.js';
+
+const once = section({
+  dockerfile: matching('the path of a file', /./)
+    .optional()
+    .describe('A Dockerfile, relative to "source". The image that it builds is what runs.'),
+  target: matching('the name of a stage', /^\w[\w.-]*$/)
+    .optional()
+    .describe('The stage of the Dockerfile to build. Default: the last.'),
+  run: command.optional().describe('A command that runs once in "source". Every instance gets the resulting folder.'),
+  args: textsOf('a mapping such as { NAME: value }')
+    .optional()
+    .describe('Values for the ARG lines of a Dockerfile, or the environment of "run".'),
+  secrets: textsOf("a mapping such as { ID: '${{ secrets.NAME }}' }")
+    .optional()
+    .describe('Texts for the secret mounts of a Dockerfile, or variables of "run". A changed one builds nothing.'),
+  memory: sizeMb
+    .refine((mb) => mb > 0, 'must be more than 0')
+    .optional()
+    .describe('The most memory that the build may use.'),
+  timeout: durationMs(1000).optional().describe('How long the build may take. Default: 30m.'),
+});
+export type WrittenBuild = z.output<typeof once>;
+
+const forms = z.union([command, once]);
+
+/** A union would report only that neither form fits, so the value's own kind chooses the form. */
+export const build = z
+  .unknown()
+  .meta({ anyOf: z.toJSONSchema(forms, { io: 'input', target: 'draft-7' }).anyOf })
+  .transform((value, context): z.output<typeof forms> => {
+    const parsed = (isMapping(value) ? once : command).safeParse(value);
+    for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    return parsed.data ?? z.NEVER;
+  });
+
+/** Whether the work runs the image that it builds. */
+export function hasDockerfile({ build }: Mapping): boolean {
+  return isMapping(build) && !isUnset(build.dockerfile);
+}
+
+export function checkBuild(work: Mapping, path: Path, report: Report): void {
+  const { build } = work;
+  if (!isMapping(build)) return;
+  const [at, has] = [[...path, 'build'], (key: string): boolean => !isUnset(build[key])];
+  if (has('dockerfile') === has('run')) report(at, 'needs either "dockerfile" or "run", such as { run: npm ci }');
+  if (isUnset(work.source)) report(at, 'needs a "source" to build from, such as "source: ."');
+  if (has('target') && !has('dockerfile')) report([...at, 'target'], 'needs a "dockerfile"');
+  for (const key of has('dockerfile') ? ['image', 'stack'] : []) {
+    if (!isUnset(work[key])) report([...path, key], 'cannot go with "build.dockerfile", whose FROM names the image');
+  }
+  if (typeof build.dockerfile === 'string' && /^\/|(^|\/)\.\.(\/|$)/.test(build.dockerfile.trim())) {
+    report([...at, 'dockerfile'], 'must lie inside "source", and be written relative to it');
+  }
+  for (const key of ['args', 'secrets']) {
+    for (const name of Object.keys(isMapping(build[key]) ? build[key] : {})) {
+      if (!/^\w[\w.-]*$/.test(name)) report([...at, key, name], 'a name may hold letters, digits, "_", "." and "-"');
+    }
+  }
+}
