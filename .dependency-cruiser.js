@@ -29,6 +29,7 @@ const orders = {
     'nodes',
     'lrps',
     'tasks',
+    'volumes',
     'placement',
     'moves',
     'convergence',
@@ -45,7 +46,7 @@ const orders = {
     'views',
     'overview',
   ],
-  'src/core/apps': ['secrets', 'resources', 'values', 'images', 'jobs', 'deploy', 'rollout', 'views'],
+  'src/core/apps': ['secrets', 'resources', 'values', 'images', 'jobs', 'deploy', 'rollout', 'volumes', 'views'],
 };
 
 /** `state/` and the files beside it are the tables and decisions that all the rest is made of. */

@@ -73,7 +73,11 @@ export const drainCell = endpoint({
   path: '/api/v1/cells/:cell/drain',
   summary: 'Gives a cell no more work, and moves what it has.',
   roles: [],
-  input: oneCell.extend({ force: z.boolean().optional(), deadlineMs: z.int().nonnegative().optional() }),
+  input: oneCell.extend({
+    force: z.boolean().optional(),
+    moveVolumes: z.boolean().optional(),
+    deadlineMs: z.int().nonnegative().optional(),
+  }),
   output: drainStatus,
 });
 
@@ -91,7 +95,7 @@ export const previewDrain = endpoint({
   path: '/api/v1/cells/:cell/drain/preview',
   summary: "Where a cell's work would go.",
   roles: ['reader'],
-  input: oneCell,
+  input: oneCell.extend({ volumes: z.enum(['stay', 'move']).optional() }),
   output: drainStatus,
 });
 

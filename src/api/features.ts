@@ -8,6 +8,7 @@ const CELL_FEATURE_KEYS = {
   'image-settings': 'args, workdir, cpus, shm_size, file modes or health.image',
   'image-look-up': 'pinned images',
   'health-host': 'health.host',
+  'volume-operations': 'moving, restoring or removing volumes',
 } as const;
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;
 

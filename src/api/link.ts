@@ -6,6 +6,7 @@ import { diskSpace } from './disk.js';
 import { featureNames } from './features.js';
 import { takenPorts } from './private-ports.js';
 import { cellNetwork, networkReports, networkUpdate } from './network/link.js';
+import { volumeCopy, volumeOrders, volumeReports } from './volumes/link.js';
 
 export const CELL_LINK_PATH = '/api/v1/link/cell';
 /** Raised when a cell one release older could no longer be understood. Added optional fields and kinds need no raise. */
@@ -106,6 +107,7 @@ export const fromCell = z.discriminatedUnion('kind', [
     /** The last `mark` that it was sent. */
     mark: z.string().max(255).optional(),
     condition: cellCondition.optional(),
+    volumes: z.array(volumeCopy).optional(),
   }),
   /** Something in it has changed, its free space by enough to tell. Sent before the report of work that the fault ended. */
   z.object({ kind: z.literal('condition'), condition: cellCondition }),
@@ -119,6 +121,7 @@ export const fromCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('retire'), ...container }),
   clockReading,
   ...networkReports,
+  ...volumeReports,
 ]);
 export type FromCell = z.infer<typeof fromCell>;
 
@@ -143,5 +146,6 @@ export const toCell = z.discriminatedUnion('kind', [
   /** For the cell to keep in its data folder. It shows a later server how far the store had got. */
   z.object({ kind: z.literal('mark'), mark: z.string() }),
   networkUpdate,
+  volumeOrders,
 ]);
 export type ToCell = z.infer<typeof toCell>;

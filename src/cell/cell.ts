@@ -26,7 +26,9 @@ import type { Runtime } from './runtime/runtime.js';
 import { linkToServer } from './server-link.js';
 import { streamServer } from './streams.js';
 import { Transfers } from './transfer/transfers.js';
-import { Volumes } from './volumes.js';
+import { assembleVolumes } from './volumes/assemble.js';
+import { VolumeFolders } from './volumes/folders.js';
+import { Volumes } from './volumes/volumes.js';
 import { closableClock, within } from './waiting.js';
 
 const DEFAULT_CONTAINERS = 250;
@@ -114,7 +116,8 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
     const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
     const records = folder.privateFolder('containers');
-    const volumes = new Volumes(join(folder.path, 'volumes'));
+    const volumeFolders = new VolumeFolders(join(folder.path, 'volumes'), clock);
+    const volumes = new Volumes(volumeFolders);
     const running = new Map<string, Running>();
     const condition = new Condition({ folder: folder.path, clock, logger, makeRoom: () => transfers.makeRoom() });
     const containers = new Containers(records, {
@@ -132,11 +135,24 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       () => network?.close({ workloadsRun }),
     );
 
+    const volumeService = assembleVolumes({ folders: volumeFolders, volumes, clock, logger });
+    const { agent } = volumeService;
+    closers.push(() => agent.close());
+
     const create = containers.create.bind(containers);
     const mark = markIn(folder.path, logger);
     const { stopRanks } = containers;
-    const reconciler = new Reconciler({ cell, clock, adopted: containers.adopt(), create, mark, stopRanks, condition });
-    const serve = streamServer(logs, running, runtimes, clock);
+    const reconciler = new Reconciler({
+      cell,
+      clock,
+      adopted: containers.adopt(),
+      create,
+      mark,
+      stopRanks,
+      condition,
+      volumes: agent,
+    });
+    const serve = streamServer(logs, running, runtimes, clock, volumeService);
     const drained = async (id: string, limitMs: number): Promise<void> => {
       const sandbox = running.get(id)?.sandbox;
       if (sandbox) await awaitCalls(sandbox, limitMs, clock);

@@ -9,6 +9,7 @@ import {
   type ToCell,
 } from '../api/link.js';
 import { type CancelTimer, type Clock, every } from '../platform/clock.js';
+import type { VolumeAgent } from './volumes/agent.js';
 import { deferred, within } from './waiting.js';
 
 const INVENTORY_MS = 30_000;
@@ -57,9 +58,10 @@ export interface ReconcilerOptions {
   mark: KeptMark;
   stopRanks?: StopRanks;
   condition?: { readonly current: CellCondition; watch(changed: () => void): void };
+  volumes?: VolumeAgent;
 }
 
-export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'unrouted' | 'forget' | 'mark' }>;
+export type Order = Extract<ToCell, { kind: 'run' | 'stop' | 'unrouted' | 'forget' | 'mark' | 'volume-orders' }>;
 
 export class Reconciler {
   readonly #containers = new Map<string, Container>();
@@ -81,7 +83,7 @@ export class Reconciler {
 
   linked(send: (message: FromCell) => void): void {
     this.#send = send;
-    const { cell, mark, condition } = this.options;
+    const { cell, mark, condition, volumes } = this.options;
     send({
       kind: 'hello',
       version: LINK_VERSION,
@@ -89,12 +91,15 @@ export class Reconciler {
       containers: this.#reports(),
       mark: mark.read(),
       condition: condition?.current,
+      volumes: volumes?.copies(),
     });
+    volumes?.linked(send);
     if (this.#leaving) send({ kind: 'leaving' });
   }
 
   unlinked(): void {
     this.#send = undefined;
+    this.options.volumes?.unlinked();
     this.#onChange?.();
   }
 
@@ -104,6 +109,7 @@ export class Reconciler {
 
   obey(order: Order): void {
     if (order.kind === 'mark') return this.options.mark.write(order.mark);
+    if (order.kind === 'volume-orders') return this.options.volumes?.obey(order);
     const container = this.#containers.get(order.id);
     if (order.kind === 'run') {
       if (container) return;

@@ -4,6 +4,7 @@ import { execRequest } from '../api/exec.js';
 import { type ImageAnswer, imageRequest, type ImageRequest } from '../api/images.js';
 import { logRequest } from '../api/logs.js';
 import { usageRequest } from '../api/usage.js';
+import { volumeStreams } from '../api/volumes/link.js';
 import type { Clock } from '../platform/clock.js';
 import { causeOf, messageOf } from '../platform/errors.js';
 import type { Running } from './container/running.js';
@@ -11,8 +12,15 @@ import type { LogStore } from './logs/log-store.js';
 import { serveLogs } from './logs/serve-logs.js';
 import type { Runtime } from './runtime/runtime.js';
 import { UsageMeter } from './usage-meter.js';
+import type { VolumeService } from './volumes/assemble.js';
 
-const streamRequest = z.discriminatedUnion('kind', [logRequest, usageRequest, execRequest, imageRequest]);
+const streamRequest = z.discriminatedUnion('kind', [
+  logRequest,
+  usageRequest,
+  execRequest,
+  imageRequest,
+  ...volumeStreams,
+]);
 
 export type ServeStream = (request: unknown, stream: Duplex) => void;
 
@@ -31,6 +39,7 @@ export function streamServer(
   running: ReadonlyMap<string, Running>,
   runtimes: readonly Runtime[],
   clock: Clock,
+  volumes: VolumeService,
 ): ServeStream {
   const meter = new UsageMeter(running, clock);
 
@@ -43,6 +52,7 @@ export function streamServer(
       const { serveExec } = await import('./exec/serve-exec.js');
       return serveExec(running.get(request.id), request, stream, clock);
     }
+    if (request.kind !== 'usage') return volumes.serve(request, stream);
     const measured = await meter.measure(request);
     stream.resume().end(measured.map((usage) => `${JSON.stringify(usage)}\n`).join(''));
   }

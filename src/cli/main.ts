@@ -25,6 +25,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['events', 'ui'], () => import('./commands/ui.js')],
   [['exec'], () => import('./commands/exec.js')],
   [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],
+  [['volume'], () => import('./commands/volumes.js')],
   [['agent', 'node-config'], () => import('./commands/agent.js')],
   [['token', 'credentials'], () => import('./commands/identity.js')],
   [['backup', 'restore', 'key'], () => import('./commands/storage.js')],

@@ -48,7 +48,7 @@ export function prepareDataFolder(folder: string, mode: number): void {
 
 const draftOf = (path: string): string => `${path}.${process.pid}.new`;
 
-function sync(path: string): void {
+export function syncPath(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
     fsyncSync(descriptor);
@@ -58,9 +58,9 @@ function sync(path: string): void {
 }
 
 function publish(draft: string, path: string, durable: boolean): void {
-  if (durable) sync(draft);
+  if (durable) syncPath(draft);
   renameSync(draft, path);
-  if (durable) sync(dirname(path));
+  if (durable) syncPath(dirname(path));
 }
 
 /** A draft that failed is removed, since on a full disk it holds the last of the space. */

@@ -7,6 +7,9 @@ import { RunController } from '../core/apps/jobs/run-controller.js';
 import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
 import { AddressController } from '../core/apps/rollout/address-controller.js';
 import { RolloutController } from '../core/apps/rollout/controller.js';
+import { VolumeOrderController } from '../core/apps/volumes/cell-orders.js';
+import { VolumeOperationController } from '../core/apps/volumes/controller.js';
+import { VolumeDrainController } from '../core/apps/volumes/drains.js';
 import type { MakeController } from '../core/controller.js';
 import { PromptConvergence } from '../core/convergence/controller.js';
 import { NetworkController } from '../core/network/controller.js';
@@ -50,6 +53,8 @@ import { storageRoutes } from './storage/routes.js';
 import { timelineRoutes } from './timeline/routes.js';
 import { uiRoutes } from './ui/routes.js';
 import { usageRoutes } from './usage/routes.js';
+import { volumeRoutes } from './volumes/routes.js';
+import { VolumeTransfers } from './volumes/transfers.js';
 
 export interface FeatureOptions {
   /** The server closes it when it stops, or fails to start. */
@@ -91,6 +96,9 @@ export function controllersFor({
     (state) => new RunController(state),
     (state) => new ScheduleController(state),
     (state) => new ArtifactController(state),
+    (state) => new VolumeDrainController(state),
+    () => new VolumeOperationController(),
+    () => new VolumeOrderController(),
     (state) => new CertificateController(state, { signsLocally, defaultDirectory }),
   ];
   const place: MakeController = (state, context) => new PlacementController(state, context);
@@ -124,6 +132,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   const convergence = new Convergence({ ...parts, durations: options.timings?.convergence });
   if (options.convergence) convergence.runPeriodically();
   new ImageLookUps(parts);
+  new VolumeTransfers(parts);
   new Callbacks({ engine, logger, tls: options.callbackTls });
   new AlertDelivery(parts);
 
@@ -137,6 +146,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...usageRoutes(parts, routers.traffic),
       ...settingRoutes(parts),
       ...storageRoutes(parts),
+      ...volumeRoutes(parts),
       ...timelineRoutes(parts),
       ...overviewRoutes(parts),
       ...problemRoutes(parts),

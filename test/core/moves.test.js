@@ -143,7 +143,9 @@ test('two users of a new volume are not placed side by side', () => {
 test('a volume holds up a drain until it is forced, and stays where it is', () => {
   const world = onA(WITH_VOLUME, 'b');
   drain(world, { deadlineNs: '0' });
-  expect(details(drainStatus(world.state, 'a'))).toEqual(['has volumes here, so it cannot move; --force stops it']);
+  expect(details(drainStatus(world.state, 'a'))).toEqual([
+    'has volumes here; --move-volumes moves it with them, and --force stops it',
+  ]);
   drain(world, { force: true });
   world.obey();
   expect(world.show()).toEqual(['0 UNCLAIMED']);

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { certificateStatus } from '../certificates.js';
 import { imageStatus } from '../images.js';
 import { problem } from '../problems.js';
+import { volumeOperation } from '../volumes/operations.js';
 import { missed, run } from './runs.js';
 
 const time = z.iso.datetime();
@@ -79,6 +80,8 @@ const service = z.object({
   speaksHttp: z.boolean().optional(),
   placementError: z.string().optional(),
   lastCrash: crash.optional(),
+  /** A move, backup or restore of its volumes that is under way. */
+  volumeOperation: volumeOperation.optional(),
   /** As many as were asked for. */
   instances: z.array(instance),
 });

@@ -4,7 +4,7 @@ import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtim
 import type { StepLog } from '../steps/context.js';
 import { fetchNamed } from '../steps/transfer-steps.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
-import type { Volumes } from '../volumes.js';
+import type { Volumes } from '../volumes/volumes.js';
 import { bindingFiles, type Work } from './work.js';
 
 export interface Creation {

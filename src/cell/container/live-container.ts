@@ -13,7 +13,7 @@ import { recorded } from '../steps/action-step.js';
 import type { StepContext, StepLog } from '../steps/context.js';
 import { failed, type Result } from '../steps/step.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
-import type { Volumes } from '../volumes.js';
+import type { Volumes } from '../volumes/volumes.js';
 import { deferred, manyListenerController, never, nowMs, onAbort, within } from '../waiting.js';
 import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';

@@ -13,6 +13,7 @@ import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
+import { operationLine } from '../volumes/list.js';
 import { certificateRow, certificatesOf } from './certificates.js';
 import {
   colouredState,
@@ -141,6 +142,7 @@ function printApp(
     printResources(resources);
   }
   printImages(active);
+  for (const { volumeOperation } of services) if (volumeOperation) print(`\n${operationLine(volumeOperation)}`);
   const steps = describeDeploy(status);
   if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));
   for (const text of [...problems.map(describeProblem), ...remarksOn(status)]) print(`\n${text}`);

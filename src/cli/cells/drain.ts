@@ -12,6 +12,7 @@ const LINES_SHOWN = 15;
 export interface DrainOptions extends TargetOptions {
   dryRun?: boolean;
   force?: boolean;
+  moveVolumes?: boolean;
   deadline?: number;
   detach?: boolean;
   yes?: boolean;
@@ -21,8 +22,8 @@ export interface DrainOptions extends TargetOptions {
 const lineOf = ({ name, index, detail }: DrainItem): string =>
   printable(`${name}${index === undefined ? '' : ` #${index}`}: ${detail}`);
 
-async function preview(client: ApiClient, cell: string, json: boolean | undefined): Promise<void> {
-  const { items } = await client.call(previewDrain, { cell });
+async function preview(client: ApiClient, cell: string, { json, moveVolumes }: DrainOptions): Promise<void> {
+  const { items } = await client.call(previewDrain, { cell, volumes: moveVolumes ? 'move' : undefined });
   if (json) return printJson(items);
   for (const item of items) print(`  ${lineOf(item)}`);
   const blocked = items.filter(({ status }) => status === 'blocked').length;
@@ -47,9 +48,11 @@ async function follow(client: ApiClient, cell: string): Promise<void> {
 
 export async function drain(cell: string, options: DrainOptions): Promise<void> {
   const client = new ApiClient(resolveTarget(options));
-  if (options.dryRun) return preview(client, cell, options.json);
+  if (options.dryRun) return preview(client, cell, options);
   if (options.force) await confirm(`Stop the services that have volumes on ${cell}, until it is uncordoned?`, options);
-  const { items } = await client.call(drainCell, { cell, force: options.force, deadlineMs: options.deadline });
+  const { force, moveVolumes, deadline: deadlineMs } = options;
+  if (moveVolumes) await confirm(`Move the volumes off ${cell}? Each of their services stops for a moment.`, options);
+  const { items } = await client.call(drainCell, { cell, force, moveVolumes, deadlineMs });
   if (options.json) printJson(items);
   else if (items.length > 0) print(`Draining ${cell}. The server goes on if you leave.`);
   if (options.detach) return;

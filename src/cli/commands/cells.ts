@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { DrainOptions } from '../cells/drain.js';
 import { parseDuration } from '../daemons/flags.js';
 import { clientCommand, READS } from '../options.js';
@@ -19,7 +19,8 @@ export function register(program: Command): void {
 
   clientCommand(program, 'drain <cell>', "move a cell's work away, starting each replacement first")
     .option('--dry-run', 'only show where the work would go')
-    .option('--force', 'also stop services with volumes, which cannot move')
+    .addOption(new Option('--move-volumes', 'also move services with volumes, and their data').conflicts('force'))
+    .option('--force', 'also stop services with volumes')
     .option('--deadline <duration>', 'after this long, stop what is left without waiting', parseDuration)
     .option('--detach', 'do not wait')
     .option('-y, --yes', 'do not ask')

@@ -8,8 +8,10 @@ import { noteCondition } from './conditions.js';
 const drain = z.object({
   /** From then on, work is stopped without waiting for it or for its replacement. In decimal nanoseconds. */
   deadlineNs: z.string().optional(),
-  /** Instances with volumes, which cannot move, are stopped. */
+  /** Instances with volumes are stopped. */
   force: z.boolean(),
+  /** Set if volumes are moved away too. It names this request, for which a move that failed is not repeated. */
+  movesVolumes: z.string().optional(),
 });
 export type Drain = Readonly<z.infer<typeof drain>>;
 

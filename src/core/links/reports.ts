@@ -19,7 +19,7 @@ import {
   withPresence,
 } from '../lrps/transitions.js';
 import { Bidder } from '../placement/bidder.js';
-import { unbindNewVolumes } from '../placement/volumes.js';
+import { mayServeFrom, unbindNewVolumes } from '../placement/volumes.js';
 import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -132,6 +132,8 @@ function adopt(
   // No cell may push aside a copy that another was given.
   const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
   if (evacuating || ordinary?.cellId) return undefined;
+  const [cell, needs] = [cells.get(state, holder.cellId), state.desired.get(key.processGuid)?.needs];
+  if (cell && needs && !mayServeFrom(state, cell, needs)) return undefined;
   // Without a record, its room may have been given away. On hold it is the records that are in doubt.
   if (!isHeld(state) && !hasRoomFor(state, holder.cellId, key)) return undefined;
   return startInstance(state, key, holder, runningFrom(state, key, holder, report), context);

@@ -1,15 +1,22 @@
 import type { DrainItem, DrainStatus } from '../../api/cells.js';
+import { describeOperation, nameOfOperation } from '../../api/volumes/operations.js';
 import { cells, type Drain, isReachable } from '../cells/cells.js';
 import { accept, type Decision, refuse, type Refused } from '../decision.js';
 import { Auction } from '../placement/auction.js';
+import { servicesOn } from '../placement/volumes.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
+import { drainObstacles } from '../volumes/drains.js';
+import { operationOn, withProgress } from '../volumes/operations.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { forbidsOverlap } from './move.js';
 
 type Fate = Pick<DrainItem, 'status' | 'detail'>;
 
-const HAS_VOLUMES: Fate = { status: 'blocked', detail: 'has volumes here, so it cannot move; --force stops it' };
+const HAS_VOLUMES: Fate = {
+  status: 'blocked',
+  detail: 'has volumes here; --move-volumes moves it with them, and --force stops it',
+};
 
 export function noSuchCell(cellId: string): Refused {
   return refuse('ResourceNotFound', `there is no cell "${cellId}"; \`skep cells\` lists them`);
@@ -63,10 +70,34 @@ function itemsOn(state: State, cellId: string, fateOf: (copy: InstanceRecord) =>
 
 /** What is still on a cell, and what each is waiting for. */
 export function drainStatus(state: State, cellId: string): DrainStatus {
-  return {
-    draining: cells.get(state, cellId)?.drain !== undefined,
-    items: itemsOn(state, cellId, (copy) => progressOf(state, copy)),
-  };
+  const drain = cells.get(state, cellId)?.drain;
+  const status = { draining: drain !== undefined, items: itemsOn(state, cellId, (copy) => progressOf(state, copy)) };
+  return drain?.movesVolumes ? withVolumes(state, cellId, status, (service) => moveOf(state, cellId, service)) : status;
+}
+
+function moveOf(state: State, cellId: string, service: string): Fate {
+  const [operation, obstacles = {}] = [operationOn(state, service), drainObstacles.get(state, cellId)];
+  if (operation) {
+    const detail = `${nameOfOperation(operation)}: ${describeOperation(withProgress(state, operation))}`;
+    return { status: 'moving', detail };
+  }
+  return Object.hasOwn(obstacles, service)
+    ? { status: 'blocked', detail: obstacles[service]! }
+    : { status: 'moving', detail: 'its volumes wait for their turn' };
+}
+
+/** For a drain that moves volumes: each service that has some there is one item, whether it runs or not. */
+export function withVolumes(
+  state: State,
+  cellId: string,
+  { draining, items }: DrainStatus,
+  fateOf: (service: string) => Fate,
+): DrainStatus {
+  const services = servicesOn(state, cells.get(state, cellId)!);
+  const others = items.filter(
+    ({ name, index, detail }) => index === undefined || !(services.includes(name) || detail === HAS_VOLUMES.detail),
+  );
+  return { draining, items: [...others, ...services.map((name) => ({ name, ...fateOf(name) }))] };
 }
 
 /** Where a cell's work would go, by the same auction that would place it. */

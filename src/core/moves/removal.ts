@@ -5,6 +5,7 @@ import { revokeCell } from '../identity/identities.js';
 import { forgetNode } from '../nodes/edits.js';
 import { volumeHomes, volumesOnCell } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
+import { cellCopies } from '../volumes/copies.js';
 import { noSuchCell } from './drain.js';
 
 /** Forgets a cell, its volumes, its node and its identity. Convergence then replaces whatever still names it. */
@@ -18,7 +19,7 @@ export function removeCell(state: State, cellId: string, context: Context): Deci
   }
   const homes = [...volumesOnCell(state, cellId).keys()].map((id) => volumeHomes.put(state, id, undefined));
   return together([
-    accept([cells.put(state, cellId, undefined), ...homes]),
+    accept([cells.put(state, cellId, undefined), cellCopies.put(state, cellId, undefined), ...homes]),
     forgetNode(state, cellId),
     forgetClock(state, { cellId }),
     revokeCell(state, cellId, context),

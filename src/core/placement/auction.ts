@@ -6,7 +6,7 @@ import type { State } from '../state/state.js';
 import { Bidder } from './bidder.js';
 import { type Demand, FILTERS, isCompatible } from './filters.js';
 import { Spread } from './spread.js';
-import { type VolumeHome, volumeHomes } from './volumes.js';
+import { lacksData, type VolumeHome, volumeHomes } from './volumes.js';
 
 /** Outweighs any load, so that like work spreads first. */
 const SIBLING_WEIGHT = 1000;
@@ -95,7 +95,7 @@ export class Auction {
 
   demandOf(needs: Needs): Demand {
     const homes = (needs.reservation.volumes ?? []).flatMap((id) => this.#homeOf(id) ?? []);
-    return { ...needs, homes };
+    return { ...needs, homes, missing: needs.reservation.volumes?.find((id) => lacksData(this.state, id)) };
   }
 
   spreadOf(processGuid: string): Spread {

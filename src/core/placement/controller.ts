@@ -11,6 +11,8 @@ import type { Needs } from '../state/needs.js';
 import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { hasWaited, SECOND_NS } from '../time.js';
+import { cellCopies } from '../volumes/copies.js';
+import { isLocked, volumeOperations } from '../volumes/operations.js';
 import { WorkQueue } from '../work-queue.js';
 import { Auction } from './auction.js';
 import { keptRooms } from './kept-room.js';
@@ -29,7 +31,7 @@ interface Blocked {
 const REDIAL_NS = 2n * SECOND_NS;
 
 /** A change in any of them may let waiting work fit. */
-const ROOM_TABLES = [cells, links, nodes, volumeHomes, keptRooms];
+const ROOM_TABLES = [cells, links, nodes, volumeHomes, keptRooms, volumeOperations, cellCopies];
 
 const reasonOf = (work: Waiting): string => (work instanceof TaskRecord ? work.rejectionReason : work.placementError);
 
@@ -80,6 +82,7 @@ export class PlacementController implements Controller {
       this.#roomMade ||= change.before?.fault !== change.after?.fault;
     } else if (holds.owns(change)) {
       this.#lookAtTasks(state);
+      this.#roomMade = true;
     } else {
       if (links.owns(change)) this.#awaited?.cellIds.delete(change.key);
       this.#roomMade ||= ROOM_TABLES.some((table) => table.owns(change));
@@ -101,7 +104,7 @@ export class PlacementController implements Controller {
 
     // What has waited goes first, or a stream of new work could starve it.
     let auction = this.#roomMade ? new Auction(state) : undefined;
-    const unblocked = auction ? this.queue.holding(this.#unblock(auction)) : [];
+    const unblocked = auction ? this.queue.holding(this.#unblock(state, auction)) : [];
     const batch = unblocked.length > 0 ? unblocked : this.queue.take(context.nowNs, SLICE);
     if (batch.length === 0) return undefined;
     auction ??= new Auction(state);
@@ -118,9 +121,10 @@ export class PlacementController implements Controller {
     return this.#awaited?.untilNs ?? this.#nextRetryNs;
   }
 
-  #unblock(auction: Auction): Waiting[] {
+  #unblock(state: State, auction: Auction): Waiting[] {
     const batch: Waiting[] = [];
     for (const blocked of this.#blocked.values()) {
+      if (isLocked(state, blocked.needs)) continue;
       const obstacle = auction.obstacleTo(blocked.needs);
       const changed = obstacle !== blocked.obstacle;
       blocked.obstacle = obstacle;

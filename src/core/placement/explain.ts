@@ -16,7 +16,7 @@ const ABSENCES: Record<Cell['status'], Unmet> = {
 };
 
 /** `isBound` says that its volumes tie the work to this cell, so that no other would help. */
-function describeShortage({ resource, needed, free, capacity }: Shortage, isBound: boolean): Unmet {
+export function describeShortage({ resource, needed, free, capacity }: Shortage, isBound: boolean): Unmet {
   if (resource === 'volume') return { problem: 'another instance holds its volumes', fix: 'wait for that one to stop' };
   if (resource === 'containers') {
     return {

@@ -7,6 +7,8 @@ import type { VolumeHome } from './volumes.js';
 /** Needs, with the place of those of their volumes that exist. */
 export interface Demand extends Needs {
   readonly homes: readonly VolumeHome[];
+  /** One of them whose cell says that it does not have the data. */
+  readonly missing?: string;
 }
 
 /** A need that a cell does not meet, in words. */
@@ -50,6 +52,17 @@ const volumes: Filter = {
     {
       problem: `its volumes are in the data folder of ${homes[0]?.cellId}`,
       fix: `bring that cell back with that folder, or give up the data with \`skep cells remove ${homes[0]?.cellId}\``,
+    },
+  ],
+};
+
+const data: Filter = {
+  passes: (_bidder, { missing }) => missing === undefined,
+  error: ({ missing }) => `the data of the volume ${missing} is not on its cell`,
+  explain: (_bidder, { missing }) => [
+    {
+      problem: `does not have the data of the volume ${missing}`,
+      fix: 'put its folder back and restart the cell, or use `skep volume restore`',
     },
   ],
 };
@@ -157,6 +170,7 @@ const faults: Filter = {
 /** Diego's three are in Diego's order, which decides the placement error. */
 export const FILTERS: readonly Filter[] = [
   volumes,
+  data,
   namedCell,
   rootfs,
   volumeDrivers,

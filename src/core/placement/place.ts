@@ -4,6 +4,7 @@ import { type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { rejectTask, revisedTask, startTask } from '../tasks/tasks.js';
 import { hasWaited, SECOND_NS } from '../time.js';
+import { isLocked } from '../volumes/operations.js';
 import type { Auction } from './auction.js';
 import { volumeHomes } from './volumes.js';
 
@@ -35,7 +36,10 @@ export function placeBatch(state: State, auction: Auction, batch: readonly Waiti
 }
 
 function placeInstance(state: State, auction: Auction, instance: InstanceRecord, context: Context): Decision {
-  const placement = auction.placeInstance(state.desired.get(instance.processGuid)!);
+  const desired = state.desired.get(instance.processGuid)!;
+  // That is no fault of placement, and an instance with a placement error would lose its kept room.
+  if (isLocked(state, desired.needs)) return accept();
+  const placement = auction.placeInstance(desired);
   if ('cellId' in placement) {
     return claimInstance(state, instance, { instanceGuid: context.newGuid(), cellId: placement.cellId }, context);
   }

@@ -9,6 +9,9 @@ const BATCH_BYTES = 256 * 1024;
 const MAX_UNSENT_BYTES = 256 * 1024 * 1024;
 const HEARTBEAT_MS = 1000;
 
+/** What ends the streams of a link that has closed, as opposed to a fault that their other end named. */
+export class LinkClosed extends Error {}
+
 export interface LinkHandlers {
   /** Messages arrive in the order sent. A throw closes the link. */
   message(message: unknown): void;
@@ -61,7 +64,7 @@ export function linkOver<Outgoing>(
     if (!open) return;
     open = false;
     stopHeartbeat();
-    streams.failAll(new Error(`the link closed: ${reason}`));
+    streams.failAll(new LinkClosed(`the link closed: ${reason}`));
     socket.terminate();
     handlers.closed(reason);
   }

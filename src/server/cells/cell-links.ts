@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { fromCell, type FromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
+import { noteCopies, noteJob } from '../../core/apps/volumes/reports.js';
 import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
 import { noteClock } from '../../core/cells/clocks.js';
 import { noteCondition } from '../../core/cells/conditions.js';
@@ -113,12 +114,16 @@ export class CellLinks {
       case 'network-applied':
       case 'network-condition':
         return this.parts.network.receive(cellId, message);
+      case 'volume-copies':
+        return engine.submit((state, context) => noteCopies(state, cellId, message.copies, context));
+      case 'volume-job':
+        return engine.submit((state, context) => noteJob(state, cellId, message, context));
       case 'leaving':
         return engine.submit((state, context) => markCell(state, cellId, 'leaving', context));
     }
   }
 
-  #greet(session: Session, { cell, containers, mark, condition }: Hello): void {
+  #greet(session: Session, { cell, containers, mark, condition, volumes }: Hello): void {
     const { engine, liveness, logger } = this.parts;
     const { id, folderId } = cell;
     if (session.cell) throw new Error('a second hello');
@@ -149,6 +154,7 @@ export class CellLinks {
         accept([], [order(id, session.welcome)]),
       ]),
     );
+    engine.submit((state, context) => noteCopies(state, id, volumes, context));
     this.#reconcile(id, containers, sameFolder);
     logger.info({ cell: id, containers: containers.length }, 'cell connected');
   }

@@ -1,8 +1,9 @@
 import * as api from '../../api/cells.js';
 import { getHold, resume } from '../../api/hold.js';
 import { why } from '../../api/why.js';
+import { previewVolumeDrain } from '../../core/apps/volumes/drains.js';
 import { cells } from '../../core/cells/cells.js';
-import { accept, answering } from '../../core/decision.js';
+import { accept, answering, refuse } from '../../core/decision.js';
 import { endHold, isHeld } from '../../core/hold/hold.js';
 import { drainStatus, noSuchCell, previewDrain, setDrain } from '../../core/moves/drain.js';
 import { planRebalance } from '../../core/moves/rebalance-plan.js';
@@ -31,12 +32,19 @@ function drainRoutes(engine: Engine): Route[] {
 
   return [
     serve(api.getDrain, ({ cell }) => look(cell, drainStatus)),
-    serve(api.previewDrain, ({ cell }) => look(cell, previewDrain)),
-    serve(api.drainCell, async ({ cell, force = false, deadlineMs }, { identity }) => {
+    serve(api.previewDrain, ({ cell, volumes }) => look(cell, volumes === 'move' ? previewVolumeDrain : previewDrain)),
+    serve(api.drainCell, async ({ cell, force = false, moveVolumes, deadlineMs }, { identity }) => {
       const decision = await engine.execute(
-        by(identity.name, (state, { nowNs }) => {
+        by(identity.name, (state, context) => {
+          const { nowNs } = context;
+          if (force && moveVolumes)
+            return refuse('InvalidRequest', 'a drain either stops services with volumes or moves them');
           const deadlineNs = deadlineMs === undefined ? undefined : String(nowNs + BigInt(deadlineMs) * MILLISECOND_NS);
-          return setDrain(state, cell, { force, deadlineNs });
+          return setDrain(state, cell, {
+            force,
+            deadlineNs,
+            movesVolumes: moveVolumes ? context.newGuid() : undefined,
+          });
         }),
       );
       valueOf(decision);

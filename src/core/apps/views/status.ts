@@ -12,6 +12,7 @@ import { routesOfRecord } from '../../routing/table.js';
 import { copiesIn, type InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
+import { operationOn, withProgress } from '../../volumes/operations.js';
 import { describeImages } from '../images/describe.js';
 import { pinsOf } from '../images/pins.js';
 import { lastRunOf, publicRun } from '../jobs/runs.js';
@@ -74,6 +75,7 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
   const surplus = (lrp: ServiceLrp): number => Math.max(0, state.process(lrp.processGuid).slots.size - lrp.count);
   const { tally } = state.process(processGuid);
   const desired = newest.role === 'outgoing' ? 0 : newest.instances;
+  const operation = operationOn(state, `${app.name}/${newest.service}`);
   const instances: InstanceStatus[] = [];
   for (const lrp of lrps) instances.push(...instancesOf(state, lrp, limit - instances.length));
   return {
@@ -94,6 +96,7 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     speaksHttp: speaksHttp(state, app, newest),
     placementError: placementErrorOf(state, newest),
     lastCrash: crashes.get(state, processGuid),
+    volumeOperation: operation && withProgress(state, operation),
     instances,
   };
 }

@@ -1,40 +1,13 @@
 // Folders that outlive containers. Nothing here ever deletes one.
-import { createHash } from 'node:crypto';
-import {
-  chmodSync,
-  chownSync,
-  lstatSync,
-  mkdirSync,
-  opendirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../platform/errors.js';
-import { replaceFileDurably } from '../platform/files.js';
-import { runScript } from './programs.js';
-import { removeTree } from './remove-tree.js';
-import type { Owner, VolumeMount } from './runtime/runtime.js';
-import { peek } from './runtime/shim/proc.js';
-import { listFiles } from './runtime/shim/spool.js';
-import { deferred, onAbort } from './waiting.js';
-
-interface Description {
-  id: string;
-  /** Who the last holder ran as, in the machine's ids. */
-  owner: Owner;
-  /** It began as a copy of an image's folder. If it is empty now, its holder emptied it. */
-  filled?: true;
-}
-
-/** Readable, for whoever backs it up, and still different for every id. */
-function folderNameOf(id: string): string {
-  const hash = createHash('sha256').update(id).digest('hex').slice(0, 12);
-  return `${id.replace(/[^A-Za-z0-9]+/g, '-').slice(0, 100)}.${hash}`;
-}
+import { runScript } from '../programs.js';
+import { removeTree } from '../remove-tree.js';
+import type { Owner, VolumeMount } from '../runtime/runtime.js';
+import { peek } from '../runtime/shim/proc.js';
+import { listFiles } from '../runtime/shim/spool.js';
+import { deferred, onAbort } from '../waiting.js';
+import { folderNameOf, isEmpty, type VolumeFolders } from './folders.js';
 
 /** Gives each volume to one container at a time, whatever the server orders: a restored store can be wrong. */
 export class Volumes {
@@ -42,8 +15,11 @@ export class Volumes {
   readonly #holders = new Map<string, string>();
   #freed = deferred();
 
-  constructor(private readonly folder: string) {
-    for (const name of listFiles(folder)) {
+  onRelease = (): void => {};
+
+  constructor(private readonly folders: VolumeFolders) {
+    folders.undoHalfSwaps();
+    for (const name of listFiles(folders.root)) {
       const holder = peek(this.#holderFile(name));
       if (holder) this.#holders.set(name, holder);
     }
@@ -51,6 +27,25 @@ export class Volumes {
 
   holders(): string[] {
     return [...this.#holders.values()];
+  }
+
+  /** The key of the container that holds it. */
+  holderOf(id: string): string | undefined {
+    return this.#holders.get(folderNameOf(id));
+  }
+
+  /** Gives its data's folder, which is empty if it is new. */
+  make(id: string): string {
+    mkdirSync(this.folders.dataOf(id), { recursive: true, mode: 0o700 });
+    chmodSync(this.folders.root, 0o711);
+    return this.folders.dataOf(id);
+  }
+
+  /** Calls `act` at a moment when no container holds any of them. */
+  async whenFree<Value>(ids: readonly string[], signal: AbortSignal, act: () => Value): Promise<Value> {
+    while (ids.some((id) => this.holderOf(id))) await this.#nextRelease(signal);
+    signal.throwIfAborted();
+    return act();
   }
 
   /** Waits until all are free, and then takes them together, so that two containers cannot wait for each other. */
@@ -61,16 +56,9 @@ export class Volumes {
   ): Promise<VolumeMount[]> {
     const isTaken = ({ id }: { id: string }): boolean => (this.#holders.get(folderNameOf(id)) ?? key) !== key;
     if (wanted.some(isTaken)) waiting(wanted.find(isTaken)!.id);
-    while (wanted.some(isTaken)) {
-      const aborted = deferred();
-      await Promise.race([this.#freed.promise, aborted.promise]).finally(onAbort(signal, aborted.resolve));
-      signal.throwIfAborted();
-    }
+    while (wanted.some(isTaken)) await this.#nextRelease(signal);
     return wanted.map(({ id, path }) => {
-      const name = folderNameOf(id);
-      const folder = join(this.folder, name, 'data');
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      chmodSync(this.folder, 0o711);
+      const [name, folder] = [folderNameOf(id), this.make(id)];
       this.#holders.set(name, key);
       // Not synced: after a power cut nothing runs that could hold it.
       writeFileSync(this.#holderFile(name), key, { mode: 0o600 });
@@ -85,33 +73,40 @@ export class Volumes {
 
   /** Only once nothing of that container runs. */
   release(key: string): void {
+    if (!this.holders().includes(key)) return;
     for (const [name, holder] of this.#holders) {
       if (holder !== key) continue;
       rmSync(this.#holderFile(name), { force: true });
       this.#holders.delete(name);
-      this.#freed.resolve();
-      this.#freed = deferred();
     }
+    this.#freed.resolve();
+    this.#freed = deferred();
+    this.onRelease();
+  }
+
+  async #nextRelease(signal: AbortSignal): Promise<void> {
+    const aborted = deferred();
+    await Promise.race([this.#freed.promise, aborted.promise]).finally(onAbort(signal, aborted.resolve));
+    signal.throwIfAborted();
   }
 
   /** An image may hand its volume on to another of its users, so owners change only when the work's own user does. */
   async #give(id: string, owner: Owner, reach: 'by path' | 'by mount'): Promise<void> {
-    const home = join(this.folder, folderNameOf(id));
-    const [file, data] = [join(home, 'volume.json'), join(home, 'data')];
+    const [home, data] = [this.folders.homeOf(id), this.folders.dataOf(id)];
     // What a container leaves, such as a set-user-id program, stays out of reach of the machine's users.
     chmodSync(home, reach === 'by path' ? 0o711 : 0o700);
-    const description = readDescription(file);
+    const description = this.folders.describe(id);
     const before = description?.owner;
     if (before?.uid === owner.uid && before.gid === owner.gid) return;
     if (before) await runScript('chown -RhP -- "$1" "$2"', [`${owner.uid}:${owner.gid}`, data]);
     else chownSync(data, owner.uid, owner.gid);
-    writeDescription(file, { ...description, id, owner });
+    this.folders.redescribe({ ...description, id, owner });
   }
 
   async #fill(id: string, make: (draft: string) => Promise<void>): Promise<void> {
-    const home = join(this.folder, folderNameOf(id));
-    const [file, data, draft] = [join(home, 'volume.json'), join(home, 'data'), join(home, 'draft')];
-    const description = readDescription(file)!;
+    const [data, draft] = [this.folders.dataOf(id), join(this.folders.homeOf(id), 'draft')];
+    const description = this.folders.describe(id)!;
+    // If it began as the image's folder and is empty now, its holder emptied it.
     if (description.filled || !isEmpty(data)) return;
     await removeTree(draft);
     mkdirSync(draft);
@@ -125,32 +120,10 @@ export class Volumes {
     } finally {
       await removeTree(draft);
     }
-    writeDescription(file, { ...description, filled: true });
+    this.folders.redescribe({ ...description, filled: true });
   }
 
   #holderFile(name: string): string {
-    return join(this.folder, name, 'holder');
-  }
-}
-
-function isEmpty(folder: string): boolean {
-  const entries = opendirSync(folder);
-  try {
-    return entries.readSync() === null;
-  } finally {
-    entries.closeSync();
-  }
-}
-
-function writeDescription(file: string, description: Description): void {
-  replaceFileDurably(file, `${JSON.stringify(description)}\n`);
-}
-
-function readDescription(file: string): Description | undefined {
-  try {
-    return JSON.parse(readFileSync(file, 'utf8')) as Description;
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
+    return join(this.folders.root, name, 'holder');
   }
 }

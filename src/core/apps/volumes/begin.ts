@@ -1,0 +1,152 @@
+// Beginning and calling off operations.
+import type { Removal } from '../../../api/volumes/link.js';
+import { nameOfOperation, serviceOfVolume, type VolumeOperation } from '../../../api/volumes/operations.js';
+import { type Cell, cells, isReachable } from '../../cells/cells.js';
+import { accept, answering, type Context, type Decision, refuse, type Refused } from '../../decision.js';
+import { isHeld } from '../../hold/hold.js';
+import { noSuchCell } from '../../moves/drain.js';
+import {
+  cellOfHome,
+  homesOfService,
+  isListedOn,
+  isMissingData,
+  volumeHomes,
+  volumesIn,
+} from '../../placement/volumes.js';
+import type { State } from '../../state/state.js';
+import { isoTime } from '../../time.js';
+import { cellCopies, mountableCopy } from '../../volumes/copies.js';
+import { operationOn, volumeOperations } from '../../volumes/operations.js';
+import { endOperation, nextGeneration, withEvent } from './phases.js';
+import { declaredVolumes, isInUse } from './service.js';
+import { homeCellOf, obstacleOn, unfitness } from './targets.js';
+
+export { declaredVolumes } from './service.js';
+export { chooseCell } from './targets.js';
+
+export interface OperationRequest extends Pick<VolumeOperation, 'kind' | 'service' | 'from' | 'by' | 'details'> {
+  readonly volumes: readonly string[];
+  readonly cell: Cell;
+}
+
+const conflict = (message: string): Refused => refuse('ResourceConflict', message);
+
+/** A service's volumes, and the cell that has them. */
+export function locateVolumes(state: State, service: string): Decision<{ volumes: string[]; cell: Cell }> {
+  const [home] = homesOfService(state, service).values();
+  if (!home) return refuse('ResourceNotFound', `${service} has no volumes; \`skep volume list\` shows those there are`);
+  const cell = homeCellOf(state, service);
+  if (!cell)
+    return conflict(`the volumes of ${service} are in a data folder that the cell ${home.cellId} no longer has`);
+  return answering({ volumes: volumesIn(state, service, cell), cell }, accept());
+}
+
+/** A restore must not part a service from a volume that the snapshot lacks and that is still to be had. */
+function restoreObstacle(state: State, { service, volumes, cell }: OperationRequest): string | undefined {
+  const home = homeCellOf(state, service);
+  if (home === cell) return undefined;
+  const left = declaredVolumes(state, service).find((id) => !volumes.includes(id) && volumeHomes.get(state, id));
+  const keeper = left === undefined ? undefined : cellOfHome(state, volumeHomes.get(state, left)!)?.description.id;
+  if (keeper !== undefined && isReachable(state, keeper))
+    return `the snapshot lacks the volume ${left}, so it can only be restored on ${keeper}, which has that`;
+  return obstacleOn(state, cell, service);
+}
+
+export function beginOperation(state: State, request: OperationRequest, context: Context): Decision<VolumeOperation> {
+  const { cell, volumes, ...rest } = request;
+  const { kind, service } = request;
+  const other = operationOn(state, service);
+  if (other) {
+    return conflict(
+      `the ${nameOfOperation(other)} of ${service} is under way: wait for it, or run \`skep volume cancel ${service}\``,
+    );
+  }
+  if (kind !== 'backup' && isHeld(state)) return conflict('the cluster is on hold: run `skep resume` first');
+  const { id: cellId, folderId } = cell.description;
+  const unfit = unfitness(state, cell);
+  const obstacle = unfit ? `the cell ${cellId} ${unfit}` : kind === 'restore' && restoreObstacle(state, request);
+  if (obstacle) return conflict(obstacle);
+  const [id, startedAt] = [context.newGuid(), isoTime(context.nowNs)];
+  const generation = kind === 'move' || kind === 'restore' ? nextGeneration(state, service, volumes, context) : 0;
+  const operation: VolumeOperation = {
+    id,
+    ...rest,
+    volumes: [...volumes],
+    cellId,
+    folderId,
+    generation,
+    phase: 'working',
+    attempt: 1,
+    startedAt,
+    phaseAt: startedAt,
+  };
+  return answering(operation, withEvent(operation, 'began', accept([volumeOperations.put(state, id, operation)])));
+}
+
+/** As last measured. */
+export function bytesOf(state: State, { description }: Cell, volumes: readonly string[]): number {
+  return volumes.reduce((sum, id) => sum + (mountableCopy(state, description.id, id)?.bytes ?? 0), 0);
+}
+
+export interface MoveRequest extends Pick<VolumeOperation, 'service' | 'by' | 'details'> {
+  readonly cellId: string;
+  /** By default the cell that the service runs on. */
+  readonly source?: Cell;
+}
+
+export function beginMove(state: State, request: MoveRequest, context: Context): Decision<VolumeOperation> {
+  const { service, cellId, by, details } = request;
+  const [located, cell] = [locateVolumes(state, service), cells.get(state, cellId)];
+  if (!located.ok) return located;
+  if (!cell) return noSuchCell(cellId);
+  const source = request.source ?? located.value.cell;
+  const [from, volumes] = [source.description.id, volumesIn(state, service, source)];
+  if (source === cell) return conflict(`${service} is on ${cellId} already`);
+  const unfit = unfitness(state, source);
+  if (unfit) return conflict(`${service} cannot move, since its cell ${from} ${unfit}`);
+  const missing = volumes.find((id) => isMissingData(state, id));
+  if (missing) return conflict(`${service} cannot move, since its cell ${from} does not have the data of ${missing}`);
+  const obstacle = !operationOn(state, service) && obstacleOn(state, cell, service, bytesOf(state, source, volumes));
+  if (obstacle) return conflict(`${service} stays on ${from}, since ${obstacle}`);
+  return beginOperation(state, { kind: 'move', service, volumes, cell, from, by, details }, context);
+}
+
+export function beginRemoval(
+  state: State,
+  request: { cell: string; copies: readonly { id: string; copy?: string }[]; by?: string },
+  context: Context,
+): Decision<VolumeOperation> {
+  const cell = cells.get(state, request.cell);
+  if (!cell) return noSuchCell(request.cell);
+  const service = serviceOfVolume(request.copies[0]!.id);
+  const copies: Removal['copies'] = [];
+  const volumes: string[] = [];
+  for (const { id, copy } of request.copies) {
+    if (serviceOfVolume(id) !== service) return refuse('InvalidRequest', `${id} is not a volume of ${service}`);
+    const found = cellCopies.get(state, request.cell)?.copies.find((one) => one.id === id && one.kept?.copy === copy);
+    const isHome = copy === undefined && isListedOn(state, id, cell.description);
+    if (!found && !isHome) return refuse('ResourceNotFound', `the cell ${request.cell} has no such copy of ${id}`);
+    if (isHome && isInUse(state, id) && !isMissingData(state, id)) return conflict(`the volume ${id} is in use`);
+    if (copy === undefined) volumes.push(id);
+    copies.push({ id, copy, generation: found?.generation ?? 0 });
+  }
+  return beginOperation(
+    state,
+    { kind: 'remove', service, volumes, cell, by: request.by, details: { copies } },
+    context,
+  );
+}
+
+export function noSuchOperation(id: string): Refused {
+  return refuse('ResourceNotFound', `there is no volume operation ${JSON.stringify(id)}`);
+}
+
+export function cancelOperation(state: State, id: string, by: string, context: Context): Decision {
+  const operation = volumeOperations.get(state, id);
+  if (!operation) return noSuchOperation(id);
+  if (operation.endedAt) return accept();
+  const { kind, phase, cellId, service } = operation;
+  if ((phase === 'switching' || kind === 'remove') && isReachable(state, cellId))
+    return conflict(`it is too late: the ${nameOfOperation(operation)} of ${service} is about to end`);
+  return endOperation(state, operation, context, `it was cancelled by ${by}`);
+}

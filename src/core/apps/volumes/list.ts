@@ -1,0 +1,47 @@
+import type { VolumeSummary } from '../../../api/volumes/endpoints.js';
+import { serviceOfVolume } from '../../../api/volumes/operations.js';
+import { isReachable } from '../../cells/cells.js';
+import { cellOfHome, isMissingData, volumeHomes } from '../../placement/volumes.js';
+import type { State } from '../../state/state.js';
+import { cellCopies, mountableCopy } from '../../volumes/copies.js';
+import { lastBackups } from '../../volumes/last-backups.js';
+import { isInUse } from './service.js';
+
+function volumesThemselves(state: State, isWanted: (id: string) => boolean): VolumeSummary[] {
+  return [...volumeHomes.all(state)]
+    .filter(([id]) => isWanted(id))
+    .map(([id, home]) => {
+      const [service, cell] = [serviceOfVolume(id), cellOfHome(state, home)];
+      const cellId = cell?.description.id ?? home.cellId;
+      const last = lastBackups.get(state, service);
+      return {
+        id,
+        service,
+        cellId,
+        state: isMissingData(state, id) ? 'missing' : isInUse(state, id) ? 'in-use' : 'unused',
+        generation: home.generation ?? 0,
+        bytes: cell && mountableCopy(state, cellId, id)?.bytes,
+        connected: isReachable(state, cellId),
+        lastBackup: last && { time: last.time, snapshot: last.snapshot },
+      };
+    });
+}
+
+function otherCopies(state: State, isWanted: (id: string) => boolean): VolumeSummary[] {
+  return [...cellCopies.all(state)].flatMap(([cellId, { folderId, copies }]) =>
+    copies
+      .filter(({ id, kept }) => isWanted(id) && (kept ?? volumeHomes.get(state, id)?.folderId !== folderId))
+      .map(({ id, generation, bytes, kept }): VolumeSummary => {
+        const about = { id, service: serviceOfVolume(id), cellId, generation, bytes };
+        const connected = isReachable(state, cellId);
+        return { ...about, state: kept?.cause ?? 'unclaimed', copy: kept?.copy, keptAt: kept?.at, connected };
+      }),
+  );
+}
+
+/** By id. Each volume comes before its other copies, and those with the newest first. */
+export function summariseVolumes(state: State, app?: string): VolumeSummary[] {
+  const isWanted = (id: string): boolean => app === undefined || id.startsWith(`${app}/`);
+  const others = otherCopies(state, isWanted).sort((a, b) => (b.keptAt ?? '').localeCompare(a.keptAt ?? ''));
+  return [...volumesThemselves(state, isWanted), ...others].sort((a, b) => a.id.localeCompare(b.id));
+}

@@ -1,0 +1,63 @@
+// The one commit in which new data becomes the volume. Until it, the old copy is whole and can be gone back to.
+import type { VolumeOperation } from '../../../api/volumes/operations.js';
+import { accept, type Change, type Context, type Decision, together } from '../../decision.js';
+import { changeSlot, replacementFor } from '../../lrps/instances.js';
+import { without } from '../../lrps/transitions.js';
+import { keptRooms } from '../../placement/kept-room.js';
+import { homesOfService, volumeHomes } from '../../placement/volumes.js';
+import type { InstanceRecord } from '../../state/records.js';
+import type { State } from '../../state/state.js';
+import { endOperation } from './phases.js';
+import { declaredVolumes, holdersOf, lrpsOf, needsOfService } from './service.js';
+
+/**
+ * Drops the records of these instances. That takes them out of every router and every cell's balancing, and has their
+ * cell stop them, at once or when it returns.
+ */
+export function fence(state: State, copies: readonly InstanceRecord[], cause: string, context: Context): Decision {
+  const bySlot = new Map<string, InstanceRecord[]>();
+  for (const copy of copies) {
+    const key = `${copy.index} ${copy.processGuid}`;
+    bySlot.set(key, [...(bySlot.get(key) ?? []), copy]);
+  }
+  return together(
+    [...bySlot.values()].map((dropped) => {
+      const key = dropped[0]!;
+      const rest = dropped.reduce(without, state.slot(key.processGuid, key.index));
+      return changeSlot(state, key, { ...rest, ordinary: rest.ordinary ?? replacementFor(state, key, context, cause) });
+    }),
+  );
+}
+
+function newHomes(state: State, { service, volumes, cellId, folderId, generation }: VolumeOperation): Change[] {
+  // A volume that the new data lacks starts empty, since a service's volumes are all on one cell.
+  const homes = homesOfService(state, service);
+  const others = declaredVolumes(state, service).filter(
+    (id) => !volumes.includes(id) && homes.has(id) && homes.get(id)!.folderId !== folderId,
+  );
+  return [
+    ...volumes.map((id) => volumeHomes.put(state, id, { cellId, folderId, generation })),
+    ...others.map((id) => volumeHomes.put(state, id, { cellId, folderId })),
+  ];
+}
+
+function movedRoom(state: State, operation: VolumeOperation): Change[] {
+  const { service, cellId } = operation;
+  const reservation = keptRooms.get(state, service)?.reservation ?? needsOfService(state, service)?.reservation;
+  const processGuids = lrpsOf(state, service).map(({ processGuid }) => processGuid);
+  return reservation ? [keptRooms.put(state, service, { cellId, processGuids, reservation })] : [];
+}
+
+export function switchOver(state: State, operation: VolumeOperation, context: Context): Decision {
+  const { kind, service, cellId } = operation;
+  const cause = `its volumes were ${kind === 'move' ? 'moved to' : 'restored on'} ${cellId}`;
+  // One that waits out a back-off need not, since its crashes were on the old data.
+  const waiting = lrpsOf(state, service)
+    .flatMap(({ processGuid }) => state.slot(processGuid, 0).ordinary ?? [])
+    .filter((copy) => copy.cellId === '');
+  return together([
+    endOperation(state, operation, context),
+    accept([...newHomes(state, operation), ...movedRoom(state, operation)]),
+    fence(state, [...holdersOf(state, service), ...waiting], cause, context),
+  ]);
+}

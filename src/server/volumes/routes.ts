@@ -1,0 +1,60 @@
+import * as api from '../../api/volumes/endpoints.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
+import {
+  beginMove,
+  beginRemoval,
+  cancelOperation,
+  locateVolumes,
+  noSuchOperation,
+} from '../../core/apps/volumes/begin.js';
+import { summariseVolumes } from '../../core/apps/volumes/list.js';
+import { accept, answering } from '../../core/decision.js';
+import { unfinishedOperations, volumeOperations, withProgress } from '../../core/volumes/operations.js';
+import { serve } from '../http/endpoints.js';
+import { valueOf } from '../http/http-error.js';
+import type { Route } from '../http/route.js';
+import type { ServerParts } from '../parts.js';
+import { refreshSizes } from './measure.js';
+
+const MEASURE_PATIENCE_MS = 3000;
+
+export function volumeRoutes(parts: ServerParts): Route[] {
+  const { engine } = parts;
+  const operation = async (id: string): Promise<VolumeOperation> =>
+    valueOf(
+      await engine.read((state) => {
+        const found = volumeOperations.get(state, id);
+        return found ? answering(withProgress(state, found), accept()) : noSuchOperation(id);
+      }),
+    );
+
+  return [
+    serve(api.listVolumes, async ({ app, sizes }) => {
+      const cellIds = sizes === 'measure' ? summariseVolumes(engine.peek(), app).map(({ cellId }) => cellId) : [];
+      await refreshSizes(parts, [...new Set(cellIds)], MEASURE_PATIENCE_MS);
+      return engine.read((state) => ({
+        volumes: summariseVolumes(state, app),
+        operations: [...unfinishedOperations(state).values()]
+          .filter(({ service }) => app === undefined || service.startsWith(`${app}/`))
+          .map((one) => withProgress(state, one)),
+      }));
+    }),
+    serve(api.moveVolumes, async ({ app, service: name, cell, dryRun }, { identity }) => {
+      const request = { service: `${app}/${name}`, cellId: cell, by: identity.name };
+      const located = valueOf(await engine.read((state) => locateVolumes(state, request.service)));
+      await refreshSizes(parts, [located.cell.description.id], MEASURE_PATIENCE_MS, located.volumes);
+      if (dryRun) return valueOf(await engine.read((state, context) => beginMove(state, request, context)));
+      return valueOf(await engine.execute((state, context) => beginMove(state, request, context)));
+    }),
+    serve(api.removeVolumes, async (request, { identity }) =>
+      valueOf(
+        await engine.execute((state, context) => beginRemoval(state, { ...request, by: identity.name }, context)),
+      ),
+    ),
+    serve(api.getVolumeOperation, ({ id }) => operation(id)),
+    serve(api.cancelVolumeOperation, async ({ id }, { identity }) => {
+      valueOf(await engine.execute((state, context) => cancelOperation(state, id, identity.name, context)));
+      return operation(id);
+    }),
+  ];
+}
