@@ -1,3 +1,4 @@
+import { CELL_FEATURES } from '../../src/api/features.js';
 import { Reconciler } from '../../src/cell/reconciler.js';
 import { decode } from '../../src/model/messages.js';
 import { linkOver } from '../../src/platform/link/link.js';
@@ -64,6 +65,7 @@ class Workload {
   #become(fields) {
     if (!this.isLive) return;
     this.report = { id: this.report.id, subject: this.report.subject, ...fields };
+    this.machine.volumes?.follow(this);
     this.#changed?.();
   }
 }
@@ -73,6 +75,8 @@ export class Machine {
   workloads = new Set();
   isCut = false;
   isFull = false;
+  /** Without these pretended volumes, its cell is one that cannot move any. */
+  volumes;
   #condition;
   #folders = 0;
   #mark;
@@ -98,12 +102,13 @@ export class Machine {
       watch: (changed) => (condition.changed = () => process.after(0, changed)),
     });
     const reconciler = new Reconciler({
-      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: this.folderId }),
+      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: this.folderId, features: this.volumes && CELL_FEATURES }),
       clock: process.clock,
       adopted: [...this.workloads],
       create: (order) => this.#create(order),
       mark: { read: () => this.#mark, write: (mark) => this.isFull || (this.#mark = mark) },
       condition,
+      volumes: this.volumes?.newAgent(process),
     });
     this.#dial(process, reconciler);
   }
@@ -153,6 +158,7 @@ export class Machine {
     this.#socket = near;
     const handlers = {
       message: (order) => order.kind === 'welcome' || order.kind === 'refused' || reconciler.obey(order),
+      stream: (request, stream) => this.volumes.serve(request, stream),
       closed: () => (reconciler.unlinked(), again()),
     };
     const link = linkOver(near, handlers, { clock: process.clock, silentHeartbeats: 3 });

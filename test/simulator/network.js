@@ -11,8 +11,9 @@ class Socket extends EventEmitter {
     Object.assign(this, { process, connection });
   }
 
-  send(text) {
-    this.#transmit((peer) => peer.emit('message', Buffer.from(text), false));
+  send(data, sent) {
+    this.#transmit((peer) => peer.emit('message', Buffer.from(data), typeof data !== 'string'));
+    if (sent) this.process.after(0, sent);
   }
 
   terminate() {

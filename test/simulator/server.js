@@ -5,6 +5,7 @@ import { Convergence } from '../../src/server/convergence.js';
 import { Engine } from '../../src/server/engine/engine.js';
 import { NetworkLinks } from '../../src/server/cells/network-links.js';
 import { controllersFor } from '../../src/server/features.js';
+import { VolumeTransfers } from '../../src/server/volumes/transfers.js';
 import { Process } from './time.js';
 
 /** The real engine, controllers, links and convergence, on simulated time and a simulated disk. */
@@ -45,6 +46,7 @@ export class Server {
     const network = new NetworkLinks({ engine, clock, logger });
     const liveness = new Liveness({ engine, clock, logger, lostAfterMs: 10_000 });
     this.cells = new CellLinks({ engine, logger, liveness, network, routers: { released() {} } });
+    new VolumeTransfers({ engine, clock, cells: this.cells });
     new Convergence({ engine, clock, logger }).runPeriodically();
     checks.watch(engine);
     void engine.start();
