@@ -29,6 +29,8 @@ export default defineConfig({
       SKEP_CONTEXT: '',
       SKEP_DEFAULT_REGISTRY: '127.0.0.1:1',
       SKEP_DEFAULT_ACME_DIRECTORY: 'https://127.0.0.1:1/',
+      // Tests trust only CAs of their own, and a developer's bundle triples the time that each Node takes to start.
+      NODE_EXTRA_CA_CERTS: '',
     },
     maxWorkers: 3,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },

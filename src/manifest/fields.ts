@@ -42,7 +42,8 @@ function within(least: number, most: number, value: number | undefined): number 
 }
 
 export function wholeNumber(least: number, most: number): z.ZodType<number, string> {
-  const what = `a whole number from ${least} to ${most.toLocaleString('en-US')}`;
+  // Every command runs this as it starts, and the first toLocaleString takes 20 ms.
+  const what = `a whole number from ${least} to ${String(most).replace(/\B(?=(\d{3})+$)/g, ',')}`;
   return scalar(what, (text) => within(least, most, /^\+?\d+(\.0+)?$/.test(text) ? Number(text) : undefined)).meta({
     type: ['integer', 'string'],
     minimum: least,

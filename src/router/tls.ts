@@ -5,15 +5,17 @@ import type { ProxyOptions } from './proxy-parts.js';
 import type { Certificate } from './table/table.js';
 
 const ALPNProtocols = ['h2', 'http/1.1'];
+/** No client is asked for a certificate, and Node is slow to read its public CAs. */
+const NO_CAS = { ca: [] };
 
 /** Gives the function that puts TLS on a connection, with the certificate of the host that the client names. */
 export function tlsTerminator({ table, logger }: ProxyOptions): (socket: Socket) => Socket {
   const contexts = new WeakMap<Certificate, SecureContext | undefined>();
-  const secureContext = createSecureContext();
+  const secureContext = createSecureContext(NO_CAS);
 
   function load({ key, pem }: Certificate): SecureContext | undefined {
     try {
-      const context = createSecureContext({ cert: pem, key: pem });
+      const context = createSecureContext({ ...NO_CAS, cert: pem, key: pem });
       // A client that is asked for another key share says hello again, to this context, which would offer no HTTP/2.
       // Node teaches a context that only by way of a socket.
       new TLSSocket(new Socket(), { isServer: true, secureContext: context, ALPNProtocols }).destroy();

@@ -1,9 +1,11 @@
-import { createLogUpdate } from 'log-update';
 import { paint, print } from './style.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 80;
 const PLAIN_INTERVAL_MS = 1000;
+
+// It takes a tenth of a command's start, and only a terminal needs it.
+const redrawing = process.stdout.isTTY ? await import('log-update') : undefined;
 
 export interface Progress {
   /** What is going on now. */
@@ -12,7 +14,7 @@ export interface Progress {
   stop(): void;
 }
 
-function onTerminal(): Progress {
+function onTerminal({ createLogUpdate }: NonNullable<typeof redrawing>): Progress {
   // A hidden cursor would stay hidden after a kill.
   const update = createLogUpdate(process.stdout, { showCursor: true });
   let [shown, frame]: [string[], number] = [[], 0];
@@ -40,5 +42,5 @@ function plain(): Progress {
 
 /** Lines that are redrawn on a terminal, and elsewhere are printed when they have changed, at most once a second. */
 export function startProgress(): Progress {
-  return process.stdout.isTTY ? onTerminal() : plain();
+  return redrawing ? onTerminal(redrawing) : plain();
 }

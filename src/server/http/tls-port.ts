@@ -35,6 +35,8 @@ export function createTlsPort(first: PortCertificates, options: https.ServerOpti
   // A certificate is asked of everyone and required by each route, since ping and health need none.
   const server = https.createServer({
     ...options,
+    // Or Node would read its public CAs, which takes a tenth of the server's start.
+    ca: [],
     requestCert: true,
     rejectUnauthorized: false,
     handshakeTimeout: HANDSHAKE_LIMIT_MS,
