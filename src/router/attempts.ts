@@ -22,6 +22,10 @@ export class Attempts {
 
   constructor(private readonly parts: { clock: Clock; stats: RouterStats }) {}
 
+  get current(): Backend | undefined {
+    return this.#current;
+  }
+
   next(pool: Pool | undefined, nowMs: number): Backend | undefined {
     const isRetry = this.#current !== undefined;
     this.end();

@@ -55,6 +55,11 @@ export class Proxy {
     new BalancerConnection(own, parts, (client) => this.#serve(own, entrance, client ?? peer));
   }
 
+  closeTunnelsTo(instanceIds: readonly string[]): void {
+    for (const connection of [...this.#parts.connections.all])
+      if (connection instanceof Tunnel && instanceIds.includes(connection.instanceId ?? '')) connection.destroy();
+  }
+
   /**
    * The first step of a stop, while the router still listens. It waits for the requests that are under way, and for up
    * to `shutdownMs` for a moment at which only brief ones are. Meanwhile each response tells its client to connect anew.

@@ -124,6 +124,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     ...options,
     reachability,
     reporter,
+    fenced: (ids) => void proxy?.then((loaded) => loaded.closeTunnelsTo(ids)),
     rerouted(table) {
       if (isListening) ports.follow(table.ports);
       if (isListening) sockets?.closeUnused();

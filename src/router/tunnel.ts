@@ -36,6 +36,10 @@ export class Tunnel implements OpenConnection {
     return isActive ? this.#beganAtMs : undefined;
   }
 
+  get instanceId(): string | undefined {
+    return this.attempts.current?.instance.endpoint.id;
+  }
+
   static toPort(client: Socket, port: Port, parts: ProxyParts): void {
     parts.stats.tcpConnections++;
     new Tunnel(client, new Attempts(parts), parts).#connect(port);

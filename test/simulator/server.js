@@ -45,7 +45,7 @@ export class Server {
     }));
     const network = new NetworkLinks({ engine, clock, logger });
     const liveness = new Liveness({ engine, clock, logger, lostAfterMs: 10_000 });
-    this.cells = new CellLinks({ engine, logger, liveness, network, routers: { released() {} } });
+    this.cells = new CellLinks({ engine, clock, logger, liveness, network, routers: { released() {} } });
     new VolumeTransfers({ engine, clock, cells: this.cells });
     new Convergence({ engine, clock, logger }).runPeriodically();
     checks.watch(engine);

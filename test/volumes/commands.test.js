@@ -82,10 +82,22 @@ test('a move takes all that the service wrote until it stopped, and keeps the ol
   expect((await skep('events', 'shop')).stdout).toMatch(/the move to b of its volumes is done/);
 });
 
+test('a revert goes back to a kept copy on its own cell, and can be reverted in turn', async () => {
+  const revertTo = async (cell) => {
+    const { copy } = (await listed()).find(({ copy, cellId }) => copy && cellId === cell);
+    expect(await skep('volume', 'revert', 'shop/db', copy)).toMatchObject({ code: 0 });
+    return () => readFileSync(join(dataOn(cell, 'wal'), 'log'), 'utf8').split('start').length - 1;
+  };
+  await expect.poll(await revertTo('a')).toBe(2);
+  await expect.poll(shown).toContain('shop/db/wal set-aside on b');
+  await expect.poll(await revertTo('b')).toBe(3);
+  await expect.poll(async () => (await shown()).length).toBe(8);
+});
+
 test('kept copies are deleted while the service runs', async () => {
   expect((await skep('volume', 'remove', 'shop/db', '--copies')).stdout).toMatch(/Deleted the set-aside copy \w+ of/);
   expect(await shown()).toEqual(['shop/db/data in-use on b', 'shop/db/wal in-use on b']);
-  expect(readdirSync(join(box.folder, 'a/volumes'), { recursive: true })).toEqual(['.kept']);
+  expect(readdirSync(join(box.folder, 'a/volumes'), { recursive: true })).toEqual(['.kept', '.operations']);
 });
 
 test("a drain moves a removed app's volumes too, which can then be deleted", async () => {
@@ -94,7 +106,7 @@ test("a drain moves a removed app's volumes too, which can then be deleted", asy
   expect((await skep('drain', 'b', '--move-volumes', '--dry-run')).stdout).toMatch(/shop\/db: would move to a/);
   expect(await skep('drain', 'b', '--move-volumes')).toMatchObject({ code: 0 });
   expect(await shown()).toContain('shop/db/wal unused on a');
-  expect(readFileSync(join(dataOn('a', 'wal'), 'log'), 'utf8')).toBe('start\nstop\nstart\nstop\n');
+  expect(readFileSync(join(dataOn('a', 'wal'), 'log'), 'utf8')).toBe('start\nstop\n'.repeat(3));
 
   expect((await skep('volume', 'remove', 'shop/db')).stdout).toMatch(/Deleted shop\/db\/data on a \(2\.9MB\)/);
   expect(await shown()).toEqual(['shop/db/data set-aside on b', 'shop/db/wal set-aside on b']);

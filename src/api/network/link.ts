@@ -26,6 +26,8 @@ const machine = z.object({
   hostPorts: portRanges.optional(),
   /** For a cell that can be linked with. `block` is a position in the range. */
   peer: z.object({ cellId: z.string(), publicKey, port, block: z.int().nonnegative() }).optional(),
+  /** An instance there whose data has been replaced: its mapped ports, and a container's own address. */
+  fenced: z.object({ ports: z.array(port), address: z.string().optional() }).optional(),
 });
 export type Machine = z.infer<typeof machine>;
 

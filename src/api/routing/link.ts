@@ -54,6 +54,8 @@ export const toRouter = z.discriminatedUnion('kind', [
     changes: tableChanges,
     /** The server takes `condition`, `clock` and `traffic`. */
     reports: z.boolean().optional(),
+    /** Instances whose data has been replaced. The router closes the connections that it still has to them. */
+    fenced: z.array(z.string()).optional(),
   }),
 ]);
 export type ToRouter = z.infer<typeof toRouter>;

@@ -31,7 +31,11 @@ export const listVolumes = endpoint({
     app: z.string().optional(),
     sizes: z.enum(['known', 'measure']).optional().describe('`measure` gives the cells a few seconds to look afresh.'),
   }),
-  output: z.object({ volumes: z.array(volumeSummary), operations: z.array(volumeOperation) }),
+  output: z.object({
+    volumes: z.array(volumeSummary),
+    operations: z.array(volumeOperation),
+    failures: z.array(volumeOperation).describe("Each service's last operation, if that failed within a day."),
+  }),
 });
 
 export const moveVolumes = endpoint({
@@ -45,6 +49,15 @@ export const moveVolumes = endpoint({
     cell: z.string(),
     dryRun: z.boolean().optional().describe('Only check that it could begin.'),
   }),
+  output: volumeOperation,
+});
+
+export const revertVolumes = endpoint({
+  method: 'POST',
+  path: '/api/v1/volumes/:app/:service/revert',
+  summary: 'Begins to give a service the data of a replaced or set-aside copy, on the cell that has that.',
+  roles: [],
+  input: z.object({ app: z.string(), service: z.string(), copy: z.string() }),
   output: volumeOperation,
 });
 

@@ -9,7 +9,7 @@ export const volumeCopy = z.object({
   id: volumeId,
   generation: z.int(),
   bytes: z.number().optional(),
-  /** Set for a copy that no container can get any more. */
+  /** Set for a copy that no container can get any more. A service's volumes that were kept together share its name. */
   kept: z.object({ copy: z.string(), cause: z.enum(['replaced', 'set-aside']), at: z.iso.datetime() }).optional(),
 });
 export type VolumeCopy = z.infer<typeof volumeCopy>;
@@ -30,6 +30,9 @@ export const removal = z.object({
   copies: z.array(z.object({ id: volumeId, generation: z.int(), copy: z.string().optional() })),
 });
 export type Removal = z.infer<typeof removal>;
+
+/** The input of a `revert` job. */
+export const reversion = z.object({ copy: z.string() });
 
 export const volumeOrders = z.object({
   kind: z.literal('volume-orders'),

@@ -1,6 +1,5 @@
-// Long work on a service's volumes: its record, and the words for it.
+// Long work on a service's volumes.
 import * as z from 'zod';
-import { formatBytes } from '../format.js';
 
 const time = z.iso.datetime();
 export const jsonObject = z.record(z.string(), z.unknown());
@@ -14,7 +13,7 @@ export type VolumeProgress = z.infer<typeof volumeProgress>;
 
 export const storedOperation = z.object({
   id: z.string(),
-  kind: z.enum(['move', 'remove', 'backup', 'restore']),
+  kind: z.enum(['move', 'remove', 'backup', 'restore', 'revert']),
   service: z.string().describe('`APP/SERVICE`.'),
   volumes: z.array(z.string()).describe('Each is `APP/SERVICE/NAME`.'),
   cellId: z.string().describe('Where the work is done, or where the data goes.'),
@@ -42,21 +41,6 @@ export function serviceOfVolume(id: string): string {
   return /^([^/]+\/[^/]+)\/[^/]+$/.exec(id)?.[1] ?? id;
 }
 
-/** Such as "move to cell-b". */
-export function nameOfOperation({ kind, cellId }: VolumeOperation): string {
-  return { move: `move to ${cellId}`, restore: `restore on ${cellId}`, backup: 'backup', remove: 'removal' }[kind];
-}
-
-const WORK = { move: 'copying while the service runs', restore: 'fetching', backup: 'saving', remove: 'deleting' };
-
-/** What it is doing now. */
-export function describeOperation({ kind, phase, error, progress = {} }: VolumeOperation): string {
-  if (phase === 'failed') return `failed: ${error}`;
-  if (phase !== 'working') {
-    const steps = { stopping: 'stopping the service', finishing: 'copying the rest', switching: 'swapping the data' };
-    return phase === 'done' ? phase : steps[phase];
-  }
-  const { text = WORK[kind], doneBytes, totalBytes } = progress;
-  if (doneBytes === undefined) return text;
-  return `${text}, ${formatBytes(doneBytes)}${totalBytes ? ` of ${formatBytes(Math.max(doneBytes, totalBytes))}` : ''}`;
-}
+/** Whether it gives the service other data than it has now, which need not wait for the cell that has that. */
+export const replacesData = ({ kind }: Pick<VolumeOperation, 'kind'>): boolean =>
+  kind === 'restore' || kind === 'revert';

@@ -19,6 +19,7 @@ export const NETWORK_CHAINS = [
   'clamp',
   'apart',
   'link_local',
+  'fenced',
 ] as const;
 
 export interface NetworkRules {
@@ -96,6 +97,21 @@ function apart({ plan, self }: View): string[] {
   ];
 }
 
+/** Breaks open connections too. A machine may have taken over the address, and run the instance's successor on that port. */
+function fences({ plan }: View): string[] {
+  const healthy = [...plan.instances.values()];
+  return [...plan.machines.values()].flatMap(({ address: host, fenced }) => {
+    if (!fenced) return [];
+    const taken = healthy.flatMap((one) => (one.host === host ? one.ports.map(([, port]) => port) : []));
+    const ports = isIPv4(host) && !isLoopbackHost(host) ? fenced.ports.filter((port) => !taken.includes(port)) : [];
+    const own = [fenced.address ?? ''].filter((one) => isIPv4(one) && !healthy.some(({ address }) => address === one));
+    return [
+      ...forAny(ports, (set) => `ip daddr ${host} tcp dport ${set} ${REFUSE}`),
+      ...forAny(own, (set) => `ip daddr ${set} ${REFUSE}`),
+    ];
+  });
+}
+
 function rulesOfApp(view: View, app: string, subnet: AddressRange): string[] {
   const { layout, plan } = view;
   const callable = new Map(plan.callableBy(app));
@@ -135,7 +151,7 @@ function rulesOfApp(view: View, app: string, subnet: AddressRange): string[] {
 export function networkRules(view: View, apps: Iterable<string>, subnet: AddressRange): NetworkRules {
   const { layout, block, plan, self } = view;
   const [targets, link] = [view.targets(), self.link()];
-  const chains: NetworkRules['chains'] = { references: references(view, targets) };
+  const chains: NetworkRules['chains'] = { references: references(view, targets), fenced: fences(view) };
   if (layout) {
     const [whole, services] = [formatBlock(layout.whole), formatBlock(layout.services)];
     chains.strangers = [`ip daddr ${whole} iifname != "skep*" iifname != "lo" drop`];

@@ -4,6 +4,7 @@ import type { VolumeProgress } from '../../api/volumes/operations.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
+import { nowMs } from '../waiting.js';
 
 const PROGRESS_MS = 500;
 const MAX_ERROR_CHARACTERS = 2000;
@@ -17,7 +18,7 @@ export type JobHandler = (
 export interface VolumeDisk {
   copies(): VolumeCopy[];
   isHeld(id: string): boolean;
-  setAside(id: string): void;
+  setAside(id: string, atMs: number): void;
   /** Those that have staged or scratch data. */
   operations(): string[];
   discardOperation(operation: string): void;
@@ -76,13 +77,14 @@ export class VolumeAgent {
 
   /** Does what has become possible, and reports any change of the copies. */
   review(): void {
-    const { disk, logger } = this.parts;
+    const { disk, clock, logger } = this.parts;
     if (!this.#send) return;
+    const atMs = nowMs(clock);
     const { outdated = [], operations } = this.#orders ?? {};
     for (const { id, generation, kept } of outdated.length > 0 ? disk.copies() : []) {
       if (kept || disk.isHeld(id) || !outdated.some((one) => one.id === id && one.generation === generation)) continue;
       this.#attempt(() => {
-        disk.setAside(id);
+        disk.setAside(id, atMs);
         logger.info({ volume: id }, 'set a copy aside, since its volume is on another cell now');
       });
     }

@@ -6,6 +6,7 @@ import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { type JobHandler, VolumeAgent } from './agent.js';
 import type { VolumeFolders } from './folders.js';
+import { revertHandler } from './revert.js';
 import { Sizes } from './sizes.js';
 import { labelOf, receiveVolumes, sendVolumes } from './transfer.js';
 import type { Volumes } from './volumes.js';
@@ -41,6 +42,7 @@ export function assembleVolumes(parts: VolumeParts): VolumeService {
       await volumes.whenFree(ids, signal, () => folders.swap(operation, generation, ids));
       tidy();
     },
+    revert: revertHandler(folders),
     async remove({ input }) {
       const { copies } = removal.parse(input);
       const doomed = folders
@@ -59,7 +61,7 @@ export function assembleVolumes(parts: VolumeParts): VolumeService {
     disk: {
       copies: () => sizes.copies(),
       isHeld: (id) => volumes.holderOf(id) !== undefined,
-      setAside: (id) => (folders.setAside(id), tidy()),
+      setAside: (id, atMs) => (folders.setAside(id, atMs), tidy()),
       operations: () => folders.operations(),
       discardOperation: (operation) => (folders.discardOperation(operation), tidy()),
     },

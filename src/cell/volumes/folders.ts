@@ -3,8 +3,11 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, opendirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { formatBytes } from '../../api/format.js';
 import type { VolumeCopy, VolumeLabel } from '../../api/volumes/link.js';
+import { serviceOfVolume } from '../../api/volumes/operations.js';
 import type { Clock } from '../../platform/clock.js';
+import { diskSpaceOf } from '../../platform/disk-space.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
 import { replaceFileDurably, syncPath } from '../../platform/files.js';
 import { readVersionedFile, writeVersionedFile } from '../../platform/versioned-file.js';
@@ -15,7 +18,7 @@ import { syncFileSystem } from './copy/disk.js';
 
 const [OPERATIONS, KEPT, TRASH] = ['.operations', '.kept', '.trash-'];
 const OPERATION_ID = /^[\w-]+$/;
-const KEPT_NAME = /\.(replaced|set-aside)\.(\d+)$/;
+const KEPT_NAME = /\.(replaced|set-aside)\.(\d{1,15})$/;
 const SEAL_VERSION = 1;
 
 /** `owner` is who the last holder ran as, in the machine's ids. `filled` says that it began as an image's folder. */
@@ -32,7 +35,8 @@ interface Seal {
 }
 
 /** A copy, with the folder that holds its `data`. */
-export type FoundCopy = VolumeCopy & { home: string };
+export type FoundCopy = VolumeCopy & { home: string; label: VolumeLabel };
+type KeptCause = NonNullable<VolumeCopy['kept']>['cause'];
 
 const hashOf = (text: string, length: number): string =>
   createHash('sha256').update(text).digest('hex').slice(0, length);
@@ -59,6 +63,15 @@ function readDescription(home: string): Description | undefined {
   } catch (error) {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
+  }
+}
+
+function copyAt(home: string): FoundCopy[] {
+  try {
+    const { generation = 0, ...label } = readDescription(home)!;
+    return typeof label.id === 'string' ? [{ id: label.id, generation, home, label }] : [];
+  } catch {
+    return [];
   }
 }
 
@@ -101,20 +114,25 @@ export class VolumeFolders {
 
   /** One whose description cannot be read is left out, and so left alone. */
   copies(): FoundCopy[] {
-    const copyAt = (home: string, kept?: VolumeCopy['kept']): FoundCopy[] => {
-      try {
-        const { id, generation = 0 } = readDescription(home)!;
-        return typeof id === 'string' && (kept ?? home === this.homeOf(id)) ? [{ id, generation, kept, home }] : [];
-      } catch {
-        return [];
-      }
-    };
-    const keptCopies = listFiles(join(this.root, KEPT)).flatMap((name) => {
-      const [, cause, atMs] = (KEPT_NAME.exec(name) ?? []) as [string?, ('replaced' | 'set-aside')?, string?];
-      const at = cause && new Date(Number(atMs)).toISOString();
-      return cause ? copyAt(join(this.root, KEPT, name), { copy: hashOf(name, 8), cause, at: at! }) : [];
+    const live = listFiles(this.root).flatMap((name) => copyAt(join(this.root, name)));
+    const kept = listFiles(join(this.root, KEPT)).flatMap((name) => {
+      const [, cause, atMs] = KEPT_NAME.exec(name) ?? [];
+      return (cause ? copyAt(join(this.root, KEPT, name)) : []).map((found) => {
+        const copy = hashOf(`${serviceOfVolume(found.id)} ${cause} ${atMs}`, 8);
+        return { ...found, kept: { copy, cause: cause as KeptCause, at: new Date(Number(atMs)).toISOString() } };
+      });
     });
-    return [...listFiles(this.root).flatMap((name) => copyAt(join(this.root, name))), ...keptCopies];
+    return [...live.filter(({ id, home }) => home === this.homeOf(id)), ...kept];
+  }
+
+  /** Drops what an earlier attempt staged, and throws unless there is room for so much. */
+  async clearFor(operation: string, bytes: number): Promise<void> {
+    this.discardOperation(operation);
+    // What cannot be deleted only counts against the room.
+    await this.emptyTrash().catch(() => {});
+    const { freeBytes, totalBytes } = diskSpaceOf(this.#make(this.#folderOf(operation)));
+    if (totalBytes > 0 && freeBytes < bytes)
+      throw new Error(`it has ${formatBytes(freeBytes)} of disk free, and the copy needs ${formatBytes(bytes)}`);
   }
 
   /** Private scratch space, which goes when the operation has ended. */
@@ -169,9 +187,9 @@ export class VolumeFolders {
   }
 
   /** Nothing may hold it. One without any data is not worth keeping. */
-  setAside(id: string): void {
+  setAside(id: string, atMs: number): void {
     if (holdsNothing(this.homeOf(id))) this.discard(this.homeOf(id));
-    else this.#keep(id, this.#keptHomeOf(id, 'set-aside', nowMs(this.clock)));
+    else this.#keep(id, this.#keptHomeOf(id, 'set-aside', atMs));
   }
 
   /** The operations that have anything here. */
@@ -228,7 +246,7 @@ export class VolumeFolders {
     }));
   }
 
-  #keptHomeOf(id: string, cause: 'replaced' | 'set-aside', atMs: number): string {
+  #keptHomeOf(id: string, cause: KeptCause, atMs: number): string {
     return join(this.root, KEPT, `${folderNameOf(id)}.${cause}.${atMs}`);
   }
 

@@ -2,11 +2,9 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
-import { formatBytes } from '../../api/format.js';
 import { PASS, type VolumeLabel, type VolumeStream } from '../../api/volumes/link.js';
 import { same } from '../../manifest/manifest.js';
 import type { Clock } from '../../platform/clock.js';
-import { diskSpaceOf } from '../../platform/disk-space.js';
 import { splitLines } from '../../platform/lines.js';
 import { within } from '../waiting.js';
 import { syncFileSystem } from './copy/disk.js';
@@ -77,15 +75,8 @@ export async function receiveVolumes(
   { operation, generation, labels, bytes: neededBytes }: Extract<VolumeStream, { kind: 'volume-receive' }>,
   stream: Duplex,
 ): Promise<void> {
-  folders.discardOperation(operation);
-  // What cannot be deleted only counts against the room.
-  await folders.emptyTrash().catch(() => {});
-  const staged = labels.map(({ id }) => folders.stage(operation, id));
-  const { freeBytes, totalBytes } = diskSpaceOf(folders.root);
-  if (totalBytes > 0 && freeBytes < neededBytes)
-    throw new Error(`it has ${formatBytes(freeBytes)} of disk free, and the copy needs ${formatBytes(neededBytes)}`);
-
-  const writers = staged.map((folder) => new TreeWriter(folder));
+  await folders.clearFor(operation, neededBytes);
+  const writers = labels.map(({ id }) => new TreeWriter(folders.stage(operation, id)));
   let [bytes, toldBytes, passes, at, isWhole] = [0, 0, 0, 0, false];
   const tell = (): void => void stream.write(`${JSON.stringify({ bytes: (toldBytes = bytes), passes })}\n`);
   try {

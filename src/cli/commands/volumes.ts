@@ -21,6 +21,12 @@ export function register(program: Command): void {
       (await import('../volumes/move.js')).move(subject, cell, options),
     );
 
+  clientCommand(volume, 'revert <app/service> <copy>', 'go back to a replaced or set-aside copy')
+    .option('-y, --yes', 'do not ask')
+    .action(async (subject: string, copy: string, options: TargetOptions & { yes?: boolean }) =>
+      (await import('../volumes/revert.js')).revert(subject, copy, options),
+    );
+
   clientCommand(volume, 'cancel <app/service>', 'call off a move, a backup or a restore').action(
     async (subject: string, options: TargetOptions) => (await import('../volumes/move.js')).cancel(subject, options),
   );

@@ -1,5 +1,6 @@
 import { getVolumeOperation } from '../../api/volumes/endpoints.js';
-import { describeOperation, nameOfOperation, type VolumeOperation } from '../../api/volumes/operations.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
+import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { poll } from '../cells/poll.js';
 import { startProgress } from '../output/progress.js';

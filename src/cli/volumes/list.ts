@@ -1,6 +1,7 @@
 import { formatBytes } from '../../api/format.js';
 import { listVolumes, type VolumeSummary } from '../../api/volumes/endpoints.js';
-import { describeOperation, nameOfOperation, type VolumeOperation } from '../../api/volumes/operations.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
+import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import { ApiClient } from '../../client/api-client.js';
 import { parseSubject } from '../apps/subject.js';
 import { note, paint, print, printable, printJson } from '../output/style.js';
@@ -22,8 +23,9 @@ function rowOf(volume: VolumeSummary): string[] {
 }
 
 export function operationLine(operation: VolumeOperation): string {
-  const { service, startedAt } = operation;
-  return printable(`${service}: ${nameOfOperation(operation)}, for ${age(startedAt)}: ${describeOperation(operation)}`);
+  const { service, startedAt, endedAt } = operation;
+  const when = endedAt ? `${age(endedAt)} ago` : `for ${age(startedAt)}`;
+  return printable(`${service}: ${nameOfOperation(operation)}, ${when}: ${describeOperation(operation)}`);
 }
 
 export async function showVolumes(
@@ -33,7 +35,10 @@ export async function showVolumes(
   const { app, name } = subject === undefined ? {} : parseSubject(subject);
   const answer = await new ApiClient(resolveTarget(options)).call(listVolumes, { app, sizes: 'measure' });
   const isWanted = ({ service }: { service: string }): boolean => name === undefined || service === subject;
-  const [volumes, operations] = [answer.volumes.filter(isWanted), answer.operations.filter(isWanted)];
+  const [volumes, operations] = [
+    answer.volumes.filter(isWanted),
+    [...answer.operations, ...answer.failures].filter(isWanted),
+  ];
   if (options.json) return printJson(volumes);
   if (volumes.length === 0)
     note(subject ? `${subject} has no volumes.` : 'there are no volumes. A service gets one with `volumes`.');

@@ -1,6 +1,7 @@
 import { getApp } from '../../api/apps/apps.js';
 import { cancelVolumeOperation, listVolumes, moveVolumes } from '../../api/volumes/endpoints.js';
-import { nameOfOperation, type VolumeOperation } from '../../api/volumes/operations.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
+import { nameOfOperation } from '../../api/volumes/words.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import { awaitHealthy } from '../apps/await-healthy.js';
 import { confirm } from '../output/confirm.js';

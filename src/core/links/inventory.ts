@@ -8,6 +8,7 @@ import type { Needs } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { failTask, rejectTask, revisedTask } from '../tasks/tasks.js';
+import { liftFences } from '../volumes/fenced.js';
 import { runInstanceOrder, runTaskOrder } from './orders.js';
 import { dropCopy, handleReport, reinstateSuspect } from './reports.js';
 import { noteStrays } from './strays.js';
@@ -42,6 +43,7 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
       (now, context) => handleReport(now, { cellId, inInventory: true }, report, context),
     ]),
     ...[...tasks].filter((task) => !reported.has(task.containerId)).map((task) => settleAbsentTask(task, sameFolder)),
+    (now) => liftFences(now, cellId, (id) => !reported.has(id)),
     (now) => noteStrays(now, cellId, containers),
   ];
 }

@@ -24,6 +24,7 @@ import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { completeTask, rejectTask } from '../tasks/tasks.js';
+import { fencedInstances, liftFences } from '../volumes/fenced.js';
 import { order } from './orders.js';
 
 type RunningReport = Extract<Report, { state: 'running' }>;
@@ -48,7 +49,7 @@ export function handleReport(
   const own = copyHeldBy(state.slot(subject.processGuid, subject.index), holder);
   if (report.state === 'completed') {
     const ending = own ? endInstance(state, own, report.outcome, context) : accept();
-    return together([ending, tell(cellId, 'forget', report.id)]);
+    return together([ending, liftFences(state, cellId, (id) => id === report.id), tell(cellId, 'forget', report.id)]);
   }
   if (own && !own.stopping) {
     if (report.state !== 'running') return accept();
@@ -133,7 +134,8 @@ function adopt(
   const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
   if (evacuating || ordinary?.cellId) return undefined;
   const [cell, needs] = [cells.get(state, holder.cellId), state.desired.get(key.processGuid)?.needs];
-  if (cell && needs && !mayServeFrom(state, cell, needs)) return undefined;
+  if (fencedInstances.get(state, holder.instanceGuid) ?? (cell && needs && !mayServeFrom(state, cell, needs)))
+    return undefined;
   // Without a record, its room may have been given away. On hold it is the records that are in doubt.
   if (!isHeld(state) && !hasRoomFor(state, holder.cellId, key)) return undefined;
   return startInstance(state, key, holder, runningFrom(state, key, holder, report), context);

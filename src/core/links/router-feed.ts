@@ -6,6 +6,7 @@ import { automaticHostOf, hostCertificates, hostOfSecretKey, secretNameFor } fro
 import type { Change, SlotChange } from '../decision.js';
 import { endpointsIn, routableIn, routesOfRecord } from '../routing/table.js';
 import type { State } from '../state/state.js';
+import { fencedInstances } from '../volumes/fenced.js';
 
 /** Records and routes read for one update, beyond those that have just changed. */
 const SCAN_SLICE = 2000;
@@ -49,6 +50,7 @@ export class Feed {
   #serial = 0;
   #whole = false;
   #inStep = false;
+  #isFenceStale = true;
 
   constructor(state: State) {
     this.#unscannedProcesses = state.desired.keys();
@@ -61,7 +63,10 @@ export class Feed {
 
   get hasUpdate(): boolean {
     const stale = this.#staleProcesses.size + this.#staleSlots.size + this.#staleCertificates.size;
-    return !this.#underWay && (!this.#whole || stale + this.#unscannedSlots.size + this.#withdrawn.size > 0);
+    return (
+      !this.#underWay &&
+      (!this.#whole || this.#isFenceStale || stale + this.#unscannedSlots.size + this.#withdrawn.size > 0)
+    );
   }
 
   /** Whether an instance that is no longer routable may still have, or get, a request from this router. */
@@ -77,6 +82,7 @@ export class Feed {
   /** Takes each committed change. */
   notice(change: Change): void {
     if (change.kind === 'slot') return this.#noticeSlot(change);
+    if (fencedInstances.owns(change) && change.after) this.#isFenceStale = true;
     if (change.kind === 'desired') {
       const { processGuid } = (change.after ?? change.before)!;
       if (this.#told.has(processGuid) || routesOfRecord(change.after).length > 0) this.#staleProcesses.add(processGuid);
@@ -108,7 +114,9 @@ export class Feed {
     this.#underWay = { serial: ++this.#serial, withdrawn: this.#withdrawn, dropped, certificates };
     this.#withdrawn = new Set();
     this.#whole ||= !this.#unscannedProcesses && this.#unscannedSlots.size === 0;
-    return { kind: 'update', serial: this.#serial, whole: this.#whole, changes };
+    const fenced = this.#isFenceStale ? [...fencedInstances.all(state).keys()] : [];
+    this.#isFenceStale = false;
+    return { kind: 'update', serial: this.#serial, whole: this.#whole, changes, ...(fenced.length > 0 && { fenced }) };
   }
 
   applied(serial: number, busy: readonly string[]): void {

@@ -1,5 +1,5 @@
 import type { DrainItem, DrainStatus } from '../../api/cells.js';
-import { describeOperation, nameOfOperation } from '../../api/volumes/operations.js';
+import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import { cells, type Drain, isReachable } from '../cells/cells.js';
 import { accept, type Decision, refuse, type Refused } from '../decision.js';
 import { Auction } from '../placement/auction.js';

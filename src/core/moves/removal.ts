@@ -6,6 +6,7 @@ import { forgetNode } from '../nodes/edits.js';
 import { volumeHomes, volumesOnCell } from '../placement/volumes.js';
 import type { State } from '../state/state.js';
 import { cellCopies } from '../volumes/copies.js';
+import { liftFences } from '../volumes/fenced.js';
 import { noSuchCell } from './drain.js';
 
 /** Forgets a cell, its volumes, its node and its identity. Convergence then replaces whatever still names it. */
@@ -20,6 +21,7 @@ export function removeCell(state: State, cellId: string, context: Context): Deci
   const homes = [...volumesOnCell(state, cellId).keys()].map((id) => volumeHomes.put(state, id, undefined));
   return together([
     accept([cells.put(state, cellId, undefined), cellCopies.put(state, cellId, undefined), ...homes]),
+    liftFences(state, cellId, () => true),
     forgetNode(state, cellId),
     forgetClock(state, { cellId }),
     revokeCell(state, cellId, context),

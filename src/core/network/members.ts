@@ -8,9 +8,10 @@ import type { DocumentChange } from '../decision.js';
 import { origins } from '../links/members.js';
 import { routers } from '../routing/routers.js';
 import { settings } from '../settings/settings.js';
+import { fencedInstances } from '../volumes/fenced.js';
 
 /** The tables that it is made from. */
-export const MEMBER_TABLES = [networks, settings, cells, cellBlocks, routers, origins];
+export const MEMBER_TABLES = [networks, settings, cells, cellBlocks, routers, origins, fencedInstances];
 
 export class Members {
   readonly #cells = new Map<string, Cell>();
@@ -41,6 +42,10 @@ export class Members {
     }
     // A machine may dial the server from another address than the one that it declares.
     if (origins.owns(change)) return this.#put(`origin/${key}`, change.after);
+    if (fencedInstances.owns(change)) {
+      const { host, hostPorts: ports = [], address } = change.after ?? {};
+      return this.#put(`fenced/${key}`, host === undefined ? undefined : { address: host, fenced: { ports, address } });
+    }
     if (networks.owns(change)) this.#settings.id = change.after?.id;
     if (settings.owns(change) && key === 'network.range') this.#settings.range = change.after?.value;
     if (settings.owns(change) && key === 'network.isolate') this.#settings.isolate = change.after?.value === 'true';

@@ -25,6 +25,8 @@ export interface FollowerParts {
   readonly reporter: Reporter;
   /** The table was replaced, or its routes have changed. */
   readonly rerouted: (table: RoutingTable) => void;
+  /** These instances must get no more traffic, not even over a connection that is open. */
+  readonly fenced: (ids: readonly string[]) => void;
 }
 
 /** Keeps the table that the server describes, and the last one for as long as there is no server. */
@@ -91,6 +93,7 @@ export class Follower {
         table.apply(changes);
         for (const { guid, index, probe } of changes.slots)
           if (probe) this.parts.reachability.probe(table.backendsIn(guid, index));
+        if (message.fenced) this.parts.fenced(message.fenced);
         if (message.reports) this.parts.reporter.linked(link);
         const replaces = whole && this.table !== table;
         if (replaces) this.#replaceTable(table);

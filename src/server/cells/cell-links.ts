@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { fromCell, type FromCell, LINK_VERSION, type Report, type ToCell } from '../../api/link.js';
+import { isStoppingForOperation } from '../../core/apps/volumes/advance.js';
 import { noteCopies, noteJob } from '../../core/apps/volumes/reports.js';
 import { cells, markCell, registerCell, unlinkCell } from '../../core/cells/cells.js';
 import { noteClock } from '../../core/cells/clocks.js';
@@ -11,6 +12,7 @@ import { reconcileInventory } from '../../core/links/inventory.js';
 import { order } from '../../core/links/orders.js';
 import { handleReport } from '../../core/links/reports.js';
 import { retireForCell, withStopRanks } from '../../core/links/shutdown.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Applied } from '../engine/batch.js';
@@ -23,6 +25,9 @@ import type { NetworkLinks } from './network-links.js';
 type Hello = Extract<FromCell, { kind: 'hello' }>;
 
 const KNOWN_KINDS = new Set<unknown>(fromCell.options.map(({ shape }) => shape.kind.value));
+
+/** A service that stops for a move or a restore is away meanwhile, and its clients' pooled connections never end. */
+const HURRIED_STOP_MS = 1000;
 
 interface Session {
   readonly link: Link<ToCell>;
@@ -47,6 +52,7 @@ export class CellLinks {
       liveness: Liveness;
       routers: Pick<Routers, 'released'>;
       network: NetworkLinks;
+      clock: Clock;
       logger: Logger;
     },
   ) {
@@ -208,7 +214,9 @@ export class CellLinks {
       return;
     }
     if (!engine.isServing || isHeld(engine.peek())) return;
-    const [released, drainMs] = [this.#released(what.id), network.drainTimer(what.id)];
+    const [patient, drainMs] = [this.#released(what.id), network.drainTimer(what.id)];
+    const isHurried = patient && isStoppingForOperation(engine.peek(), what.id);
+    const released = isHurried ? Promise.race([patient, sleep(this.parts.clock, HURRIED_STOP_MS)]) : patient;
     if (!released) return session.link.send(what);
     // By then the lease may have lapsed, or a hold begun. An order that is dropped is derived again at the next hello.
     released

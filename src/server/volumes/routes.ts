@@ -3,13 +3,14 @@ import type { VolumeOperation } from '../../api/volumes/operations.js';
 import {
   beginMove,
   beginRemoval,
+  beginRevert,
   cancelOperation,
   locateVolumes,
   noSuchOperation,
 } from '../../core/apps/volumes/begin.js';
-import { summariseVolumes } from '../../core/apps/volumes/list.js';
+import { summariseOperations, summariseVolumes } from '../../core/apps/volumes/list.js';
 import { accept, answering } from '../../core/decision.js';
-import { unfinishedOperations, volumeOperations, withProgress } from '../../core/volumes/operations.js';
+import { volumeOperations, withProgress } from '../../core/volumes/operations.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
@@ -32,11 +33,9 @@ export function volumeRoutes(parts: ServerParts): Route[] {
     serve(api.listVolumes, async ({ app, sizes }) => {
       const cellIds = sizes === 'measure' ? summariseVolumes(engine.peek(), app).map(({ cellId }) => cellId) : [];
       await refreshSizes(parts, [...new Set(cellIds)], MEASURE_PATIENCE_MS);
-      return engine.read((state) => ({
+      return engine.read((state, { nowNs }) => ({
         volumes: summariseVolumes(state, app),
-        operations: [...unfinishedOperations(state).values()]
-          .filter(({ service }) => app === undefined || service.startsWith(`${app}/`))
-          .map((one) => withProgress(state, one)),
+        ...summariseOperations(state, app, nowNs),
       }));
     }),
     serve(api.moveVolumes, async ({ app, service: name, cell, dryRun }, { identity }) => {
@@ -45,6 +44,10 @@ export function volumeRoutes(parts: ServerParts): Route[] {
       await refreshSizes(parts, [located.cell.description.id], MEASURE_PATIENCE_MS, located.volumes);
       if (dryRun) return valueOf(await engine.read((state, context) => beginMove(state, request, context)));
       return valueOf(await engine.execute((state, context) => beginMove(state, request, context)));
+    }),
+    serve(api.revertVolumes, async ({ app, service, copy }, { identity }) => {
+      const request = { service: `${app}/${service}`, copy, by: identity.name };
+      return valueOf(await engine.execute((state, context) => beginRevert(state, request, context)));
     }),
     serve(api.removeVolumes, async (request, { identity }) =>
       valueOf(

@@ -9,6 +9,7 @@ import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
 import { MINUTE_NS, SECOND_NS } from '../../time.js';
+import { unfinishedOperations } from '../../volumes/operations.js';
 import { fetchNeeds, hasAnythingToFetch } from '../jobs/fetch.js';
 import { newFetch } from '../jobs/runs.js';
 import { runs, serviceOf, valuesOf } from '../records.js';
@@ -81,6 +82,13 @@ function stopHolders(state: State, operation: VolumeOperation, context: Context)
   const slot = state.slot(next.processGuid, next.index);
   const presence = next === slot.ordinary ? 'ordinary' : next === slot.suspect ? 'suspect' : 'evacuating';
   return changeSlot(state, next, { ...slot, [presence]: stopping(next, context) });
+}
+
+export function isStoppingForOperation(state: State, instanceGuid: string): boolean {
+  return [...unfinishedOperations(state).values()].some(
+    ({ phase, service }) =>
+      phase === 'stopping' && holdersOf(state, service).some((copy) => copy.instanceGuid === instanceGuid),
+  );
 }
 
 export function advance(state: State, operation: VolumeOperation, context: Context): Decision | undefined {

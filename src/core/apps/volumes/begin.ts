@@ -1,6 +1,7 @@
 // Beginning and calling off operations.
 import type { Removal } from '../../../api/volumes/link.js';
-import { nameOfOperation, serviceOfVolume, type VolumeOperation } from '../../../api/volumes/operations.js';
+import { replacesData, serviceOfVolume, type VolumeOperation } from '../../../api/volumes/operations.js';
+import { nameOfOperation } from '../../../api/volumes/words.js';
 import { type Cell, cells, isReachable } from '../../cells/cells.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
@@ -48,7 +49,7 @@ function restoreObstacle(state: State, { service, volumes, cell }: OperationRequ
   const left = declaredVolumes(state, service).find((id) => !volumes.includes(id) && volumeHomes.get(state, id));
   const keeper = left === undefined ? undefined : cellOfHome(state, volumeHomes.get(state, left)!)?.description.id;
   if (keeper !== undefined && isReachable(state, keeper))
-    return `the snapshot lacks the volume ${left}, so it can only be restored on ${keeper}, which has that`;
+    return `that data lacks the volume ${left}, which would be left behind on ${keeper}`;
   return obstacleOn(state, cell, service);
 }
 
@@ -64,10 +65,10 @@ export function beginOperation(state: State, request: OperationRequest, context:
   if (kind !== 'backup' && isHeld(state)) return conflict('the cluster is on hold: run `skep resume` first');
   const { id: cellId, folderId } = cell.description;
   const unfit = unfitness(state, cell);
-  const obstacle = unfit ? `the cell ${cellId} ${unfit}` : kind === 'restore' && restoreObstacle(state, request);
+  const obstacle = unfit ? `the cell ${cellId} ${unfit}` : replacesData(request) && restoreObstacle(state, request);
   if (obstacle) return conflict(obstacle);
   const [id, startedAt] = [context.newGuid(), isoTime(context.nowNs)];
-  const generation = kind === 'move' || kind === 'restore' ? nextGeneration(state, service, volumes, context) : 0;
+  const generation = kind === 'move' || replacesData(request) ? nextGeneration(state, service, volumes, context) : 0;
   const operation: VolumeOperation = {
     id,
     ...rest,
@@ -109,6 +110,22 @@ export function beginMove(state: State, request: MoveRequest, context: Context):
   const obstacle = !operationOn(state, service) && obstacleOn(state, cell, service, bytesOf(state, source, volumes));
   if (obstacle) return conflict(`${service} stays on ${from}, since ${obstacle}`);
   return beginOperation(state, { kind: 'move', service, volumes, cell, from, by, details }, context);
+}
+
+export function beginRevert(
+  state: State,
+  { service, copy, by }: { service: string; copy: string; by?: string },
+  context: Context,
+): Decision<VolumeOperation> {
+  for (const [cellId, { copies }] of cellCopies.all(state)) {
+    const volumes = copies.flatMap(({ id, kept }) =>
+      kept?.copy === copy && serviceOfVolume(id) === service ? id : [],
+    );
+    const cell = cells.get(state, cellId);
+    if (cell && volumes.length > 0)
+      return beginOperation(state, { kind: 'revert', service, volumes, cell, by, details: { copy } }, context);
+  }
+  return refuse('ResourceNotFound', `${service} has no copy ${copy}; \`skep volume list\` shows those there are`);
 }
 
 export function beginRemoval(

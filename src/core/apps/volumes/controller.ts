@@ -1,4 +1,4 @@
-import type { VolumeOperation } from '../../../api/volumes/operations.js';
+import { replacesData, type VolumeOperation } from '../../../api/volumes/operations.js';
 import { same } from '../../../manifest/manifest.js';
 import { cells, links } from '../../cells/cells.js';
 import type { Controller } from '../../controller.js';
@@ -19,7 +19,7 @@ const WATCHED = [cells, links, holds, volumeHomes, apps, runs];
 
 /** A long copy must not end with other work in the room that the service was to have. */
 function roomFor(state: State, { kind, service, cellId, endedAt }: VolumeOperation): KeptRoom | undefined {
-  if (endedAt || (kind !== 'move' && kind !== 'restore')) return undefined;
+  if (endedAt || (kind !== 'move' && !replacesData({ kind }))) return undefined;
   const reservation = needsOfService(state, service)?.reservation;
   const isThere = homeCellOf(state, service)?.description.id === cellId;
   return reservation && !isThere ? { cellId, processGuids: [], reservation } : undefined;

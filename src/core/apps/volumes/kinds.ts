@@ -14,6 +14,7 @@ export interface OperationKind {
 
 export const KINDS: Record<VolumeOperation['kind'], OperationKind> = {
   move: {},
+  revert: { input: (_state, { details }) => details },
   remove: {
     input: (_state, { details }) => removal.parse(details),
     ended(state, { phase, volumes, cellId, folderId }) {

@@ -1,11 +1,17 @@
 import type { VolumeSummary } from '../../../api/volumes/endpoints.js';
-import { serviceOfVolume } from '../../../api/volumes/operations.js';
+import { serviceOfVolume, type VolumeOperation } from '../../../api/volumes/operations.js';
 import { isReachable } from '../../cells/cells.js';
 import { cellOfHome, isMissingData, volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
+import { MINUTE_NS, nsOf } from '../../time.js';
 import { cellCopies, mountableCopy } from '../../volumes/copies.js';
 import { lastBackups } from '../../volumes/last-backups.js';
+import { operationsOf, volumeOperations, withProgress } from '../../volumes/operations.js';
 import { isInUse } from './service.js';
+
+const FAILURE_SHOWN_NS = 24n * 60n * MINUTE_NS;
+
+const isOfApp = (name: string, app: string | undefined): boolean => app === undefined || name.startsWith(`${app}/`);
 
 function volumesThemselves(state: State, isWanted: (id: string) => boolean): VolumeSummary[] {
   return [...volumeHomes.all(state)]
@@ -41,7 +47,21 @@ function otherCopies(state: State, isWanted: (id: string) => boolean): VolumeSum
 
 /** By id. Each volume comes before its other copies, and those with the newest first. */
 export function summariseVolumes(state: State, app?: string): VolumeSummary[] {
-  const isWanted = (id: string): boolean => app === undefined || id.startsWith(`${app}/`);
+  const isWanted = (id: string): boolean => isOfApp(id, app);
   const others = otherCopies(state, isWanted).sort((a, b) => (b.keptAt ?? '').localeCompare(a.keptAt ?? ''));
   return [...volumesThemselves(state, isWanted), ...others].sort((a, b) => a.id.localeCompare(b.id));
+}
+
+export function summariseOperations(
+  state: State,
+  app: string | undefined,
+  nowNs: bigint,
+): Record<'operations' | 'failures', VolumeOperation[]> {
+  const all = [...volumeOperations.all(state).values()].filter(({ service }) => isOfApp(service, app));
+  const isNews = (one: VolumeOperation): boolean =>
+    nowNs - nsOf(one.phaseAt) < FAILURE_SHOWN_NS && operationsOf(state, one.service).at(-1) === one;
+  return {
+    operations: all.filter(({ endedAt }) => !endedAt).map((one) => withProgress(state, one)),
+    failures: all.filter((one) => one.phase === 'failed' && isNews(one)),
+  };
 }

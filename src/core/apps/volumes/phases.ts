@@ -1,5 +1,6 @@
 // The changes of an operation's record, each with its event.
-import { nameOfOperation, type VolumeOperation } from '../../../api/volumes/operations.js';
+import type { VolumeOperation } from '../../../api/volumes/operations.js';
+import { nameOfOperation } from '../../../api/volumes/words.js';
 import { accept, type Context, type Decision, together } from '../../decision.js';
 import { shortReason } from '../../limits.js';
 import { noting } from '../../notes.js';

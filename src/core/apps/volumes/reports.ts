@@ -1,6 +1,6 @@
 // What the server makes of a cell's reports about volumes.
 import type { JobReport, VolumeCopy } from '../../../api/volumes/link.js';
-import { serviceOfVolume } from '../../../api/volumes/operations.js';
+import { replacesData, serviceOfVolume } from '../../../api/volumes/operations.js';
 import { same } from '../../../manifest/manifest.js';
 import { cells } from '../../cells/cells.js';
 import { accept, type Context, type Decision, together } from '../../decision.js';
@@ -47,9 +47,9 @@ export function noteJob(state: State, cellId: string, report: JobReport, context
   if (report.state === 'running') return noteProgress(state, found, report.progress);
   if (report.state === 'failed') return endOperation(state, found, context, report.error ?? 'its cell gave no cause');
   const operation = { ...found, result: report.result ?? found.result };
-  const { kind, phase, service } = operation;
+  const { phase, service } = operation;
   if (phase === 'switching') return switchOver(state, operation, context);
-  if (kind !== 'restore') return endOperation(state, operation, context);
+  if (!replacesData(operation)) return endOperation(state, operation, context);
   const cell = cells.get(state, cellId)!;
   const obstacle = homeCellOf(state, service) === cell ? undefined : obstacleOn(state, cell, service);
   return obstacle

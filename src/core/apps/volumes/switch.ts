@@ -1,5 +1,6 @@
 // The one commit in which new data becomes the volume. Until it, the old copy is whole and can be gone back to.
 import type { VolumeOperation } from '../../../api/volumes/operations.js';
+import { cells } from '../../cells/cells.js';
 import { accept, type Change, type Context, type Decision, together } from '../../decision.js';
 import { changeSlot, replacementFor } from '../../lrps/instances.js';
 import { without } from '../../lrps/transitions.js';
@@ -7,8 +8,17 @@ import { keptRooms } from '../../placement/kept-room.js';
 import { homesOfService, volumeHomes } from '../../placement/volumes.js';
 import type { InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
+import { fencedInstances } from '../../volumes/fenced.js';
 import { endOperation } from './phases.js';
 import { declaredVolumes, holdersOf, lrpsOf, needsOfService } from './service.js';
+
+function fenceAround(state: State, { cellId, instanceGuid, message }: InstanceRecord): Change[] {
+  const net = message.actualLrpNetInfo;
+  if (!net || !cells.get(state, cellId)) return [];
+  const address = net.instanceAddress === '' || net.instanceAddress === net.address ? undefined : net.instanceAddress;
+  const fenced = { cellId, host: net.address, hostPorts: net.ports.map(({ hostPort }) => hostPort), address };
+  return [fencedInstances.put(state, instanceGuid, fenced)];
+}
 
 /**
  * Drops the records of these instances. That takes them out of every router and every cell's balancing, and has their
@@ -20,13 +30,14 @@ export function fence(state: State, copies: readonly InstanceRecord[], cause: st
     const key = `${copy.index} ${copy.processGuid}`;
     bySlot.set(key, [...(bySlot.get(key) ?? []), copy]);
   }
-  return together(
-    [...bySlot.values()].map((dropped) => {
+  return together([
+    accept(copies.flatMap((copy) => fenceAround(state, copy))),
+    ...[...bySlot.values()].map((dropped) => {
       const key = dropped[0]!;
       const rest = dropped.reduce(without, state.slot(key.processGuid, key.index));
       return changeSlot(state, key, { ...rest, ordinary: rest.ordinary ?? replacementFor(state, key, context, cause) });
     }),
-  );
+  ]);
 }
 
 function newHomes(state: State, { service, volumes, cellId, folderId, generation }: VolumeOperation): Change[] {
@@ -50,7 +61,7 @@ function movedRoom(state: State, operation: VolumeOperation): Change[] {
 
 export function switchOver(state: State, operation: VolumeOperation, context: Context): Decision {
   const { kind, service, cellId } = operation;
-  const cause = `its volumes were ${kind === 'move' ? 'moved to' : 'restored on'} ${cellId}`;
+  const cause = `its volumes were ${kind === 'move' ? 'moved to' : 'replaced on'} ${cellId}`;
   // One that waits out a back-off need not, since its crashes were on the old data.
   const waiting = lrpsOf(state, service)
     .flatMap(({ processGuid }) => state.slot(processGuid, 0).ordinary ?? [])

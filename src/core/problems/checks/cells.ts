@@ -4,6 +4,7 @@ import { drainStatus } from '../../moves/drain.js';
 import { copiesIn } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
+import { drainObstacles } from '../../volumes/drains.js';
 import { type Finding, type MakeCheck, tableCheck } from '../check.js';
 
 function linkProblems(state: State, cellId: string, { status, sinceNs }: Cell): Finding[] {
@@ -33,7 +34,7 @@ export const cellCheck = tableCheck(cells, linkProblems, [links]);
 export const drainCheck: MakeCheck = (loaded) => ({
   subjects: [...cells.all(loaded)].filter(([, { drain }]) => drain).map(([cellId]) => cellId),
   notice(change, state, review) {
-    if (cells.owns(change) || links.owns(change)) return review(change.key);
+    if (cells.owns(change) || links.owns(change) || drainObstacles.owns(change)) return review(change.key);
     if (change.kind !== 'slot') return;
     for (const slot of [change.before, change.after]) {
       for (const { cellId } of copiesIn(slot)) if (cells.get(state, cellId)?.drain) review(cellId);

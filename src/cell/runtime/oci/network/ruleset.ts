@@ -145,7 +145,12 @@ export function wholeTable(table: Table, attachments: readonly Attachment[], rul
     }
     chain passing {
       type filter hook forward priority -150;
+      jump fenced
       tcp flags & (syn | rst) == syn jump clamp
+    }
+    chain sent {
+      type filter hook output priority 0;
+      jump fenced
     }
     chain own {
       type nat hook output priority -100;
