@@ -31,7 +31,7 @@ set -e
 export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"
 mkdir -p "$1/srv/packages/partial"
 apt-get -qq -o Dir::Cache::Archives="$1/srv/packages" install --download-only --no-install-recommends \
-  runc busybox-static nftables wireguard-tools conntrack
+  runc busybox-static nftables wireguard-tools conntrack restic attr
 cd "$1/srv/packages"
 rm -rf partial lock
 for package in *.deb; do

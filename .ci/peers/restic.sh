@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# restic, which makes the backups. Debian's, since that is what `skep install` gives a machine.
+# restic, which makes the backups, and attr, for extended attributes. Debian's, as `skep install` gives them to a machine.
 set -euo pipefail
-command -v restic >/dev/null && exit 0
+command -v restic >/dev/null && command -v getfattr >/dev/null && exit 0
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends restic
+DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends restic attr

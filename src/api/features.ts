@@ -9,6 +9,7 @@ const CELL_FEATURE_KEYS = {
   'image-look-up': 'pinned images',
   'health-host': 'health.host',
   'volume-operations': 'moving, restoring or removing volumes',
+  backups: 'backups',
 } as const;
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;
 

@@ -27,6 +27,7 @@ import { linkToServer } from './server-link.js';
 import { streamServer } from './streams.js';
 import { Transfers } from './transfer/transfers.js';
 import { assembleVolumes } from './volumes/assemble.js';
+import { Backups } from './volumes/backup/backups.js';
 import { VolumeFolders } from './volumes/folders.js';
 import { Volumes } from './volumes/volumes.js';
 import { closableClock, within } from './waiting.js';
@@ -135,7 +136,14 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       () => network?.close({ workloadsRun }),
     );
 
-    const volumeService = assembleVolumes({ folders: volumeFolders, volumes, clock, logger });
+    const backups = new Backups({
+      folder: folder.privateFolder('backups'),
+      folders: volumeFolders,
+      volumes,
+      running,
+      clock,
+    });
+    const volumeService = assembleVolumes({ folders: volumeFolders, volumes, clock, logger }, backups);
     const { agent } = volumeService;
     closers.push(() => agent.close());
 
@@ -152,7 +160,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       condition,
       volumes: agent,
     });
-    const serve = streamServer(logs, running, runtimes, clock, volumeService);
+    const serve = streamServer(logs, running, runtimes, clock, volumeService, backups);
     const drained = async (id: string, limitMs: number): Promise<void> => {
       const sandbox = running.get(id)?.sandbox;
       if (sandbox) await awaitCalls(sandbox, limitMs, clock);

@@ -43,7 +43,11 @@ export function needProgram(name: string, providedBy: string): string {
 export function runScript(
   script: string,
   args: readonly string[],
-  { input, background, ...options }: Pick<SpawnOptions, 'uid' | 'gid'> & { input?: string; background?: boolean } = {},
+  {
+    input,
+    background,
+    ...options
+  }: Pick<SpawnOptions, 'uid' | 'gid'> & { input?: string | Buffer; background?: boolean } = {},
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     const child = spawn('/bin/sh', ['-c', script, 'sh', ...args], {

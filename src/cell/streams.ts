@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import * as z from 'zod';
+import { repositoryRequest } from '../api/backups/repository.js';
 import { execRequest } from '../api/exec.js';
 import { type ImageAnswer, imageRequest, type ImageRequest } from '../api/images.js';
 import { logRequest } from '../api/logs.js';
@@ -13,12 +14,14 @@ import { serveLogs } from './logs/serve-logs.js';
 import type { Runtime } from './runtime/runtime.js';
 import { UsageMeter } from './usage-meter.js';
 import type { VolumeService } from './volumes/assemble.js';
+import type { Backups } from './volumes/backup/backups.js';
 
 const streamRequest = z.discriminatedUnion('kind', [
   logRequest,
   usageRequest,
   execRequest,
   imageRequest,
+  repositoryRequest,
   ...volumeStreams,
 ]);
 
@@ -40,6 +43,7 @@ export function streamServer(
   runtimes: readonly Runtime[],
   clock: Clock,
   volumes: VolumeService,
+  backups: Backups,
 ): ServeStream {
   const meter = new UsageMeter(running, clock);
 
@@ -48,6 +52,7 @@ export function streamServer(
     if (!request) throw new Error('this cell does not know that kind of stream');
     if (request.kind === 'logs') return serveLogs(logs, request, stream);
     if (request.kind === 'image') return serveImage(runtimes, request, stream);
+    if (request.kind === 'repository') return backups.serve(request.wish, stream);
     if (request.kind === 'exec') {
       const { serveExec } = await import('./exec/serve-exec.js');
       return serveExec(running.get(request.id), request, stream, clock);

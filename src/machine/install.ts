@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { readCredentials } from '../client/credentials.js';
 import { replaceFileDurably } from '../platform/files.js';
@@ -17,7 +18,7 @@ import {
   unitFile,
   unitOf,
 } from './layout.js';
-import { adminFile, giveFirstSettings, localToken, noteNewCluster } from './local-server.js';
+import { adminFile, displaceNamesake, giveFirstSettings, localToken, noteNewCluster } from './local-server.js';
 import { knockAt, mainAddress, ownAddresses } from './network.js';
 import { installPackages } from './packages.js';
 import { makeCurrent, placeProgram, removeReleasesBut, targetOf } from './program.js';
@@ -144,7 +145,11 @@ export async function install(options: InstallOptions, say: Say): Promise<Role[]
     if (handWritten.includes(role)) say(`Taking over from the hand-written ${unitOf(role)}, with its settings`);
     return {
       daemon: planDaemon(role, release, withSettings(settings.get(role)!, local)),
-      token: async () => (joinsLocally ? localToken(role) : options.tokens[role]),
+      async token() {
+        if (!joinsLocally) return options.tokens[role];
+        if (role === 'cell') await displaceNamesake(settingsOf(role).SKEP_ID ?? hostname(), say);
+        return localToken(role);
+      },
     };
   };
   await bringUp(roles, plan, say);

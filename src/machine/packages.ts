@@ -25,11 +25,20 @@ export function missingPackages({ SKEP_RUNC: runc, SKEP_BUSYBOX: busybox }: Sett
   return [...new Set([...lookForTools({ runc, busybox }).missing, ...lacking(PACKAGES)])];
 }
 
+export const missingBackupPackages = (): string[] => lacking({ restic: 'restic', getfattr: 'attr' });
+
+export function installBackupPackages(say: Say): Promise<void> {
+  return installWithApt(missingBackupPackages(), say);
+}
+
 export async function installPackages(settings: Settings, say: Say): Promise<void> {
   await installWithApt(missingPackages(settings), say);
   // An upgrade must not fail for a feature that the machine has done without.
   await installWithApt(await missingNetworkPackages(), say).catch((error: unknown) =>
     say(`Going on without an encrypted network between machines, since ${messageOf(error)}`),
+  );
+  await installBackupPackages(say).catch((error: unknown) =>
+    say(`Going on without backups, since ${messageOf(error)}`),
   );
 }
 

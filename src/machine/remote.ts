@@ -1,5 +1,6 @@
 // What `setup` and `upgrade` do on another machine.
 import { createReadStream } from 'node:fs';
+import type { RepositoryAccess } from '../api/backups/repository.js';
 import { quote } from '../cell/runtime/shim/shim.js';
 import type { InstallOptions } from './install.js';
 import { defaultDataFolder, RELEASES_FOLDER, type Role, ROLES, unitFile, unitOf } from './layout.js';
@@ -81,6 +82,33 @@ export async function installOn(ssh: Ssh, release: Release, options: InstallOpti
   const command = skepCommand(release, ['install', ...roles, ...flags, '--steps-only']);
   const input = `${tokens.cell ?? ''} ${tokens.router ?? ''}\n`;
   await ssh.run(`read -r ${variables}; export ${variables}; exec ${command}`, { input, onLine: say });
+}
+
+export interface Recovery {
+  readonly access: RepositoryAccess;
+  /** The text of the old server's key file. */
+  readonly keys: string;
+  readonly snapshot?: string;
+}
+
+/** Puts the store from the repository where `install` will find it. The script holds secrets, so it goes on stdin. */
+export async function restoreStoreOn(ssh: Ssh, release: Release, recovery: Recovery, say: Say): Promise<void> {
+  const { access, keys, snapshot } = recovery;
+  const folder = defaultDataFolder('server');
+  const variables = Object.entries({ ...access.env, RESTIC_PASSWORD: access.password });
+  const flags = [
+    `--repository=${access.location}`,
+    `--data-dir=${folder}`,
+    ...(snapshot ? [`--snapshot=${snapshot}`] : []),
+  ];
+  const steps = [
+    `set -e; mkdir -p -m 700 ${folder}; cd ${folder}`,
+    `(umask 077; printf %s ${quote(keys)} >given.key); trap 'rm -f given.key' EXIT`,
+    ...variables.map(([name, value]) => `export ${name}=${quote(value)}`),
+    skepCommand(release, ['restore', ...flags, `--encryption-key-file=${folder}/given.key`, '--for-setup']),
+    'mv --backup=numbered given.key encryption.key',
+  ];
+  await ssh.run('exec sh', { input: `{\n${steps.join('\n')}\n} </dev/null\n`, onLine: say });
 }
 
 /** Resolves to the text of a credentials file for a new admin. */

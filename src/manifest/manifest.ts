@@ -127,6 +127,25 @@ const job = work.extend({
 });
 export type Job = z.infer<typeof job>;
 
+const some = amount.optional();
+export const backupKeep = z.object({
+  last: some,
+  hourly: some,
+  daily: some,
+  weekly: some,
+  monthly: some,
+  yearly: some,
+});
+export type Keep = z.infer<typeof backupKeep>;
+
+const backup = z.object({
+  schedule: jobSchedule.optional(),
+  keep: backupKeep.optional(),
+  command: texts.optional(),
+  maxPauseMs: amount.optional(),
+});
+export type Backup = z.infer<typeof backup>;
+
 const service = work.extend({
   instances: amount,
   routes: z.array(publicRoute).optional(),
@@ -135,6 +154,7 @@ const service = work.extend({
   rollout: rollout.optional(),
   /** Other apps that may call it. */
   allow: texts.optional(),
+  backup: backup.optional(),
 });
 export type Service = z.infer<typeof service>;
 

@@ -1,3 +1,4 @@
+import { backupOf } from './backup.js';
 import type { WrittenBuild } from './build.js';
 import { isMapping, readDocument } from './document.js';
 import { type OpenEnvFile, withEnvFiles } from './env-files.js';
@@ -95,6 +96,7 @@ function serviceOf(work: Work, written: WrittenService): Service {
     keepAlive: keepAlive === 'reads' ? keepAlive : undefined,
     rollout: unlessEmpty({ surge, canaries, watchMs, deadlineMs }),
     allow: unlessEmpty([...new Set(written.allow)].sort()),
+    backup: backupOf(written.backup),
   };
 }
 

@@ -95,6 +95,15 @@ function checkVolumes(service: Mapping, path: Path, report: Report): void {
   }
 }
 
+function checkBackup({ backup, volumes }: Mapping, path: Path, report: Report): void {
+  if (!isMapping(backup)) return;
+  const at = [...path, 'backup'];
+  if (Object.keys(mappingIn(volumes)).length === 0) report(at, 'needs "volumes" on the service');
+  if (!isUnset(backup.timezone) && isUnset(backup.schedule)) report([...at, 'timezone'], 'needs a "schedule"');
+  if (!isUnset(backup.max_pause) && !isUnset(backup.command))
+    report([...at, 'max_pause'], 'cannot go with "command", with which nothing pauses');
+}
+
 function checkJob(job: Mapping, path: Path, report: Report): void {
   for (const key of ['timezone', 'overlap']) {
     if (!isUnset(job[key]) && isUnset(job.schedule)) report([...path, key], 'needs a "schedule"');
@@ -134,7 +143,8 @@ export function checkRules(root: Mapping, checkSource: CheckSource | undefined, 
       checkFiles(work.files, [...path, 'files'], report);
       checkBuild(work, path, report);
       if (value === null || isMapping(value)) checkContainer(work, path, report);
-      for (const check of group === 'services' ? [checkPort, checkVolumes] : [checkJob]) check(work, path, report);
+      for (const check of group === 'services' ? [checkPort, checkBackup, checkVolumes] : [checkJob])
+        check(work, path, report);
       if (group === 'jobs' && Object.hasOwn(services, name)) report(path, 'a service has this name too');
       const source = typeof work.source === 'string' && !isUnset(work.source) && work.source.trim();
       const cause = source && checkSource?.(source);

@@ -1,7 +1,6 @@
 import * as z from 'zod';
+import { backup } from './backup.js';
 import { build } from './build.js';
-import { checkCron, isTimezone } from './cron.js';
-import { quote } from './faults.js';
 import {
   command,
   durationMs,
@@ -20,6 +19,7 @@ import { MAX_INSTANCES } from './limits.js';
 import { NAME_PATTERN, NAME_RULE } from './names.js';
 import { resourceKeys } from './resources.js';
 import { routingKeys } from './routes.js';
+import { cron, timezone } from './schedule.js';
 
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGWINCH', 'SIGKILL'];
 
@@ -75,13 +75,6 @@ const rollout = section({
   deadline: durationMs(100).optional().describe('How long an update may go without progress. Default: 10m.'),
 });
 
-const cron = matching('a cron line such as "30 2 * * *"', /\S/).transform((written, context) => {
-  const line = written.split(/\s+/).join(' ');
-  const fault = checkCron(line);
-  if (fault) context.addIssue(`${quote(line)} is not a cron line: ${fault}`);
-  return line;
-});
-
 const OVERLAPS = ['skip', 'queue', 'allow'] as const;
 
 const work = {
@@ -128,9 +121,7 @@ const work = {
 const job = section({
   ...work,
   schedule: cron.optional().describe('When to run, as a cron line.'),
-  timezone: scalar('a time zone such as Europe/Berlin', (name) => (isTimezone(name) ? name : undefined))
-    .optional()
-    .describe('The time zone of the schedule. Default: UTC.'),
+  timezone: timezone.optional().describe('The time zone of the schedule. Default: UTC.'),
   overlap: scalar(`one of ${OVERLAPS.join(', ')}`, (name) => OVERLAPS.find((known) => known === name.toLowerCase()))
     .meta({ examples: [...OVERLAPS] })
     .optional()
@@ -150,6 +141,7 @@ const service = section({
     .optional()
     .describe('Other apps that may connect to it, as SERVICE.APP.internal.'),
   volumes: volumes.optional().describe('Folders that outlive the instance, by name. They bind it to one cell.'),
+  backup: backup.optional().describe('When and how its volumes are backed up.'),
 });
 
 const named = { propertyNames: { pattern: NAME_PATTERN.source } };

@@ -7,6 +7,7 @@ import { RunController } from '../core/apps/jobs/run-controller.js';
 import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
 import { AddressController } from '../core/apps/rollout/address-controller.js';
 import { RolloutController } from '../core/apps/rollout/controller.js';
+import { BackupController } from '../core/apps/volumes/backups/controller.js';
 import { VolumeOrderController } from '../core/apps/volumes/cell-orders.js';
 import { VolumeOperationController } from '../core/apps/volumes/controller.js';
 import { VolumeDrainController } from '../core/apps/volumes/drains.js';
@@ -26,6 +27,7 @@ import type { Store } from '../store/store.js';
 import { AlertDelivery } from './alerts/delivery.js';
 import { ImageLookUps } from './apps/image-look-ups.js';
 import { appRoutes } from './apps/routes.js';
+import { backupRoutes } from './backups/routes.js';
 import { bbsRoutes } from './bbs/routes.js';
 import { Callbacks, type ClientTls } from './callbacks.js';
 import { CellLinks } from './cells/cell-links.js';
@@ -97,6 +99,7 @@ export function controllersFor({
     (state) => new ScheduleController(state),
     (state) => new ArtifactController(state),
     (state) => new VolumeDrainController(state),
+    (state) => new BackupController(state),
     () => new VolumeOperationController(),
     () => new VolumeOrderController(),
     (state) => new CertificateController(state, { signsLocally, defaultDirectory }),
@@ -147,6 +150,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...settingRoutes(parts),
       ...storageRoutes(parts),
       ...volumeRoutes(parts),
+      ...backupRoutes(parts),
       ...timelineRoutes(parts),
       ...overviewRoutes(parts),
       ...problemRoutes(parts),

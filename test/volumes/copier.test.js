@@ -88,6 +88,18 @@ for line in sys.stdin: pages[0:1] = line[0].encode(); print(flush=True)`;
   },
 );
 
+test('the last pass brings extended attributes', async (context) => {
+  needPeer(context, findOnPath('getfattr'), "Debian's attr (.ci/peers/restic.sh)");
+  const { from, to, pass, sh } = aCopier();
+  sh(
+    `name=$(printf 'a\\\\b\\351\\n.'); : >"$name"; setfattr -n user.type -v text/html "$name"; setfattr -n user.empty .`,
+  );
+  await pass();
+  await pass(true);
+  const [before, after] = [from, to].map((cwd) => execFileSync('getfattr', ['-Rd', '.'], { cwd, encoding: 'latin1' }));
+  expect([after, after]).toEqual([before, expect.stringContaining('user.type="text/html"')]);
+});
+
 test('files that come and go during the passes fail none of them', async () => {
   const { from, to, pass } = aCopier();
   const churn = `while :; do mkdir -p d/e; head -c 3000000 /dev/zero >d/e/f; ln d/e/f g; : >g; rm -r d g

@@ -46,7 +46,7 @@ export const putSetting = endpoint({
       .refine((value) => new TextEncoder().encode(value).length <= MAX_SETTING_BYTES, 'may hold at most 64 KiB')
       .refine((value) => !value.includes('\0'), 'cannot hold a NUL character'),
   }),
-  output: setting,
+  output: setting.extend({ warnings: z.array(z.string()).optional() }),
 });
 
 export const deleteSetting = endpoint({

@@ -1,5 +1,6 @@
 // Every setting of a cluster. A new one needs only its entry here, and its row in docs/settings.md.
 import * as z from 'zod';
+import { repositoryLocation } from '../backups/location.js';
 import { LETS_ENCRYPT } from '../certificates.js';
 import { formatBlock, parseRange } from '../ipv4.js';
 import { DEFAULT_RANGE } from '../network/layout.js';
@@ -59,6 +60,18 @@ export const SETTINGS = {
     // Whoever knows a chat's webhook can post to it.
     secret: true,
   },
+  'backup.env.NAME': {
+    meaning: 'A variable that restic needs, such as AWS_ACCESS_KEY_ID',
+    form: z.string().trim(),
+    secret: true,
+  },
+  'backup.password': {
+    meaning: 'What the backups are encrypted with. Keep a copy elsewhere',
+    // restic trims a password that it reads from a file, and takes only the first line of a new one.
+    form: z.string().trim().regex(/^.*$/, 'must be one line'),
+    secret: true,
+  },
+  'backup.repository': { meaning: 'Where backups go: a folder, SFTP or S3', form: repositoryLocation },
   'images.mirror': {
     meaning: 'The registry that images with a short name come from, in place of Docker Hub',
     form: z

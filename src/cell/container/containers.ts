@@ -13,7 +13,7 @@ const STARTS_PER_TURN = 4;
 const REMOVALS_AT_ONCE = 2;
 
 /** An id is the server's text, and may not be fit for a file name. */
-function keyOf(id: string): string {
+export function keyOf(id: string): string {
   return createHash('sha256').update(id).digest('hex').slice(0, 24);
 }
 

@@ -7,6 +7,7 @@ import type { ContainerLog } from '../logs/container-log.js';
 import type { LogStore } from '../logs/log-store.js';
 import { lastLines } from '../logs/tail.js';
 import { stepLog } from '../logs/step-log.js';
+import { Pauses } from '../pause.js';
 import type { Container, RunOrder } from '../reconciler.js';
 import { Refusal, type Runtime, type Sandbox } from '../runtime/runtime.js';
 import { recorded } from '../steps/action-step.js';
@@ -227,6 +228,7 @@ export class LiveContainer implements Container {
     let prepared = work.policy.files.length > 0 ? undefined : Promise.resolve<Result>({});
     return {
       sandbox,
+      pauses: new Pauses(),
       progress: this.journal,
       log,
       transfers: this.services.transfers,

@@ -1,3 +1,4 @@
+import type { Pauses } from '../pause.js';
 import type { CommandSpec, Sandbox } from '../runtime/runtime.js';
 import { nodesOf } from '../steps/action-tree.js';
 import type { StepContext } from '../steps/context.js';
@@ -6,6 +7,7 @@ import type { Work } from './work.js';
 /** A container that has a sandbox and has not completed, as those who measure or enter it see it. */
 export interface Running {
   sandbox: Sandbox;
+  pauses: Pauses;
   memoryMb: number;
   /** Milliseconds since 1970. */
   startedAtMs: number;
@@ -13,7 +15,7 @@ export interface Running {
   surroundings: Pick<CommandSpec, 'dir' | 'user' | 'env'>;
 }
 
-export function runningOf(work: Work, { sandbox, env }: StepContext, startedAtMs: number): Running {
+export function runningOf(work: Work, { sandbox, pauses, env }: StepContext, startedAtMs: number): Running {
   const nodes = nodesOf({ action: work.definition.action, place: { path: '', source: '' } });
   const main = nodes.findLast(({ action }) => action?.runAction)?.action?.runAction;
   const own = main?.env.map(({ name, value }): [string, string] => [name, value]) ?? [];
@@ -22,5 +24,5 @@ export function runningOf(work: Work, { sandbox, env }: StepContext, startedAtMs
     user: main?.user ?? work.users[0] ?? '',
     env: new Map([...env.before, ...own, ...env.after]),
   };
-  return { sandbox, memoryMb: work.definition.memoryMb, startedAtMs, surroundings };
+  return { sandbox, pauses, memoryMb: work.definition.memoryMb, startedAtMs, surroundings };
 }

@@ -88,7 +88,7 @@ function healthOf(work: Work, context: StepContext, journal: Journal, routing: R
   return healthStep({
     ...rulesOf(work, context),
     kind: checkDefinition ? 'checks' : 'monitor',
-    probes,
+    probes: probes.map((probe) => context.pauses.excusing(probe)),
     startTimeoutMs: Number(startTimeoutMs) || deprecatedStartTimeoutS * 1000,
     ...(own && { failures: own.failures, startTimeoutMs: own.startTimeoutMs }),
     before: beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, nowMs(context.clock) - beganAtMs) },
@@ -102,7 +102,9 @@ function healthOf(work: Work, context: StepContext, journal: Journal, routing: R
 function readinessOf(work: Work, context: StepContext, routing: Routing): Step | undefined {
   const { readinessChecks = [], logSource = '' } = work.lrp!.checkDefinition ?? {};
   if (readinessChecks.length === 0) return undefined;
-  const probes = readinessChecks.map((check) => probeFor(check, context.sandbox, context.clock));
+  const probes = readinessChecks.map((check) =>
+    context.pauses.excusing(probeFor(check, context.sandbox, context.clock)),
+  );
   return readinessStep(probes, rulesOf(work, context), {
     routable: routing.routable,
     changed(routable, fault) {

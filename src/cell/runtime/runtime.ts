@@ -88,6 +88,8 @@ export interface Sandbox {
   readFile(path: string, user?: string): Promise<Readable>;
   /** Ends every process that is left, after a signal and a wait if given, and delivers the last of the output. */
   endProcesses(grace?: Grace): Promise<void>;
+  /** Resolves once nothing in it runs. Before it stops anything, it notes a line of shell that lets that run again. */
+  pause(note: (resume: string) => void, signal: AbortSignal): Promise<void>;
   usage(): Promise<{ cpuSeconds: number; memoryBytes: number }>;
   /** For `skep exec`: a process that has the caller's input and output, and is never adopted. */
   prepareCommand(spec: CommandSpec & { terminal: boolean }): Promise<Command>;

@@ -1,4 +1,5 @@
 import type { Clock } from '../../platform/clock.js';
+import type { Pauses } from '../pause.js';
 import type { OutputSink, Sandbox } from '../runtime/runtime.js';
 import type { Transfers } from '../transfer/transfers.js';
 import type { Result } from './step.js';
@@ -20,6 +21,7 @@ export interface StepLog {
 /** What the steps of one container share. */
 export interface StepContext {
   sandbox: Sandbox;
+  pauses: Pauses;
   progress: Progress;
   log: StepLog;
   transfers: Transfers;

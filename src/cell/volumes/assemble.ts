@@ -5,6 +5,7 @@ import { type Clock, every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { type JobHandler, VolumeAgent } from './agent.js';
+import type { Backups } from './backup/backups.js';
 import type { VolumeFolders } from './folders.js';
 import { revertHandler } from './revert.js';
 import { Sizes } from './sizes.js';
@@ -25,7 +26,7 @@ export interface VolumeService {
   serve(request: VolumeStream, stream: Duplex): Promise<void>;
 }
 
-export function assembleVolumes(parts: VolumeParts): VolumeService {
+export function assembleVolumes(parts: VolumeParts, backups: Backups): VolumeService {
   const { folders, volumes, clock, logger } = parts;
   const sizes = new Sizes(folders);
   const inBackground = (work: Promise<unknown>): void =>
@@ -36,6 +37,8 @@ export function assembleVolumes(parts: VolumeParts): VolumeService {
   const tidy = (): void => [folders.emptyTrash(), sizes.measure(({ isNew }) => isNew)].forEach(inBackground);
 
   const handlers: Record<string, JobHandler> = {
+    backup: backups.backUp,
+    restore: backups.restore,
     async swap({ operation, generation, volumes: ids }, { signal }) {
       // After a restart the swap may have been made already, and even be in use.
       if (ids.every((id) => folders.describe(id)?.generation === generation)) return;

@@ -28,6 +28,10 @@ export function register(program: Command): void {
     .description('put skep on a machine over ssh: a new cluster, or one more machine of the current one')
     .addOption(flag('--context <name>', 'the cluster to join, or the name of a new one'))
     .addOption(archiveFlag())
+    .option('--restore', "make it the server of a lost cluster, from that cluster's backup repository")
+    .option('--repository <location>', 'with --restore: what backup.repository was')
+    .option('--encryption-key-file <file>', "with --restore: your copy of the old server's key file")
+    .option('--snapshot <id>', "with --restore: a snapshot of the server's store (default: the latest)")
     .action(async (destination: string, flags: SetupFlags) =>
       (await import('../machines/setup.js')).setUp(destination, { ...flags, ...program.opts() }),
     );

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { addStorageFlags } from '../daemons/storage-flags.js';
 import { checkFlags } from '../flag-slips.js';
 import { clientCommand, flag, READS } from '../options.js';
@@ -6,20 +6,30 @@ import type { RestoreOptions } from '../storage/restore.js';
 import type { TargetOptions } from '../target.js';
 
 export function register(program: Command): void {
-  clientCommand(program, 'backup <file>', "save a running server's whole store to a file", READS)
+  clientCommand(
+    program,
+    'backup [file]',
+    "save a running server's whole store to a file, or else to the backup repository",
+    READS,
+  )
     .option('-y, --yes', 'replace the file without asking')
-    .action(async (file: string, options: TargetOptions & { yes?: boolean }) =>
-      (await import('../storage/backup.js')).backUp(file, options),
+    .action(async (file: string | undefined, options: TargetOptions & { yes?: boolean }) =>
+      file === undefined
+        ? (await import('../volumes/backup.js')).backUpStoreNow(options)
+        : (await import('../storage/backup.js')).backUp(file, options),
     );
 
   const restore = program
-    .command('restore <file>')
+    .command('restore [file]')
     .description("replace a stopped server's store with a backup")
-    .addOption(flag('--data-dir <folder>', "the server's data folder (default: ~/.local/state/skep/server)"));
+    .addOption(flag('--data-dir <folder>', "the server's data folder (default: ~/.local/state/skep/server)"))
+    .option('--repository <location>', 'take the backup from this restic repository, not from a file')
+    .option('--snapshot <id>', 'with --repository (default: the latest)')
+    .addOption(new Option('--for-setup', 'install restic if need be, and leave out what to do next').hideHelp());
   addStorageFlags(restore)
     .hook('preAction', checkFlags)
     .option('-y, --yes', 'replace what the store holds without asking')
-    .action(async (file: string, options: RestoreOptions) =>
+    .action(async (file: string | undefined, options: RestoreOptions) =>
       (await import('../storage/restore.js')).restore(file, options),
     );
 

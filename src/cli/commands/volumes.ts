@@ -3,6 +3,7 @@ import { clientCommand, READS } from '../options.js';
 import type { TargetOptions } from '../target.js';
 import type { MoveOptions } from '../volumes/move.js';
 import type { RemoveOptions } from '../volumes/remove.js';
+import type { RestoreFlags } from '../volumes/restore.js';
 
 export function register(program: Command): void {
   const volume = program.command('volume').description("list, move, back up and restore services' data");
@@ -19,6 +20,33 @@ export function register(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (subject: string, cell: string, options: MoveOptions) =>
       (await import('../volumes/move.js')).move(subject, cell, options),
+    );
+
+  clientCommand(
+    volume,
+    'backup <app/service>',
+    "save a snapshot of a service's volumes to the backup repository",
+  ).action(async (subject: string, options: TargetOptions) =>
+    (await import('../volumes/backup.js')).backUp(subject, options),
+  );
+
+  clientCommand(volume, 'snapshots <app/service>', "list a service's snapshots", READS)
+    .option('--json', 'print JSON')
+    .action(async (subject: string, options: TargetOptions & { json?: boolean }) =>
+      (await import('../volumes/backup.js')).snapshots(subject, options),
+    );
+
+  clientCommand(
+    volume,
+    'restore <app/service> [snapshot]',
+    "replace a service's data with a snapshot, by default the latest",
+  )
+    .option('--cell <id>', "where the data goes (default: the service's cell, or else the best)")
+    .option('--from <app/service>', "take another service's snapshot")
+    .addOption(new Option('--dump <file>', 'only fetch what backup.command wrote; - is stdout').conflicts('cell'))
+    .option('-y, --yes', 'do not ask')
+    .action(async (subject: string, snapshot: string | undefined, options: RestoreFlags) =>
+      (await import('../volumes/restore.js')).restore(subject, snapshot, options),
     );
 
   clientCommand(volume, 'revert <app/service> <copy>', 'go back to a replaced or set-aside copy')

@@ -30,6 +30,17 @@ function freeName(host: string, contexts: readonly Context[]): string {
   return name;
 }
 
+/** The context for a cluster that came back from a backup. Another cluster's is never replaced. */
+export function nameForRestored(
+  ca: string | undefined,
+  { host, contexts, named }: Pick<Situation, 'host' | 'contexts' | 'named'>,
+): string {
+  const own = contexts.filter(({ target }) => target.tls?.ca === ca);
+  if (named === undefined) return own[0]?.name ?? freeName(host, contexts);
+  const isTaken = contexts.some((context) => context.name === named && !own.includes(context));
+  return isTaken ? freeName(named, contexts) : named;
+}
+
 /** What `setup` is to make of a machine. One that belongs to a cluster stays in it. */
 export function chooseCluster({ destination, host, machine, contexts, named, current }: Situation): Choice {
   const wanted = contexts.find(({ name }) => name === (named ?? current));

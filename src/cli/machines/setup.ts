@@ -6,7 +6,7 @@ import { readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Role, ROLES, SERVER_PORT } from '../../machine/layout.js';
 import { knockAt } from '../../machine/network.js';
-import { type Archive, installOn, makeAdminOn } from '../../machine/remote.js';
+import { type Archive, installOn, makeAdminOn, type Recovery, restoreStoreOn } from '../../machine/remote.js';
 import { formatAddress } from '../../platform/addresses.js';
 import { renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { messageOf } from '../../platform/errors.js';
@@ -21,14 +21,15 @@ import {
 } from '../contexts/store.js';
 import { isLoopbackUrl, urlsToShare } from '../identity/admin-client.js';
 import { print } from '../output/style.js';
-import { chooseCluster } from './choose-cluster.js';
+import { chooseCluster, nameForRestored } from './choose-cluster.js';
 import { printPorts } from './ports.js';
+import { type RecoveryFlags, recoveryOf } from './recovery.js';
 import { printStep, type Remote, Remotes } from './remotes.js';
 
 /** Long enough for a slow mirror of packages. */
 const TOKEN_LIFETIME_MS = 30 * 60_000;
 
-export interface SetupFlags {
+export interface SetupFlags extends RecoveryFlags {
   context?: string;
   archive?: string;
   address?: string;
@@ -91,14 +92,51 @@ async function join(remote: Remote, remotes: Remotes, context: Context, flags: S
   return roles;
 }
 
+/** The cluster keeps its CA, so a context that it had is brought up to date. */
+async function recover(
+  remote: Remote,
+  remotes: Remotes,
+  recovery: Recovery,
+  host: string,
+  flags: SetupFlags,
+): Promise<void> {
+  const { ssh } = remote;
+  if (remote.hasStore || remote.ca || remote.roles.length > 0) {
+    throw new Error(
+      `${ssh.destination} has skep or its data already, and --restore takes a new machine. ` +
+        'To finish a setup that got as far as the store, run it again without --restore.',
+    );
+  }
+  const archive = await remotes.deliver(remote);
+  print(`Restoring the server's store on ${ssh.destination}, from ${recovery.access.location}`);
+  await restoreStoreOn(ssh, archive, recovery, printStep);
+  print(`Installing on ${ssh.destination}: ${ROLES.join(', ')}`);
+  await installOn(ssh, archive, { ...flags, roles: ROLES, tokens: {} }, printStep);
+  const target = await newAdmin(remote, archive);
+  const name = nameForRestored(target.tls?.ca, {
+    host,
+    contexts: contextNames().map(readContext),
+    named: flags.context || undefined,
+  });
+  saveContext({ name, target, machines: [ssh.destination] });
+  print(`${ssh.destination} serves the cluster ${name}, which is now your current context. It is on hold.`);
+  printPorts(ROLES);
+  print('\nNext:');
+  print('  skep setup USER@HOST              # for each other machine, new or still there');
+  print('  skep resume                       # ends the hold');
+  print('  skep volume restore APP/SERVICE   # for each service whose machine is gone');
+}
+
 export async function setUp(destination: string, flags: SetupFlags): Promise<void> {
   const named = flags.context || undefined;
   if (named !== undefined) checkContextName(named);
+  const recovery = await recoveryOf(flags);
   const remotes = new Remotes(flags.archive);
   try {
     const known = { contexts: contextNames().map(readContext), named, current: currentContextName() };
     const machine = await remotes.connect(destination);
     const host = destination.replace(/^(ssh:\/\/)?(.*@)?/, '');
+    if (recovery) return await recover(machine, remotes, recovery, host, flags);
     const choice = chooseCluster({ ...known, destination, host, machine });
     printPorts(
       await (choice.kind === 'join'

@@ -8,6 +8,7 @@ import {
 } from '../../api/settings/endpoints.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
+import { warn } from '../flag-slips.js';
 import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
@@ -52,6 +53,7 @@ export async function set(target: Target, key: string, given: string | undefined
   const value = given ?? (await readValue({ name: key, what: 'a setting', maxBytes: MAX_SETTING_BYTES, secret }));
   const setting = await client.call(putSetting, { key, value });
   print(setting.value === undefined ? `Set ${key}` : `Set ${key} to ${printable(setting.value)}`);
+  for (const warning of setting.warnings ?? []) warn(printable(warning));
 }
 
 export async function unset(target: Target, key: string): Promise<void> {

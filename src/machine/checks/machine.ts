@@ -5,7 +5,7 @@ import { DEFAULT_NETWORK_PORT } from '../../api/network/layout.js';
 import { stateOf } from '../daemon.js';
 import { isHandWritten } from '../install.js';
 import { CURRENT_RELEASE, type Role, settingsFile, SHUTDOWN_UNIT, unitOf } from '../layout.js';
-import { missingNetworkPackages, missingPackages } from '../packages.js';
+import { missingBackupPackages, missingNetworkPackages, missingPackages } from '../packages.js';
 import { targetOf } from '../program.js';
 import { dataFolderOf, readSettings } from '../settings.js';
 import { readIfThere, run } from '../system.js';
@@ -40,6 +40,11 @@ async function checkPrograms(roles: readonly Role[]): Promise<Finding[]> {
     if (forNetwork.length > 0) {
       const fix = `sudo apt-get install --no-install-recommends ${forNetwork.join(' ')}, and restart the cell`;
       findings.push(warning('programs', `the private network between machines needs ${forNetwork.join(', ')}`, fix));
+    }
+    const forBackups = missingBackupPackages();
+    if (forBackups.length > 0) {
+      const fix = `sudo apt-get install --no-install-recommends ${forBackups.join(' ')}`;
+      findings.push(warning('programs', `backups of volumes need ${forBackups.join(', ')}`, fix));
     }
     if (release().localeCompare('5.10', 'en', { numeric: true }) < 0) {
       findings.push(lack('programs', `containers need Linux 5.10, and this is ${release()}`, 'install a newer kernel'));

@@ -5,6 +5,7 @@ import { type Clock, sleep } from '../../../platform/clock.js';
 import { causeOf, codeOf } from '../../../platform/errors.js';
 import { cgroupOfUnit, OWN_LEAF } from '../scope.js';
 import { peek, send } from '../shim/proc.js';
+import { quote } from '../shim/shim.js';
 
 const MOUNT = '/sys/fs/cgroup';
 const REMOVAL_WAIT_MS = 10_000;
@@ -133,6 +134,20 @@ export class Cgroup {
           this.#number('memory.stat', 'inactive_file'),
         ];
     return { cpuSeconds, memoryBytes: Math.max(0, used - idle) };
+  }
+
+  /** Its processes notice nothing but the time that passes. */
+  async freeze(note: (thaw: string) => void, clock: Clock, signal: AbortSignal): Promise<void> {
+    const [folder, control, frozen, thawed] = this.#isVersion1
+      ? [this.folders.freezer, 'freezer.state', 'FROZEN', 'THAWED']
+      : [this.#main, 'cgroup.freeze', '1', '0'];
+    if (!folder) throw new Error("this machine's cgroups have no freezer");
+    const file = join(folder, control);
+    const isFrozen = (): boolean =>
+      this.#isVersion1 ? peek(file).trim() === frozen : this.#number('cgroup.events', 'frozen') === 1;
+    note(`echo ${thawed} >${quote(file)}`);
+    // Version 1 tries the processes that it has missed only when it is asked again.
+    for (writeFileSync(file, frozen); !isFrozen(); writeFileSync(file, frozen)) await sleep(clock, 2, signal);
   }
 
   /** Kills what is in it first. */

@@ -152,6 +152,10 @@ export class OciSandbox implements Sandbox {
     await this.#shims.drain();
   }
 
+  pause(note: (resume: string) => void, signal: AbortSignal): Promise<void> {
+    return this.cgroup.freeze(note, this.around.clock, signal);
+  }
+
   usage(): Promise<{ cpuSeconds: number; memoryBytes: number }> {
     return Promise.resolve(this.cgroup.usage());
   }

@@ -15,6 +15,7 @@ import { ShimFolder } from '../shim/shim-folder.js';
 import * as files from './files.js';
 import type { Leftovers } from './leftovers.js';
 import { listenersOf } from './sockets.js';
+import { stopAll } from './stopping.js';
 import type { User, Users } from './users.js';
 import { type Workload, workloadScript } from './workload-script.js';
 
@@ -106,6 +107,10 @@ export class ProcessSandbox implements Sandbox {
   async endProcesses(grace?: Grace): Promise<void> {
     if (!this.interrupted) await endAll(this.#find, this.#shims, this.around.clock, grace);
     await this.#shims.drain();
+  }
+
+  pause(note: (resume: string) => void, signal: AbortSignal): Promise<void> {
+    return stopAll(this.#find, note, this.around.clock, signal);
   }
 
   async usage(): Promise<{ cpuSeconds: number; memoryBytes: number }> {

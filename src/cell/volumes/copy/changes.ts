@@ -16,6 +16,8 @@ export const treeChange = z.discriminatedUnion('kind', [
   /** For the last `file`. The buffer is good only until the next change is asked for. */
   z.object({ kind: z.literal('data'), offset: count, data: z.instanceof(Buffer) }),
   z.object({ kind: z.literal('attributes'), path, uid: count, gid: count, mode: count, mtimeMs: z.number() }),
+  /** `NAME=0xVALUE`, as `getfattr` prints it. These come only at the end of a last pass. */
+  z.object({ kind: z.literal('xattr'), path, assignment: z.string().regex(/^[^#\n\r][^\n\r]*$/) }),
   /** Of a pass. */
   z.object({ kind: z.literal('end') }),
 ]);

@@ -16,6 +16,7 @@ import { causeOf, codeOf } from '../../../platform/errors.js';
 import { Blocks, READ_BYTES, Shrunk } from './blocks.js';
 import { bytesOf, shown, type TreeChange } from './changes.js';
 import { syncFileSystem } from './disk.js';
+import { xattrsIn } from './xattrs.js';
 
 /** Covers coarse timestamps, and a write that got its timestamp before its data. */
 const MARGIN_NS = 2_000_000_000n;
@@ -91,6 +92,7 @@ export class TreeReader {
     } finally {
       closeSync(root);
     }
+    if (last) yield* xattrsIn(this.folder, signal);
     yield { kind: 'end' };
   }
 

@@ -22,6 +22,9 @@ import { promisify } from 'node:util';
 import { causeOf, codeOf } from '../../../platform/errors.js';
 import { runScript } from '../../programs.js';
 import { bytesOf, shown, type TreeChange } from './changes.js';
+import { setXattrs, xattrEntry } from './xattrs.js';
+
+const MAX_WAITING_XATTR_BYTES = 1024 * 1024;
 
 const writeAt = promisify(write);
 const isRoot = (): boolean => process.getuid!() === 0;
@@ -30,6 +33,7 @@ const isRoot = (): boolean => process.getuid!() === 0;
 export class TreeWriter {
   readonly #root: string;
   #open: { descriptor: number; path: string } | undefined;
+  #xattrs = '';
 
   constructor(private readonly folder: string) {
     this.#root = realpathSync.native(folder, 'latin1');
@@ -37,6 +41,10 @@ export class TreeWriter {
 
   async apply(change: TreeChange): Promise<void> {
     if (change.kind !== 'data') this.close();
+    if (this.#xattrs.length > (change.kind === 'end' ? 0 : MAX_WAITING_XATTR_BYTES)) {
+      await setXattrs(this.#xattrs);
+      this.#xattrs = '';
+    }
     if (change.kind === 'end') return;
     try {
       await (change.kind === 'data' ? this.#write(change) : this.#change(change));
@@ -61,6 +69,7 @@ export class TreeWriter {
   async #change(change: Extract<TreeChange, { path: string }>): Promise<void> {
     const at = this.#locate(change.path);
     if (change.kind === 'attributes') return setAttributes(at, change);
+    if (change.kind === 'xattr') return void (this.#xattrs += xattrEntry(at, change.assignment));
     if (at.equals(bytesOf(this.#root))) throw new Error('it is the volume itself');
     // The attributes of both follow, and close them again.
     if (!isRoot()) for (const each of [this.#locate(dirname(change.path)), at]) openToOwner(each);

@@ -76,6 +76,12 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   timeoutMs: shown('timeout', exactSpan),
   retries: shown('retries'),
   volumes: eachOf('volumes', shown),
+  backup: ({ schedule, keep, command, maxPauseMs }) => [
+    ...shown('backup.schedule')(schedule ? `${schedule.cron} (${schedule.timezone ?? 'UTC'})` : 'none'),
+    ...Object.entries(keep ?? {}).flatMap(([span, count]) => (count ? shown(`backup.keep.${span}`)(count) : [])),
+    ...(command ? hidden('backup.command')(command) : []),
+    ...(maxPauseMs === undefined ? [] : shown('backup.max_pause', exactSpan)(maxPauseMs)),
+  ],
   env: eachOf('env', hidden),
   files: eachOf('files', hidden),
   fileModes: (modes) =>

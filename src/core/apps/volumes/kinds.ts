@@ -4,6 +4,7 @@ import type { VolumeOperation } from '../../../api/volumes/operations.js';
 import { accept, type Context, type Decision } from '../../decision.js';
 import { isListedOn, volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
+import { backupKind, restoreKind } from './backups/kinds.js';
 
 export interface OperationKind {
   /** For its cell's job. It is worked out for each order and never stored, so it may hold secrets. */
@@ -22,6 +23,6 @@ export const KINDS: Record<VolumeOperation['kind'], OperationKind> = {
       return accept(gone.map((id) => volumeHomes.put(state, id, undefined)));
     },
   },
-  backup: {},
-  restore: {},
+  backup: backupKind,
+  restore: restoreKind,
 };

@@ -1,5 +1,6 @@
 import type { MakeCheck } from '../check.js';
 import { addressCheck, deployCheck, jobCheck, resourceCheck } from './apps.js';
+import { backupCheck, repositoryCheck } from './backups.js';
 import { cellCheck, drainCheck } from './cells.js';
 import { serverCertificateCheck } from './certificates.js';
 import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
@@ -14,6 +15,7 @@ import { routeCheck } from './routes.js';
 /** Every source of problems, each under a name of one word. docs/problems.md lists what they find. */
 export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   address: addressCheck,
+  backup: backupCheck,
   cell: cellCheck,
   'cell-condition': cellConditionCheck,
   clock: clockCheck,
@@ -25,6 +27,7 @@ export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   job: jobCheck,
   order: orderCheck,
   network: networkCheck,
+  repository: repositoryCheck,
   resource: resourceCheck,
   router: routerCheck,
   routes: routeCheck,

@@ -1,0 +1,70 @@
+import { createWriteStream, statSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { readDump, restoreVolumes } from '../../api/backups/endpoints.js';
+import { restoreDetails } from '../../api/backups/jobs.js';
+import { formatBytes } from '../../api/format.js';
+import { ApiClient } from '../../client/api-client.js';
+import { causeOf } from '../../platform/errors.js';
+import { replaceFileWith } from '../../platform/files.js';
+import { confirm } from '../output/confirm.js';
+import { print } from '../output/style.js';
+import { age } from '../output/words.js';
+import { resolveTarget, type TargetOptions } from '../target.js';
+import { followOperation } from './follow.js';
+import { awaitService } from './move.js';
+import { parseService } from './service.js';
+
+export interface RestoreFlags extends TargetOptions {
+  from?: string;
+  cell?: string;
+  dump?: string;
+  yes?: boolean;
+}
+
+/** The file gets its name only when it is whole. */
+async function fetchDump(
+  client: ApiClient,
+  owner: string,
+  snapshot: string,
+  path: string,
+  flags: RestoreFlags,
+): Promise<void> {
+  const existing = path === '-' ? undefined : statSync(path, { throwIfNoEntry: false });
+  if (existing && !existing.isFile()) throw new Error(`cannot save the dump as ${path}: it is not a plain file`);
+  if (existing) await confirm(`Replace ${path}?`, flags);
+  const response = await client.open(readDump, { ...parseService(owner), snapshot });
+  try {
+    if (path === '-') return await pipeline(response, process.stdout, { end: false });
+    await replaceFileWith(path, (draft) => pipeline(response, createWriteStream(draft, { mode: 0o600 })), {
+      durable: true,
+    });
+  } catch (cause) {
+    throw new Error(`the dump was not fetched whole: ${causeOf(cause)}`, { cause });
+  }
+  print(`Saved the dump (${formatBytes(statSync(path).size)}) to ${path}.`);
+}
+
+export async function restore(written: string, wanted: string | undefined, flags: RestoreFlags): Promise<void> {
+  const client = new ApiClient(resolveTarget(flags));
+  const snapshot = wanted?.trim().toLowerCase() ?? 'latest';
+  if (flags.dump !== undefined) return fetchDump(client, flags.from ?? written, snapshot, flags.dump, flags);
+  const request = { ...parseService(written), from: flags.from === undefined ? undefined : parseService(flags.from) };
+  const { service, cellId, details } = await client.call(restoreVolumes, {
+    ...request,
+    snapshot,
+    cell: flags.cell,
+    dryRun: true,
+  });
+  const chosen = restoreDetails.parse(details);
+  const whose = chosen.from === service ? '' : ` of ${chosen.from}`;
+  const what = `the snapshot ${chosen.snapshot}${whose} (${age(chosen.time)} old, ${formatBytes(chosen.bytes)})`;
+  await confirm(`Replace the data of ${service} with ${what}, and restart it on ${cellId}?`, flags);
+  // Exactly what was agreed to, even if a newer snapshot has come since.
+  const done = await followOperation(
+    client,
+    await client.call(restoreVolumes, { ...request, snapshot: chosen.snapshot, cell: cellId }),
+  );
+  print(`Restored ${service} on ${cellId} from ${what}.`);
+  print(`Any data that it replaced stays until: skep volume remove ${service} --copies`);
+  await awaitService(client, done);
+}

@@ -1,0 +1,133 @@
+// Backups and restores under the real commands, with restic and a folder.
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeEach, expect, test } from 'vitest';
+import { apply, writeFiles } from '../apps/support.js';
+import { SKEP, sandbox } from '../support/cluster.js';
+import { findOnPath, needPeer } from '../support/peers.js';
+import { joinedCell, secureServer } from '../support/secure-cluster.js';
+import { describeTree } from './trees.js';
+
+const PASSWORD = `it's a "long" $password`;
+/** At any one moment, `one/count` is what `two/count` is, or one more. */
+const COUNTER = `const fs = require('fs');
+const files = ['one/count', 'two/count'].map((path) => fs.openSync(path, 'w'));
+for (let count = 0; ; count++) {
+  for (const file of files) fs.writeSync(file, String(count), 0);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+}`;
+const counter = (backup) => ({
+  command: '[ -e still ] && exec sleep 600; exec node counter.js',
+  files: { 'counter.js': COUNTER },
+  volumes: { one: 'one', two: 'two' },
+  placement: { labels: { side: 'a' } },
+  backup,
+});
+
+const box = sandbox(afterAll);
+const repository = join(box.folder, 'repository');
+let server;
+
+async function skep(...args) {
+  const { code, stdout, stderr } = await box.skep(args);
+  expect(code, stderr).toBe(0);
+  return stdout + stderr;
+}
+const refusal = async (...args) => (await box.skep(args)).stderr;
+const json = async (...args) => JSON.parse((await box.skep([...args, '--json'])).stdout);
+
+function dataOf(cell, volume) {
+  const folder = join(box.folder, cell, 'volumes');
+  const name = fs.readdirSync(folder).find((entry) => entry.startsWith(`${volume}.`));
+  return join(folder, name, 'data');
+}
+
+beforeEach(async (context) => {
+  needPeer(context, findOnPath('restic') && findOnPath('setfattr'), "Debian's restic and attr (.ci/peers/restic.sh)");
+  if (server) return;
+  server = await secureServer(box);
+  await Promise.all(['a', 'b'].map((id) => joinedCell(box, server, id, '--label', `side=${id}`)));
+  expect((await apply(box, { services: { db: counter({ keep: { last: 1 } }) } })).code).toBe(0);
+});
+
+test('a snapshot is of one moment, and comes back whole in another app on another cell', async () => {
+  expect(await refusal('volume', 'backup', 'shop/db')).toContain('backup.repository and backup.password');
+  await skep('settings', 'set', 'backup.password', PASSWORD);
+  expect(await skep('settings', 'set', 'backup.repository', repository)).toContain('same disk as the volumes');
+  const odd = `mkdir odd; cd odd; echo 1 >file; ln file link; ln -s /nowhere symlink; mkfifo pipe; chmod 2750 .
+    truncate -s 30M sparse; echo end >>sparse; printf x >"$(printf 'caf\\351')"; setfattr -n user.type -v text file; chmod 400 file`;
+  await skep('exec', 'shop/db', '--', 'sh', '-ec', `cd one; ${odd}`);
+  expect(await skep('volume', 'backup', 'shop/db')).toMatch(/Backed up shop\/db .* It was paused for \d+m?s/);
+
+  const staging = { ...counter(), files: { still: '' }, placement: undefined };
+  expect((await apply(box, { app: 'staging', services: { db: staging } })).code).toBe(0);
+  expect(await skep('volume', 'restore', 'staging/db', '--from', 'shop/db', '--cell', 'b')).toContain('Restored');
+  const [one, two] = ['one', 'two'].map((name) => dataOf('b', `staging-db-${name}`));
+  const [first, second] = [one, two].map((folder) => Number(fs.readFileSync(join(folder, 'count'), 'utf8')));
+  expect([second > 0, [0, 1].includes(first - second)]).toEqual([true, true]);
+  expect(describeTree(join(one, 'odd'))).toEqual(describeTree(join(dataOf('a', 'shop-db-one'), 'odd')));
+  expect(String(execFileSync('getfattr', ['-d', 'odd/file'], { cwd: one }))).toContain('user.type="text"');
+  expect(fs.statSync(join(one, 'odd/sparse')).blocks * 512).toBeLessThan(2 ** 20);
+});
+
+test('a repository that is gone is a problem, changes no data, and is not made anew', async () => {
+  fs.renameSync(repository, `${repository}-away`);
+  try {
+    expect(await refusal('volume', 'backup', 'shop/db')).toContain('does not find the repository');
+    expect(await json('problems', 'shop')).toMatchObject([{ type: 'backup-failed', subject: 'shop/db' }]);
+    expect(await refusal('volume', 'restore', 'shop/db')).toContain('cannot list the snapshots');
+    expect(fs.existsSync(repository)).toBe(false);
+  } finally {
+    fs.renameSync(`${repository}-away`, repository);
+  }
+});
+
+test('a dump is saved only if its command succeeds, and displaces what `keep` no longer wants', async () => {
+  const command = '[ -e one/ready ] || { echo half; echo no connection >&2; exit 3; }; echo all of it';
+  expect((await apply(box, { services: { db: counter({ keep: { last: 1 }, command }) } })).code).toBe(0);
+  expect(await refusal('volume', 'backup', 'shop/db')).toContain('ended with status 3: no connection');
+  fs.writeFileSync(join(dataOf('a', 'shop-db-one'), 'ready'), '');
+  expect(await skep('volume', 'backup', 'shop/db')).toContain('Nothing was paused');
+  expect(await json('problems', 'shop')).toEqual([]);
+  await expect.poll(() => json('volume', 'snapshots', 'shop/db')).toMatchObject([{ kind: 'dump' }]);
+  expect((await box.skep(['volume', 'restore', 'shop/db', '--dump', '-'])).stdout).toBe('all of it\n');
+});
+
+test('setup --restore makes a new machine the server from the repository and the two secrets', async () => {
+  // The machine is a folder. Its skep is this one, and is never asked to `install`.
+  const machine = box.scratch('machine');
+  writeFiles(box, {
+    'skep/package.json': JSON.stringify({ release: { id: 'r', architecture: 'x64' } }),
+    'machine/opt/skep/releases/r/bin/skep': `#!/bin/sh
+      exec ${process.execPath} ${SKEP} "$@"`,
+    'bin/ssh': `#!/bin/sh
+      echo "$*" >>${machine}/commands; [ "$1" = -G ] && exit; echo --skep--
+      case "$*" in
+        *'id -u'*) echo 0;;
+        *uname*) printf 'system=Linux\\nsystemd=yes\\narchitecture=x86_64\\nrelease=r\\n';;
+        *'exec sh'*) sed 's,/var/lib/skep-server\\|/opt/skep,${machine}&,g' | sh;;
+        *credentials*) cat ${server.adminFile};;
+        *install*) touch ${machine}/installed;;
+      esac`,
+  });
+  execFileSync('sh', ['-c', 'chmod +x bin/ssh machine/opt/skep/releases/r/bin/skep; tar czf r.tar.gz skep'], {
+    cwd: box.folder,
+  });
+  const keyFile = join(server.dataDir, 'encryption.key');
+  const args = ['setup', 'root@127.0.0.1', '--restore', '--archive', 'r.tar.gz', '--repository', repository];
+  const env = { PATH: `${join(box.folder, 'bin')}:${process.env.PATH}`, SKEP_CREDENTIALS: '' };
+  const setUp = (input) => box.skep([...args, '--encryption-key-file', keyFile], { env, input });
+
+  expect((await setUp('a wrong one\n')).stderr).toContain('backup.password does not open the repository');
+  expect(fs.existsSync(join(machine, 'installed'))).toBe(false);
+  expect(await setUp(`${PASSWORD}\r\n`)).toMatchObject({ code: 0, stdout: expect.stringContaining('skep resume') });
+  expect(fs.existsSync(join(machine, 'installed'))).toBe(true);
+  expect(fs.readFileSync(join(machine, 'commands'), 'utf8')).not.toContain('$password');
+
+  const restored = await secureServer(box, [], { name: 'machine/var/lib/skep-server' });
+  const ask = (...words) => json(...words, '--credentials', restored.adminFile);
+  expect(restored.admin().tls.ca).toBe(server.admin().tls.ca);
+  expect(await ask('status', 'shop')).toMatchObject({ name: 'shop' });
+  expect(await ask('problems')).toContainEqual(expect.objectContaining({ type: 'held' }));
+});
