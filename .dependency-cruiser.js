@@ -5,6 +5,7 @@ const clientSide = [...contracts, 'platform', 'client'];
 const mayImport = {
   model: [],
   manifest: ['model'],
+  compose: ['manifest'],
   api: ['model', 'manifest'],
   core: contracts,
   platform: [],
@@ -86,6 +87,12 @@ export default {
       severity: 'error',
       from: { path: '^src/(model|manifest|api|core)/' },
       to: { dependencyTypes: ['core'] },
+    },
+    {
+      name: 'no-io-in-compose',
+      severity: 'error',
+      from: { path: '^src/compose/' },
+      to: { dependencyTypes: ['core'], pathNot: '^(node:)?path$' },
     },
     {
       name: 'no-cycles',

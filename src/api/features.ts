@@ -10,6 +10,7 @@ const CELL_FEATURE_KEYS = {
   'health-host': 'health.host',
   'volume-operations': 'moving, restoring or removing volumes',
   backups: 'backups',
+  mounts: 'mounts, tmpfs, hostname, or health.tcp beside a command',
 } as const;
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;
 
@@ -51,6 +52,10 @@ const POLICY_NEEDS: Record<Exclude<keyof Policy, `$${string}`>, Need> = {
   shmMb: 'image-settings',
   fileModes: 'image-settings',
   imageCheck: 'image-settings',
+  copies: 'mounts',
+  tmpfsMb: 'mounts',
+  hostname: 'mounts',
+  monitorsToo: 'mounts',
 };
 
 const GATED_FIELDS = Object.entries(POLICY_NEEDS).filter(([, need]) => need in CELL_FEATURE_KEYS) as [

@@ -40,6 +40,8 @@ export const imageStatus = z.object({
   image: z.string(),
   /** Absent until it has been looked up. Work without one runs by its tag. */
   digest: z.string().optional(),
+  /** The folders that it declares with `VOLUME`, if it has any. */
+  volumes: z.array(z.string()).optional(),
   warnings: z.array(z.string()),
 });
 export type ImageStatus = z.infer<typeof imageStatus>;

@@ -31,10 +31,16 @@ export interface Document {
   warnings: Fault[];
   /** The line of a key, or else of the nearest one that encloses it. */
   lineOf: (path: Path) => number;
+  /** That of `root`. */
+  top: Place;
 }
 
-interface Place {
+/** Where and how a value is written. */
+export interface Place {
   line: number;
+  /** A scalar without quotes. */
+  isPlain?: boolean;
+  tag?: string;
   inside?: Map<string | number, Place>;
 }
 
@@ -92,7 +98,9 @@ class Expansion {
   valueOf(written: unknown, path: Path, place: Place, depth: number): Value {
     const node = this.#follow(written, path);
     this.#spend(1, place.line);
+    place.tag = (node as Node | null)?.tag;
     if (isScalar(node)) {
+      place.isPlain = node.type === 'PLAIN';
       const text = node.source ?? '';
       this.#spend(byteLength(text), place.line);
       return text === '' && node.type === 'PLAIN' ? null : text;
@@ -169,8 +177,8 @@ class Expansion {
   }
 }
 
-/** Reads YAML or JSON as plain values that remember their lines. */
-export function readDocument(text: string): Document {
+/** Reads YAML or JSON as plain values that remember their lines. Any tag but the known ones is a fault. */
+export function readDocument(text: string, knownTags: readonly string[] = []): Document {
   checkNesting(text);
   const lines = new LineCounter();
   // The library's own search for repeated keys takes quadratic time.
@@ -193,7 +201,7 @@ export function readDocument(text: string): Document {
     const pasted = textLines.findIndex((line) => /^(```|\/\/)/.test(line));
     if (pasted >= 0) {
       const cause = textLines[pasted]!.startsWith('`') ? 'remove the ``` lines' : 'a comment starts with "#", not "//"';
-      return { faults: [{ line: pasted + 1, key: '', cause: `not valid YAML: ${cause}` }], warnings: [], lineOf };
+      return { faults: [{ line: pasted + 1, key: '', cause: `not valid YAML: ${cause}` }], warnings: [], lineOf, top };
     }
     const faults = errors.map((error) => {
       const cause = textLines[lines.linePos(error.pos[0]).line - 1]?.includes('\u00a0')
@@ -202,13 +210,14 @@ export function readDocument(text: string): Document {
       return faultOf(error, `not valid YAML: ${cause}`);
     });
     // Further errors on a line follow from its first.
-    return { faults: faults.filter(({ line }, at) => line !== faults[at - 1]?.line), warnings: [], lineOf };
+    return { faults: faults.filter(({ line }, at) => line !== faults[at - 1]?.line), warnings: [], lineOf, top };
   }
   // YAML would take `!important` for a tag, and drop it.
   const tags = warnings
     .filter(({ code, pos }) => code === 'TAG_RESOLVE_FAILED' && !text.startsWith('!!', pos[0]))
+    .filter(({ pos }) => !knownTags.includes(text.slice(pos[0], pos[1])))
     .map((warning) => faultOf(warning, 'put quotes around a value that starts with "!"'));
   const expansion = new Expansion(findAnchors(contents), lines);
   const root = expansion.valueOf(contents, [], top, 0);
-  return { root, faults: [...tags, ...expansion.faults], warnings: expansion.warnings, lineOf };
+  return { root, faults: [...tags, ...expansion.faults], warnings: expansion.warnings, lineOf, top };
 }

@@ -51,6 +51,10 @@ export function wholeNumber(least: number, most: number): z.ZodType<number, stri
   });
 }
 
+export const trueOrFalse = scalar('true or false', (word) =>
+  /^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined,
+).meta({ type: ['boolean', 'string'] });
+
 export const sizeMb = scalar('a size with a unit, such as 256MB or 1.5GB', (text) =>
   within(0, MAX_INT32, parseSizeMb(text)),
 );

@@ -2,3 +2,6 @@ export const MAX_MANIFEST_BYTES = 1024 * 1024;
 export const MAX_NESTING = 64;
 export const MAX_INSTANCES = 100_000;
 export const MAX_SOURCE_BYTES = 512 * 1024 * 1024;
+/** Of one service. */
+export const MAX_PORTS = 100;
+export const MAX_ALIASES = 50;

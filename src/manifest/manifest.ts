@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import type { Schedule } from './cron.js';
 import { resourceDeclarations } from './declarations.js';
+import { archiveNameOf } from './mounts.js';
 
 const text = z.string();
 const texts = z.array(text);
@@ -18,6 +19,8 @@ const health = z.object({
   /** The `Host` of an HTTP check. */
   host: text.optional(),
   command: texts.optional(),
+  /** A port that must accept connections, unless it is the service's `port` and there is no `command`. */
+  port: amount.optional(),
   /** The image's own check counts, if it has one. */
   image: z.literal(true).optional(),
   intervalMs: amount.optional(),
@@ -55,6 +58,16 @@ const buildOnce = z.object({
 });
 export type BuildOnce = z.infer<typeof buildOnce>;
 
+const mount = z.object({
+  path: text,
+  /** As written, until `artifact` takes its place. */
+  source: text.optional(),
+  /** The SHA-256 of its archive. */
+  artifact: text.optional(),
+  keep: texts.optional(),
+});
+export type Mount = z.infer<typeof mount>;
+
 /** Everything about a service or job that takes new processes to change. Its texts may hold late values. */
 export const workSpec = z.object({
   /** Absent for an image's own. */
@@ -79,6 +92,11 @@ export const workSpec = z.object({
   stack: text.optional(),
   user: text.optional(),
   port: amount.optional(),
+  /** Besides `port`. */
+  ports: z.array(amount).optional(),
+  hostname: text.optional(),
+  mounts: z.array(mount).optional(),
+  tmpfs: z.array(z.object({ path: text, sizeMb: amount.optional() })).optional(),
   health: health.optional(),
   image: text.optional(),
   imageCredentials: z.object({ username: text, password: text }).optional(),
@@ -94,8 +112,14 @@ export type Spec = z.infer<typeof workSpec>;
 
 /** `tls` names a secret. `https` redirects plain HTTP, and without `tls` has the cluster get a certificate. */
 const publicRoute = z.union([
-  z.object({ host: text, path: text.optional(), tls: text.optional(), https: z.literal(true).optional() }),
-  z.object({ tcp: amount }),
+  z.object({
+    host: text,
+    path: text.optional(),
+    tls: text.optional(),
+    https: z.literal(true).optional(),
+    port: amount.optional(),
+  }),
+  z.object({ tcp: amount, port: amount.optional() }),
 ]);
 export type PublicRoute = z.infer<typeof publicRoute>;
 
@@ -124,6 +148,7 @@ const job = work.extend({
   overlap: z.enum(['skip', 'queue', 'allow']).optional(),
   timeoutMs: amount.optional(),
   retries: amount.optional(),
+  onDeploy: z.literal(true).optional(),
 });
 export type Job = z.infer<typeof job>;
 
@@ -155,6 +180,7 @@ const service = work.extend({
   /** Other apps that may call it. */
   allow: texts.optional(),
   backup: backup.optional(),
+  aliases: texts.optional(),
 });
 export type Service = z.infer<typeof service>;
 
@@ -168,9 +194,24 @@ export type Manifest = z.infer<typeof appManifest>;
 
 /** Fills in each spec's `artifact`, from the hashes of the sources' archives. */
 export function withArtifacts(manifest: Manifest, hashes: ReadonlyMap<string, string>): Manifest {
-  const fill = <Item extends Work>(work: Item): Item =>
-    work.source === undefined ? work : { ...work, spec: { ...work.spec, artifact: hashes.get(work.source) } };
+  const fill = <Item extends Work>(work: Item): Item => {
+    const artifact = work.source === undefined ? undefined : hashes.get(work.source);
+    const mounts = work.spec.mounts?.map(({ source, ...rest }) => ({
+      ...rest,
+      artifact: hashes.get(archiveNameOf(source!)),
+    }));
+    return { ...work, spec: { ...work.spec, ...(artifact && { artifact }), ...(mounts && { mounts }) } };
+  };
   return { ...manifest, services: manifest.services.map(fill), jobs: manifest.jobs.map(fill) };
+}
+
+export function mountedArtifacts({ mounts = [] }: Spec): string[] {
+  return mounts.flatMap(({ artifact }) => artifact ?? []);
+}
+
+/** Those that are mapped. A route that names none leads to the first. */
+export function portsOf({ port, ports = [] }: Spec): number[] {
+  return port === undefined ? ports : [port, ...ports];
 }
 
 function canonical(whole: unknown): string {

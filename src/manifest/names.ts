@@ -5,6 +5,9 @@ export const NAME_RULE = 'use up to 63 lower-case letters, digits, "-" and singl
 export const SECRET_NAME_PATTERN = /^[A-Za-z0-9][\w-]{0,127}$/;
 export const SECRET_NAME_RULE = 'use up to 128 letters, digits, "-" and "_", starting with a letter or digit';
 
+/** What a container is called in a hosts file. */
+export const HOST_NAME_PATTERN = /^\w[\w.-]{0,62}$/;
+
 export const ROUTE_HOST_PATTERN = /^(\*|(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*)$/;
 export const ROUTE_PATH_PATTERN = /^(\/[^\s/?#]+)*\/?$/;
 

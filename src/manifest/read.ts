@@ -18,6 +18,8 @@ export interface ReadOptions {
   vars?: Record<string, string>;
   checkSource?: CheckSource;
   openEnvFile?: OpenEnvFile;
+  /** Is shown each entry of `secrets`, and says what is wrong with its file, if anything. */
+  takeSecretFile?: (name: string, file: string) => string | undefined;
 }
 
 export type Reading =
@@ -32,12 +34,14 @@ function unlessEmpty<Section extends object>(section: Section | undefined): Sect
   return Object.values(section ?? {}).some((value) => value !== undefined) ? section : undefined;
 }
 
-function healthOf(written: WrittenService['health']): Health | undefined {
+function healthOf({ health: written, port }: WrittenService): Health | undefined {
+  const named = Number(written?.tcp) || undefined;
   const { http, host, command, image, interval, timeout, failures, start_timeout: startTimeoutMs } = written ?? {};
   return unlessEmpty({
     http,
     host,
     command,
+    port: named === port && !command ? undefined : named,
     image: image || undefined,
     intervalMs: interval,
     timeoutMs: timeout,
@@ -72,7 +76,13 @@ function workOf(name: string, written: WrittenService, env: Pairs): Work {
     stack,
     user,
     port,
-    health: healthOf(written.health),
+    ports: unlessEmpty([...new Set(written.ports)].filter((other) => other !== port)),
+    hostname: written.hostname,
+    mounts: unlessEmpty(
+      sortedEntries(written.mounts).map(([path, { source, keep }]) => ({ path, source, keep: unlessEmpty(keep) })),
+    ),
+    tmpfs: unlessEmpty(written.tmpfs?.map(({ path, size }) => ({ path, sizeMb: size }))),
+    health: healthOf(written),
     image: written.image,
     imageCredentials: written.image_credentials,
     cpuWeight: written.cpu_weight,
@@ -97,11 +107,14 @@ function serviceOf(work: Work, written: WrittenService): Service {
     rollout: unlessEmpty({ surge, canaries, watchMs, deadlineMs }),
     allow: unlessEmpty([...new Set(written.allow)].sort()),
     backup: backupOf(written.backup),
+    aliases: unlessEmpty([...new Set(written.aliases)].sort()),
   };
 }
 
-function jobOf(work: Work, { schedule: cron, timezone, overlap, timeout: timeoutMs, retries }: WrittenJob): Job {
-  return { ...work, schedule: cron === undefined ? undefined : { cron, timezone }, overlap, timeoutMs, retries };
+function jobOf(work: Work, written: WrittenJob): Job {
+  const { schedule: cron, timezone, overlap, timeout: timeoutMs, retries } = written;
+  const schedule = cron === undefined ? undefined : { cron, timezone };
+  return { ...work, schedule, overlap, timeoutMs, retries, onDeploy: written.on_deploy || undefined };
 }
 
 function manifestOf({ app, env, services, jobs }: WrittenManifest, envLine: number): Manifest {
@@ -125,7 +138,8 @@ function refusal(faults: Fault[]): Reading {
 
 const NO_ENV_FILES: OpenEnvFile = (path) => ({ cause: `the content of ${path} was not given` });
 
-function read(text: string, { app, vars = {}, checkSource, openEnvFile = NO_ENV_FILES }: ReadOptions): Reading {
+function read(text: string, options: ReadOptions): Reading {
+  const { app, vars = {}, checkSource, openEnvFile = NO_ENV_FILES, takeSecretFile } = options;
   const { root, faults, warnings, lineOf } = readDocument(text);
   if (root === undefined) return refusal(faults);
   if (!isMapping(root)) {
@@ -147,6 +161,10 @@ function read(text: string, { app, vars = {}, checkSource, openEnvFile = NO_ENV_
   const parsed = manifestSchema.safeParse(resolved);
   for (const { path, message } of parsed.error?.issues ?? []) report(path as Path, message);
   checkRules(resolved, checkSource, report);
+  for (const [name, { file }] of Object.entries(parsed.data?.secrets ?? {})) {
+    const cause = takeSecretFile?.(name, file);
+    if (cause) report(['secrets', name], cause);
+  }
   const resources = parsed.data && readDeclarations(parsed.data, resolved, { lineOf, report });
   const warn: Report = (path, cause) => void warnings.push({ line: lineOf(path), key: keyOf(path), cause });
   const written = parsed.data && withEnvFiles(parsed.data, openEnvFile, { report, warn });

@@ -28,6 +28,7 @@ const fields = section({
     .optional()
     .describe('A secret that holds the certificate chain and its key, in PEM.'),
   tcp: wholeNumber(1, 65_535).optional().describe('A TCP port of the routers.'),
+  port: wholeNumber(1, 65_535).optional().describe("Which of the service's ports it leads to. Default: the first."),
 }).refine(
   ({ host, path, tls, tcp }) => (tcp === undefined ? host !== undefined : (host ?? path ?? tls) === undefined),
   'must be a host name, { host, path, tls } or { tcp: PORT }',
@@ -51,8 +52,8 @@ const route = z
       fault(`is a wildcard, for which skep cannot order a certificate. Keep your own in a secret, and write ${own}`);
     }
   })
-  .transform(({ host, path, tls, tcp }): PublicRoute =>
-    tcp ? { tcp } : { host: host!.name, path: path || undefined, tls, https: host!.https || undefined },
+  .transform(({ host, path, tls, tcp, port }): PublicRoute =>
+    tcp ? { tcp, port } : { host: host!.name, path: path || undefined, tls, https: host!.https || undefined, port },
   )
   .meta({ type: ['string', 'object'] });
 

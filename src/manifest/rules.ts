@@ -2,9 +2,10 @@
 // wrong with it, so that one reading finds every fault.
 import { checkBuild, hasDockerfile } from './build.js';
 import { isMapping, type Mapping, type Value } from './document.js';
-import type { Path, Report } from './faults.js';
+import { type Path, quote, type Report } from './faults.js';
 import { isUnset } from './fields.js';
-import { NAME_PATTERN, NAME_RULE } from './names.js';
+import { checkMounts } from './mounts.js';
+import { NAME_PATTERN, NAME_RULE, SECRET_NAME_PATTERN, SECRET_NAME_RULE } from './names.js';
 import { checkOrdering } from './ordering.js';
 
 /** Says what is wrong with a `source`, if anything. */
@@ -17,6 +18,10 @@ const DOCKER_MOUNT = /:(\/|(ro|rw|z|Z|cached|delegated|nocopy)(,|$))/;
 
 function mappingIn(value: Value | undefined): Mapping {
   return isMapping(value) ? value : {};
+}
+
+function listIn(value: Value | undefined): Value[] {
+  return isUnset(value) ? [] : Array.isArray(value) ? value : [value!];
 }
 
 function checkKeys(value: Value | undefined, path: Path, pattern: RegExp, cause: string, report: Report): void {
@@ -66,6 +71,9 @@ function checkContainer(work: Mapping, path: Path, report: Report): void {
       key === 'workdir' ? 'a plain process runs in a folder of its own' : 'plain processes cannot be confined';
     report([...path, key], `needs an "image" or a container "stack", since ${why}`);
   }
+  for (const key of isPlain(work) ? ['mounts', 'tmpfs', 'ports', 'hostname'].filter(has) : []) {
+    report([...path, key], 'needs an "image" or a container "stack"');
+  }
 }
 
 function checkVolumes(service: Mapping, path: Path, report: Report): void {
@@ -110,31 +118,61 @@ function checkJob(job: Mapping, path: Path, report: Report): void {
   }
 }
 
-function checkPort({ port, health, env, routes }: Mapping, path: Path, report: Report): void {
-  const checks = mappingIn(health);
+function checkHealth(service: Mapping, path: Path, report: Report): void {
+  const { port, ports, health } = service;
+  const [checks, at] = [mappingIn(health), [...path, 'health']];
   const kinds = ['http', 'tcp', 'command'].filter((kind) => !isUnset(checks[kind]));
   if (asksImage(checks)) kinds.push('image');
-  if (kinds.length > 1) report([...path, 'health'], `takes one kind of check, but has ${kinds.join(' and ')}`);
-  if (!isUnset(checks.host) && !kinds.includes('http')) report([...path, 'health', 'host'], 'needs "http"');
-  if (isUnset(port)) {
-    if (!isUnset(routes) && [routes].flat().length > 0) report([...path, 'routes'], 'needs a "port" on the service');
-    if (isMapping(health) && !kinds.includes('command') && !kinds.includes('image')) {
-      report([...path, 'health'], 'needs a "port" on the service to check, or a "command"');
-    }
-    return;
+  // A container has an address of its own, at which any port can be tried.
+  const namesPort = Number(checks.tcp) > 0 && Number(checks.tcp) <= 65_535 && !isPlain(service);
+  if (kinds.length > 1 && !(namesPort && kinds.join() === 'tcp,command')) {
+    report(at, `takes one kind of check, but has ${kinds.join(' and ')}`);
   }
-  if (Number(checks.tcp) > 0 && Number(checks.tcp) !== Number(port)) {
-    report([...path, 'health', 'tcp'], "must be true, or the service's port");
+  if (!isUnset(checks.host) && !kinds.includes('http')) report([...at, 'host'], 'needs "http"');
+  if (namesPort) return;
+  if (isUnset(port) && listIn(ports).length > 0 && kinds.includes('http')) return;
+  if (isUnset(port)) {
+    if (isMapping(health) && !kinds.includes('command') && !kinds.includes('image')) {
+      report(at, 'needs a "port" on the service to check, or a "command"');
+    }
+  } else if (Number(checks.tcp) > 0 && Number(checks.tcp) !== Number(port)) {
+    report([...at, 'tcp'], "must be true, or the service's port");
+  }
+}
+
+function checkPorts({ port, ports, env, routes }: Mapping, path: Path, report: Report): void {
+  const known = [...listIn(port), ...listIn(ports)].map(Number);
+  if (known.length === 0 && listIn(routes).length > 0) report([...path, 'routes'], 'needs a "port" on the service');
+  for (const [at, route] of known.length > 0 ? listIn(routes).entries() : []) {
+    const named = mappingIn(route).port;
+    if (isUnset(named) || known.includes(Number(named))) continue;
+    report([...path, 'routes', at, 'port'], 'must be the service\'s "port", or one of its "ports"');
   }
   const { PORT: chosen } = mappingIn(env);
-  if (chosen !== undefined && chosen !== port) report([...path, 'env', 'PORT'], 'is set by skep, from "port"');
+  if (!isUnset(port) && chosen !== undefined && chosen !== port) {
+    report([...path, 'env', 'PORT'], 'is set by skep, from "port"');
+  }
+}
+
+/** A name in a hosts file can stand for only one service. */
+function checkAliases(services: Mapping, report: Report): void {
+  const holders = new Map(Object.keys(services).map((name) => [name, name]));
+  for (const [name, service] of Object.entries(services)) {
+    for (const alias of listIn(mappingIn(service).aliases).filter((item) => typeof item === 'string')) {
+      const holder = holders.get(alias.toLowerCase()) ?? name;
+      if (holder !== name) report(['services', name, 'aliases'], `${quote(alias)} is a name of ${holder} already`);
+      holders.set(alias.toLowerCase(), holder);
+    }
+  }
 }
 
 export function checkRules(root: Mapping, checkSource: CheckSource | undefined, report: Report): void {
   checkKeys(root.vars, ['vars'], /^[\w-]+$/, 'the name of a var may hold letters, digits, "-" and "_"', report);
   checkEnv(root.env, ['env'], report);
   checkOrdering(root, report);
+  checkKeys(root.secrets, ['secrets'], SECRET_NAME_PATTERN, `is not a valid name: ${SECRET_NAME_RULE}`, report);
   const services = mappingIn(root.services);
+  checkAliases(services, report);
   for (const group of ['services', 'jobs']) {
     checkKeys(root[group], [group], NAME_PATTERN, `is not a valid name: ${NAME_RULE}`, report);
     for (const [name, value] of Object.entries(mappingIn(root[group]))) {
@@ -142,8 +180,9 @@ export function checkRules(root: Mapping, checkSource: CheckSource | undefined, 
       checkEnv(work.env, [...path, 'env'], report);
       checkFiles(work.files, [...path, 'files'], report);
       checkBuild(work, path, report);
+      checkMounts(work, path, checkSource, report);
       if (value === null || isMapping(value)) checkContainer(work, path, report);
-      for (const check of group === 'services' ? [checkPort, checkBackup, checkVolumes] : [checkJob])
+      for (const check of group === 'services' ? [checkPorts, checkHealth, checkBackup, checkVolumes] : [checkJob])
         check(work, path, report);
       if (group === 'jobs' && Object.hasOwn(services, name)) report(path, 'a service has this name too');
       const source = typeof work.source === 'string' && !isUnset(work.source) && work.source.trim();

@@ -11,12 +11,14 @@ import {
   section,
   sizeMb,
   textsOf,
+  trueOrFalse,
   wholeNumber,
 } from './fields.js';
 import { files } from './files.js';
 import { args, cpuMillis, egress, image, imageCredentials, placement, volumes } from './isolation.js';
-import { MAX_INSTANCES } from './limits.js';
-import { NAME_PATTERN, NAME_RULE } from './names.js';
+import { MAX_ALIASES, MAX_INSTANCES, MAX_PORTS } from './limits.js';
+import { mountKeys } from './mounts.js';
+import { HOST_NAME_PATTERN, NAME_PATTERN, NAME_RULE } from './names.js';
 import { resourceKeys } from './resources.js';
 import { routingKeys } from './routes.js';
 import { cron, timezone } from './schedule.js';
@@ -43,12 +45,7 @@ const health = section({
     .optional()
     .describe('The port accepts a connection. This is the default for a service with a port.'),
   command: command.optional().describe('A command that exits 0.'),
-  image: scalar('true or false', (word) =>
-    /^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined,
-  )
-    .meta({ type: ['boolean', 'string'] })
-    .optional()
-    .describe("The image's own HEALTHCHECK passes."),
+  image: trueOrFalse.optional().describe("The image's own HEALTHCHECK passes."),
   interval: durationMs(10).optional().describe('The pause between checks of a healthy instance. Default: 10s.'),
   timeout: durationMs(1).optional().describe('How long one check may take. Default: 5s.'),
   failures: wholeNumber(1, 1000).optional().describe('Failed checks in a row that end an instance. Default: 3.'),
@@ -104,6 +101,7 @@ const work = {
     .optional()
     .describe('Files of NAME=VALUE lines, relative to this file, whose variables come under "env".'),
   files: files.optional().describe('Files to write first, by path: each a text, or { text, mode }.'),
+  ...mountKeys,
   stop: stop.optional().describe('How a process is stopped.'),
   stack: matching('the name of a stack', /^[\w.-]{1,255}$/)
     .optional()
@@ -127,13 +125,27 @@ const job = section({
     .optional()
     .describe('What a schedule does while an earlier run goes on. Default: skip.'),
   timeout: durationMs(1).optional().describe('How long a run may take, with its build.'),
+  on_deploy: trueOrFalse.optional().describe('Runs it in each deploy, even if no service comes after it.'),
   retries: wholeNumber(0, 100).optional().describe('How often a failed run is tried again. Default: 0.'),
 });
+
+const hostName = matching('a host name of up to 63 characters', HOST_NAME_PATTERN);
 
 const service = section({
   ...work,
   instances: wholeNumber(0, MAX_INSTANCES).optional().describe('How many copies to keep running. Default: 1.'),
   port: wholeNumber(1, 65_535).optional().describe('Gives each instance a port, which it finds in $PORT.'),
+  ports: listOf(wholeNumber(1, 65_535))
+    .refine((ports) => ports.length <= MAX_PORTS, `may list at most ${MAX_PORTS} ports`)
+    .optional()
+    .describe('Ports of a container that routes may lead to. They are not checked, and not put in $PORT.'),
+  hostname: hostName
+    .optional()
+    .describe("Its containers' host name. Each then finds itself under the service's names."),
+  aliases: listOf(hostName)
+    .refine((names) => names.length <= MAX_ALIASES, `may list at most ${MAX_ALIASES} names`)
+    .optional()
+    .describe("Further names by which the app's containers call it."),
   health: health.optional().describe('How to tell that an instance works.'),
   ...routingKeys,
   rollout: rollout.optional().describe('How an update replaces its instances.'),
@@ -157,6 +169,12 @@ export const manifestSchema = section({
     .optional()
     .describe('Commands that run on a schedule, in a deploy, or with skep run.'),
   env: env.describe('Environment variables of every service and job.'),
+  secrets: mappingOf(
+    'a mapping such as { NAME: { file: PATH } }',
+    section({ file: matching('the path of a file', /./).describe('Relative to this file.') }),
+  )
+    .optional()
+    .describe('Secrets that each apply sets from files.'),
   ...resourceKeys,
   vars: textsOf('a mapping such as { NAME: default }')
     .optional()

@@ -2,7 +2,7 @@
 import { APPS_DOMAIN, ARTIFACT_PREFIX, DEFAULT_USER, IMAGE_ENTRYPOINT } from '../model/conventions.js';
 import { create, type Message, type MessageInit } from '../model/messages.js';
 import { rootFsOf } from './isolation.js';
-import type { Egress, Spec } from './manifest.js';
+import { type Egress, portsOf, type Spec } from './manifest.js';
 
 export interface Owner {
   app: string;
@@ -68,6 +68,7 @@ type Container = Pick<
   | 'imagePassword'
   | 'egressRules'
   | 'placementTags'
+  | 'cachedDependencies'
 >;
 
 function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Container {
@@ -77,6 +78,10 @@ function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Contai
     imagePassword: spec.imageCredentials?.password,
     egressRules: egressOf(spec),
     placementTags: spec.placement?.tags,
+    cachedDependencies: spec.mounts?.map(({ path, artifact }) => {
+      const from = `${ARTIFACT_PREFIX}${artifact}`;
+      return { from, to: path, cacheKey: from, checksumAlgorithm: 'sha256', checksumValue: artifact };
+    }),
     cpuWeight: spec.cpuWeight,
     memoryMb: spec.memoryMb,
     diskMb: spec.diskMb,
@@ -99,28 +104,35 @@ function policyOf(spec: Spec, owner: Owner): Omit<MessageInit<'Policy'>, '$typeN
   return {
     ...{ owner, files, placement, stopSignal, stopTimeoutMs, workdir, cpuMillis, shmMb },
     fileModes: Object.fromEntries(spec.fileModes ?? []),
+    copies: spec.mounts?.map(({ path, keep }) => ({ path, keep })),
+    tmpfsMb: Object.fromEntries((spec.tmpfs ?? []).map(({ path, sizeMb = 0 }) => [path, sizeMb])),
     replacesImageCommand: spec.args !== undefined && spec.command === undefined,
   };
 }
 
+function checkedPortOf({ port, ports, health = {} }: Spec): number | undefined {
+  if (health.port !== undefined || health.command) return health.port;
+  return health.http === undefined ? port : (port ?? ports?.[0]);
+}
+
 /** Whether anything but the life of its process tells that an instance works. */
-export function isChecked({ port, health }: Spec): boolean {
-  return port !== undefined || health?.command !== undefined;
+export function isChecked(spec: Spec): boolean {
+  return checkedPortOf(spec) !== undefined || spec.health?.command !== undefined;
 }
 
 function checksOf(spec: Spec): Pick<MessageInit<'DesiredLRP'>, 'monitor' | 'checkDefinition'> {
-  const { port, health = {} } = spec;
+  const [port, health] = [checkedPortOf(spec), spec.health ?? {}];
   const timeoutMs = BigInt(health.timeoutMs ?? HEALTH_DEFAULTS.timeoutMs);
   const intervalMs = BigInt(health.intervalMs ?? HEALTH_DEFAULTS.intervalMs);
-  if (health.command) {
-    return { monitor: { timeoutAction: { action: run(spec, health.command, LOG_SOURCES.health), timeoutMs } } };
-  }
-  if (port === undefined) return {};
+  const monitor = health.command && {
+    timeoutAction: { action: run(spec, health.command, LOG_SOURCES.health), timeoutMs },
+  };
+  if (port === undefined) return { monitor };
   const check =
     health.http === undefined
       ? { tcpCheck: { port, intervalMs, connectTimeoutMs: timeoutMs } }
       : { httpCheck: { port, intervalMs, requestTimeoutMs: timeoutMs, path: health.http } };
-  return { checkDefinition: { checks: [check], logSource: LOG_SOURCES.health } };
+  return { monitor, checkDefinition: { checks: [check], logSource: LOG_SOURCES.health } };
 }
 
 export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: number): Message<'DesiredLRP'> {
@@ -133,7 +145,7 @@ export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: 
     domain: APPS_DOMAIN,
     instances,
     ...containerOf(spec, owner, env),
-    ports: port === undefined ? [] : [port],
+    ports: portsOf(spec),
     setup: inOrder(preparations(spec)),
     action: run(spec, spec.command, LOG_SOURCES.command),
     ...checksOf(spec),
@@ -142,6 +154,8 @@ export function lrpOf(spec: Spec, owner: Owner, processGuid: string, instances: 
     policy: {
       ...policyOf(spec, owner),
       checkHost: health.host,
+      hostname: spec.hostname,
+      monitorsToo: health.command !== undefined && health.port !== undefined,
       checkFailures: health.failures ?? HEALTH_DEFAULTS.failures,
       monitorIntervalMs: health.intervalMs ?? HEALTH_DEFAULTS.intervalMs,
       startupIntervalMs: STARTUP_INTERVAL_MS,

@@ -11,3 +11,6 @@ export const ARTIFACT_PREFIX = 'skep-artifact:';
 
 /** The domain of everything that apps run. It is always fresh. */
 export const APPS_DOMAIN = 'skep';
+
+/** The only entry in the archive of a file that is mounted by itself. */
+export const MOUNTED_FILE = '.skep-mounted-file';

@@ -43,8 +43,8 @@ function observed({ revision = 0, services }: AppStatus): Observed {
   return { revision, instances: Object.fromEntries(kept.map(({ name, desired }) => [name, desired])) };
 }
 
-function inputOf({ manifest, app, vars }: Config, { hashes, envFiles }: Sources): ManifestInput {
-  return { manifest, file: FILE, app, vars, sources: hashes, envFiles };
+function inputOf({ manifest, app, vars }: Config, { hashes, envFiles, secrets }: Sources): ManifestInput {
+  return { manifest, file: FILE, app, vars, sources: hashes, envFiles, secrets };
 }
 
 async function resourcePlanOf(

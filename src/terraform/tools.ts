@@ -9,6 +9,8 @@ export interface Sources {
   readonly hashes: Record<string, string>;
   /** The text of each `env_file`. */
   readonly envFiles: Record<string, string>;
+  /** The values of the manifest's `secrets`. */
+  readonly secrets?: Record<string, string>;
   upload(client: ApiClient): Promise<void>;
 }
 

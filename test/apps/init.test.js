@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readWithSources } from '../../src/cli/apps/load-manifest.js';
+import { readWithSources } from '../../src/cli/apps/read-with-sources.js';
 import { sandbox } from '../support/cluster.js';
 import { needPeer, findOnPath } from '../support/peers.js';
 import { SERVER, urlsIn, writeFiles } from './support.js';
@@ -84,12 +84,36 @@ test.each([
 });
 
 test.each([
-  [{ Dockerfile: 'FROM scratch' }, /does not read Dockerfile.*image: /s],
+  [{ 'compose.yaml': 'services:\n  web: { image: a, privileged: true }' }, /nothing was written\ncompose.yaml:2: /],
   [{ 'package.json': '{}' }, /cannot tell what starts this Node project/],
   [{ Procfile: 'web: a \\\n  --flag\nweb: b' }, /Procfile:2: .*NAME: COMMAND.*\nProcfile:3: an earlier line/],
 ])('nothing is written for %j', async (files, message) => {
   const { code, stderr, cwd } = await initialised(files);
   expect([code, stderr, existsSync(join(cwd, '.skepignore'))]).toEqual([1, expect.stringMatching(message), false]);
+});
+
+test('a Dockerfile is built, and its last stage gives the port, the volumes and the check', async () => {
+  const Dockerfile = [
+    ...['FROM a AS tools', 'EXPOSE 1', 'FROM b AS base', 'ENV PORT=3000', 'VOLUME ["/var/lib/shop"]'],
+    ...['FROM base', 'RUN <<EOF', 'EXPOSE 2', 'EOF', 'expose 53/udp \\', '  ${PORT}', 'HEALTHCHECK CMD true'],
+  ].join('\r\n');
+  const { manifest } = await initialised({ Dockerfile, 'package.json': '{}', Procfile: 'release: migrate' });
+  const buildOnce = { dockerfile: 'Dockerfile' };
+  expect(manifest).toMatchObject({
+    services: [{ after: ['release'], spec: { buildOnce, command: undefined, port: 3000, health: { image: true } } }],
+    jobs: [{ spec: { buildOnce, command: ['/bin/sh', '-c', 'migrate'] } }],
+  });
+  expect(manifest.services[0].spec.volumes).toEqual([['var-lib-shop', '/var/lib/shop']]);
+});
+
+test('a Compose project is written out without a cluster, and the passwords that it copies are named', async () => {
+  const { manifest, stdout, stderr } = await initialised({
+    'compose.yaml': 'services: { db: { image: db, environment: [DB_PASSWORD], volumes: [./conf:/conf] } }',
+    '.env': 'DB_PASSWORD=a',
+    'conf/a': 'a',
+  });
+  expect(manifest.services).toMatchObject([{ spec: { env: [['DB_PASSWORD', 'a']], mounts: [{ source: './conf' }] } }]);
+  expect(stdout + stderr).toMatch(/holds the values of DB_PASSWORD.*no cluster could be asked/s);
 });
 
 test('secrets and node_modules in a source are named, unless .skepignore decides either way', () => {

@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { packSource, sha256Of } from '../../src/cli/apps/pack-source.js';
+import { dockerIgnores } from '../../src/cli/apps/ignore-files.js';
+import { digestsOf, packSource } from '../../src/cli/apps/pack-source.js';
 
 function folderWith(files) {
   const folder = fs.mkdtempSync(join(tmpdir(), 'skep-source-'));
@@ -15,6 +16,7 @@ function folderWith(files) {
   return folder;
 }
 
+const sha256Of = (archive) => digestsOf(archive).sha256;
 const pack = (folder) => packSource(folder, join(folder, 'skep.yaml'));
 
 function unpack(folder) {
@@ -49,6 +51,7 @@ test('times, private modes and the order of creation do not change the hash, and
 
 test.each([
   ['UTF-8', (text) => text],
+  ['UTF-8 with CR', (text) => text.replaceAll('\n', '\r')],
   ['UTF-16 with CRLF', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le')],
 ])('.git, .env and what a .skepignore in %s names are left out', (_, save) => {
   const names = ['.git/HEAD', '.env', 'sub/.env', 'sub/a.log', 'keep.log', 'tmp/x', 'app.js'];
@@ -65,4 +68,16 @@ test('a folder that is too large, is empty or links outside itself is refused', 
   expect(() => pack(folder)).toThrow(/nothing to upload/);
   fs.symlinkSync('../elsewhere', join(folder, 'out'));
   expect(() => pack(folder)).toThrow(/the link out leads outside/);
+});
+
+test.each([
+  ['*.log\r\n./tmp/\r\n# a.js\r\n**/*.md', ['a.js', 'src/a.log', 'src/lib/b.js', 'src/tmp/c']],
+  ['*\n!src/lib', ['src/lib/b.js', 'src/lib/c.md']],
+  ['src\ntmp\n*.log\n!**/*.md', ['a.js', 'src/lib/c.md']],
+])('a .dockerignore of %j leaves out what a build would not see', (text, kept) => {
+  const names = ['Dockerfile', 'a.js', 'a.log', 'tmp/a', 'src/a.log', 'src/tmp/c', 'src/lib/b.js', 'src/lib/c.md'];
+  const folder = folderWith({ ...Object.fromEntries(names.map((name) => [name, ''])), '.dockerignore': text });
+  const archive = packSource(folder, '', { ignores: dockerIgnores(folder, ['Dockerfile']) });
+  const listed = execFileSync('tar', ['-t'], { input: Buffer.concat([...archive.chunks()]), encoding: 'utf8' });
+  expect(listed.match(/.*[^/\n]$/gm)).toEqual(['.dockerignore', 'Dockerfile', ...kept]);
 });

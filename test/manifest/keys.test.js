@@ -119,3 +119,27 @@ test.each([
     expect.stringMatching(fault),
   ]);
 });
+
+test('further ports are mapped, but neither checked nor put in $PORT', () => {
+  const lrp = lrpFor('image: a, ports: [80, 22], routes: [a.test, { tcp: 2222, port: 22 }], env: { PORT: 1 }');
+  expect([lrp.ports, lrp.checkDefinition, featuresNeededBy(lrp.policy)]).toEqual([[80, 22], undefined, []]);
+  expect(lrp.environmentVariables).toMatchObject([{ name: 'PORT', value: '1' }]);
+});
+
+test("a container's check may name any port, also beside a command", () => {
+  const lrp = lrpFor('image: a, health: { tcp: 5432, command: ready }');
+  expect(lrp).toMatchObject({ ports: [], monitor: {}, checkDefinition: { checks: [{ tcpCheck: { port: 5432 } }] } });
+  expect(featuresNeededBy(lrp.policy)).toEqual(['mounts']);
+});
+
+test.each([
+  ['image: a, ports: 80, routes: [{ tcp: 1, port: 81 }]', /one of its "ports"/],
+  ['command: a, mounts: { /a: b }', /needs an "image"/],
+  ['image: a, mounts: { a: b }', /absolute path/],
+  ['image: a, mounts: { /a: { source: b, keep: ../c } }', /without ".."/],
+  ['image: a, mounts: { /a: b }, volumes: { a: /a }', /a volume has this path/],
+  ['image: a, tmpfs: /proc/a', /outside \/dev, \/proc/],
+  ['image: a, aliases: ["a b"]', /host name/],
+])('%s is refused', (fields, cause) => {
+  expect(readManifest(service(fields)).faults).toMatchObject([{ line: 3, cause: expect.stringMatching(cause) }]);
+});

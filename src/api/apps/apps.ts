@@ -4,6 +4,7 @@ import { sha256 } from '../artifacts.js';
 import { endpoint } from '../endpoint.js';
 import { imageStatus } from '../images.js';
 import { resourceConsent } from '../resources.js';
+import { secretName, secretValue } from './secret-values.js';
 import { appStatus } from './status.js';
 
 export const MAX_LISTED_INSTANCES = 1000;
@@ -49,10 +50,12 @@ const manifestInput = z.object({
   /** Replaces the manifest's `app`. */
   app: name.optional(),
   vars: z.record(z.string(), z.string()).optional(),
-  /** For each `source` in the manifest, the hash of its uploaded archive. */
+  /** For each `source` in the manifest, the hash of its uploaded archive. That of a mount stands under `mount:SOURCE`. */
   sources: z.record(z.string(), sha256).optional(),
   /** For each `env_file` in the manifest, its text. */
   envFiles: z.record(z.string(), z.string()).optional(),
+  /** Secrets that an apply sets with the deploy, such as those of the manifest's `secrets`. */
+  secrets: z.record(secretName, secretValue).optional(),
 });
 export type ManifestInput = z.infer<typeof manifestInput>;
 

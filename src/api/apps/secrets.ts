@@ -1,18 +1,13 @@
 import * as z from 'zod';
-import { NAME_PATTERN, NAME_RULE, SECRET_NAME_PATTERN, SECRET_NAME_RULE } from '../../manifest/names.js';
+import { NAME_PATTERN, NAME_RULE } from '../../manifest/names.js';
 import { endpoint } from '../endpoint.js';
 import { applied } from './apps.js';
+import { secretName as name, secretValue as value } from './secret-values.js';
 
-/** Half of what Linux takes as one environment variable. */
-export const MAX_SECRET_BYTES = 64 * 1024;
+export { MAX_SECRET_BYTES } from './secret-values.js';
 export const MAX_SECRETS_PER_APP = 1000;
 
 const app = z.string().regex(NAME_PATTERN, `is not the name of an app: ${NAME_RULE}`);
-const name = z.string().regex(SECRET_NAME_PATTERN, `is not the name of a secret: ${SECRET_NAME_RULE}`);
-const value = z
-  .string()
-  .refine((value) => new TextEncoder().encode(value).length <= MAX_SECRET_BYTES, 'may hold at most 64 KiB')
-  .refine((value) => !value.includes('\0'), 'cannot hold a NUL character; encode binary data, as with base64');
 
 export const secretInfo = z.object({
   app: z.string(),

@@ -1,7 +1,7 @@
 // What a cell and its server say about the private network. All of it ends up in rules and files of the machine, so
 // each text has a strict form.
 import * as z from 'zod';
-import { NAME_PATTERN } from '../../manifest/names.js';
+import { HOST_NAME_PATTERN, NAME_PATTERN } from '../../manifest/names.js';
 
 const port = z.int().min(0).max(65_535);
 const name = z.string().regex(NAME_PATTERN);
@@ -39,6 +39,8 @@ const namedService = z.object({
   allow: z.array(name).readonly(),
   /** What `${{ services.NAME.port }}` stands for. */
   privatePorts: z.array(port).readonly(),
+  /** Further names, for its own app. */
+  aliases: z.array(z.string().regex(HOST_NAME_PATTERN)).readonly().optional(),
 });
 export type NamedService = z.infer<typeof namedService>;
 

@@ -67,11 +67,12 @@ function healthOf(work: Work, context: StepContext, journal: Journal, routing: R
   let probes: Probe[] = [];
   if (checkDefinition) {
     probes = checkDefinition.checks.map((check) => probeFor(check, context.sandbox, context.clock, hostsOf(work)));
-  } else if (monitor) {
+  }
+  if (monitor && (!checkDefinition || work.policy.monitorsToo)) {
     const intervalMs = work.policy.monitorIntervalMs || DIEGO_MONITOR_INTERVAL_MS;
     // Diego logs every run. An app's log would fill up with passing checks.
     const logging = { source: work.source, quiet: work.policy.owner !== undefined };
-    probes = [{ run: monitorProbe(monitor, logging, context), intervalMs }];
+    probes.push({ run: monitorProbe(monitor, logging, context), intervalMs });
   }
   // The port's check stays: a database's own may pass while it is being set up, and listens only on a socket.
   const own = imageMonitorOf(work, context.sandbox.image);

@@ -68,14 +68,19 @@ export class View {
     return targets;
   }
 
-  /** What the hosts file of an app's containers gains. */
-  hostsOf(app: string): string[] {
+  /** What the hosts file of an app's containers gains. The names of `self`'s service stand for its own address. */
+  hostsOf(app: string, self?: { service: string; address: string }): string[] {
     const { layout } = this;
     if (!layout) return [];
     return this.plan.callableBy(app).flatMap(([, service]) => {
       const address = serviceAddressAt(layout, service.position);
-      const names = [...(service.app === app ? [service.name] : []), `${service.name}.${service.app}.internal`];
-      return holds(layout.services, address) ? `${address} ${names.join(' ')}` : [];
+      if (!holds(layout.services, address)) return [];
+      const full = `${service.name}.${service.app}.internal`;
+      if (service.app !== app) return `${address} ${full}`;
+      const names = [service.name, ...(service.aliases ?? [])].join(' ');
+      return self?.service === service.name
+        ? [`${self.address} ${names}`, `${address} ${full}`]
+        : `${address} ${names} ${full}`;
     });
   }
 

@@ -1,107 +1,63 @@
-import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+// Finds what a command is to deploy: a manifest, or else a Compose project.
+import { createReadStream, existsSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { OpenEnvFile } from '../../manifest/env-files.js';
-import { describeFaults, linesOf } from '../../manifest/faults.js';
-import type { Manifest } from '../../manifest/manifest.js';
-import { readManifest } from '../../manifest/read.js';
+import type { ApiClient } from '../../client/api-client.js';
 import { decodeYaml, MAX_FILE_BYTES } from '../../manifest/text.js';
 import { causeOf } from '../../platform/errors.js';
-import { describeSourceError, packSource, sha256Of, type SourceArchive } from './pack-source.js';
+import { printable } from '../output/style.js';
+import { UsageError } from '../usage-error.js';
+import { type LoadedManifest, readWithSources } from './read-with-sources.js';
 
 const DEFAULT_NAMES = ['skep.yaml', 'skep.yml', 'skep.json'];
 
-export interface Source extends SourceArchive {
-  sha256: string;
+export interface LoadOptions {
+  app?: string;
+  vars?: Record<string, string>;
+  /** Compose files. */
+  files?: string[];
+  profiles?: string[];
 }
 
-export interface LoadedManifest {
-  file: string;
-  text: string;
-  manifest: Manifest;
-  warnings: string[];
-  /** By the `source` that names each. */
-  sources: Map<string, Source>;
-  /** The text of each `env_file`. */
-  envFiles: Record<string, string>;
-}
-
-export function hashesOf(sources: LoadedManifest['sources']): Record<string, string> {
-  return Object.fromEntries([...sources].map(([name, { sha256 }]) => [name, sha256]));
-}
+/** `notes` say how a Compose project was read. */
+export type LoadedProject = LoadedManifest & { notes: string[] };
 
 /** The manifest in a folder, if it has one. */
 export function manifestIn(folder: string): string | undefined {
   return DEFAULT_NAMES.map((name) => join(folder, name)).find((path) => existsSync(path));
 }
 
-function locate(path: string): string {
-  if (!existsSync(path) || !statSync(path).isDirectory()) return path;
-  const file = manifestIn(path);
-  if (file) return file;
-  throw new Error(`there is no skep.yaml in ${resolve(path)}. Name a manifest, or write one with skep init.`);
-}
-
-/** Reads a manifest, or the one in a folder, and hashes its sources. Prints any warnings, and throws with every fault. */
-export async function loadManifest(
-  path: string,
-  options: { app?: string; vars?: Record<string, string> },
-): Promise<LoadedManifest> {
-  const file = locate(path);
+async function load(path: string, options: LoadOptions, client: ApiClient | undefined): Promise<LoadedProject> {
+  const compose = (): Promise<typeof import('./load-compose.js')> => import('./load-compose.js');
+  const { files: given = [], profiles = [] } = options;
+  if (given.length > 0 && path !== '.') throw new UsageError('name every Compose file with a -f of its own');
+  if (given.length > 1) return (await compose()).loadCompose('.', options, client);
+  const named = given[0] ?? path;
+  const file = existsSync(named) && statSync(named).isDirectory() ? manifestIn(named) : named;
+  if (file === undefined) {
+    if ((await compose()).hasProject(named))
+      return (await compose()).loadCompose(named, { ...options, files: [] }, client);
+    throw new Error(
+      `there is no skep.yaml in ${resolve(named)}, and no Compose file. Name one, or write a manifest with skep init.`,
+    );
+  }
   const content = await buffer(createReadStream(file, { end: MAX_FILE_BYTES })).catch((cause: unknown) => {
     throw new Error(`cannot read ${file}: ${causeOf(cause)}`, { cause });
   });
-  const loaded = readWithSources(file, content, options);
-  for (const warning of loaded.warnings) process.stderr.write(`skep: warning: ${warning}\n`);
-  return loaded;
+  const mayBeCompose = given.length > 0 ? !DEFAULT_NAMES.includes(basename(file)) : basename(file).includes('compose');
+  if (mayBeCompose && !/^(app|\{?\s*"app")\s*:\s*[^\s{#]/m.test(decodeYaml(content, { fatal: false }))) {
+    return (await compose()).loadCompose('.', { ...options, files: [file] }, client);
+  }
+  if (profiles.length > 0) throw new UsageError(`--profile is for Compose files, and ${file} is a manifest`);
+  return { ...readWithSources(file, content, options), notes: [] };
 }
 
-/** The same, for content that is taken to be that of `file`. */
-export function readWithSources(
-  file: string,
-  content: string | Uint8Array,
-  options: { app?: string; vars?: Record<string, string> },
-): LoadedManifest {
-  const home = realpathSync(dirname(file));
-  const sources = new Map<string, Source>();
-
-  function checkSource(source: string): string | undefined {
-    if (sources.has(source)) return undefined;
-    const folder = resolve(home, source);
-    if (!existsSync(folder)) return `there is no folder ${folder}`;
-    if (!statSync(folder).isDirectory()) return `${folder} is a file; name the folder that holds it`;
-    try {
-      const archive = packSource(realpathSync(folder), join(home, basename(file)));
-      sources.set(source, { ...archive, sha256: sha256Of(archive) });
-      return undefined;
-    } catch (error) {
-      return describeSourceError(error);
-    }
-  }
-
-  const envFiles = new Map<string, string>();
-  const openEnvFile: OpenEnvFile = (path) => {
-    try {
-      const content = readFileSync(resolve(home, path));
-      envFiles.set(path, decodeYaml(content, { fatal: false }));
-      return { content };
-    } catch (error) {
-      return { cause: `cannot read ${resolve(home, path)}: ${causeOf(error)}` };
-    }
-  };
-
-  const reading = readManifest(content, { ...options, checkSource, openEnvFile });
-  if (!reading.ok) throw new Error(describeFaults(file, reading.faults));
-  const warnings = [
-    ...linesOf(file, reading.warnings),
-    ...[...sources].flatMap(([name, source]) => source.warnings.map((warning) => `the source ${name} ${warning}`)),
-  ];
-  return {
-    file,
-    text: reading.text,
-    manifest: reading.manifest,
-    warnings,
-    sources,
-    envFiles: Object.fromEntries(envFiles),
-  };
+/**
+ * Reads a file, or what a folder holds, and hashes its sources. Prints any warnings, and throws with every fault. With a
+ * client, the cluster helps to tell a Compose project's data from its files.
+ */
+export async function loadManifest(path: string, options: LoadOptions, client?: ApiClient): Promise<LoadedProject> {
+  const loaded = await load(path, options, client);
+  for (const warning of loaded.warnings) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
+  return loaded;
 }

@@ -1,17 +1,18 @@
 import { createHash } from 'node:crypto';
-import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from 'node:fs';
 import { isAbsolute, join, posix } from 'node:path';
-import ignore from 'ignore';
 import { Header, type HeaderData } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
+import { MOUNTED_FILE } from '../../model/conventions.js';
+import { fingerprintOf } from '../../platform/archive/delta.js';
 import { causeOf } from '../../platform/errors.js';
-import { readTextFile } from '../../platform/files.js';
+import { IGNORE_FILE, linesOfIgnoreFile, rulesFrom } from './ignore-files.js';
 import { uploadWarnings } from './source-warnings.js';
 
 const BLOCK_BYTES = 512;
 const READ_BYTES = 256 * 1024;
-export const IGNORE_FILE = '.skepignore';
+const END = Buffer.alloc(2 * BLOCK_BYTES);
 const NEVER_PACKED = new Set(['.git', '.env', IGNORE_FILE]);
 
 // A folder on a Mac packs as its checkout on Linux does. On Linux, where these are ordinary names, nothing is changed.
@@ -23,8 +24,15 @@ const composed = (text: string): string => (IS_MAC ? text.normalize('NFC') : tex
 /** `path` is its name in the archive, and `file` where it is on this machine. */
 type Entry = HeaderData & { path: string; size: number; file: string };
 
+/** One entry with its headers and padding, or the archive's end. */
+export interface Part {
+  bytes: number;
+  isFile: boolean;
+  chunks: () => Iterable<Buffer>;
+}
+
 /**
- * A folder as a tar archive that depends only on its names, contents and executable bits. It is not compressed, since
+ * A folder as a tar archive that depends only on its names, contents and executable bits. Its hash is of the plain bytes, since
  * zlib's output differs between machines, and another hash would restart the service.
  */
 export interface SourceArchive {
@@ -32,14 +40,13 @@ export interface SourceArchive {
   bytes: number;
   /** Each continues "the source …". */
   warnings: string[];
+  parts: Part[];
   /** Reads the folder's files again each time. */
   chunks: () => Generator<Buffer>;
 }
 
-function ignoreRules(folder: string): ignore.Ignore {
-  const path = join(folder, IGNORE_FILE);
-  const rules = ignore({ ignorecase: false, allowRelativePaths: true });
-  return existsSync(path) ? rules.add(composed(readTextFile(path))) : rules;
+function fileAt(file: string, path: string, { mode, size }: Stats): Entry {
+  return { file, path, type: 'File', mode: mode & 0o100 ? 0o755 : 0o644, size };
 }
 
 function linkAt(file: string, path: string): Entry {
@@ -68,7 +75,7 @@ function* entriesOf(
     } else if (stats.isSymbolicLink()) {
       yield linkAt(file, path);
     } else if (stats.isFile()) {
-      yield { file, path, type: 'File', mode: stats.mode & 0o100 ? 0o755 : 0o644, size: stats.size };
+      yield fileAt(file, path, stats);
     }
   }
 }
@@ -84,7 +91,8 @@ function paddingAfter(size: number): number {
   return (BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES;
 }
 
-function* contentOf(path: string, size: number): Generator<Buffer> {
+function* fileChunks(header: Buffer, { file: path, size }: Entry): Generator<Buffer> {
+  yield header;
   const file = openSync(path, 'r');
   try {
     for (let left = size; left > 0;) {
@@ -97,47 +105,81 @@ function* contentOf(path: string, size: number): Generator<Buffer> {
   } finally {
     closeSync(file);
   }
-  if (paddingAfter(size) > 0) yield Buffer.alloc(paddingAfter(size));
+  if (paddingAfter(size) > 0) yield END.subarray(0, paddingAfter(size));
 }
 
-/**
- * Lists a source folder, and throws if it cannot be one. The manifest is left out, or with `source: .` a change of
- * `instances` would be a change of the code.
- */
-export function packSource(folder: string, manifestPath: string): SourceArchive {
-  const rules = ignoreRules(folder);
-  const leftOut = (path: string, file: string): boolean =>
-    rules.ignores(path) || composed(file) === composed(manifestPath);
+function archiveOf(found: Iterable<Entry>, isWanted: (path: string) => boolean): SourceArchive {
   const entries: Entry[] = [];
-  let bytes = 2 * BLOCK_BYTES;
-  for (const entry of entriesOf(folder, '', leftOut)) {
+  const parts: Part[] = [];
+  let bytes = END.length;
+  for (const entry of found) {
+    const header = headerOf(entry);
+    const part = { bytes: header.length + entry.size + paddingAfter(entry.size), isFile: entry.type === 'File' };
     entries.push(entry);
-    bytes += headerOf(entry).length + entry.size + paddingAfter(entry.size);
-    if (bytes > MAX_SOURCE_BYTES) {
+    parts.push({ ...part, chunks: () => (part.isFile ? fileChunks(header, entry) : [header]) });
+    if ((bytes += part.bytes) > MAX_SOURCE_BYTES) {
       throw new Error(
         `a source may hold at most 512 MiB, which ${entry.path} passes; leave files out with ${IGNORE_FILE}`,
       );
     }
   }
   if (entries.length === 0) throw new Error('the folder holds nothing to upload');
+  parts.push({ bytes: END.length, isFile: false, chunks: () => [END] });
   return {
-    files: entries.filter(({ type }) => type === 'File').length,
+    files: parts.filter(({ isFile }) => isFile).length,
     bytes,
-    warnings: uploadWarnings(entries, (path) => rules.test(path).unignored),
+    warnings: uploadWarnings(entries, isWanted),
+    parts,
     *chunks() {
-      for (const entry of entries) {
-        yield headerOf(entry);
-        if (entry.type === 'File') yield* contentOf(entry.file, entry.size);
-      }
-      yield Buffer.alloc(2 * BLOCK_BYTES);
+      for (const part of parts) yield* part.chunks();
     },
   };
 }
 
-export function sha256Of(archive: SourceArchive): string {
-  const hash = createHash('sha256');
-  for (const chunk of archive.chunks()) hash.update(chunk);
-  return hash.digest('hex');
+export interface Omissions {
+  /** Files and folders on this machine. */
+  files?: readonly string[];
+  /** Is given each path in the archive. A folder's ends in a slash. */
+  ignores?: (path: string) => boolean;
+}
+
+/**
+ * Lists a source folder, and throws if it cannot be one. The manifest is left out, or with `source: .` a change of
+ * `instances` would be a change of the code.
+ */
+export function packSource(
+  folder: string,
+  manifestPath: string,
+  { files = [], ignores }: Omissions = {},
+): SourceArchive {
+  const lines = linesOfIgnoreFile(join(folder, IGNORE_FILE)).map(composed);
+  const rules = rulesFrom(lines);
+  const omitted = new Set([manifestPath, ...files].map(composed));
+  const leftOut = (path: string, file: string): boolean =>
+    omitted.has(composed(file)) || (lines.length > 0 && rules.ignores(path)) || ignores?.(path) === true;
+  return archiveOf(entriesOf(folder, '', leftOut), (path) => rules.test(path).unignored);
+}
+
+/** A file that is mounted by itself. Whoever names one wants it, whatever it is called. */
+export function packFile(file: string): SourceArchive {
+  return archiveOf([fileAt(file, MOUNTED_FILE, statSync(file))], () => true);
+}
+
+export interface Digests {
+  sha256: string;
+  /** Of each part. */
+  fingerprints: string[];
+}
+
+/** Reads the files once for both. */
+export function digestsOf({ parts }: SourceArchive): Digests {
+  const whole = createHash('sha256');
+  const fingerprints = parts.map((part) => {
+    const own = createHash('sha256');
+    for (const chunk of part.chunks()) for (const hash of [whole, own]) hash.update(chunk);
+    return fingerprintOf(own);
+  });
+  return { sha256: whole.digest('hex'), fingerprints };
 }
 
 /** Why a source could not be read, for the manifest's line that names it. */

@@ -7,11 +7,9 @@ import { askProviders, printResourceChanges } from '../resources/plan.js';
 import { differing, printChanges } from './changes.js';
 import { explainPlacement } from './explain.js';
 import { imageWarner } from './images.js';
-import { hashesOf, loadManifest } from './load-manifest.js';
+import { loadManifest, type LoadOptions } from './load-manifest.js';
 
-export interface PlanOptions {
-  app?: string;
-  vars?: Record<string, string>;
+export interface PlanOptions extends LoadOptions {
   pull?: boolean;
   json?: boolean;
 }
@@ -23,16 +21,14 @@ function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
 }
 
 /** Throws if an apply would be refused, or would not fit. */
-export async function plan(target: Target, path: string, { app, vars, pull, json }: PlanOptions): Promise<void> {
-  const { file, text, manifest, sources, envFiles } = await loadManifest(path, { app, vars });
-  const [client, input] = [
-    new ApiClient(target),
-    { manifest: text, file, app, vars, sources: hashesOf(sources), envFiles },
-  ];
+export async function plan(target: Target, path: string, { pull, json, ...options }: PlanOptions): Promise<void> {
+  const client = new ApiClient(target);
+  const { manifest, input, notes } = await loadManifest(path, options, client);
+  for (const line of json ? [] : notes) print(line);
   const { changes: resources } = await askProviders(client, manifest, input, { json });
   const result = { ...(await client.call(planApp, { ...input, pull })), resources };
   const isChanged = differing(result.changes).length + resources.length > 0;
-  if (json) printJson(result);
+  if (json) printJson({ ...result, notes: notes.length > 0 ? notes.map((line) => line.trim()) : undefined });
   else if (!isChanged) print(`Nothing would change in ${result.app}`);
   else {
     print(`Plan for ${paint('bold', result.app)}${result.revision ? `, against revision ${result.revision}` : ''}`);

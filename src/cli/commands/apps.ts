@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { LoadOptions } from '../apps/load-manifest.js';
 import type { ClientTraits } from '../contexts/choose.js';
 import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
@@ -11,10 +12,22 @@ function addVar(text: string, earlier: Record<string, string> = {}): Record<stri
   return { ...earlier, [name]: value! };
 }
 
-type ManifestFlags = { app?: string; var?: Record<string, string> };
+type ComposeFlags = { file?: string[]; profile?: string[] };
+type ManifestFlags = ComposeFlags & { app?: string; var?: Record<string, string> };
+
+function withComposeFlags(command: Command): Command {
+  const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command
+    .option('-f, --file <path>', 'read this Compose file; a later one adds to an earlier (repeatable)', add)
+    .option('--profile <name>', "include this Compose profile's services (repeatable)", add);
+}
+
+function loadOptionsOf({ app, var: vars, file: files, profile: profiles }: ManifestFlags): LoadOptions {
+  return { app, vars, files, profiles };
+}
 
 function manifestCommand(program: Command, usage: string, description: string, traits?: ClientTraits): Command {
-  return clientCommand(program, usage, description, traits)
+  return withComposeFlags(clientCommand(program, usage, description, traits))
     .option('--app <name>', "use this name instead of the manifest's")
     .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
 }
@@ -22,26 +35,29 @@ function manifestCommand(program: Command, usage: string, description: string, t
 const PULL = 'look every image tag up again, even where the manifest is unchanged';
 
 export function register(program: Command): void {
-  program
-    .command('init')
-    .description('write a skep.yaml for the current folder')
-    .action(async () => (await import('../init/init.js')).init());
+  withComposeFlags(clientCommand(program, 'init', 'write a skep.yaml for the current folder', READS)).action(
+    async (options: TargetOptions & ComposeFlags) =>
+      (await import('../init/init.js')).init(resolveTarget(options), loadOptionsOf(options)),
+  );
 
   manifestCommand(program, 'plan [file]', 'show what an apply would change, and whether it fits', READS)
     .option('--pull', PULL)
     .option('--json', 'print JSON')
     .action(async (file: string | undefined, options: Flags<'json' | 'pull'> & ManifestFlags) =>
-      (await import('../apps/plan.js')).plan(resolveTarget(options), file ?? '.', { ...options, vars: options.var }),
+      (await import('../apps/plan.js')).plan(resolveTarget(options), file ?? '.', {
+        ...options,
+        ...loadOptionsOf(options),
+      }),
     );
 
-  manifestCommand(program, 'apply [file]', 'deploy a manifest (default: skep.yaml), and wait until it is healthy')
+  manifestCommand(program, 'apply [file]', 'deploy skep.yaml or a Compose project, and wait until it is healthy')
     .option('--detach', 'do not wait')
     .option('--pull', PULL)
     .option('-y, --yes', 'replace and delete resources without asking')
     .action(async (file: string | undefined, options: Flags<'detach' | 'pull' | 'yes'> & ManifestFlags) =>
       (await import('../apps/apply.js')).applyFile(resolveTarget(options), file ?? '.', {
         ...options,
-        vars: options.var,
+        ...loadOptionsOf(options),
       }),
     );
 

@@ -1,11 +1,15 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, join, relative } from 'node:path';
+import type { Target } from '../../client/target.js';
 import { causeOf } from '../../platform/errors.js';
 import { readTextFile } from '../../platform/files.js';
-import { manifestIn } from '../apps/load-manifest.js';
-import { IGNORE_FILE } from '../apps/pack-source.js';
+import { IGNORE_FILE } from '../apps/ignore-files.js';
+import { hasProject } from '../apps/load-compose.js';
+import { type LoadOptions, manifestIn } from '../apps/load-manifest.js';
 import { print, printable } from '../output/style.js';
+import { readDockerfile } from './dockerfile.js';
 import { firstManifest, RELEASE } from './first-manifest.js';
+import { fromCompose } from './from-compose.js';
 import { type Language, recogniseLanguages } from './languages.js';
 import { readProcfile } from './procfile.js';
 
@@ -19,15 +23,6 @@ createServer((request, response) => response.end('Hello from skep\\n')).listen(P
   console.log(\`Listening on http://\${host}:\${PORT}\`);
 });
 `;
-
-const DOCKER_FILES = [
-  'Dockerfile',
-  'Containerfile',
-  'compose.yaml',
-  'compose.yml',
-  'docker-compose.yaml',
-  'docker-compose.yml',
-];
 
 function appName(): string {
   const words = basename(process.cwd())
@@ -44,59 +39,68 @@ function create(file: string, content: string): void {
   }
 }
 
-function ignoreFileFor(languages: readonly Language[]): string {
-  const patterns = [
-    '.env.*',
-    '*.env',
-    'id_rsa',
-    'id_ecdsa',
-    'id_ed25519',
-    ...languages.flatMap(({ made = [] }) => made),
-  ];
+function ignoreFileFor(more: readonly string[]): string {
+  const patterns = ['.env.*', '!.env.example', '*.env', 'id_rsa', 'id_ecdsa', 'id_ed25519', ...new Set(more)];
   return `# What skep apply does not upload, besides .git and .env. The syntax is that of .gitignore.\n${patterns.join('\n')}\n`;
 }
 
-function whyNoCommand(languages: readonly Language[], dockerFile: string | undefined): string | undefined {
-  if (dockerFile) {
-    return `skep does not read ${dockerFile}. Build and push the image, and write a skep.yaml such as:
+const madeBy = (languages: readonly Language[]): string[] => languages.flatMap(({ made = [] }) => made);
 
-app: ${appName()}
-services:
-  web: { image: registry.example.com/${appName()}:1, port: 8080 }`;
+/** Adds a `.skepignore` unless there is one, and gives the names of all that it wrote. */
+function write(folder: string, files: Record<string, string>, ignored: readonly string[]): string {
+  const all = { ...files, ...(!existsSync(join(folder, IGNORE_FILE)) && { [IGNORE_FILE]: ignoreFileFor(ignored) }) };
+  const paths = Object.entries(all).map(([name, content]) => [relative('.', join(folder, name)), content] as const);
+  for (const [path, content] of paths) create(path, content);
+  return paths.map(([path]) => path).join(', ');
+}
+
+async function initFromCompose(target: Target, options: LoadOptions): Promise<void> {
+  const { folder, text, ignored, hasSources, notes } = await fromCompose(target, options);
+  const languages = recogniseLanguages();
+  const written = write(folder, { 'skep.yaml': text }, [...madeBy(languages), ...ignored]);
+  for (const line of notes) print(line);
+  print(`Wrote ${written}. From now on skep reads that manifest, and not the Compose files.`);
+  if (!hasSources && (languages.length > 0 || existsSync('Procfile') || readDockerfile())) {
+    print(
+      'No service of the Compose project runs the code in this folder. To deploy that too, add a service with "source: ."',
+    );
   }
-  const names = languages.map(({ name }) => name).join(' and ');
-  return (
-    names &&
-    `skep cannot tell what starts this ${names} project. Write "web: COMMAND" into a Procfile, and run skep init again.`
+}
+
+function initFromCode(): void {
+  const [languages, dockerfile] = [recogniseLanguages(), readDockerfile()];
+  const commands: Map<string, string | undefined> = readProcfile(
+    existsSync('Procfile') ? readTextFile('Procfile') : '',
   );
+  const web = languages.find((language) => language.web)?.web;
+  const hasServices = [...commands.keys()].some((name) => name !== RELEASE);
+  if (!hasServices && (dockerfile ?? web)) commands.set('web', dockerfile ? undefined : web);
+
+  const isEmpty = commands.size === 0;
+  if (isEmpty && languages.length > 0) {
+    const names = languages.map(({ name }) => name).join(' and ');
+    throw new Error(
+      `skep cannot tell what starts this ${names} project. Write "web: COMMAND" into a Procfile, and run skep init again.`,
+    );
+  }
+  if (isEmpty) commands.set('web', `node ${STARTER_FILE}`);
+  const manifest = firstManifest(appName(), commands, dockerfile ?? languages);
+  const written = write('.', { 'skep.yaml': manifest, ...(isEmpty && { [STARTER_FILE]: STARTER }) }, madeBy(languages));
+
+  print(`Wrote ${written}. The app ${appName()} has:`);
+  for (const [name, command = `the image that ${dockerfile?.file} builds`] of commands)
+    print(`  ${name === RELEASE ? 'job' : 'service'} ${name}: ${printable(command)}`);
+  if (dockerfile && dockerfile.port === undefined && !hasServices) {
+    print(`${dockerfile.file} does not say where the image listens. If it is a server, give web a "port".`);
+  }
 }
 
 /** Writes a manifest for the current folder, and a tiny web app too if the folder holds no project that it knows. */
-export function init(): void {
+export async function init(target: Target, options: LoadOptions): Promise<void> {
   const existing = manifestIn('.');
   if (existing) throw new Error(`${existing} already exists. Deploy it with skep apply.`);
-  const languages = recogniseLanguages();
-  const dockerFile = DOCKER_FILES.find((file) => existsSync(file));
-  const commands = readProcfile(existsSync('Procfile') ? readTextFile('Procfile') : '');
-  const web = languages.find((language) => language.web)?.web;
-  const hasServices = [...commands.keys()].some((name) => name !== RELEASE);
-  if (!hasServices && web) commands.set('web', web);
-
-  const files = new Map<string, string>();
-  if (commands.size === 0) {
-    const cause = whyNoCommand(languages, dockerFile);
-    if (cause) throw new Error(cause);
-    files.set(STARTER_FILE, STARTER);
-    commands.set('web', `node ${STARTER_FILE}`);
-  }
-  if (!existsSync(IGNORE_FILE)) files.set(IGNORE_FILE, ignoreFileFor(languages));
-  files.set('skep.yaml', firstManifest(appName(), commands, languages));
-  for (const [file, content] of files) create(file, content);
-
-  print(`Wrote ${[...files.keys()].reverse().join(', ')}. The app ${appName()} has:`);
-  for (const [name, command] of commands)
-    print(`  ${name === RELEASE ? 'job' : 'service'} ${name}: ${printable(command)}`);
-  if (dockerFile) print(`It does not use ${dockerFile}. To run an image that you have pushed, name it under "image".`);
+  if (options.files?.length || hasProject('.')) await initFromCompose(target, options);
+  else initFromCode();
   const cluster = process.platform === 'linux' ? 'skep dev running in another terminal' : 'a cluster from skep setup';
   print(`With ${cluster}, deploy it with: skep apply`);
 }

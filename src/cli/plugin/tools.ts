@@ -9,14 +9,14 @@ import { resolveTarget } from '../target.js';
 export const tools: Tools = {
   resolveTarget,
   async packSources({ manifest, folder, app, vars }) {
-    const { hashesOf, readWithSources } = await import('../apps/load-manifest.js');
-    const { sources, envFiles } = readWithSources(join(folder, 'skep.yaml'), manifest, { app, vars });
+    const { readWithSources } = await import('../apps/read-with-sources.js');
+    const loaded = readWithSources(join(folder, 'skep.yaml'), manifest, { app, vars });
+    const { sources: hashes, envFiles, secrets } = loaded.input;
     return {
-      hashes: hashesOf(sources),
+      hashes,
       envFiles,
-      async upload(client) {
-        for (const [name, source] of sources) await (await import('../apps/apply.js')).upload(client, name, source);
-      },
+      secrets,
+      upload: async (client) => (await import('../apps/upload.js')).uploadSources(client, loaded),
     };
   },
   awaitDeploy: async (client, applied) => (await import('../apps/await-healthy.js')).awaitHealthy(client, applied),

@@ -1,11 +1,12 @@
 import * as z from 'zod';
+import { mountedArtifacts } from '../../manifest/manifest.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 import { endOfWait, MINUTE_NS } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
-import { type Revision, revisions, runs } from './records.js';
+import { apps, contentOf, type Revision, revisions, runs, type StoredRun } from './records.js';
 
 /** How long an upload waits for the apply that uses it. */
 const UNUSED_LIFETIME_NS = 60n * MINUTE_NS;
@@ -21,7 +22,23 @@ export type Artifact = Readonly<z.infer<typeof storedArtifact>>;
 export const artifacts = new Table<Artifact>('artifact', storedArtifact);
 
 export function artifactsOf(revision: Revision | undefined): string[] {
-  return revision ? [...revision.services, ...revision.jobs].flatMap(({ spec }) => spec.artifact ?? []) : [];
+  const specs = revision ? [...revision.services, ...revision.jobs].map(({ spec }) => spec) : [];
+  return specs.flatMap((spec) => [spec.artifact ?? [], mountedArtifacts(spec)].flat());
+}
+
+/** The stored archive that a new one for this source or mount is most likely to resemble. */
+export function lastArtifactOf(state: State, appName: string, name: string, mount?: string): string | undefined {
+  const app = apps.get(state, appName);
+  const contents = app?.revisions.toReversed().map((revision) => contentOf(state, app, revision)) ?? [];
+  const work = contents.flatMap(({ services, jobs }) => [...services, ...jobs]);
+  const hashes = [...work.filter((one) => one.name === name), ...work].map(({ spec }) =>
+    mount === undefined ? spec.artifact : spec.mounts?.find(({ path }) => path === mount)?.artifact,
+  );
+  return hashes.find((sha256) => sha256 !== undefined && artifacts.get(state, sha256));
+}
+
+function artifactsOfRun(run: StoredRun | undefined): (string | undefined)[] {
+  return [run?.artifact, ...(run?.mounted ?? [])];
 }
 
 /** Drops an artifact as soon as the last revision or run that used it is gone, and one that was never used later. */
@@ -33,7 +50,7 @@ export class ArtifactController implements Controller {
 
   constructor(state: State) {
     for (const revision of revisions.all(state).values()) this.#count(artifactsOf(revision), 1);
-    for (const { artifact } of runs.all(state).values()) this.#count([artifact], 1);
+    for (const run of runs.all(state).values()) this.#count(artifactsOfRun(run), 1);
     for (const sha256 of artifacts.all(state).keys()) this.#uploaded(sha256);
   }
 
@@ -42,8 +59,8 @@ export class ArtifactController implements Controller {
       this.#count(artifactsOf(change.after), 1);
       this.#count(artifactsOf(change.before), -1);
     } else if (runs.owns(change)) {
-      this.#count([change.after?.artifact], 1);
-      this.#count([change.before?.artifact], -1);
+      this.#count(artifactsOfRun(change.after), 1);
+      this.#count(artifactsOfRun(change.before), -1);
     } else if (artifacts.owns(change) && change.after) {
       this.#uploaded(change.key);
     }

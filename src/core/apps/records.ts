@@ -85,6 +85,8 @@ const storedRun = run.extend({
   isFetch: z.literal(true).optional(),
   /** Kept from being dropped until the run has ended. */
   artifact: z.string().optional(),
+  /** As are those of its `mounts`. */
+  mounted: z.array(z.string()).optional(),
   /** For one that may be, or is, a retry: what it takes to start it. */
   recipe: z
     .object({ spec: workSpec, timeoutMs: z.number().optional(), retries: z.int(), attached: z.boolean().optional() })

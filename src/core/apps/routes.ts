@@ -1,5 +1,5 @@
 import { claimOf, route, type Route } from '../../api/routing/routes.js';
-import type { Service } from '../../manifest/manifest.js';
+import { portsOf, type Service } from '../../manifest/manifest.js';
 import { routesOfRecord } from '../routing/table.js';
 import { DesiredRecord } from '../state/records.js';
 import { DESIRED_LRPS, type State } from '../state/state.js';
@@ -7,8 +7,8 @@ import { ownerOf } from './process-guids.js';
 import { activeContents, type App, apps, deployingApps, type Revision } from './records.js';
 
 function publicRoutesOf(app: string, { routes = [], spec, protocol, keepAlive }: Service): Route[] {
-  const containerPort = spec.port;
   return routes.map((written) => {
+    const containerPort = written.port ?? portsOf(spec)[0];
     if ('tcp' in written) return route.parse({ kind: 'tcp', port: written.tcp, containerPort });
     const { host, path, https } = written;
     const tls = written.tls && { app, name: written.tls };

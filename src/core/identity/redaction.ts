@@ -64,6 +64,9 @@ const POLICY: Texts<Policy> = {
   workdir: redacted,
   fileModes: redacted,
   imageCheck: redacted,
+  copies: redacted,
+  tmpfsMb: redacted,
+  hostname: redacted,
 };
 
 /** By message and field. Every other text loses only the credentials of its URLs. */

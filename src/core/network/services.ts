@@ -2,7 +2,15 @@
 import * as z from 'zod';
 import type { Layout } from '../../api/network/layout.js';
 import { same } from '../../manifest/manifest.js';
-import { activeContents, type App, apps, contentOf, currentRevision, revisionIn } from '../apps/records.js';
+import {
+  activeContents,
+  type App,
+  apps,
+  contentOf,
+  currentRevision,
+  type Revision,
+  revisionIn,
+} from '../apps/records.js';
 import type { Change, Context } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
@@ -13,6 +21,7 @@ const storedService = z.object({
   position: z.int(),
   allow: z.array(z.string()).readonly(),
   privatePorts: z.array(z.int()).readonly(),
+  aliases: z.array(z.string()).readonly().optional(),
 });
 type StoredService = Readonly<z.infer<typeof storedService>>;
 
@@ -26,6 +35,13 @@ function allowedBy(state: State, app: App, name: string): readonly string[] | un
   const contents = [revisionIn(app, 'live'), currentRevision(app)].map((one) => contentOf(state, app, one));
   const service = contents.flatMap(({ services }) => services).find((one) => one.name === name);
   return service && (service.allow ?? []);
+}
+
+/** A deploy's instances may call a new alias, while the old ones still call one that it drops. */
+function aliasesOf(contents: readonly Revision[], name: string): string[] | undefined {
+  const versions = contents.flatMap(({ services }) => services.filter((service) => service.name === name));
+  const aliases = [...new Set(versions.flatMap((service) => service.aliases ?? []))].sort();
+  return aliases.length > 0 ? aliases : undefined;
 }
 
 /** From a random start, so that a client with the address of a removed service seldom meets another there. */
@@ -48,7 +64,8 @@ function freePosition(
 export function nameServices(state: State, appName: string, layout: Layout, context: Context): Change[] {
   const app = apps.get(state, appName);
   const known = servicesOfApp(state, appName);
-  const declared = app ? activeContents(state, app).flatMap(({ services }) => services.map(({ name }) => name)) : [];
+  const contents = app ? activeContents(state, app) : [];
+  const declared = contents.flatMap(({ services }) => services.map(({ name }) => name));
   const names = new Set([...declared, ...(app?.lrps.map(({ service }) => service) ?? [])]);
   const changes = [...known].flatMap(([key, { name }]) =>
     names.has(name) ? [] : namedServices.put(state, key, undefined),
@@ -63,7 +80,8 @@ export function nameServices(state: State, appName: string, layout: Layout, cont
     if (position !== undefined) given.add(position);
     const allow = allowedBy(state, app!, name) ?? before?.allow ?? [];
     const privatePorts = app!.ports.filter(({ service }) => service === name).map(({ port }) => port);
-    const after = position === undefined ? undefined : { app: appName, name, position, allow, privatePorts };
+    const aliases = aliasesOf(contents, name);
+    const after = position === undefined ? undefined : { app: appName, name, position, allow, privatePorts, aliases };
     if (!same(before, after)) changes.push(namedServices.put(state, key, after));
   }
   return changes;

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file policy.proto.
  */
 export const file_policy: GenFile = /*@__PURE__*/
-  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzIpIGCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAESFgoIYXR0YWNoZWQYDiABKAhCBJi1GAESGAoKY2hlY2tfaG9zdBgPIAEoCUIEmLUYARIVCgd3b3JrZGlyGBQgASgJQgSYtRgBEiQKFnJlcGxhY2VzX2ltYWdlX2NvbW1hbmQYFSABKAhCBJi1GAESGAoKY3B1X21pbGxpcxgWIAEoDUIEmLUYARIUCgZzaG1fbWIYFyABKA1CBJi1GAESOQoKZmlsZV9tb2RlcxgYIAMoCzIfLnNrZXAuYmJzLlBvbGljeS5GaWxlTW9kZXNFbnRyeUIEmLUYARIvCgtpbWFnZV9jaGVjaxgZIAEoCzIULnNrZXAuYmJzLkltYWdlQ2hlY2tCBJi1GAEaMAoORmlsZU1vZGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgNOgI4AUISChBfc3RvcF90aW1lb3V0X21zIs4BCgpJbWFnZUNoZWNrEh4KC2ludGVydmFsX21zGAEgASgNQgSYtRgBSACIAQESHQoKdGltZW91dF9tcxgCIAEoDUIEmLUYAUgBiAEBEhsKCGZhaWx1cmVzGAMgASgNQgSYtRgBSAKIAQESIwoQc3RhcnRfdGltZW91dF9tcxgEIAEoDUIEmLUYAUgDiAEBQg4KDF9pbnRlcnZhbF9tc0INCgtfdGltZW91dF9tc0ILCglfZmFpbHVyZXNCEwoRX3N0YXJ0X3RpbWVvdXRfbXMigwIKCVBsYWNlbWVudBI1CgZsYWJlbHMYASADKAsyHy5za2VwLmJicy5QbGFjZW1lbnQuTGFiZWxzRW50cnlCBJi1GAESMwoFbmVlZHMYAiADKAsyHi5za2VwLmJicy5QbGFjZW1lbnQuTmVlZHNFbnRyeUIEmLUYARIWCgh0b2xlcmF0ZRgDIAMoCUIEmLUYARIVCgdjZWxsX2lkGAQgASgJQgSYtRgBGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLAoKTmVlZHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBIiIKBlZvbHVtZRIKCgJpZBgBIAEoCRIMCgRwYXRoGAIgASgJIjQKBU93bmVyEgsKA2FwcBgBIAEoCRIMCgRuYW1lGAIgASgJEhAKCHJldmlzaW9uGAMgASgNYgZwcm90bzM", [file_common, file_options]);
+  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzItMHCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAESFgoIYXR0YWNoZWQYDiABKAhCBJi1GAESGAoKY2hlY2tfaG9zdBgPIAEoCUIEmLUYARIVCgd3b3JrZGlyGBQgASgJQgSYtRgBEiQKFnJlcGxhY2VzX2ltYWdlX2NvbW1hbmQYFSABKAhCBJi1GAESGAoKY3B1X21pbGxpcxgWIAEoDUIEmLUYARIUCgZzaG1fbWIYFyABKA1CBJi1GAESOQoKZmlsZV9tb2RlcxgYIAMoCzIfLnNrZXAuYmJzLlBvbGljeS5GaWxlTW9kZXNFbnRyeUIEmLUYARIvCgtpbWFnZV9jaGVjaxgZIAEoCzIULnNrZXAuYmJzLkltYWdlQ2hlY2tCBJi1GAESJAoGY29waWVzGGQgAygLMg4uc2tlcC5iYnMuQ29weUIEmLUYARI1Cgh0bXBmc19tYhhlIAMoCzIdLnNrZXAuYmJzLlBvbGljeS5UbXBmc01iRW50cnlCBJi1GAESFgoIaG9zdG5hbWUYZiABKAlCBJi1GAESGgoMbW9uaXRvcnNfdG9vGGcgASgIQgSYtRgBGjAKDkZpbGVNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMVG1wZnNNYkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAFCEgoQX3N0b3BfdGltZW91dF9tcyLOAQoKSW1hZ2VDaGVjaxIeCgtpbnRlcnZhbF9tcxgBIAEoDUIEmLUYAUgAiAEBEh0KCnRpbWVvdXRfbXMYAiABKA1CBJi1GAFIAYgBARIbCghmYWlsdXJlcxgDIAEoDUIEmLUYAUgCiAEBEiMKEHN0YXJ0X3RpbWVvdXRfbXMYBCABKA1CBJi1GAFIA4gBAUIOCgxfaW50ZXJ2YWxfbXNCDQoLX3RpbWVvdXRfbXNCCwoJX2ZhaWx1cmVzQhMKEV9zdGFydF90aW1lb3V0X21zIoMCCglQbGFjZW1lbnQSNQoGbGFiZWxzGAEgAygLMh8uc2tlcC5iYnMuUGxhY2VtZW50LkxhYmVsc0VudHJ5QgSYtRgBEjMKBW5lZWRzGAIgAygLMh4uc2tlcC5iYnMuUGxhY2VtZW50Lk5lZWRzRW50cnlCBJi1GAESFgoIdG9sZXJhdGUYAyADKAlCBJi1GAESFQoHY2VsbF9pZBgEIAEoCUIEmLUYARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGiwKCk5lZWRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgNOgI4ASIoCgRDb3B5EgwKBHBhdGgYASABKAkSEgoEa2VlcBgCIAMoCUIEmLUYASIiCgZWb2x1bWUSCgoCaWQYASABKAkSDAoEcGF0aBgCIAEoCSI0CgVPd25lchILCgNhcHAYASABKAkSDAoEbmFtZRgCIAEoCRIQCghyZXZpc2lvbhgDIAEoDWIGcHJvdG8z", [file_common, file_options]);
 
 /**
  * Rules that replace Diego's for one LRP or task. A field at its default keeps Diego's rule.
@@ -167,6 +167,34 @@ export type Policy = Message<"skep.bbs.Policy"> & {
    * @generated from field: skep.bbs.ImageCheck image_check = 25;
    */
   imageCheck?: ImageCheck | undefined;
+
+  /**
+   * The cached dependencies of which each container gets a copy of its own, which it may change.
+   *
+   * @generated from field: repeated skep.bbs.Copy copies = 100;
+   */
+  copies: Copy[];
+
+  /**
+   * Folders in memory, with the most that each holds. 0 leaves that to the kernel.
+   *
+   * @generated from field: map<string, uint32> tmpfs_mb = 101;
+   */
+  tmpfsMb: { [key: string]: number };
+
+  /**
+   * With one, a container also finds its own address under the names of its service.
+   *
+   * @generated from field: string hostname = 102;
+   */
+  hostname: string;
+
+  /**
+   * `monitor` must pass as well as `check_definition`. Diego runs only the latter.
+   *
+   * @generated from field: bool monitors_too = 103;
+   */
+  monitorsToo: boolean;
 };
 
 /**
@@ -253,6 +281,32 @@ export const PlacementSchema: GenMessage<Placement> = /*@__PURE__*/
   messageDesc(file_policy, 2);
 
 /**
+ * @generated from message skep.bbs.Copy
+ */
+export type Copy = Message<"skep.bbs.Copy"> & {
+  /**
+   * The `to` of a cached dependency.
+   *
+   * @generated from field: string path = 1;
+   */
+  path: string;
+
+  /**
+   * Folders inside it that hold what the image has there.
+   *
+   * @generated from field: repeated string keep = 2;
+   */
+  keep: string[];
+};
+
+/**
+ * Describes the message skep.bbs.Copy.
+ * Use `create(CopySchema)` to create a new message.
+ */
+export const CopySchema: GenMessage<Copy> = /*@__PURE__*/
+  messageDesc(file_policy, 3);
+
+/**
  * @generated from message skep.bbs.Volume
  */
 export type Volume = Message<"skep.bbs.Volume"> & {
@@ -276,7 +330,7 @@ export type Volume = Message<"skep.bbs.Volume"> & {
  * Use `create(VolumeSchema)` to create a new message.
  */
 export const VolumeSchema: GenMessage<Volume> = /*@__PURE__*/
-  messageDesc(file_policy, 3);
+  messageDesc(file_policy, 4);
 
 /**
  * @generated from message skep.bbs.Owner
@@ -305,5 +359,5 @@ export type Owner = Message<"skep.bbs.Owner"> & {
  * Use `create(OwnerSchema)` to create a new message.
  */
 export const OwnerSchema: GenMessage<Owner> = /*@__PURE__*/
-  messageDesc(file_policy, 4);
+  messageDesc(file_policy, 5);
 

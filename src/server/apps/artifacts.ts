@@ -1,9 +1,16 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { downloadArtifact, findArtifact, uploadArtifact } from '../../api/artifacts.js';
-import { type Artifact, artifacts } from '../../core/apps/artifacts.js';
+import {
+  describeLastSource,
+  downloadArtifact,
+  findArtifact,
+  uploadArtifact,
+  uploadChanges,
+} from '../../api/artifacts.js';
+import { type Artifact, artifacts, lastArtifactOf } from '../../core/apps/artifacts.js';
 import { accept, answering } from '../../core/decision.js';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
+import { applyDelta, DeltaError, indexOfArchive } from '../../platform/archive/delta.js';
 import { isDiskFullError } from '../../platform/disk-space.js';
 import { messageOf } from '../../platform/errors.js';
 import { serve, serveBytes } from '../http/endpoints.js';
@@ -17,10 +24,14 @@ const BLOB_PREFIX = 'artifact/';
 
 const tooLarge = (): HttpError => new HttpError(413, 'InvalidRequest', 'a source may hold at most 512 MiB');
 
-async function* inChunks(request: IncomingMessage): AsyncGenerator<Buffer> {
-  let [pieces, size]: [Buffer[], number] = [[], 0];
-  // The connection must outlive a refusal, or the caller would never see it.
-  for await (const piece of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+/** The connection must outlive a refusal, or the caller would never see it. */
+async function* bodyOf(request: IncomingMessage): AsyncGenerator<Buffer> {
+  yield* request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
+}
+
+async function* inChunks(content: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  let [pieces, size]: [Uint8Array[], number] = [[], 0];
+  for await (const piece of content) {
     pieces.push(piece);
     if ((size += piece.length) < CHUNK_BYTES) continue;
     yield Buffer.concat(pieces);
@@ -46,14 +57,14 @@ class ArtifactBlobs {
     });
   }
 
-  async store(sha256: string, declaredBytes: number, request: IncomingMessage): Promise<number> {
+  async store(sha256: string, declaredBytes: number, content: AsyncIterable<Uint8Array>): Promise<number> {
     if (declaredBytes > MAX_SOURCE_BYTES) throw tooLarge();
     this.parts.disk.checkRoomFor(declaredBytes);
     const blob = BLOB_PREFIX + randomUUID();
     this.#uploading.add(blob);
     let isSurplus = true;
     try {
-      const bytes = await this.#write(blob, sha256, request);
+      const bytes = await this.#write(blob, sha256, content);
       // If the commit's outcome is unknown, the sweep after the reload decides.
       isSurplus = false;
       const decision = await this.parts.engine.execute((state) =>
@@ -64,7 +75,6 @@ class ArtifactBlobs {
       isSurplus = valueOf(decision);
       return bytes;
     } finally {
-      request.resume();
       this.#uploading.delete(blob);
       if (isSurplus) this.#inBackground(this.parts.blobs.remove(blob));
     }
@@ -73,16 +83,16 @@ class ArtifactBlobs {
   async *read({ blob, bytes }: Artifact): AsyncGenerator<Uint8Array> {
     for (let index = 0, left = bytes; left > 0; index++) {
       const chunk = await this.parts.blobs.getChunk(blob, index);
-      if (!chunk) throw new Error('the artifact was dropped while it was read');
+      if (!chunk) throw new HttpError(404, 'ResourceNotFound', 'the artifact was dropped while it was read');
       left -= chunk.length;
       yield chunk;
     }
   }
 
-  async #write(blob: string, sha256: string, request: IncomingMessage): Promise<number> {
+  async #write(blob: string, sha256: string, content: AsyncIterable<Uint8Array>): Promise<number> {
     const hash = createHash('sha256');
     let [index, bytes] = [0, 0];
-    for await (const chunk of inChunks(request)) {
+    for await (const chunk of inChunks(content)) {
       if ((bytes += chunk.length) > MAX_SOURCE_BYTES) throw tooLarge();
       hash.update(chunk);
       this.parts.disk.checkRoomFor(chunk.length);
@@ -120,15 +130,30 @@ export function artifactRoutes(parts: ServerParts): Route[] {
   const blobs = new ArtifactBlobs(parts);
   const find = (sha256: string): Promise<Artifact | undefined> =>
     parts.engine.read((state) => artifacts.get(state, sha256));
+  const read = async (sha256: string): Promise<AsyncIterable<Uint8Array>> => {
+    const artifact = await find(sha256);
+    if (!artifact) throw new HttpError(404, 'ResourceNotFound', `there is no artifact ${sha256}`);
+    return blobs.read(artifact);
+  };
   return [
     serve(findArtifact, async ({ sha256 }) => ({ stored: (await find(sha256)) !== undefined })),
-    serve(uploadArtifact, async ({ sha256, bytes }, { request }) => ({
-      bytes: await blobs.store(sha256, bytes ?? Number(request.headers['content-length'] ?? 0), request),
-    })),
-    serveBytes(downloadArtifact, async ({ sha256 }) => {
-      const artifact = await find(sha256);
-      if (!artifact) throw new HttpError(404, 'ResourceNotFound', `there is no artifact ${sha256}`);
-      return blobs.read(artifact);
+    serve(uploadArtifact, async ({ sha256, bytes }, { request }) => {
+      const declared = bytes ?? Number(request.headers['content-length'] ?? 0);
+      return { bytes: await blobs.store(sha256, declared, bodyOf(request)).finally(() => request.resume()) };
     }),
+    serve(describeLastSource, async ({ app, name, mount }) => {
+      const sha256 = await parts.engine.read((state) => lastArtifactOf(state, app, name, mount));
+      return { sha256, index: sha256 ? (await indexOfArchive(await read(sha256))).toString('base64') : '' };
+    }),
+    serve(uploadChanges, async ({ sha256, bytes, base }, { request }) => {
+      try {
+        return { bytes: await blobs.store(sha256, bytes, applyDelta(request, base ? await read(base) : [])) };
+      } catch (error) {
+        throw error instanceof DeltaError ? new HttpError(400, 'InvalidRequest', error.message) : error;
+      } finally {
+        request.unpipe().resume();
+      }
+    }),
+    serveBytes(downloadArtifact, ({ sha256 }) => read(sha256)),
   ];
 }

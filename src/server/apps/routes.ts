@@ -51,6 +51,10 @@ function newSecret(name: string, value: string): NewSecret {
   return { name, value, facts: holdsCertificateAndKey(value) ? factsOf({ cert: value, key: value }) : undefined };
 }
 
+function newSecrets(values: Record<string, string> = {}): NewSecret[] {
+  return Object.entries(values).map(([name, value]) => newSecret(name, value));
+}
+
 function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTANCES): AppStatus | undefined {
   const app = apps.get(state, name);
   return app && statusOf(state, app, instances);
@@ -78,19 +82,17 @@ export function appRoutes(parts: ServerParts): Route[] {
     serve(planApp, async (input) => {
       const manifest = await manifestFrom(input);
       const images = { pull: input.pull, answers: await askAhead(parts, manifest, input.pull, PLAN_PATIENCE_MS) };
-      return decide((state, context) => answering(planManifest(state, manifest, context, images), accept()));
+      const secrets = newSecrets(input.secrets);
+      return decide((state, context) => answering(planManifest(state, manifest, context, images, secrets), accept()));
     }),
     serve(applyApp, async (input, { identity }) => {
       const manifest = await manifestFrom(input);
       const asked = await askAhead(parts, manifest, input.pull, APPLY_PATIENCE_MS);
       // The deploy asks again about the others, and is more patient.
       const images = { pull: input.pull, answers: new Map([...asked].filter(([, answer]) => !('fault' in answer))) };
+      const options = { consent: input.resources, images, secrets: newSecrets(input.secrets) };
       return decideAs(identity, (state, context) =>
-        retryingOrders(
-          state,
-          applyManifest(state, manifest, context, identity.name, { consent: input.resources, images }),
-          manifest.app,
-        ),
+        retryingOrders(state, applyManifest(state, manifest, context, identity.name, options), manifest.app),
       );
     }),
     serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),

@@ -88,3 +88,17 @@ test('neither a restart nor a rollback runs it', () => {
   }
   expect([world.status().revision, states(world)]).toEqual([3, ['succeeded']]);
 });
+
+test('a job with on_deploy runs once in each revision, though no service comes after it', () => {
+  const world = oneCell();
+  const seeded = {
+    services: { db: { command: 'db', port: 80 } },
+    jobs: { migrate: { command: 'seed', after: 'db', on_deploy: true } },
+  };
+  world.apply(seeded);
+  world.obey();
+  expect([world.status().revisions[0].state, states(world)]).toEqual(['deploying', ['running']]);
+  endMigration(world, 0);
+  world.apply(seeded);
+  expect([world.status().state, states(world)]).toEqual(['healthy', ['succeeded']]);
+});

@@ -3,6 +3,7 @@ import { chmodSync, chownSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { runScript } from '../../programs.js';
 import { Refusal, type SandboxSpec } from '../runtime.js';
+import { prepareCopy } from './copies.js';
 import { type Resident, resolveFor } from './residents.js';
 import type { Rooted } from './rooted.js';
 import { type Bind, BUSYBOX } from './runc-config.js';
@@ -49,11 +50,21 @@ export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Pro
     binds.push({ from: trustedCerts, to: place(trustedSystemCertificatesPath) });
   }
   for (const [index, { folder: cached, to }] of spec.mounts.entries()) {
-    // Hard links take no room, and keep the files whatever a later run of the cell drops from its cache.
     const from = join(folder, `dependency-${index}`);
+    const copy = policy?.copies.find(({ path }) => path === to);
+    if (copy) {
+      const [owner, { withImage }] = [sources.owner(), sources];
+      // What it wrote there would not count towards a disk limit.
+      const writable = spec.definition.diskMb === 0;
+      const mounted = await prepareCopy({ cached, from, to: place(to), keep: copy.keep }, owner, withImage);
+      binds.push(...mounted.map((bind) => ({ ...bind, writable })));
+      continue;
+    }
+    // Hard links take no room, and keep the files whatever a later run of the cell drops from its cache.
     await runScript('cp -al -- "$1" "$2" 2>/dev/null || cp -aT -- "$1" "$2"', [cached, from]);
     binds.push({ from, to: place(to) });
   }
+  for (const [path, sizeMb] of Object.entries(policy?.tmpfsMb ?? {})) binds.push({ to: place(path), sizeMb });
   for (const volume of spec.volumes) {
     const [to, owner, { withImage }] = [place(volume.to), sources.owner(), sources];
     binds.push({ from: volume.folder, to, writable: true });

@@ -1,5 +1,6 @@
 // What an image expects of its container, because Docker would provide it.
 import { posix } from 'node:path';
+import { HOST_NAME_PATTERN } from '../../../manifest/names.js';
 import type { SandboxSpec } from '../runtime.js';
 import type { Image } from './images/manifests.js';
 import type { RootFs } from './images/root-file-systems.js';
@@ -8,8 +9,9 @@ import type { Rooted } from './rooted.js';
 
 const MAX_HOSTNAME_CHARACTERS = 63;
 
-/** The host name of a service with volumes. RabbitMQ, for one, finds its data again only under the same name. */
+/** The host name of a service that names one, or has volumes. RabbitMQ, for one, finds its data again only under the same name. */
 export function lastingNameOf({ definition: { policy } }: SandboxSpec): string | undefined {
+  if (policy && HOST_NAME_PATTERN.test(policy.hostname)) return policy.hostname;
   if (!policy?.owner || policy.volumes.length === 0) return undefined;
   const name = `${policy.owner.app}-${policy.owner.name}`.replaceAll(/[^a-z0-9]/g, '-');
   return name.slice(0, MAX_HOSTNAME_CHARACTERS).replace(/-+$/, '');

@@ -37,6 +37,8 @@ interface Holdings {
   cgroups: CgroupFolders;
   attachment: Attachment;
   layers: string[];
+  /** The service whose names stand for this container itself. */
+  answersFor?: string;
 }
 
 /** Runs work in containers, with runc. */
@@ -165,7 +167,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const folder = join(this.#folder, key);
     const cgroup = placeFor(name, this.options.systemdScope);
     const attachment = this.#network.plan(name, ports, definition);
-    const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds };
+    const answersFor = definition.policy?.hostname ? definition.policy.owner?.name : undefined;
+    const holdings = { cgroups: cgroup.folders, attachment, layers: root.layerIds, answersFor };
     this.#holdings.set(key, holdings);
     for (const part of ['shims', 'rw']) mkdirSync(join(folder, part), { recursive: true });
     replaceFile(join(folder, 'holdings.json'), JSON.stringify(holdings));
@@ -229,10 +232,11 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
   }
 
   #name(key: string, byApp = new Map<string, string[]>()): void {
-    const { app } = this.#holdings.get(key)!.attachment;
-    if (!app || !this.options.view) return;
-    if (!byApp.has(app)) byApp.set(app, this.options.view.hostsOf(app));
-    const entries = byApp.get(app)!;
+    const { attachment, answersFor: service } = this.#holdings.get(key)!;
+    const [{ app, address }, { view }] = [attachment, this.options];
+    if (!app || !view) return;
+    if (!byApp.has(app)) byApp.set(app, view.hostsOf(app));
+    const entries = service ? view.hostsOf(app, { service, address }) : byApp.get(app)!;
     if (this.#named.get(key) !== entries.join()) putNames(join(this.#folder, key, 'hosts'), entries);
     this.#named.set(key, entries.join());
   }

@@ -24,9 +24,11 @@ const DEFAULT_SHM_MB = 64;
 const INIT = `exec 3<<E\n\nE\nexec <>/proc/self/fd/3 3<&-; trap : CHLD; while :; do read -r _; jobs; done`;
 
 export interface Bind {
-  from: string;
+  /** Absent for a folder in memory. */
+  from?: string;
   to: string;
   writable?: boolean;
+  sizeMb?: number;
 }
 
 export interface Layout {
@@ -71,12 +73,11 @@ function mountsOf({ binds, definition }: Layout): object[] {
     virtual('sysfs', '/sys', 'nosuid,noexec,nodev,ro'),
     // Language runtimes size their heaps by it.
     virtual('cgroup', '/sys/fs/cgroup', 'nosuid,noexec,nodev,ro'),
-    ...outerFirst.map(({ from, to, writable }) => ({
-      type: 'bind',
-      source: from,
-      destination: to,
-      options: ['bind', 'nosuid', 'nodev', writable ? 'rw' : 'ro'],
-    })),
+    ...outerFirst.map(({ from, to, writable, sizeMb }) =>
+      from === undefined
+        ? virtual('tmpfs', to, `nosuid,nodev,mode=1777${sizeMb ? `,size=${sizeMb}m` : ''}`)
+        : { type: 'bind', source: from, destination: to, options: ['bind', 'nosuid', 'nodev', writable ? 'rw' : 'ro'] },
+    ),
   ];
 }
 

@@ -2,7 +2,7 @@ import type { Applied } from '../../../api/apps/apps.js';
 import type { ResourceConsent } from '../../../api/resources.js';
 import { NO_DECLARATIONS } from '../../../manifest/declarations.js';
 import { type Manifest, same } from '../../../manifest/manifest.js';
-import { answering, type Context, type Decision, refuse } from '../../decision.js';
+import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { artifacts, artifactsOf } from '../artifacts.js';
@@ -18,10 +18,13 @@ import { resized } from './instances.js';
 import { needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
+import { type NewSecret, storeSecrets } from './secret-changes.js';
 
 export interface ApplyOptions {
   readonly consent?: ResourceConsent;
   readonly images?: ImageWishes;
+  /** They are set in the same commit, so that a changed one makes no deploy of its own. */
+  readonly secrets?: readonly NewSecret[];
 }
 
 /** The app as it is, or would first be, and what the manifest asks of it. Its specs have their artifacts filled in. */
@@ -29,7 +32,7 @@ export function requestFor(
   state: State,
   { app: name, ...manifest }: Manifest,
   { nowNs }: Context,
-  { consent, images }: ApplyOptions = {},
+  { consent, images, secrets }: ApplyOptions = {},
 ): { app: App; request: DeployRequest } {
   const app = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
   // Only what a folder holds counts, not where it was.
@@ -41,7 +44,7 @@ export function requestFor(
     resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },
   };
   const resources = { ...consent, declarations: manifest.resources ?? NO_DECLARATIONS };
-  return { app, request: { content, secrets: currentSecrets(state, name, content), resources, images } };
+  return { app, request: { content, secrets: currentSecrets(state, name, content, secrets), resources, images } };
 }
 
 function butForInstances(content: Revision): Revision {
@@ -58,7 +61,7 @@ function repeatsLast(state: State, app: App, { content, secrets }: DeployRequest
   );
 }
 
-export function applyManifest(
+function deployManifest(
   state: State,
   manifest: Manifest,
   context: Context,
@@ -94,4 +97,17 @@ export function applyManifest(
     { ...applied, images: describeImages(pins, content) },
     saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context),
   );
+}
+
+export function applyManifest(
+  state: State,
+  manifest: Manifest,
+  context: Context,
+  by?: string,
+  options?: ApplyOptions,
+): Decision<Applied> {
+  const deployed = deployManifest(state, manifest, context, by, options);
+  if (!deployed.ok || !options?.secrets?.length) return deployed;
+  const stored = storeSecrets(state, { app: manifest.app, given: options.secrets, by }, context);
+  return answering(deployed.value, together([stored, deployed]));
 }

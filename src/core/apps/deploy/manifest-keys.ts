@@ -29,8 +29,10 @@ const eachOf =
   (pairs) =>
     pairs.flatMap(([name, value]) => describe(`${key}.${name}`)(value));
 
-const describeRoute = (route: PublicRoute): string =>
-  'tcp' in route ? `tcp ${route.tcp}` : `${route.https ? 'https://' : ''}${route.host}${route.path ?? ''}`;
+function describeRoute(route: PublicRoute): string {
+  const from = 'tcp' in route ? `tcp ${route.tcp}` : `${route.https ? 'https://' : ''}${route.host}${route.path ?? ''}`;
+  return route.port === undefined ? from : `${from} to port ${route.port}`;
+}
 
 type Keys = Spec & Omit<Service & Job, 'name' | 'source' | 'spec'>;
 
@@ -60,6 +62,9 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   shmMb: shown('shm_size', exactMb),
   user: shown('user'),
   port: shown('port'),
+  ports: shown('ports', (ports) => ports.join(', ')),
+  hostname: shown('hostname'),
+  aliases: shown('aliases', (names) => names.join(', ')),
   health: hidden('health'),
   stopSignal: shown('stop.signal'),
   stopTimeoutMs: shown('stop.timeout', exactSpan),
@@ -75,6 +80,7 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   overlap: shown('overlap'),
   timeoutMs: shown('timeout', exactSpan),
   retries: shown('retries'),
+  onDeploy: shown('on_deploy'),
   volumes: eachOf('volumes', shown),
   backup: ({ schedule, keep, command, maxPauseMs }) => [
     ...shown('backup.schedule')(schedule ? `${schedule.cron} (${schedule.timezone ?? 'UTC'})` : 'none'),
@@ -82,6 +88,11 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
     ...(command ? hidden('backup.command')(command) : []),
     ...(maxPauseMs === undefined ? [] : shown('backup.max_pause', exactSpan)(maxPauseMs)),
   ],
+  mounts: (mounts) =>
+    mounts.map((mount) => ({ key: `mounts.${mount.path}`, value: mount, text: mount.artifact?.slice(0, 12) })),
+  tmpfs: shown('tmpfs', (folders) =>
+    folders.map(({ path, sizeMb }) => (sizeMb ? `${path} (${exactMb(sizeMb)})` : path)).join(', '),
+  ),
   env: eachOf('env', hidden),
   files: eachOf('files', hidden),
   fileModes: (modes) =>

@@ -86,12 +86,19 @@ function deployUsers(
   return beginDeploy(state, app, request, context);
 }
 
-/** Stores all of the secrets or none, and deploys the work that has other values of them. No name may come twice. */
-export function setSecrets(
+interface NewSecrets {
+  readonly app: string;
+  /** No name may come twice. */
+  readonly given: readonly NewSecret[];
+  readonly by?: string;
+}
+
+/** Stores all of the secrets or none. */
+export function storeSecrets(
   state: State,
-  { app: appName, given, by }: { app: string; given: readonly NewSecret[]; by?: string },
+  { app: appName, given, by }: NewSecrets,
   context: Context,
-): Decision<SecretsImported> {
+): Decision<SecretsImported['secrets']> {
   const names = new Set([...listSecrets(state, appName), ...given].map(({ name }) => name));
   if (names.size > MAX_SECRETS_PER_APP) {
     return refuse('InvalidRequest', `an app may have at most ${MAX_SECRETS_PER_APP} secrets`);
@@ -109,9 +116,17 @@ export function setSecrets(
     results.push({ name, version, change, warning: checked.value });
     if (change !== 'unchanged') decisions.push(store(state, { app: appName, name }, { value, version, by }, context));
   }
-  const deploy = app && deployUsers(state, app, given, by, context);
+  return answering(results, together(decisions));
+}
+
+/** Stores them, and deploys the work that has other values of them. */
+export function setSecrets(state: State, request: NewSecrets, context: Context): Decision<SecretsImported> {
+  const stored = storeSecrets(state, request, context);
+  if (!stored.ok) return stored;
+  const app = apps.get(state, request.app);
+  const deploy = app && deployUsers(state, app, request.given, request.by, context);
   if (deploy && !deploy.ok) return deploy;
-  return answering({ secrets: results, deploy: deploy?.value }, together(deploy ? [...decisions, deploy] : decisions));
+  return answering({ secrets: stored.value, deploy: deploy?.value }, together(deploy ? [stored, deploy] : [stored]));
 }
 
 export function setSecret(

@@ -40,6 +40,7 @@ export function describeImages(pins: readonly Pin[], { services }: Revision): Im
     const service = services.find(({ name }) => name === pin.name);
     const warnings = [...faultOf(pin), ...(service ? mismatchesOf(pin, service) : [])];
     const digest = pin.lookUp === 'awaited' ? undefined : pin.found?.digest;
-    return { name: pin.name, image: pin.image, digest, warnings };
+    const volumes = pin.found?.volumes.length ? pin.found.volumes : undefined;
+    return { name: pin.name, image: pin.image, digest, volumes, warnings };
   });
 }

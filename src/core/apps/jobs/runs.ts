@@ -1,7 +1,7 @@
 import type { Run } from '../../../api/apps/runs.js';
 import type { RevisionStatus } from '../../../api/apps/status.js';
 import { referencesIn } from '../../../manifest/late-values.js';
-import type { Job, Spec } from '../../../manifest/manifest.js';
+import { type Job, mountedArtifacts, type Spec } from '../../../manifest/manifest.js';
 import { type Owner, taskOf } from '../../../manifest/workloads.js';
 import { APPS_DOMAIN } from '../../../model/conventions.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused, together } from '../../decision.js';
@@ -47,7 +47,7 @@ const LONGEST_RETRY_MS = 60_000;
 
 const NO_OWNER: Owner = { app: '', name: 'run', revision: 0 };
 
-export function publicRun({ artifact, recipe, isFetch, ...run }: StoredRun): Run {
+export function publicRun({ artifact, mounted, recipe, isFetch, ...run }: StoredRun): Run {
   return run;
 }
 
@@ -113,6 +113,7 @@ function newRun(
   const stored = {
     ...run,
     artifact: spec.artifact,
+    mounted: spec.mounts && mountedArtifacts(spec),
     recipe: retries ? { spec, timeoutMs, retries, attached } : undefined,
   };
   return answering(

@@ -14,13 +14,14 @@ export function doneIn(app: App): readonly string[] {
   return isRolling(app) ? app.deploy.done : [];
 }
 
-/** The services that are being replaced, and whatever any service comes after, unless it is done. */
+/** The services that are being replaced, the jobs of each deploy, and whatever any of those or any service comes after, unless it is done. */
 export function unfinishedIn(app: App, content: Revision): { services: Service[]; jobs: Job[] } {
   const afters = new Map([...content.services, ...content.jobs].map(({ name, after = [] }) => [name, after]));
   const rolling = app.lrps.filter(({ role, count }) => role === 'incoming' || (role === 'outgoing' && count > 0));
   const needed = new Set([
     ...rolling.map(({ service }) => service),
     ...content.services.flatMap(({ after = [] }) => after),
+    ...content.jobs.flatMap(({ name, onDeploy }) => (onDeploy ? name : [])),
   ]);
   for (const name of needed) for (const earlier of afters.get(name) ?? []) needed.add(earlier);
   for (const name of doneIn(app)) needed.delete(name);

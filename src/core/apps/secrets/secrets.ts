@@ -42,10 +42,17 @@ export function hostsCertifiedBy({ services }: Revision, name: string): string[]
   return routes.flatMap((route) => ('host' in route && route.tls === name ? route.host : []));
 }
 
-/** The secrets that a revision uses, as they are now. */
-export function currentSecrets(state: State, app: string, content: Revision): Values {
-  const known = secretsIn(content).filter((name) => secretValue(state, app, name) !== undefined);
-  return Object.fromEntries(known.map((name) => [secretReference(name), secretValue(state, app, name)!]));
+/** The secrets that a revision uses, as they are now or are about to be. */
+export function currentSecrets(
+  state: State,
+  app: string,
+  content: Revision,
+  given: readonly { name: string; value: string }[] = [],
+): Values {
+  const valueOf = (name: string): string | undefined =>
+    given.find((secret) => secret.name === name)?.value ?? secretValue(state, app, name);
+  const known = secretsIn(content).filter((name) => valueOf(name) !== undefined);
+  return Object.fromEntries(known.map((name) => [secretReference(name), valueOf(name)!]));
 }
 
 export function onlySecrets(values: Values): Values {

@@ -5,7 +5,7 @@ import { taskOf } from '../../../manifest/workloads.js';
 import type { Context } from '../../decision.js';
 import { needsOf } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
-import { requestFor } from '../deploy/apply.js';
+import { type ApplyOptions, requestFor } from '../deploy/apply.js';
 import { obstaclesTo } from '../deploy/begin.js';
 import { differenceFromLive } from '../deploy/difference.js';
 import { Rehearsal } from '../deploy/rehearsal.js';
@@ -13,8 +13,14 @@ import { describeImages } from '../images/describe.js';
 import { type ImageWishes, pinsFor } from '../images/pinning.js';
 import { goalOf, revisionIn, serviceOf } from '../records.js';
 
-export function planManifest(state: State, manifest: Manifest, context: Context, wishes?: ImageWishes): Plan {
-  const { app, request } = requestFor(state, manifest, context, { images: wishes });
+export function planManifest(
+  state: State,
+  manifest: Manifest,
+  context: Context,
+  wishes?: ImageWishes,
+  secrets?: ApplyOptions['secrets'],
+): Plan {
+  const { app, request } = requestFor(state, manifest, context, { images: wishes, secrets });
   const { content } = request;
   const changes = differenceFromLive(state, app, request);
   const changed = new Map(

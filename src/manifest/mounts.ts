@@ -1,0 +1,57 @@
+// What appears in a container besides its image and its volumes: copies of the project's files, and folders in memory.
+import * as z from 'zod';
+import { isMapping, type Mapping } from './document.js';
+import type { Path, Report } from './faults.js';
+import { isUnset, listOf, mappingOf, matching, section, sizeMb } from './fields.js';
+
+const PLACE_RULE = 'an absolute path without "..", outside /dev, /proc and /sys';
+const PLACE = /^(?!.*\/\.\.(\/|$))(?!\/+(dev|proc|sys)(\/|$))\/.*[^/.]/;
+
+const copy = section({
+  source: matching('the path of a file or folder', /./).describe('A file or folder, relative to this file.'),
+  keep: listOf(matching('a relative path without ".."', /^(?!(.*\/)?\.\.(\/|$))[^/]/))
+    .optional()
+    .describe("Folders inside it, such as node_modules, that keep the image's content."),
+});
+
+const inMemory = section({
+  path: matching(PLACE_RULE, PLACE).describe('Where it appears.'),
+  size: sizeMb
+    .refine((mb) => mb > 0, 'must be more than 0')
+    .optional()
+    .describe("The most that it holds. Default: half of the machine's memory."),
+});
+
+function orOnly<Section extends z.ZodType>(key: string, fields: Section): z.ZodType<z.output<Section>> {
+  const spelledOut = (value: unknown): unknown => (typeof value === 'string' ? { [key]: value } : value);
+  return z.preprocess(spelledOut, fields).meta({ type: ['string', 'object'] });
+}
+
+export const mountKeys = {
+  mounts: mappingOf('a mapping such as { /etc/nginx/nginx.conf: ./nginx.conf }', orOnly('source', copy))
+    .optional()
+    .describe('Files and folders that are uploaded, by the path at which each container gets its own copy.'),
+  tmpfs: listOf(orOnly('path', inMemory)).optional().describe('Folders that a container keeps in memory.'),
+};
+
+/** What a mount's archive is called among the sources. A folder is packed otherwise as a `source`. */
+export function archiveNameOf(mountSource: string): string {
+  return `mount:${mountSource}`;
+}
+
+export function checkMounts(
+  { mounts, volumes }: Mapping,
+  path: Path,
+  checkArchive: ((name: string) => string | undefined) | undefined,
+  report: Report,
+): void {
+  const taken = Object.values(isMapping(volumes) ? volumes : {});
+  for (const [place, mount] of Object.entries(isMapping(mounts) ? mounts : {})) {
+    const at = [...path, 'mounts', place];
+    if (!PLACE.test(place)) report(at, `must be mounted at ${PLACE_RULE}`);
+    else if (taken.includes(place)) report(at, 'a volume has this path too');
+    const source = isMapping(mount) ? mount.source : mount;
+    const cause = typeof source === 'string' && !isUnset(source) && checkArchive?.(archiveNameOf(source.trim()));
+    if (cause) report(at, cause);
+  }
+}
