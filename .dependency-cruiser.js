@@ -47,7 +47,18 @@ const orders = {
     'views',
     'overview',
   ],
-  'src/core/apps': ['secrets', 'resources', 'values', 'images', 'jobs', 'deploy', 'rollout', 'volumes', 'views'],
+  'src/core/apps': [
+    'secrets',
+    'resources',
+    'values',
+    'images',
+    'jobs',
+    'builds',
+    'deploy',
+    'rollout',
+    'volumes',
+    'views',
+  ],
 };
 
 /** `state/` and the files beside it are the tables and decisions that all the rest is made of. */

@@ -11,6 +11,9 @@ const CELL_FEATURE_KEYS = {
   'volume-operations': 'moving, restoring or removing volumes',
   backups: 'backups',
   mounts: 'mounts, tmpfs, hostname, or health.tcp beside a command',
+  builds: 'build.run or build.dockerfile',
+  // A cell names this one only if it has the program.
+  buildah: 'build.dockerfile',
 } as const;
 export type CellFeature = keyof typeof CELL_FEATURE_KEYS;
 
@@ -56,6 +59,9 @@ const POLICY_NEEDS: Record<Exclude<keyof Policy, `$${string}`>, Need> = {
   tmpfsMb: 'mounts',
   hostname: 'mounts',
   monitorsToo: 'mounts',
+  build: 'builds',
+  dockerfile: 'buildah',
+  built: 'builds',
 };
 
 const GATED_FIELDS = Object.entries(POLICY_NEEDS).filter(([, need]) => need in CELL_FEATURE_KEYS) as [

@@ -5,6 +5,8 @@ import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
+import { findBuildah } from './builds/buildah.js';
+import { Builds } from './builds/builds.js';
 import { Condition } from './condition.js';
 import { Containers } from './container/containers.js';
 import type { Running } from './container/running.js';
@@ -84,6 +86,9 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const { logger, target } = options;
     const tools = findTools(options);
     const cell = describe(options, folder, tools);
+    const buildah = findBuildah(options.buildah);
+    if (options.buildah && !buildah) throw new Error(`--buildah takes a program, and ${options.buildah} is none.`);
+    if (!buildah) cell.features = cell.features!.filter((feature) => feature !== 'buildah');
     const clock = closableClock(options.clock);
     const ports: HostPorts = new HostPorts(cell.address, () => guard?.update());
     closers.push(clock.close, () => ports.close());
@@ -116,6 +121,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     ];
     const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
     const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
+    const builds = new Builds({ ...shared, buildah, runtimes, transfers });
     const records = folder.privateFolder('containers');
     const volumeFolders = new VolumeFolders(join(folder.path, 'volumes'), clock);
     const volumes = new Volumes(volumeFolders);
@@ -127,6 +133,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       logs,
       transfers,
       volumes,
+      builds,
       running,
       clock,
       logger,
@@ -160,7 +167,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       condition,
       volumes: agent,
     });
-    const serve = streamServer(logs, running, runtimes, clock, volumeService, backups);
+    const serve = streamServer(logs, running, runtimes, builds, clock, volumeService, backups);
     const drained = async (id: string, limitMs: number): Promise<void> => {
       const sandbox = running.get(id)?.sandbox;
       if (sandbox) await awaitCalls(sandbox, limitMs, clock);

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import * as z from 'zod';
 import { repositoryRequest } from '../api/backups/repository.js';
+import { blobRequest } from '../api/builds.js';
 import { execRequest } from '../api/exec.js';
 import { type ImageAnswer, imageRequest, type ImageRequest } from '../api/images.js';
 import { logRequest } from '../api/logs.js';
@@ -8,6 +9,7 @@ import { usageRequest } from '../api/usage.js';
 import { volumeStreams } from '../api/volumes/link.js';
 import type { Clock } from '../platform/clock.js';
 import { causeOf, messageOf } from '../platform/errors.js';
+import type { Builds } from './builds/builds.js';
 import type { Running } from './container/running.js';
 import type { LogStore } from './logs/log-store.js';
 import { serveLogs } from './logs/serve-logs.js';
@@ -22,6 +24,7 @@ const streamRequest = z.discriminatedUnion('kind', [
   execRequest,
   imageRequest,
   repositoryRequest,
+  blobRequest,
   ...volumeStreams,
 ]);
 
@@ -41,6 +44,7 @@ export function streamServer(
   logs: LogStore,
   running: ReadonlyMap<string, Running>,
   runtimes: readonly Runtime[],
+  builds: Builds,
   clock: Clock,
   volumes: VolumeService,
   backups: Backups,
@@ -53,6 +57,7 @@ export function streamServer(
     if (request.kind === 'logs') return serveLogs(logs, request, stream);
     if (request.kind === 'image') return serveImage(runtimes, request, stream);
     if (request.kind === 'repository') return backups.serve(request.wish, stream);
+    if (request.kind === 'blob') return builds.serveBlob(request.digest, stream);
     if (request.kind === 'exec') {
       const { serveExec } = await import('./exec/serve-exec.js');
       return serveExec(running.get(request.id), request, stream, clock);

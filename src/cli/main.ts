@@ -16,6 +16,7 @@ const groups: [names: string[], load: CommandGroup][] = [
     ['init', 'plan', 'apply', 'status', 'scale', 'restart', 'rollback', 'history', 'remove'],
     () => import('./commands/apps.js'),
   ],
+  [['build'], () => import('./commands/builds.js')],
   [['setup', 'upgrade', 'install', 'uninstall', 'doctor'], () => import('./commands/machines.js')],
   [['context'], () => import('./commands/contexts.js')],
   [['secret', 'local-ca'], () => import('./commands/secrets.js')],

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { findBuildah } from '../cell/builds/buildah.js';
 import { findProgram } from '../cell/programs.js';
 import { lookForTools } from '../cell/runtime/oci/tools.js';
 import { messageOf } from '../platform/errors.js';
@@ -34,6 +35,9 @@ export function installBackupPackages(say: Say): Promise<void> {
 export async function installPackages(settings: Settings, say: Say): Promise<void> {
   await installWithApt(missingPackages(settings), say);
   // An upgrade must not fail for a feature that the machine has done without.
+  await installWithApt(findBuildah(settings.SKEP_BUILDAH) ? [] : ['buildah'], say).catch((error: unknown) =>
+    say(`Going on without builds of Dockerfiles, since ${messageOf(error)}`),
+  );
   await installWithApt(await missingNetworkPackages(), say).catch((error: unknown) =>
     say(`Going on without an encrypted network between machines, since ${messageOf(error)}`),
   );

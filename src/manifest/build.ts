@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { isMapping, type Mapping } from './document.js';
 import type { Path, Report } from './faults.js';
 import { command, durationMs, isUnset, matching, section, sizeMb, textsOf } from './fields.js';
+import { egress } from './isolation.js';
 
 const once = section({
   dockerfile: matching('the path of a file', /./)
@@ -18,10 +19,11 @@ const once = section({
   secrets: textsOf("a mapping such as { ID: '${{ secrets.NAME }}' }")
     .optional()
     .describe('Texts for the secret mounts of a Dockerfile, or variables of "run". A changed one builds nothing.'),
+  egress: egress.optional().describe("All that the build may connect to. Default: the service's or job's own."),
   memory: sizeMb
     .refine((mb) => mb > 0, 'must be more than 0')
     .optional()
-    .describe('The most memory that the build may use.'),
+    .describe('Memory to reserve for the build, and its limit. Default: none reserved, and up to 3/4 of the machine.'),
   timeout: durationMs(1000).optional().describe('How long the build may take. Default: 30m.'),
 });
 export type WrittenBuild = z.output<typeof once>;
@@ -56,6 +58,11 @@ export function checkBuild(work: Mapping, path: Path, report: Report): void {
   if (typeof build.dockerfile === 'string' && /^\/|(^|\/)\.\.(\/|$)/.test(build.dockerfile.trim())) {
     report([...at, 'dockerfile'], 'must lie inside "source", and be written relative to it');
   }
+  if (has('run') && work.workdir === '/')
+    report([...path, 'workdir'], 'cannot be / with "build.run", which keeps that folder');
+  const isPlain = has('run') && isUnset(work.image) && (isUnset(work.stack) || work.stack === 'host');
+  if (isPlain && has('egress'))
+    report([...at, 'egress'], 'needs a container, since plain processes cannot be confined');
   for (const key of ['args', 'secrets']) {
     for (const name of Object.keys(isMapping(build[key]) ? build[key] : {})) {
       if (!/^\w[\w.-]*$/.test(name)) report([...at, key, name], 'a name may hold letters, digits, "_", "." and "-"');

@@ -15,6 +15,13 @@ export function rootFsOf(image: string): string | undefined {
   return repository === undefined ? undefined : `docker://${registry}/${repository}#${digest ?? tag}`;
 }
 
+/** A mirror of Docker Hub keeps the images that have a plain name under library/, as Docker Hub does. */
+export function mirrored(rootFs: string, mirror: string | undefined): string {
+  const [, repository, version] = /^docker:\/\/\/([^#]+)(.*)$/i.exec(rootFs) ?? [];
+  if (!mirror || repository === undefined) return rootFs;
+  return `docker://${mirror}/${repository.includes('/') ? '' : 'library/'}${repository}${version}`;
+}
+
 export const image = scalar('an image such as postgres:17 or registry.example.com/shop/web:2', (name) =>
   name.length <= 512 && rootFsOf(name) ? name : undefined,
 );

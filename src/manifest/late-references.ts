@@ -41,6 +41,12 @@ export function checkLateReference(reference: string, path: Path, manifest: Mapp
     const forms = Object.values(KINDS).map(({ form }) => form);
     return `${quote(reference)} is unknown: a reference is one of vars.NAME, ${forms.join(', ')}`;
   }
+  // A command that is a list has numbers for keys.
+  if (path[2] === 'build' && typeof path[3] === 'string' && /^(services|jobs)$/.test(String(path[0]))) {
+    if (root !== 'secrets' || !/^(run|args|secrets)$/.test(path[3])) {
+      return `${quote(reference)} cannot stand here: a build takes only vars, and secrets in its run, args and secrets`;
+    }
+  }
   if (PLACES.test(path.join('/'))) return KINDS[root]!.check(name, manifest);
   return `${quote(reference)} can stand only in env, command, args, build, files, image_credentials and a health command`;
 }

@@ -53,6 +53,7 @@ const buildOnce = z.object({
   run: texts.optional(),
   args: pairs.optional(),
   secrets: pairs.optional(),
+  egress: z.array(egress).optional(),
   memoryMb: amount.optional(),
   timeoutMs: amount.optional(),
 });

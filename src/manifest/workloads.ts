@@ -1,6 +1,14 @@
 // The LRPs and tasks that specs stand for.
-import { APPS_DOMAIN, ARTIFACT_PREFIX, DEFAULT_USER, IMAGE_ENTRYPOINT } from '../model/conventions.js';
+import {
+  APPS_DOMAIN,
+  ARTIFACT_PREFIX,
+  BUILT_FOLDER,
+  BUILT_ROOT_FS,
+  DEFAULT_USER,
+  IMAGE_ENTRYPOINT,
+} from '../model/conventions.js';
 import { create, type Message, type MessageInit } from '../model/messages.js';
+import { RELOCATE_ON_HOST } from './build-scripts.js';
 import { rootFsOf } from './isolation.js';
 import { type Egress, portsOf, type Spec } from './manifest.js';
 
@@ -12,7 +20,7 @@ export interface Owner {
 }
 
 /** The `log_source` of each part of the work. */
-const LOG_SOURCES = { command: 'APP', build: 'BUILD', health: 'HEALTH' } as const;
+export const LOG_SOURCES = { command: 'APP', build: 'BUILD', health: 'HEALTH' } as const;
 
 export const HEALTH_DEFAULTS = { intervalMs: 10_000, timeoutMs: 5000, failures: 3, startTimeoutMs: 60_000 };
 const STARTUP_INTERVAL_MS = 250;
@@ -20,18 +28,33 @@ const MAX_BACKOFF_MS = 60_000;
 
 type Action = MessageInit<'Action'>;
 
-function run(spec: Spec, command: string[] | undefined, logSource: string): Action {
+export function run(spec: Spec, command: string[] | undefined, logSource: string): Action {
   const [path, ...args] = command ?? [IMAGE_ENTRYPOINT, ...(spec.args ?? [])];
   return { runAction: { path, args, user: spec.user ?? DEFAULT_USER, logSource } };
 }
 
+/** Whether it runs as plain processes. */
+export function isPlain({ image, stack = 'host', buildOnce }: Spec): boolean {
+  return image === undefined && stack === 'host' && buildOnce?.dockerfile === undefined;
+}
+
+export function downloadOfSource({ artifact, user = DEFAULT_USER }: Spec): Action {
+  const from = ARTIFACT_PREFIX + artifact;
+  return {
+    downloadAction: { from, to: '.', cacheKey: from, user, checksumAlgorithm: 'sha256', checksumValue: artifact },
+  };
+}
+
+function unpackingOfBuilt(spec: Spec): Action[] {
+  const download = { downloadAction: { from: BUILT_FOLDER, to: '.', user: spec.user ?? DEFAULT_USER } };
+  if (!isPlain(spec)) return [download];
+  const { runAction } = run(spec, RELOCATE_ON_HOST, LOG_SOURCES.build);
+  return [download, { runAction: { ...runAction, suppressLogOutput: true } as typeof runAction }];
+}
+
 function preparations(spec: Spec): Action[] {
-  const steps: Action[] = [];
-  if (spec.artifact !== undefined) {
-    const from = ARTIFACT_PREFIX + spec.artifact;
-    const checksum = { checksumAlgorithm: 'sha256', checksumValue: spec.artifact };
-    steps.push({ downloadAction: { from, to: '.', cacheKey: from, user: spec.user ?? DEFAULT_USER, ...checksum } });
-  }
+  if (spec.buildOnce) return spec.buildOnce.run ? unpackingOfBuilt(spec) : [];
+  const steps = spec.artifact === undefined ? [] : [downloadOfSource(spec)];
   if (spec.build) steps.push(run(spec, spec.build, LOG_SOURCES.build));
   return steps;
 }
@@ -50,9 +73,8 @@ function rulesFor({ to, protocol, ports = [[1, 65_535]] }: Egress): Rule[] {
 }
 
 /** A container without rules reaches nothing, while plain processes take none. */
-function egressOf({ egress, image, stack = 'host' }: Spec): Rule[] {
-  const isPlain = image === undefined && stack === 'host';
-  return (egress ?? (isPlain ? [] : [{ to: '0.0.0.0/0', protocol: 'all' } as const])).flatMap(rulesFor);
+function egressOf(spec: Spec): Rule[] {
+  return (spec.egress ?? (isPlain(spec) ? [] : [{ to: '0.0.0.0/0', protocol: 'all' } as const])).flatMap(rulesFor);
 }
 
 type Container = Pick<
@@ -71,9 +93,14 @@ type Container = Pick<
   | 'cachedDependencies'
 >;
 
-function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Container {
+function rootOf({ image, stack = 'host', buildOnce }: Spec): string | undefined {
+  if (buildOnce?.dockerfile !== undefined) return BUILT_ROOT_FS;
+  return image === undefined ? `preloaded:${stack}` : rootFsOf(image);
+}
+
+export function containerOf(spec: Spec, { app, name }: Owner, env: Spec['env']): Container {
   return {
-    rootFs: spec.image === undefined ? `preloaded:${spec.stack ?? 'host'}` : rootFsOf(spec.image),
+    rootFs: rootOf(spec),
     imageUsername: spec.imageCredentials?.username,
     imagePassword: spec.imageCredentials?.password,
     egressRules: egressOf(spec),
@@ -96,7 +123,10 @@ export function volumesOf(spec: Spec, { app, name }: Pick<Owner, 'app' | 'name'>
   return (spec.volumes ?? []).map(([volume, path]) => ({ id: `${app}/${name}/${volume}`, path }));
 }
 
-function policyOf(spec: Spec, owner: Owner): Omit<MessageInit<'Policy'>, '$typeName' | 'imageCheck' | 'volumes'> {
+export function policyOf(
+  spec: Spec,
+  owner: Owner,
+): Omit<MessageInit<'Policy'>, '$typeName' | 'imageCheck' | 'volumes'> {
   const { labels, needs, tolerate } = spec.placement ?? {};
   const placement = (labels ?? needs ?? tolerate) && { labels, needs, tolerate };
   const files = spec.files.map(([path, content]) => ({ path, content }));
@@ -106,6 +136,7 @@ function policyOf(spec: Spec, owner: Owner): Omit<MessageInit<'Policy'>, '$typeN
     fileModes: Object.fromEntries(spec.fileModes ?? []),
     copies: spec.mounts?.map(({ path, keep }) => ({ path, keep })),
     tmpfsMb: Object.fromEntries((spec.tmpfs ?? []).map(({ path, sizeMb = 0 }) => [path, sizeMb])),
+    built: spec.buildOnce && {},
     replacesImageCommand: spec.args !== undefined && spec.command === undefined,
   };
 }

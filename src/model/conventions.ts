@@ -14,3 +14,16 @@ export const APPS_DOMAIN = 'skep';
 
 /** The only entry in the archive of a file that is mounted by itself. */
 export const MOUNTED_FILE = '.skep-mounted-file';
+
+/** As a rootfs: the image that the work's build made, and the root in which a Dockerfile is built. */
+export const BUILT_ROOT_FS = 'docker://skep.invalid/built#latest';
+export const BUILDER_ROOT_FS = 'docker://skep.invalid/builder#latest';
+
+/** As a run action's `path` in that root: the program that builds the task's Dockerfile. */
+export const DOCKERFILE_BUILD = '/skep/job/build';
+
+/** Where any other build leaves its result, in its working folder. */
+export const BUILT_ARCHIVE = '.skep-built.tar';
+
+/** As a download's `from`: the folder that the work's build left. */
+export const BUILT_FOLDER = 'skep-built:';

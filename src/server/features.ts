@@ -2,6 +2,7 @@
 import { LETS_ENCRYPT } from '../api/certificates.js';
 import { AlertController } from '../core/alerts/controller.js';
 import { ArtifactController } from '../core/apps/artifacts.js';
+import { BuildController } from '../core/apps/builds/controller.js';
 import { CertificateController } from '../core/apps/certificate-controller.js';
 import { RunController } from '../core/apps/jobs/run-controller.js';
 import { ScheduleController } from '../core/apps/jobs/schedule-controller.js';
@@ -29,6 +30,7 @@ import { ImageLookUps } from './apps/image-look-ups.js';
 import { appRoutes } from './apps/routes.js';
 import { backupRoutes } from './backups/routes.js';
 import { bbsRoutes } from './bbs/routes.js';
+import { buildRoutes } from './builds/routes.js';
 import { Callbacks, type ClientTls } from './callbacks.js';
 import { CellLinks } from './cells/cell-links.js';
 import { cellLinkRoute } from './cells/link-route.js';
@@ -96,6 +98,7 @@ export function controllersFor({
     (state) => new NetworkController(state),
     (state) => new AddressController(state),
     (state) => new RunController(state),
+    (state) => new BuildController(state),
     (state) => new ScheduleController(state),
     (state) => new ArtifactController(state),
     (state) => new VolumeDrainController(state),
@@ -144,6 +147,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...bbsRoutes(engine, convergence),
       ...cellRoutes(parts),
       ...appRoutes(parts),
+      ...buildRoutes(parts, options.dataFolder),
       ...serveResources(parts, options.plugins),
       ...nodeRoutes(parts),
       ...usageRoutes(parts, routers.traffic),

@@ -77,6 +77,7 @@ export const planApp = endpoint({
     revision: z.int().optional(),
     changes: z.array(change),
     images: z.array(imageStatus).optional(),
+    builds: z.array(z.array(z.string())).optional().describe('For each build that it would make, those that share it.'),
     fit: z.array(fit),
     /** Why an apply would be refused, such as for a missing secret. */
     obstacles: z.array(z.string()),

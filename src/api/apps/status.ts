@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { buildStatus } from '../builds.js';
 import { certificateStatus } from '../certificates.js';
 import { imageStatus } from '../images.js';
 import { problem } from '../problems.js';
@@ -113,7 +114,9 @@ export const appStatus = z.object({
   /** The live one. */
   revision: z.int().optional(),
   /** Those that are kept, the oldest first. */
-  revisions: z.array(revisionStatus.extend({ images: z.array(imageStatus).optional() })),
+  revisions: z.array(
+    revisionStatus.extend({ images: z.array(imageStatus).optional(), builds: z.array(buildStatus).optional() }),
+  ),
   deploy: deploy.optional(),
   services: z.array(service),
   jobs: z.array(z.object({ name: z.string(), lastRun: run.optional(), schedule: schedule.optional() })),

@@ -25,6 +25,17 @@ function webUrl(example: string): z.ZodType<string, string> {
     );
 }
 
+function registry(examples: string): z.ZodType<string, string> {
+  return z
+    .string()
+    .trim()
+    .transform((text) => text.replace(/^https?:\/\/|\/+$/gi, ''))
+    .refine(
+      (text) => /^([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/.test(text),
+      `must be a registry, with or without a path, such as ${examples}`,
+    );
+}
+
 const PRIVATE_BLOCKS = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '100.64.0.0/10', '198.18.0.0/15'];
 
 function isPrivateBlock(text: string): boolean {
@@ -74,14 +85,11 @@ export const SETTINGS = {
   'backup.repository': { meaning: 'Where backups go: a folder, SFTP or S3', form: repositoryLocation },
   'images.mirror': {
     meaning: 'The registry that images with a short name come from, in place of Docker Hub',
-    form: z
-      .string()
-      .trim()
-      .transform((text) => text.replace(/^https?:\/\/|\/+$/gi, ''))
-      .refine(
-        (text) => /^([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/.test(text),
-        'must be a registry, with or without a path, such as mirror.example.com or mirror.example.com:5000/hub',
-      ),
+    form: registry('mirror.example.com or mirror.example.com:5000/hub'),
+  },
+  'images.registry': {
+    meaning: "A registry of the team's own, to which built images go in place of the server",
+    form: registry('registry.example.com or registry.example.com:5000/team'),
   },
   'network.range': { meaning: "The private network's addresses", form: networkRange, default: DEFAULT_RANGE },
   'network.isolate': { meaning: 'Whether apps are kept apart', form: yesOrNo, default: 'false' },

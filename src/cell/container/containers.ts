@@ -76,10 +76,10 @@ export class Containers {
 
   /** Lets go of every container, and leaves it running. */
   async close(): Promise<void> {
-    const { runtimes, transfers, logs } = this.#services;
+    const { runtimes, transfers, builds, logs } = this.#services;
     this.#closing.abort();
     for (const journal of this.#journals.values()) journal.close();
-    for (const part of [...runtimes, logs]) part.close();
+    for (const part of [...runtimes, builds, logs]) part.close();
     await Promise.all([transfers.close(), ...this.#removals.values()]);
   }
 

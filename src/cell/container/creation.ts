@@ -1,5 +1,6 @@
 // Everything that happens before a container's first action.
 import { causeOf } from '../../platform/errors.js';
+import type { Builds } from '../builds/builds.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime/runtime.js';
 import type { StepLog } from '../steps/context.js';
 import { fetchNamed } from '../steps/transfer-steps.js';
@@ -13,9 +14,10 @@ export interface Creation {
   runtime: Runtime;
   transfers: Transfers;
   volumes: Volumes;
+  builds: Builds;
   log: StepLog;
   /** Takes a dependency that must stay in the cache for as long as the container lasts. */
-  hold(fetched: Fetched): void;
+  hold(fetched: Pick<Fetched, 'release'>): void;
 }
 
 export function specOf(key: string, { definition, ports, users }: Work): SandboxSpec {
@@ -28,6 +30,8 @@ export async function createSandbox(creation: Creation, signal: AbortSignal): Pr
   const bindings = bindingFiles(work);
   const mounts = await fetchDependencies(creation, signal);
   const say = (line: string): void => creation.log.say(work.source, line);
+  const { build, built } = work.policy;
+  const forBuild = (build || built) && (await creation.builds.prepare(work, { signal, say, hold: creation.hold }));
   const waiting = (id: string): void => say(`Waiting for the last holder of the volume ${id} to end`);
   const volumes = await creation.volumes
     .acquire(key, work.policy.volumes, { signal, waiting })
@@ -35,7 +39,7 @@ export async function createSandbox(creation: Creation, signal: AbortSignal): Pr
       throw new Error(`failed to mount volume, errors: ${causeOf(cause)}`, { cause });
     });
   const sandbox = await runtime
-    .create({ ...specOf(key, work), mounts, volumes }, signal, say)
+    .create({ ...specOf(key, work), mounts, volumes, ...forBuild }, signal, say)
     .catch((cause: unknown) => {
       throw cause instanceof Refusal ? cause : new Error(`failed to create container: ${causeOf(cause)}`, { cause });
     });

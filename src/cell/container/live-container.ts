@@ -2,6 +2,7 @@ import { type Outcome, REBOOT_REASON, type Report } from '../../api/link.js';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
+import type { Builds } from '../builds/builds.js';
 import type { Condition } from '../condition.js';
 import type { ContainerLog } from '../logs/container-log.js';
 import type { LogStore } from '../logs/log-store.js';
@@ -35,6 +36,7 @@ export interface Services {
   logs: LogStore;
   transfers: Transfers;
   volumes: Volumes;
+  builds: Builds;
   condition: Condition;
   /** By id. Each container enters itself. */
   running: Map<string, Running>;
@@ -55,7 +57,7 @@ export class LiveContainer implements Container {
   report: Report;
   readonly #identity: Pick<RunOrder, 'id' | 'subject'>;
   readonly #cancel = manyListenerController();
-  readonly #dependencies: Fetched[] = [];
+  readonly #dependencies: Pick<Fetched, 'release'>[] = [];
   readonly #unrouted = deferred();
   readonly #blame: Blame;
   #order: RunOrder | undefined;
@@ -123,6 +125,8 @@ export class LiveContainer implements Container {
     if (this.#cancel.signal.aborted) this.#log.pace?.end();
     const log = stepLog(this.#log, logRateLimit?.bytesPerSecond, this.services.clock);
 
+    if (work.policy.build) this.#dependencies.push({ release: () => this.services.builds.ended(work) });
+
     const isAdopted = this.journal.facts.sandbox !== undefined;
     let sandbox: Sandbox;
     try {
@@ -143,7 +147,7 @@ export class LiveContainer implements Container {
 
   async #obtainSandbox(work: Work, log: StepLog): Promise<Sandbox> {
     const { key, journal } = this;
-    const { runtimes, transfers, volumes } = this.services;
+    const { runtimes, transfers, volumes, builds } = this.services;
     const { rootFs } = work.definition;
     const saved = journal.facts.sandbox;
     // What runs is adopted even if its stack has since been taken away.
@@ -151,8 +155,11 @@ export class LiveContainer implements Container {
     const runtime = runtimes.find((each) => each.runs(rootFs));
     if (!runtime) throw new Error(`failed to create container: this cell cannot run ${rootFs}`);
     this.#cancel.signal.throwIfAborted();
-    const hold = (fetched: Fetched): void => void this.#dependencies.push(fetched);
-    const sandbox = await createSandbox({ key, work, runtime, transfers, volumes, log, hold }, this.#cancel.signal);
+    const hold = (fetched: Pick<Fetched, 'release'>): void => void this.#dependencies.push(fetched);
+    const sandbox = await createSandbox(
+      { key, work, runtime, transfers, volumes, builds, log, hold },
+      this.#cancel.signal,
+    );
     try {
       journal.note({ sandbox: sandbox.saved });
       if (work.lrp) journal.flush();
@@ -200,6 +207,7 @@ export class LiveContainer implements Container {
     } else if (cellFault !== undefined) {
       ending = { ...ending, cellFault, retryable: !hasActed(work, sandbox, journal) };
     }
+    if (work.policy.build && !ending.failed) return this.#collect(sandbox, work, log, ending);
     if (!work.resultFile) return ending;
     try {
       return { ...ending, result: await readResultFile(sandbox, work.resultFile) };
@@ -207,6 +215,17 @@ export class LiveContainer implements Container {
       if (ending.failed) return ending;
       log.say(work.source, `Cannot read the result file ${work.resultFile}: ${causeOf(error)}`);
       return { ...ending, failed: true, reason: 'failed to fetch result' };
+    }
+  }
+
+  async #collect(sandbox: Sandbox, work: Work, log: StepLog, ending: Ending): Promise<Ending> {
+    const say = (line: string): void => log.say(work.source, line);
+    try {
+      const result = await this.services.builds.collect(work, sandbox, { signal: this.#cancel.signal, say });
+      return { ...ending, result: JSON.stringify(result) };
+    } catch (error) {
+      say(`Cannot keep the result: ${causeOf(error)}`);
+      return { failed: true, reason: sandbox.interrupted ? REBOOT_REASON : causeOf(error) };
     }
   }
 
@@ -232,6 +251,14 @@ export class LiveContainer implements Container {
       progress: this.journal,
       log,
       transfers: this.services.transfers,
+      fetchBuilt:
+        work.policy.built &&
+        ((signal) =>
+          this.services.builds.fetchFolder(work, {
+            maxBytes: work.diskBytes,
+            signal,
+            say: (line) => log.say(work.source, line),
+          })),
       clock: this.services.clock,
       env: environmentOf(this.#identity, work, sandbox.network),
       stop: stopOf(work, sandbox.image),

@@ -5,6 +5,8 @@ import type { InstanceNetwork } from '../../api/link.js';
 import type { Message } from '../../model/messages.js';
 import type { Address } from '../../platform/addresses.js';
 import type { ImageSettings } from './image-settings.js';
+import type { ImageSource } from './oci/images/registry.js';
+import type { Bind } from './oci/runc-config.js';
 
 export interface Runtime {
   runs(rootFs: string): boolean;
@@ -14,6 +16,8 @@ export interface Runtime {
   create(spec: SandboxSpec, signal: AbortSignal, say?: (line: string) => void): Promise<Sandbox>;
   /** For a runtime that runs images: asks the registry what a name stands for now. */
   lookUpImage?(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer>;
+  /** For the same: deletes these layers from its cache, once no container uses them. */
+  dropLayers?(layers: readonly { digest: string; diffId: string }[]): void;
   /** For a runtime whose work is in the private network: follows a change in that. */
   refreshNetwork?(): Promise<void>;
   /** Takes over a sandbox of an earlier run of the cell, given its `saved`. */
@@ -44,6 +48,10 @@ export interface SandboxSpec {
   mounts: readonly { folder: string; to: string }[];
   /** No other sandbox holds these. */
   volumes: readonly VolumeMount[];
+  /** In place of the definition's rootfs: an image whose files the cell has. */
+  builtImage?: { digest: string; source: ImageSource };
+  /** In its place too: a folder, for a container that may mount file systems and make namespaces within its own. */
+  builder?: { root: string; binds: readonly Bind[] };
 }
 
 /** In the machine's ids. */

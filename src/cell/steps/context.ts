@@ -1,7 +1,7 @@
 import type { Clock } from '../../platform/clock.js';
 import type { Pauses } from '../pause.js';
 import type { OutputSink, Sandbox } from '../runtime/runtime.js';
-import type { Transfers } from '../transfer/transfers.js';
+import type { Fetched, Transfers } from '../transfer/transfers.js';
 import type { Result } from './step.js';
 
 /** Which steps have begun and ended, by their path in the tree. It is what lets a restarted cell carry on. */
@@ -25,6 +25,8 @@ export interface StepContext {
   progress: Progress;
   log: StepLog;
   transfers: Transfers;
+  /** Set for work that runs the folder which its build left. */
+  fetchBuilt?: (signal: AbortSignal) => Promise<Fetched>;
   clock: Clock;
   /** A run action's own variables go between these two. */
   env: { before: [string, string][]; after: [string, string][] };

@@ -1,3 +1,4 @@
+import { BUILT_FOLDER } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import { causeOf } from '../../platform/errors.js';
 import type { Fetched, Source } from '../transfer/transfers.js';
@@ -34,7 +35,9 @@ export function downloadStep(action: Message<'DownloadAction'>, place: Place, co
     let fetched: Fetched;
     try {
       fetched = await fetchNamed(action.artifact, action, say, (source) =>
-        context.transfers.fetch(source, { maxBytes: context.diskBytes, signal }),
+        source.from === BUILT_FOLDER && context.fetchBuilt
+          ? context.fetchBuilt(signal)
+          : context.transfers.fetch(source, { maxBytes: context.diskBytes, signal }),
       );
     } catch (error) {
       context.noteError(error, 'cell');

@@ -6,7 +6,7 @@ import { downloadArtifact } from '../../api/artifacts.js';
 import { formatBytes } from '../../api/format.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { ARTIFACT_PREFIX } from '../../model/conventions.js';
+import { ARTIFACT_PREFIX, BUILT_FOLDER } from '../../model/conventions.js';
 import { unpackArchive } from '../../platform/archive/unpack.js';
 import type { Clock } from '../../platform/clock.js';
 import { manyListenerController, nested, never, onAbort, Slots } from '../waiting.js';
@@ -62,14 +62,38 @@ export class Transfers {
       const key = source.from.startsWith(ARTIFACT_PREFIX) ? source.from : source.cacheKey && `key:${source.cacheKey}`;
       if (!key && options.mustCache) throw new Error('a cached dependency needs a cache_key');
       if (!key) return this.#fetch(source, key, { ...options, signal });
-      const turns = this.#turns.get(key) ?? new Slots(1);
-      this.#turns.set(key, turns);
-      try {
-        return await turns.use(() => this.#fetch(source, key, { ...options, signal }), signal);
-      } finally {
-        if (turns.idle && this.#turns.get(key) === turns) this.#turns.delete(key);
-      }
+      return this.#inTurn(key, signal, () => this.#fetch(source, key, { ...options, signal }));
     });
+  }
+
+  /** The folder in a build's archive, which is a file of the cell's. */
+  unpackBuilt(
+    digest: string,
+    file: string,
+    { maxBytes = this.#cache.maxBytes, signal }: FetchOptions,
+  ): Promise<Fetched> {
+    const [cache, key] = [this.#cache, BUILT_FOLDER + digest];
+    return this.#unlessClosed(signal, (signal) =>
+      this.#inTurn(key, signal, async () => {
+        const entry = cache.use(key) ?? cache.draft();
+        try {
+          if (entry.description) return this.#lend(entry);
+          await mkdir(treeOf(entry));
+          cache.keep(entry, {
+            key,
+            bytes: await unpackArchive(file, treeOf(entry), { maxBytes, signal }),
+            validators: {},
+          });
+          return this.#lend(entry);
+        } finally {
+          cache.release(entry);
+        }
+      }),
+    );
+  }
+
+  dropBuilt(digest: string): void {
+    this.#cache.drop(BUILT_FOLDER + digest);
   }
 
   /** Resolves to the number of bytes sent. */
@@ -88,7 +112,7 @@ export class Transfers {
 
   /** Drops the sources that are cached. Other entries may be mounted in containers that were adopted. */
   makeRoom(): void {
-    this.#cache.dropUnused(ARTIFACT_PREFIX);
+    for (const prefix of [ARTIFACT_PREFIX, BUILT_FOLDER]) this.#cache.dropUnused(prefix);
   }
 
   /** Breaks off what is under way, which then never settles: the next run of the cell does it again. */
@@ -96,6 +120,16 @@ export class Transfers {
     this.#closing.abort();
     await Promise.allSettled(this.#underWay);
     await this.#cache.settled();
+  }
+
+  async #inTurn(key: string, signal: AbortSignal, work: () => Promise<Fetched>): Promise<Fetched> {
+    const turns = this.#turns.get(key) ?? new Slots(1);
+    this.#turns.set(key, turns);
+    try {
+      return await turns.use(work, signal);
+    } finally {
+      if (turns.idle && this.#turns.get(key) === turns) this.#turns.delete(key);
+    }
   }
 
   async #unlessClosed<Value>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {

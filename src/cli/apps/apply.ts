@@ -38,7 +38,8 @@ export async function applyFile(
     if (error instanceof ApiError && error.type === 'ResourceNotFound') return submit();
     throw error;
   });
-  const mayHaveMoved = pull && applied.images?.some(({ digest }) => digest === undefined);
+  const isBuilt = [...manifest.services, ...manifest.jobs].some(({ spec }) => spec.buildOnce);
+  const mayHaveMoved = pull && (isBuilt || applied.images?.some(({ digest }) => digest === undefined));
   const isNew = differing(applied.changes).length + changes.length > 0 || mayHaveMoved;
   print(
     isNew

@@ -6,6 +6,7 @@ import type { ApiClient } from '../../client/api-client.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
 import { describeProblem } from '../problems/print.js';
+import { BuildOutput } from './build-output.js';
 import { certificatesOf, describeOrders, localCaHint } from './certificates.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
 import { explainFailure } from './failure.js';
@@ -77,15 +78,18 @@ async function watchUntilDecided(client: ApiClient, goal: Goal, show: (status: A
 export async function awaitHealthy(client: ApiClient, goal: Goal, heading?: string): Promise<void> {
   const progress = startProgress();
   const done = new AbortController();
+  const builds = new BuildOutput(client, goal, progress);
   let [standing, pulls]: [string[], string[]] = [[], []];
   const show = (status: AppStatus): void => {
     const services = servicesOf(status, goal);
+    builds.notice(status);
     standing = [...describeDeploy(status), ...services.map(progressOf), ...describeOrders(certificatesOf(services))];
     progress.show([...standing, ...pulls]);
   };
   void watchPulls(client, goal, done.signal, (lines) => progress.show([...standing, ...(pulls = lines)]));
-  const status = await watchUntilDecided(client, goal, show).finally(() => {
+  const status = await watchUntilDecided(client, goal, show).finally(async () => {
     done.abort();
+    await builds.finish();
     progress.stop();
   });
   if (heading) print(heading);

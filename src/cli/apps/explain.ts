@@ -1,10 +1,12 @@
 // The server's facts in words that say what to do next.
 import type { Missed } from '../../api/apps/runs.js';
 import type { AppStatus, Crash, ServiceStatus } from '../../api/apps/status.js';
+import type { BuildStatus } from '../../api/builds.js';
 import { type Colour, paint, printable } from '../output/style.js';
 
 const HINTS: [error: RegExp, hint: string][] = [
   [/^unable to communicate/, 'no cell is connected'],
+  [/buildah/, 'install it on a cell, and restart that'],
   [/rootfs/, 'no cell has its stack'],
   [/^insufficient resources/, 'skep cells shows what is free'],
   [/placement tag/, 'the cells are reserved for tagged work'],
@@ -50,13 +52,25 @@ export function describeProgress(service: ServiceStatus): string {
   return describeCounts(service) + old + (note ? ` (${note})` : '');
 }
 
+export function describeBuild({ phase, cellId, reason, isRebuild }: BuildStatus): string {
+  const where = phase === 'building' ? ` on ${cellId}` : '';
+  return `${phase}${where}${isRebuild ? ' (again, since no copy was left)' : ''}${reason ? `: ${printable(reason)}` : ''}`;
+}
+
 /** What a deploy is doing besides its services. */
-export function describeDeploy({ deploy }: AppStatus): string[] {
+export function describeDeploy({ deploy, revisions }: AppStatus): string[] {
+  const builds = (revisions.find(({ number }) => number === deploy?.revision)?.builds ?? [])
+    .filter(({ phase }) => phase !== 'done')
+    .map((build) => `the build of ${build.names.join(', ')}: ${describeBuild(build)}`);
   const jobs = (deploy?.jobs ?? []).map(({ name, run, waitingFor }) => {
     if (!run) return `${name}: waiting for ${waitingFor}`;
     return `${name}: ${run.state}${run.attempt ? ` (attempt ${run.attempt})` : ''}${run.reason ? `: ${printable(run.reason)}` : ''}`;
   });
-  return [...(deploy?.waitingFor ? [`waiting for ${printable(deploy.waitingFor)}`] : []), ...jobs];
+  return [
+    ...(deploy?.waitingFor && builds.length === 0 ? [`waiting for ${printable(deploy.waitingFor)}`] : []),
+    ...builds,
+    ...jobs,
+  ];
 }
 
 export function colouredState(state: string): string {

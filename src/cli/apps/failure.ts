@@ -29,9 +29,11 @@ async function newestOutput(client: ApiClient, app: string, name: string, sinceM
 async function outputOf(
   client: ApiClient,
   app: string,
-  { culprit, run, createdAt }: RevisionStatus,
+  { culprit, run, createdAt, builds }: AppStatus['revisions'][number],
 ): Promise<string[]> {
   if (culprit === undefined) return [];
+  const build = builds?.find(({ names, digest }) => names.includes(culprit) && digest === undefined);
+  if (build) return build.lastLines ?? [];
   if (run === undefined) return newestOutput(client, app, culprit, Date.parse(createdAt));
   const { runs } = await client.call(listRuns, { app, name: culprit });
   return runs.find(({ id }) => id === run)?.lastLines ?? [];

@@ -14,6 +14,8 @@ export interface PlanOptions extends LoadOptions {
   json?: boolean;
 }
 
+const BUILD_ONCE = 'To build once for each revision, write "build: { run: COMMAND }" or "build: { dockerfile: FILE }".';
+
 function describeMisfit({ name, needed, fitting, obstacle }: Fit): string {
   const part =
     needed === 1 ? 'would find no cell' : `would find cells for ${fitting} of ${count(needed, 'new instance')}`;
@@ -27,13 +29,18 @@ export async function plan(target: Target, path: string, { pull, json, ...option
   for (const line of json ? [] : notes) print(line);
   const { changes: resources } = await askProviders(client, manifest, input, { json });
   const result = { ...(await client.call(planApp, { ...input, pull })), resources };
-  const isChanged = differing(result.changes).length + resources.length > 0;
+  const isChanged = differing(result.changes).length + resources.length > 0 || result.builds !== undefined;
   if (json) printJson({ ...result, notes: notes.length > 0 ? notes.map((line) => line.trim()) : undefined });
   else if (!isChanged) print(`Nothing would change in ${result.app}`);
   else {
     print(`Plan for ${paint('bold', result.app)}${result.revision ? `, against revision ${result.revision}` : ''}`);
     printResourceChanges(resources);
     printChanges(result.changes, { fields: true });
+    for (const names of result.builds ?? [])
+      print(`It would build ${names.join(', ')}${names.length > 1 ? ', once' : ''}.`);
+  }
+  for (const { name } of [...manifest.services, ...manifest.jobs].filter(({ spec }) => spec.build)) {
+    process.stderr.write(`skep: hint: the build of ${name} runs before each start. ${BUILD_ONCE}\n`);
   }
   imageWarner()(result.images);
   const problems = [...result.obstacles, ...result.fit.filter(({ obstacle }) => obstacle).map(describeMisfit)];

@@ -11,7 +11,8 @@ async function pullsOf(client: ApiClient, app: string, signal: AbortSignal, sinc
   for await (const entry of client.lines(readLogs, { app, tail: 1, sinceMs }, { signal })) {
     if (entry.kind !== 'output' || entry.stream !== 'system') continue;
     const line = Buffer.from(entry.data, 'base64').toString().trim();
-    if (line.startsWith('Pulling ') || line.startsWith(LISTENS_ELSEWHERE))
+    if (entry.source === 'BUILD') continue;
+    if (/^(Pulling |Waiting for .*build)/.test(line) || line.startsWith(LISTENS_ELSEWHERE))
       pulls.set(entry.logGuid, `${entry.logGuid.split('/').at(-1)}: ${printable(line)}`);
   }
   return [...pulls.values()].sort();

@@ -14,6 +14,7 @@ import { age } from '../output/words.js';
 import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
 import { operationLine } from '../volumes/list.js';
+import { printBuilds } from './builds.js';
 import { certificateRow, certificatesOf } from './certificates.js';
 import {
   colouredState,
@@ -142,6 +143,7 @@ function printApp(
     printResources(resources);
   }
   printImages(active);
+  printBuilds(active);
   for (const { volumeOperation } of services) if (volumeOperation) print(`\n${operationLine(volumeOperation)}`);
   const steps = describeDeploy(status);
   if (steps.length > 0) print(['', 'The deploy:', ...steps.map((step) => `  ${step}`)].join('\n'));

@@ -99,6 +99,14 @@ function describeUnplaced(status: AppStatus, unplaced: ServiceStatus[]): string 
 
 function judgePlacement(status: AppStatus, lacking: ServiceStatus[]): Verdict | undefined {
   const afterMs = status.services.some(({ stopping }) => stopping > 0) ? STEP_PATIENCE_MS : PLACEMENT_PATIENCE_MS;
+  const build = status.revisions.at(-1)?.builds?.find(({ isUnplaced }) => isUnplaced);
+  if (build && status.deploy) {
+    const cause = `the build of ${build.names.join(', ')} cannot be placed: ${explainPlacement(build.reason!)}`;
+    return {
+      afterMs,
+      failure: `${cause}\nskep goes on waiting for a cell; skep why ${status.name} says what each lacks.`,
+    };
+  }
   const job = status.deploy?.jobs.find(({ run }) => run?.state === 'waiting' && run.reason);
   if (job) {
     const cause = `${status.name}/${job.name} cannot be placed: ${explainPlacement(job.run!.reason!)}`;

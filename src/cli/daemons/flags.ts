@@ -150,6 +150,7 @@ export function addCellFlags(command: Command): Command {
     )
     .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'))
     .addOption(flag('--runc <program>', 'the OCI runtime (default: runc)'))
+    .addOption(flag('--buildah <program>', 'the buildah that builds Dockerfiles (default: buildah)'))
     .addOption(flag('--busybox <program>', 'a static busybox, which is the init of containers (default: busybox)'))
     .addOption(toggle('--allow-privileged', "runs privileged containers, which have the machine's root"))
     .addOption(

@@ -10,6 +10,8 @@ const redrawing = process.stdout.isTTY ? await import('log-update') : undefined;
 export interface Progress {
   /** What is going on now. */
   show(lines: string[]): void;
+  /** A line that stays, above those. */
+  print(line: string): void;
   /** Clears the way for the result. */
   stop(): void;
 }
@@ -24,6 +26,10 @@ function onTerminal({ createLogUpdate }: NonNullable<typeof redrawing>): Progres
   }, FRAME_MS);
   return {
     show: (lines) => void (shown = lines),
+    print(line) {
+      update.clear();
+      print(line);
+    },
     stop() {
       clearInterval(timer);
       update.clear();
@@ -37,7 +43,7 @@ function plain(): Progress {
     for (const line of shown) if (!printed.includes(line)) print(`  ${line}`);
     printed = shown;
   }, PLAIN_INTERVAL_MS);
-  return { show: (lines) => void (shown = lines), stop: () => clearInterval(timer) };
+  return { show: (lines) => void (shown = lines), print, stop: () => clearInterval(timer) };
 }
 
 /** Lines that are redrawn on a terminal, and elsewhere are printed when they have changed, at most once a second. */

@@ -67,6 +67,9 @@ const POLICY: Texts<Policy> = {
   copies: redacted,
   tmpfsMb: redacted,
   hostname: redacted,
+  build: redacted,
+  dockerfile: (build) => ({ ...build, args: {}, secrets: {} }),
+  built: redacted,
 };
 
 /** By message and field. Every other text loses only the credentials of its URLs. */

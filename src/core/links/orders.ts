@@ -1,10 +1,11 @@
 // Orders follow from the records, whoever changed them: what comes to name a cell is run there, and what is marked as
 // stopping or no longer names it is stopped. An order to run is the one place where an app's late values and
-// the digest of its image are put in.
+// the digests of its image and its build are put in.
 import type { ToCell } from '../../api/link.js';
 import { PLACEHOLDER_START } from '../../manifest/late-values.js';
 import { encode } from '../../model/messages.js';
 import { Task_State } from '../../model/schemas.js';
+import { withResult } from '../apps/builds/results.js';
 import { withImage } from '../apps/images/root-fs.js';
 import { revisionKey } from '../apps/records.js';
 import { withLateValues } from '../apps/values/fill-in.js';
@@ -27,7 +28,8 @@ export function runInstanceOrder(state: State, copy: InstanceRecord): Effect[] {
   const subject = { kind: 'instance', processGuid, index, domain } as const;
   const owner = desired.bytes.includes(PLACEHOLDER_START) ? desired.policy?.owner : undefined;
   const filled = owner && withLateValues(state, revisionKey(owner.app, owner.revision), desired.message);
-  const changed = desired.needs.scheme === 'docker' ? withImage(state, filled ?? desired.message) : filled;
+  const imaged = desired.needs.scheme === 'docker' ? withImage(state, filled ?? desired.message) : filled;
+  const changed = desired.policy?.built ? withResult(state, imaged ?? desired.message) : imaged;
   const definition = (changed ? Buffer.from(encode('DesiredLRP', changed)) : unpack(desired.bytes)).toString('base64');
   return [order(copy.cellId, { kind: 'run', id: copy.instanceGuid, subject, definition })];
 }
@@ -36,7 +38,9 @@ export function runTaskOrder(state: State, task: TaskRecord): Effect {
   const stored = task.message.taskDefinition!;
   const hasLateValues = task.policy?.owner !== undefined && task.bytes.includes(PLACEHOLDER_START);
   const filled = hasLateValues ? withLateValues(state, task.taskGuid, stored) : stored;
-  const definition = Buffer.from(encode('TaskDefinition', withImage(state, filled))).toString('base64');
+  const definition = Buffer.from(encode('TaskDefinition', withResult(state, withImage(state, filled)))).toString(
+    'base64',
+  );
   const subject = { kind: 'task', taskGuid: task.taskGuid } as const;
   return order(task.cellId, { kind: 'run', id: task.containerId, subject, definition });
 }

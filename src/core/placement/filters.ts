@@ -134,8 +134,17 @@ const taints: Filter = {
     })),
 };
 
+/** A cell that is too old for any build is left to the next filter. */
+const buildah: Filter = {
+  passes: ({ cell: { features: offered = [] } }, needs) =>
+    !needs.features.includes('buildah') || offered.includes('buildah') || !offered.includes('builds'),
+  error: () => 'found no cell with buildah, which builds a Dockerfile',
+  explain: () => [{ problem: 'lacks buildah', fix: 'run `apt-get install buildah` there, and restart the cell' }],
+};
+
 const features: Filter = {
-  passes: ({ cell }, needs) => needs.features.every((feature) => cell.features?.includes(feature)),
+  passes: ({ cell }, needs) =>
+    needs.features.every((feature) => feature === 'buildah' || cell.features?.includes(feature)),
   error: ({ features: needed }) => `found no cell whose skep is new enough for ${describeFeatures(needed)}`,
   explain: ({ cell }, needs) => [
     {
@@ -177,6 +186,7 @@ export const FILTERS: readonly Filter[] = [
   tags,
   labels,
   taints,
+  buildah,
   features,
   drain,
   faults,

@@ -2,6 +2,7 @@
 import type { RevisionStatus } from '../../api/apps/status.js';
 import type { Level } from '../../api/timeline.js';
 import { Task_State } from '../../model/schemas.js';
+import { type Build, builds } from '../apps/builds/records.js';
 import { ownerOf } from '../apps/process-guids.js';
 import { type App, apps } from '../apps/records.js';
 import { type ResourceRecord, resources } from '../apps/resources/records.js';
@@ -91,6 +92,7 @@ function ofTask({ before, after, silent, outcome }: TaskChange): LazyEvent[] {
     const source = { key: app ? `${app}/${name}` : domain, ofApp: Boolean(app) };
     return [{ type, level, source, describe: () => ({ ...details(), ...(app && { app, name, revision }), taskGuid }) }];
   };
+  if (policy?.build) return NOTHING;
   if (!before) {
     // Only the fetch ahead of a swap names its cell.
     const message = app && policy?.placement?.cellId ? 'asked to fetch the new image and source' : 'asked to run';
@@ -167,6 +169,20 @@ function ofResource({ before, after }: DocumentChange<ResourceRecord>): LazyEven
   return after.stage === 'ready' ? see('ready', 'change') : NOTHING;
 }
 
+function ofBuild({ before, after }: DocumentChange<Build>): LazyEvent[] {
+  if (!after || before?.phase === after.phase) return NOTHING;
+  const { app, phase, cellId, reason: cause, lastLines } = after;
+  const see = (type: string, level: Level, message: string, details?: Partial<Details>): LazyEvent[] =>
+    seen({ type: `build-${type}`, level, message, app, cellId, cause, ...details });
+  if (phase === 'building') return see('started', 'change', `a build is running on ${cellId}`);
+  if (phase === 'done') return see('succeeded', 'change', 'a build succeeded');
+  if (phase === 'failed') return see('failed', 'problem', 'a build failed', { lastLines });
+  if (phase === 'cancelled') return see('cancelled', 'change', 'a build was cancelled');
+  if (phase !== 'queued' || !before) return NOTHING;
+  if (!before.endedAt) return see('interrupted', 'problem', 'a build was cut short, and is queued again');
+  return see('lost', 'problem', 'a build is made again from its source', { cause: 'no copy of its result is left' });
+}
+
 function ofHold({ key, before, after }: DocumentChange<Hold>): LazyEvent[] {
   if (key !== 'cluster' || before?.sinceNs === after?.sinceNs) return NOTHING;
   if (!after) return seen({ type: 'cluster-resumed', level: 'change', message: 'resumed' });
@@ -181,6 +197,7 @@ export function eventsOf(change: Change): readonly LazyEvent[] {
   if (apps.owns(change)) return ofApp(change);
   if (cells.owns(change)) return ofCell(change);
   if (resources.owns(change)) return ofResource(change);
+  if (builds.owns(change)) return ofBuild(change);
   if (holds.owns(change)) return ofHold(change);
   return isNote(change) && change.draft ? seen(change.draft) : NOTHING;
 }

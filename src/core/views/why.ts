@@ -2,6 +2,9 @@ import { formatSpan } from '../../api/format.js';
 import type { Explanation } from '../../api/why.js';
 import type { Problem } from '../../api/problems.js';
 import { Task_State } from '../../model/schemas.js';
+import { describeBuilds } from '../apps/builds/describe.js';
+import { buildNeeds, recipeOf } from '../apps/builds/queue.js';
+import { builds, isUnfinished } from '../apps/builds/records.js';
 import { apps } from '../apps/records.js';
 import { cells, isMissing } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
@@ -94,6 +97,27 @@ function explainTask(state: State, task: TaskRecord): Explanation {
   };
 }
 
+function explainBuilds(state: State, name: string): Explanation[] {
+  const [app = '', work] = name.split('/');
+  const all = (apps.get(state, app)?.revisions ?? []).flatMap(({ number }) => describeBuilds(state, app, number) ?? []);
+  return [...new Map(all.map((one) => [one.id, one])).values()].flatMap(({ id, names, phase, reason, isUnplaced }) => {
+    const build = builds.get(state, id)!;
+    if (!isUnfinished(build) || (work !== undefined && !names.includes(work))) return [];
+    const waiting = Number(phase === 'queued');
+    const obstacles = isUnplaced ? obstaclesTo(state, buildNeeds(recipeOf(state, build)!.spec)) : [];
+    const counts = { wanted: 1, running: 1 - waiting, waiting };
+    return {
+      kind: 'task',
+      name: `the build of ${app}/${names[0]}`,
+      guid: id,
+      ...counts,
+      reason,
+      obstacles,
+      instances: [],
+    };
+  });
+}
+
 /** Why the work of this name waits, restarted or moved. The name is `app`, `app/name`, or a process or task guid. */
 export function explain(state: State, name: string, nowNs: bigint): Explanation[] {
   const isNamed = (record: DesiredRecord | TaskRecord): boolean =>
@@ -103,6 +127,7 @@ export function explain(state: State, name: string, nowNs: bigint): Explanation[
     (task) => task.taskGuid === name || (isNamed(task) && task.state === Task_State.Pending),
   );
   return [
+    ...explainBuilds(state, name),
     ...lrps.map((desired) => explainLrp(state, desired, nowNs)),
     ...tasks.slice(0, MAX_TASKS).map((task) => explainTask(state, task)),
   ];

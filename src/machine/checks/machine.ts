@@ -2,6 +2,13 @@ import { existsSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
 import { formatBytes } from '../../api/format.js';
 import { DEFAULT_NETWORK_PORT } from '../../api/network/layout.js';
+import {
+  BUILDAH_FOR_HERE_DOCUMENTS,
+  findBuildah,
+  isOlder,
+  OLDEST_BUILDAH,
+  versionOfBuildah,
+} from '../../cell/builds/buildah.js';
 import { stateOf } from '../daemon.js';
 import { isHandWritten } from '../install.js';
 import { CURRENT_RELEASE, type Role, settingsFile, SHUTDOWN_UNIT, unitOf } from '../layout.js';
@@ -48,6 +55,21 @@ async function checkPrograms(roles: readonly Role[]): Promise<Finding[]> {
     }
     if (release().localeCompare('5.10', 'en', { numeric: true }) < 0) {
       findings.push(lack('programs', `containers need Linux 5.10, and this is ${release()}`, 'install a newer kernel'));
+    }
+    const buildah = findBuildah(settings.SKEP_BUILDAH);
+    const version = buildah && (await versionOfBuildah(buildah).catch(() => undefined));
+    if (!version) {
+      const fix = 'sudo apt-get install --no-install-recommends buildah, and restart the cell';
+      findings.push(warning('programs', 'building a Dockerfile needs buildah', fix));
+    } else if (isOlder(version, OLDEST_BUILDAH)) {
+      const detail = `building a Dockerfile needs buildah ${OLDEST_BUILDAH}, and this is ${version}`;
+      findings.push(
+        warning('programs', detail, 'move to Debian 12 or Ubuntu 24.04, or give the cell a newer --buildah'),
+      );
+    } else {
+      versions.push(
+        `buildah ${version}${isOlder(version, BUILDAH_FOR_HERE_DOCUMENTS) ? ' (without here-documents)' : ''}`,
+      );
     }
     const runc = await run(settings.SKEP_RUNC ?? 'runc', ['--version']).catch(() => undefined);
     if (runc) versions.push(runc.split('\n')[0]!.replace(' version', ''));

@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file policy.proto.
  */
 export const file_policy: GenFile = /*@__PURE__*/
-  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzItMHCgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAESFgoIYXR0YWNoZWQYDiABKAhCBJi1GAESGAoKY2hlY2tfaG9zdBgPIAEoCUIEmLUYARIVCgd3b3JrZGlyGBQgASgJQgSYtRgBEiQKFnJlcGxhY2VzX2ltYWdlX2NvbW1hbmQYFSABKAhCBJi1GAESGAoKY3B1X21pbGxpcxgWIAEoDUIEmLUYARIUCgZzaG1fbWIYFyABKA1CBJi1GAESOQoKZmlsZV9tb2RlcxgYIAMoCzIfLnNrZXAuYmJzLlBvbGljeS5GaWxlTW9kZXNFbnRyeUIEmLUYARIvCgtpbWFnZV9jaGVjaxgZIAEoCzIULnNrZXAuYmJzLkltYWdlQ2hlY2tCBJi1GAESJAoGY29waWVzGGQgAygLMg4uc2tlcC5iYnMuQ29weUIEmLUYARI1Cgh0bXBmc19tYhhlIAMoCzIdLnNrZXAuYmJzLlBvbGljeS5UbXBmc01iRW50cnlCBJi1GAESFgoIaG9zdG5hbWUYZiABKAlCBJi1GAESGgoMbW9uaXRvcnNfdG9vGGcgASgIQgSYtRgBGjAKDkZpbGVNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMVG1wZnNNYkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAFCEgoQX3N0b3BfdGltZW91dF9tcyLOAQoKSW1hZ2VDaGVjaxIeCgtpbnRlcnZhbF9tcxgBIAEoDUIEmLUYAUgAiAEBEh0KCnRpbWVvdXRfbXMYAiABKA1CBJi1GAFIAYgBARIbCghmYWlsdXJlcxgDIAEoDUIEmLUYAUgCiAEBEiMKEHN0YXJ0X3RpbWVvdXRfbXMYBCABKA1CBJi1GAFIA4gBAUIOCgxfaW50ZXJ2YWxfbXNCDQoLX3RpbWVvdXRfbXNCCwoJX2ZhaWx1cmVzQhMKEV9zdGFydF90aW1lb3V0X21zIoMCCglQbGFjZW1lbnQSNQoGbGFiZWxzGAEgAygLMh8uc2tlcC5iYnMuUGxhY2VtZW50LkxhYmVsc0VudHJ5QgSYtRgBEjMKBW5lZWRzGAIgAygLMh4uc2tlcC5iYnMuUGxhY2VtZW50Lk5lZWRzRW50cnlCBJi1GAESFgoIdG9sZXJhdGUYAyADKAlCBJi1GAESFQoHY2VsbF9pZBgEIAEoCUIEmLUYARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGiwKCk5lZWRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgNOgI4ASIoCgRDb3B5EgwKBHBhdGgYASABKAkSEgoEa2VlcBgCIAMoCUIEmLUYASIiCgZWb2x1bWUSCgoCaWQYASABKAkSDAoEcGF0aBgCIAEoCSI0CgVPd25lchILCgNhcHAYASABKAkSDAoEbmFtZRgCIAEoCRIQCghyZXZpc2lvbhgDIAEoDWIGcHJvdG8z", [file_common, file_options]);
+  fileDesc("Cgxwb2xpY3kucHJvdG8SCHNrZXAuYmJzIsMICgZQb2xpY3kSJAoFb3duZXIYASABKAsyDy5za2VwLmJicy5Pd25lckIEmLUYARIcCg5jaGVja19mYWlsdXJlcxgCIAEoDUIEmLUYARIhChNtb25pdG9yX2ludGVydmFsX21zGAMgASgNQgSYtRgBEiEKE3N0YXJ0dXBfaW50ZXJ2YWxfbXMYBCABKA1CBJi1GAESHAoObWF4X2JhY2tvZmZfbXMYBSABKA1CBJi1GAESGwoNd2FpdF9mb3Jfcm9vbRgGIAEoCEIEmLUYARIZCgtzdG9wX3NpZ25hbBgHIAEoCUIEmLUYARIiCg9zdG9wX3RpbWVvdXRfbXMYCCABKA1CBJi1GAFIAIgBARIjCgVmaWxlcxgJIAMoCzIOLnNrZXAuYmJzLkZpbGVCBJi1GAESHgoQZW5kc193aXRoX2FjdGlvbhgKIAEoCEIEmLUYARIsCglwbGFjZW1lbnQYCyABKAsyEy5za2VwLmJicy5QbGFjZW1lbnRCBJi1GAESJwoHdm9sdW1lcxgMIAMoCzIQLnNrZXAuYmJzLlZvbHVtZUIEmLUYARIXCglob3N0X3BvcnQYDSABKA1CBJi1GAESFgoIYXR0YWNoZWQYDiABKAhCBJi1GAESGAoKY2hlY2tfaG9zdBgPIAEoCUIEmLUYARIVCgd3b3JrZGlyGBQgASgJQgSYtRgBEiQKFnJlcGxhY2VzX2ltYWdlX2NvbW1hbmQYFSABKAhCBJi1GAESGAoKY3B1X21pbGxpcxgWIAEoDUIEmLUYARIUCgZzaG1fbWIYFyABKA1CBJi1GAESOQoKZmlsZV9tb2RlcxgYIAMoCzIfLnNrZXAuYmJzLlBvbGljeS5GaWxlTW9kZXNFbnRyeUIEmLUYARIvCgtpbWFnZV9jaGVjaxgZIAEoCzIULnNrZXAuYmJzLkltYWdlQ2hlY2tCBJi1GAESEwoFYnVpbGQYWiABKAlCBJi1GAESMwoKZG9ja2VyZmlsZRhbIAEoCzIZLnNrZXAuYmJzLkRvY2tlcmZpbGVCdWlsZEIEmLUYARIkCgVidWlsdBhcIAEoCzIPLnNrZXAuYmJzLkJ1aWx0QgSYtRgBEiQKBmNvcGllcxhkIAMoCzIOLnNrZXAuYmJzLkNvcHlCBJi1GAESNQoIdG1wZnNfbWIYZSADKAsyHS5za2VwLmJicy5Qb2xpY3kuVG1wZnNNYkVudHJ5QgSYtRgBEhYKCGhvc3RuYW1lGGYgASgJQgSYtRgBEhoKDG1vbml0b3JzX3RvbxhnIAEoCEIEmLUYARowCg5GaWxlTW9kZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBGi4KDFRtcGZzTWJFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBQhIKEF9zdG9wX3RpbWVvdXRfbXMizgEKCkltYWdlQ2hlY2sSHgoLaW50ZXJ2YWxfbXMYASABKA1CBJi1GAFIAIgBARIdCgp0aW1lb3V0X21zGAIgASgNQgSYtRgBSAGIAQESGwoIZmFpbHVyZXMYAyABKA1CBJi1GAFIAogBARIjChBzdGFydF90aW1lb3V0X21zGAQgASgNQgSYtRgBSAOIAQFCDgoMX2ludGVydmFsX21zQg0KC190aW1lb3V0X21zQgsKCV9mYWlsdXJlc0ITChFfc3RhcnRfdGltZW91dF9tcyKDAgoJUGxhY2VtZW50EjUKBmxhYmVscxgBIAMoCzIfLnNrZXAuYmJzLlBsYWNlbWVudC5MYWJlbHNFbnRyeUIEmLUYARIzCgVuZWVkcxgCIAMoCzIeLnNrZXAuYmJzLlBsYWNlbWVudC5OZWVkc0VudHJ5QgSYtRgBEhYKCHRvbGVyYXRlGAMgAygJQgSYtRgBEhUKB2NlbGxfaWQYBCABKAlCBJi1GAEaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpOZWVkc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEiKAoEQ29weRIMCgRwYXRoGAEgASgJEhIKBGtlZXAYAiADKAlCBJi1GAEiIgoGVm9sdW1lEgoKAmlkGAEgASgJEgwKBHBhdGgYAiABKAkiNAoFT3duZXISCwoDYXBwGAEgASgJEgwKBG5hbWUYAiABKAkSEAoIcmV2aXNpb24YAyABKA0iyAIKD0RvY2tlcmZpbGVCdWlsZBIOCgZzb3VyY2UYASABKAkSDAoEcGF0aBgCIAEoCRIUCgZ0YXJnZXQYAyABKAlCBJi1GAESNwoEYXJncxgEIAMoCzIjLnNrZXAuYmJzLkRvY2tlcmZpbGVCdWlsZC5BcmdzRW50cnlCBJi1GAESPQoHc2VjcmV0cxgFIAMoCzImLnNrZXAuYmJzLkRvY2tlcmZpbGVCdWlsZC5TZWNyZXRzRW50cnlCBJi1GAESFAoGbWlycm9yGAYgASgJQgSYtRgBEhYKCHJlZ2lzdHJ5GAcgASgJQgSYtRgBGisKCUFyZ3NFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGi4KDFNlY3JldHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIjIKBUJ1aWx0EhMKBWJ1aWxkGAEgASgJQgSYtRgBEhQKBmRpZ2VzdBgCIAEoCUIEmLUYAWIGcHJvdG8z", [file_common, file_options]);
 
 /**
  * Rules that replace Diego's for one LRP or task. A field at its default keeps Diego's rule.
@@ -167,6 +167,27 @@ export type Policy = Message<"skep.bbs.Policy"> & {
    * @generated from field: skep.bbs.ImageCheck image_check = 25;
    */
   imageCheck?: ImageCheck | undefined;
+
+  /**
+   * The id of the build that this task is. Its cell keeps the result, and names that in the task's own.
+   *
+   * @generated from field: string build = 90;
+   */
+  build: string;
+
+  /**
+   * Set if that build is of a Dockerfile. Otherwise the task's action leaves an archive.
+   *
+   * @generated from field: skep.bbs.DockerfileBuild dockerfile = 91;
+   */
+  dockerfile?: DockerfileBuild | undefined;
+
+  /**
+   * The work runs the result of a build. Its fields are filled in only in an order to a cell.
+   *
+   * @generated from field: skep.bbs.Built built = 92;
+   */
+  built?: Built | undefined;
 
   /**
    * The cached dependencies of which each container gets a copy of its own, which it may change.
@@ -360,4 +381,83 @@ export type Owner = Message<"skep.bbs.Owner"> & {
  */
 export const OwnerSchema: GenMessage<Owner> = /*@__PURE__*/
   messageDesc(file_policy, 5);
+
+/**
+ * @generated from message skep.bbs.DockerfileBuild
+ */
+export type DockerfileBuild = Message<"skep.bbs.DockerfileBuild"> & {
+  /**
+   * As a download's `from`.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * Within the source.
+   *
+   * @generated from field: string path = 2;
+   */
+  path: string;
+
+  /**
+   * @generated from field: string target = 3;
+   */
+  target: string;
+
+  /**
+   * @generated from field: map<string, string> args = 4;
+   */
+  args: { [key: string]: string };
+
+  /**
+   * @generated from field: map<string, string> secrets = 5;
+   */
+  secrets: { [key: string]: string };
+
+  /**
+   * Where base images with a short name come from.
+   *
+   * @generated from field: string mirror = 6;
+   */
+  mirror: string;
+
+  /**
+   * Where the image goes, in place of the server.
+   *
+   * @generated from field: string registry = 7;
+   */
+  registry: string;
+};
+
+/**
+ * Describes the message skep.bbs.DockerfileBuild.
+ * Use `create(DockerfileBuildSchema)` to create a new message.
+ */
+export const DockerfileBuildSchema: GenMessage<DockerfileBuild> = /*@__PURE__*/
+  messageDesc(file_policy, 6);
+
+/**
+ * @generated from message skep.bbs.Built
+ */
+export type Built = Message<"skep.bbs.Built"> & {
+  /**
+   * @generated from field: string build = 1;
+   */
+  build: string;
+
+  /**
+   * A cell that has this result need not ask the server.
+   *
+   * @generated from field: string digest = 2;
+   */
+  digest: string;
+};
+
+/**
+ * Describes the message skep.bbs.Built.
+ * Use `create(BuiltSchema)` to create a new message.
+ */
+export const BuiltSchema: GenMessage<Built> = /*@__PURE__*/
+  messageDesc(file_policy, 7);
 

@@ -39,6 +39,12 @@ export class ServerDisk {
     throw noRoomForSource(`it needs ${needed} more, and the disk has ${free} free, with ${kept} kept in reserve`);
   }
 
+  /** For files in the data folder, wherever the store is. */
+  hasRoomForFiles(): boolean {
+    const space = this.#measure();
+    return !space?.totalBytes || space.freeBytes > Math.min(space.totalBytes / 10, MOST_RESERVED_BYTES);
+  }
+
   #report(): void {
     const { engine } = this.parts;
     const space = this.#measure();

@@ -30,7 +30,7 @@ export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Pro
     if (/^\/((dev|proc|sys)(\/|$)|$)/.test(to)) throw new Refusal(`nothing can be mounted at ${to}`);
     return to;
   };
-  const binds: Bind[] = [{ from: sources.busybox, to: BUSYBOX }];
+  const binds: Bind[] = [{ from: sources.busybox, to: BUSYBOX }, ...(spec.builder?.binds ?? [])];
 
   for (const [name, content] of Object.entries(sources.etc)) {
     const [from, to] = [join(folder, name), `/etc/${name}`];

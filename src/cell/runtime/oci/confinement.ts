@@ -16,6 +16,12 @@ const USUAL_CAPABILITIES = words(
   'CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETPCAP NET_BIND_SERVICE SYS_CHROOT',
 );
 
+/** For buildah, which mounts each step's files. They count only within the container's own user namespace. */
+const BUILDER_CAPABILITIES = [...USUAL_CAPABILITIES, ...words('SYS_ADMIN SETFCAP')];
+const BUILDER_CALLS = words(
+  'mount umount umount2 pivot_root fsopen fsconfig fsmount fspick move_mount open_tree mount_setattr unshare setns',
+);
+
 /** Calls that change the machine, make namespaces or mounts, or open large parts of the kernel to anyone. */
 const REFUSED_CALLS = words(`
   mount umount umount2 pivot_root fsopen fsconfig fsmount fspick move_mount open_tree mount_setattr unshare setns
@@ -32,9 +38,10 @@ const ARCHITECTURES: Record<string, string[]> = {
   arm64: ['SCMP_ARCH_AARCH64', 'SCMP_ARCH_ARM'],
 };
 
-export function capabilitiesOf(privileged: boolean): Record<string, string[]> {
+export function capabilitiesOf(privileged: boolean, isBuilder = false): Record<string, string[]> {
   const available = privileged ? capabilityMask('CapBnd') : 0n;
-  const names = privileged ? EVERY_CAPABILITY.filter((_, bit) => (available >> BigInt(bit)) & 1n) : USUAL_CAPABILITIES;
+  const usual = isBuilder ? BUILDER_CAPABILITIES : USUAL_CAPABILITIES;
+  const names = privileged ? EVERY_CAPABILITY.filter((_, bit) => (available >> BigInt(bit)) & 1n) : usual;
   const set = names.map((name) => `CAP_${name}`);
   return { bounding: set, effective: set, permitted: set };
 }
@@ -46,7 +53,7 @@ export function grantableOf(permitted: bigint, privileged: boolean): string[] {
   return names.filter((name) => held.includes(name));
 }
 
-export function seccompProfile(): object {
+export function seccompProfile(isBuilder = false): object {
   const action = 'SCMP_ACT_ERRNO';
   const newUser = { index: 0, op: 'SCMP_CMP_MASKED_EQ', value: CLONE_NEWUSER, valueTwo: CLONE_NEWUSER };
   // These sockets pass by the network namespace.
@@ -55,7 +62,7 @@ export function seccompProfile(): object {
     defaultAction: 'SCMP_ACT_ALLOW',
     architectures: ARCHITECTURES[process.arch],
     syscalls: [
-      { names: REFUSED_CALLS, action },
+      { names: REFUSED_CALLS.filter((name) => !isBuilder || !BUILDER_CALLS.includes(name)), action },
       { names: HIDDEN_CALLS, action, errnoRet: constants.errno.ENOSYS },
       { names: ['clone'], action, args: [newUser] },
       { names: ['socket'], action, args: [vsock] },

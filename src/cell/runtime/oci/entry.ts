@@ -76,12 +76,16 @@ export interface Powers {
   privileged: boolean;
   /** Its image has file capabilities, which the kernel grants only where set-user-id counts too. */
   gainsPrivileges?: boolean;
+  isBuilder?: boolean;
 }
 
 /** The content of the file that `runc exec --process` reads. */
-export function processFile({ resident, args, env, terminal }: Entry, { privileged, gainsPrivileges }: Powers): string {
+export function processFile(
+  { resident, args, env, terminal }: Entry,
+  { privileged, gainsPrivileges, isBuilder }: Powers,
+): string {
   const user = { uid: resident.uid, gid: resident.gid, additionalGids: resident.groups, umask: 0o022 };
-  const capabilities = capabilitiesOf(privileged);
+  const capabilities = capabilitiesOf(privileged, isBuilder);
   const noNewPrivileges = !privileged && !gainsPrivileges;
   return JSON.stringify({ args, env, terminal, user, capabilities, cwd: '/', noNewPrivileges });
 }

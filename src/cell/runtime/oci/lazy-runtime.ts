@@ -20,6 +20,13 @@ export function lazyOciRuntime(options: OciOptions): Runtime {
     made: (saved) => 'init' in (saved as object),
     create: async (spec, signal, say) => (await open()).create(spec, signal, say),
     lookUpImage: async (request, signal) => (await open()).lookUpImage!(request, signal),
+    dropLayers(layers) {
+      if (layers.length > 0)
+        void open().then(
+          (runtime) => runtime.dropLayers!(layers),
+          () => {},
+        );
+    },
     async refreshNetwork() {
       if (opened) return opened.refreshNetwork!();
       if (closed || !(opening ?? (hadSandboxes || options.view!.peers().length > 0))) return;

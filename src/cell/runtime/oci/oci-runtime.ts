@@ -101,6 +101,10 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     return this.#roots.lookUp(request, signal);
   }
 
+  dropLayers(layers: readonly { digest: string; diffId: string }[]): void {
+    this.#roots.dropLayers(layers);
+  }
+
   async refreshNetwork(): Promise<void> {
     await this.#network.table.refresh();
     const byApp = new Map<string, string[]>();
@@ -187,7 +191,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const binds = await prepareBinds(spec, { folder, busybox: tools.busybox, trustedCerts, etc, owner, withImage });
     this.#name(key);
     const relaysLoopback = attachment.relayedPorts.length > 0;
-    const config = runcConfig({ definition, hostname, cgroup, binds, relaysLoopback });
+    const isBuilder = spec.builder !== undefined;
+    const config = runcConfig({ definition, hostname, cgroup, binds, relaysLoopback, isBuilder });
     writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
 
     // No work runs in it until both are done.
@@ -205,7 +210,8 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       init: { pid, startTicks: statOf(pid)?.startTicks ?? '' },
       network: { address, instanceAddress: attachment.address, ports },
       privileged: definition.privileged,
-      gainsPrivileges: root.hasCapabilities,
+      gainsPrivileges: root.hasCapabilities || isBuilder,
+      isBuilder,
       defaults,
       inherited: { env: environmentOf(spec, root, { hostname, trustedCerts }), entrypoint: entrypointOf(spec, root) },
       image: image && { stopSignal: image.stopSignal, healthCheck: image.healthCheck },

@@ -9,6 +9,7 @@ import type { Tools } from './tools.js';
 export interface ContainerSettings {
   runc?: string;
   busybox?: string;
+  buildah?: string;
   allowPrivileged?: boolean;
   /** For images that name none, in place of Docker Hub. */
   defaultRegistry?: string;

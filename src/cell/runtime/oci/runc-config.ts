@@ -38,6 +38,7 @@ export interface Layout {
   binds: Bind[];
   /** Some of its connections to its own loopback leave it. */
   relaysLoopback: boolean;
+  isBuilder?: boolean;
 }
 
 function resourcesOf({ definition, cgroup }: Layout): object {
@@ -93,7 +94,7 @@ export function runcConfig(layout: Layout): object {
   const confined = {
     uidMappings: ids,
     gidMappings: ids,
-    seccomp: seccompProfile(),
+    seccomp: seccompProfile(layout.isBuilder),
     maskedPaths: MASKED_PATHS,
     readonlyPaths: READ_ONLY_PATHS,
   };

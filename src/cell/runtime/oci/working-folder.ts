@@ -23,10 +23,12 @@ export function workingFolderOf(
   image: Image | undefined,
   isRoot: () => boolean,
 ): string | undefined {
-  const { owner, workdir } = spec.definition.policy ?? {};
+  const { owner, workdir, build, built } = spec.definition.policy ?? {};
   const own = posix.resolve('/', image?.folder ?? '');
   if (workdir) return posix.resolve(own, workdir);
   if (!image || !owner) return undefined;
+  // A build keeps its whole folder, so that cannot be the root.
+  if (own === '/' && (build || built) && !spec.builtImage) return SOURCE_FOLDER;
   return own === '/' && hasSource(spec) && !isRoot() ? SOURCE_FOLDER : own;
 }
 

@@ -6,6 +6,8 @@ import { answering, type Context, type Decision, refuse, together } from '../../
 import { certificateFacts, flawOf } from '../../routing/certificate-facts.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
+import { choicesFor, usesIn } from '../builds/choosing.js';
+import { buildIn, type RevisionUses, usesOf } from '../builds/records.js';
 import { describeImages } from '../images/describe.js';
 import { pinsFor } from '../images/pinning.js';
 import { digestIn, type Pin, pinsOf } from '../images/pins.js';
@@ -63,7 +65,7 @@ function lrpsFor(
   state: State,
   app: PreparingApp,
   content: Revision,
-  { values, pins }: { values: Values; pins: readonly Pin[] },
+  { values, pins, uses }: { values: Values; pins: readonly Pin[]; uses: RevisionUses['uses'] },
   { nowNs }: Context,
 ): ServiceLrp[] {
   const revision = app.revisions.at(-1)!.number;
@@ -78,6 +80,8 @@ function lrpsFor(
       !hasOldAddress(state, lrp) &&
       same(serviceOf(state, app, lrp).spec, spec) &&
       digestIn(pinsOf(state, app.name, lrp.revision), name) === digestIn(pins, name) &&
+      buildIn(state, usesOf(state, app.name, lrp.revision), name)?.result?.digest ===
+        buildIn(state, uses, name)?.result?.digest &&
       same(valuesUsedBy(spec, valuesOf(state, app, lrp.revision)), valuesUsedBy(spec, values));
     const lrp = app.deploy.restarts.includes(name) ? undefined : app.lrps.findLast(fits);
     if (lrp) kept.set(lrp, resized(lrp, instances, settings.surge));
@@ -106,13 +110,14 @@ export function assignLrps(
   secrets: Values,
   context: Context,
   pins = pinsOf(state, before.name, before.revisions.at(-1)!.number),
+  uses = usesOf(state, before.name, before.revisions.at(-1)!.number),
 ): { app: App; values: Values } | string {
   const ported = withPorts(state, before, content, context);
   if (!ported) return 'no port is left for a private address';
   const app = { ...before, ports: ported.ports };
   const { values, missing } = pinAll(state, app, content, secrets);
   if (missing.length > 0) return `there is no value for ${missing.join(', ')}`;
-  const lrps = lrpsFor(state, app, content, { values, pins }, context);
+  const lrps = lrpsFor(state, app, content, { values, pins, uses }, context);
   const hasChanged = lrps.some(({ role }) => role === 'incoming');
   const jobs = app.deploy.jobs === 'if-changed' ? (hasChanged ? 'run' : 'skip') : app.deploy.jobs;
   // Only now is it known which services get a new value from a resource, or a new image.
@@ -147,7 +152,7 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
   };
   const next = needsPreparing(state, before, request)
     ? { app: preparing, values: secrets }
-    : assignLrps(state, preparing, content, secrets, context, pins);
+    : assignLrps(state, preparing, content, secrets, context, pins, usesIn(choicesFor(state, before, request)));
   if (typeof next === 'string') return refuse('InvalidRequest', next);
   const saved = saveApp(state, next.app, context, { content, values: next.values });
   return answering(

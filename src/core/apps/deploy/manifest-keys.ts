@@ -43,11 +43,12 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   imageCredentials: hidden('image_credentials'),
   stack: shown('stack'),
   build: hidden('build'),
-  buildOnce: ({ dockerfile, target, run, args = [], secrets = [], memoryMb, timeoutMs }) => [
+  buildOnce: ({ dockerfile, target, run, args = [], secrets = [], egress, memoryMb, timeoutMs }) => [
     ...(dockerfile === undefined ? hidden('build.run')(run) : shown('build.dockerfile')(dockerfile)),
     ...(target === undefined ? [] : shown('build.target')(target)),
     ...eachOf('build.args', hidden)(args),
     ...eachOf('build.secrets', hidden)(secrets),
+    ...(egress === undefined ? [] : hidden('build.egress')(egress)),
     ...(memoryMb === undefined ? [] : shown('build.memory', exactMb)(memoryMb)),
     ...(timeoutMs === undefined ? [] : shown('build.timeout', exactSpan)(timeoutMs)),
   ],

@@ -1,6 +1,8 @@
 // The first phase of a deploy. Nothing of a revision starts, and its late values are not read, until it is over.
 import { accept, type Context, type Decision, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
+import { beginBuilds, choicesFor } from '../builds/choosing.js';
+import { builds, isUnfinished, namesIn, usesOf } from '../builds/records.js';
 import { pinsFor } from '../images/pinning.js';
 import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
 import { type App, revisionKey } from '../records.js';
@@ -12,7 +14,7 @@ export type Readiness =
   | { readonly kind: 'ready' }
   /** `what` completes "waiting for …". */
   | { readonly kind: 'waiting'; readonly what: string }
-  | { readonly kind: 'failed'; readonly reason: string };
+  | { readonly kind: 'failed'; readonly reason: string; readonly culprit?: string };
 
 export interface Preparation {
   /** Whether this deploy has anything to wait for. If so, even a repeated apply makes a revision. */
@@ -49,7 +51,23 @@ const imagePreparation: Preparation = {
   },
 };
 
-const PREPARATIONS: readonly Preparation[] = [resourcePreparation, imagePreparation];
+const buildPreparation: Preparation = {
+  isNeeded: (state, app, request) => choicesFor(state, app, request).some(({ build }) => !build?.result),
+  begin: beginBuilds,
+  readiness(state, app, revision) {
+    const uses = usesOf(state, app.name, revision);
+    const lacking = uses.flatMap(([, id]) => builds.get(state, id) ?? []).filter(({ result }) => !result);
+    const over = lacking.find((build) => !isUnfinished(build));
+    if (over) {
+      const names = namesIn(uses, over.id);
+      const what = over.phase === 'failed' ? `failed: ${over.reason}` : 'was cancelled';
+      return { kind: 'failed', reason: `the build of ${names.join(', ')} ${what}`, culprit: names[0] };
+    }
+    return lacking.length > 0 ? { kind: 'waiting', what: 'its builds' } : { kind: 'ready' };
+  },
+};
+
+const PREPARATIONS: readonly Preparation[] = [resourcePreparation, imagePreparation, buildPreparation];
 
 export function needsPreparing(state: State, app: App, request: DeployRequest): boolean {
   return PREPARATIONS.some((preparation) => preparation.isNeeded(state, app, request));

@@ -7,6 +7,7 @@ import { accept, type Change, type Context, type Decision, together } from '../.
 import { desireLrp, removeLrp, updateLrp } from '../../lrps/desired.js';
 import { routesOfRecord } from '../../routing/table.js';
 import type { State } from '../../state/state.js';
+import { buildUses } from '../builds/records.js';
 import { imagePins } from '../images/pins.js';
 import { deployRunOf, stopRun } from '../jobs/runs.js';
 import {
@@ -89,6 +90,7 @@ function leftovers(state: State, before: App | undefined, after: App): Change[] 
         revisions.put(state, key, undefined),
         ...(pinnedValues.get(state, key) ? [pinnedValues.put(state, key, undefined)] : []),
         ...(imagePins.get(state, key) ? [imagePins.put(state, key, undefined)] : []),
+        ...(buildUses.get(state, key) ? [buildUses.put(state, key, undefined)] : []),
       ]),
     ...(before?.lrps ?? [])
       .filter(({ processGuid }) => !listed.has(processGuid) && crashes.get(state, processGuid))

@@ -1,6 +1,7 @@
 // Which images a new revision keeps, and which it looks up again.
 import type { ImageAnswer } from '../../../api/images.js';
-import { same, type Work } from '../../../manifest/manifest.js';
+import { inputsOf } from '../../../manifest/build-workloads.js';
+import { same, type Spec, type Work } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
 import { type App, contentOf, type Revision, revisionIn, type Values } from '../records.js';
 import { type Pin, pinIn, pinsOf } from './pins.js';
@@ -53,9 +54,19 @@ function basesOf(state: State, app: App, from: number | undefined): Base[] {
     .map((revision) => ({ content: contentOf(state, app, revision), pins: pinsOf(state, app.name, revision.number) }));
 }
 
+/** Whether it is `apply --pull`. A restart looks tags up too, but never builds. */
+export function renewsBuilds({ images, restarts = [] }: Pick<Request, 'images' | 'restarts'>): boolean {
+  return images?.pull === true && restarts.length === 0;
+}
+
+/** What was built on an image stays on it, until it is built again. */
+const decisive = (spec: Spec): unknown => (spec.buildOnce ? inputsOf(spec) : spec);
+
 /** The pin of work that is as it was. Undefined if it has changed, or its image was never found. */
 function keptPin(bases: readonly Base[], { name, spec }: Work): Pin | undefined {
-  const base = bases.find(({ content }) => workIn(content).some((was) => was.name === name && same(was.spec, spec)));
+  const base = bases.find(({ content }) =>
+    workIn(content).some((was) => was.name === name && same(decisive(was.spec), decisive(spec))),
+  );
   const { fault, ...pin } = pinIn(base?.pins ?? [], name) ?? { name, image: spec.image! };
   if (!base || (fault && pin.isRequired)) return undefined;
   return pin.found ? pin : { ...pin, fault };
@@ -80,12 +91,12 @@ function pinsWithQuestions(state: State, app: App, request: Request): { pin: Pin
   const imaged = workIn(content).filter(({ spec }) => spec.image !== undefined);
   if (imaged.length === 0) return [];
   const bases = basesOf(state, app, from);
-  const kept = new Map(
-    imaged.map((work) => [work, pull || restarts.includes(work.name) ? undefined : keptPin(bases, work)]),
-  );
+  const isRenewed = ({ name, spec }: Work): boolean =>
+    spec.buildOnce ? renewsBuilds(request) : pull === true || restarts.includes(name);
+  const kept = new Map(imaged.map((work) => [work, isRenewed(work) ? undefined : keptPin(bases, work)]));
   // A migration must be of the same image as the service that it runs for.
   const renewed = new Set(content.services.filter((one) => !kept.get(one)).map(({ spec }) => spec.image));
-  for (const job of content.jobs) if (renewed.has(job.spec.image)) kept.delete(job);
+  for (const job of content.jobs) if (renewed.has(job.spec.image) && !job.spec.buildOnce) kept.delete(job);
 
   return imaged.map((work) => {
     const pin = kept.get(work) ?? awaitedPin(bases, content, work);

@@ -1,16 +1,12 @@
 // The image that a cell is told to run. Both changes are in the rootfs, so the first release's cells follow them too.
-import { rootFsOf } from '../../../manifest/isolation.js';
+import { mirrored, rootFsOf } from '../../../manifest/isolation.js';
 import type { Policy } from '../../../model/schemas.js';
 import { settingOf } from '../../settings/settings.js';
 import type { State } from '../../state/state.js';
 import { pinIn, pinsOf } from './pins.js';
 
-/** A mirror of Docker Hub keeps the images that have a plain name under library/, as Docker Hub does. */
 export function throughMirror(state: State, rootFs: string): string {
-  const mirror = settingOf(state, 'images.mirror');
-  const [, repository, version] = /^docker:\/\/\/([^#]+)(.*)$/i.exec(rootFs) ?? [];
-  if (mirror === undefined || repository === undefined) return rootFs;
-  return `docker://${mirror}/${repository.includes('/') ? '' : 'library/'}${repository}${version}`;
+  return mirrored(rootFs, settingOf(state, 'images.mirror'));
 }
 
 export function withImage<Definition extends { rootFs: string; policy?: Policy }>(

@@ -4,6 +4,7 @@ import { referencesIn } from '../../../manifest/late-values.js';
 import { type Job, mountedArtifacts, type Spec } from '../../../manifest/manifest.js';
 import { type Owner, taskOf } from '../../../manifest/workloads.js';
 import { APPS_DOMAIN } from '../../../model/conventions.js';
+import type { TaskDefinition } from '../../../model/schemas.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { cancelTask, desireTask } from '../../tasks/tasks.js';
@@ -67,7 +68,7 @@ export function deployRunOf(state: State, app: App, job: string): StoredRun | un
 export function runsOf(state: State, app: App, name: string | undefined, limit: number): Run[] {
   const named = name === undefined ? runsOfApp(state, app.name) : runsOfJob(state, `${app.name}/${name}`);
   return [...named.values()]
-    .filter(({ createdAt, isFetch }) => createdAt >= app.createdAt && !isFetch)
+    .filter((run) => run.createdAt >= app.createdAt && !run.isFetch && run.name !== undefined)
     .reverse()
     .sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
     .slice(0, limit)
@@ -149,6 +150,21 @@ export function newFetch(
   return together([
     accept([runs.put(state, id, { id, ...owner, trigger: 'deploy', state: 'waiting', createdAt, isFetch: true })]),
     keepValues(state, id, valuesUsedBy(spec, values)),
+    desireTask(state, { taskGuid: id, domain: APPS_DOMAIN, definition }, context),
+  ]);
+}
+
+/** It has no name, since it is no run of the job or service that it builds for, and is not listed. */
+export function newBuildRun(
+  state: State,
+  { id, owner, spec, definition }: { id: string; owner: Owner; spec: Spec; definition: TaskDefinition },
+  values: Values,
+  context: Context,
+): Decision {
+  const [{ app, revision }, createdAt] = [owner, isoTime(context.nowNs)];
+  return together([
+    accept([runs.put(state, id, { id, app, revision, trigger: 'deploy', state: 'waiting', createdAt })]),
+    keepValues(state, id, valuesUsedBy([spec.buildOnce, spec.imageCredentials], values)),
     desireTask(state, { taskGuid: id, domain: APPS_DOMAIN, definition }, context),
   ]);
 }

@@ -70,10 +70,11 @@ function prepare(state: State, app: PreparingApp, context: Context): Outlook {
   const revision = revisionIn(app, 'deploying')!;
   const readiness = readinessOf(state, app, revision.number);
   if (readiness.kind === 'waiting') return { isBlocked: true };
-  const next =
-    readiness.kind === 'failed'
-      ? readiness.reason
-      : assignLrps(state, app, contentOf(state, app, revision), valuesOf(state, app, revision.number), context);
+  if (readiness.kind === 'failed') {
+    const { kind, ...failure } = readiness;
+    return { decision: saveApp(state, failed(app, failure), context) };
+  }
+  const next = assignLrps(state, app, contentOf(state, app, revision), valuesOf(state, app, revision.number), context);
   if (typeof next === 'string') return { decision: saveApp(state, failed(app, { reason: next }), context) };
   return { decision: saveApp(state, next.app, context, { values: next.values }) };
 }

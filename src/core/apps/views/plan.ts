@@ -5,12 +5,14 @@ import { taskOf } from '../../../manifest/workloads.js';
 import type { Context } from '../../decision.js';
 import { needsOf } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
+import { choicesFor } from '../builds/choosing.js';
+import { buildNeeds } from '../builds/queue.js';
 import { type ApplyOptions, requestFor } from '../deploy/apply.js';
 import { obstaclesTo } from '../deploy/begin.js';
 import { differenceFromLive } from '../deploy/difference.js';
 import { Rehearsal } from '../deploy/rehearsal.js';
 import { describeImages } from '../images/describe.js';
-import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { type ImageWishes, pinsFor, workIn } from '../images/pinning.js';
 import { goalOf, revisionIn, serviceOf } from '../records.js';
 
 export function planManifest(
@@ -40,6 +42,11 @@ export function planManifest(
       const replaces = !goal || hasNewInput || !same(serviceOf(state, app, goal).spec, service.spec);
       return rehearsal.service(app, service, { replaces });
     });
+  const builds = choicesFor(state, app, request).flatMap(({ names, build }) => (build?.result ? [] : [names]));
+  const builders = builds.map((names) => {
+    const { spec } = workIn(content).find(({ name }) => name === names[0])!;
+    return new Rehearsal(state).job(`the build of ${names.join(', ')}`, buildNeeds(spec));
+  });
   const revision = revisionIn(app, 'live')?.number;
   const images = describeImages(pinsFor(state, app, request), content);
   return {
@@ -47,7 +54,8 @@ export function planManifest(
     revision,
     changes,
     images,
-    fit: [...services, ...jobs],
+    builds: builds.length > 0 ? builds : undefined,
+    fit: [...builders, ...services, ...jobs],
     obstacles: obstaclesTo(state, app, request, context),
   };
 }

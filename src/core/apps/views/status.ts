@@ -13,6 +13,7 @@ import { copiesIn, type InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { operationOn, withProgress } from '../../volumes/operations.js';
+import { describeBuilds } from '../builds/describe.js';
 import { describeImages } from '../images/describe.js';
 import { pinsOf } from '../images/pins.js';
 import { lastRunOf, publicRun } from '../jobs/runs.js';
@@ -158,6 +159,7 @@ export function statusOf(state: State, app: App, limit: number): AppStatus {
     revisions: app.revisions.map((kept) => ({
       ...kept,
       images: describeImages(pinsOf(state, app.name, kept.number), contentOf(state, app, kept)),
+      builds: describeBuilds(state, app.name, kept.number),
     })),
     deploy: deployStatusOf(state, app),
     services,

@@ -18,12 +18,13 @@ export function tokenRequestFor(
   challenge: string,
   repository: string,
   login: Login | undefined,
+  actions = 'pull',
 ): { url: URL; request: Request } | undefined {
   if (!/^bearer\s/i.test(challenge) || (login && 'registryToken' in login)) return undefined;
   const field = (name: string): string | undefined =>
     new RegExp(`\\b${name}=(?:"([^"]*)"|([^,\\s]*))`, 'i').exec(challenge)?.slice(1).join('');
   const [url, service] = [parseUrl(field('realm') ?? ''), field('service')];
-  const wish = { ...(service && { service }), scope: `repository:${repository}:pull` };
+  const wish = { ...(service && { service }), scope: `repository:${repository}:${actions}` };
   if (login && 'identityToken' in login) {
     const form = { ...wish, grant_type: 'refresh_token', refresh_token: login.identityToken, client_id: 'skep' };
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Clock } from '../../../../platform/clock.js';
 import { BackOff } from '../../../../platform/retry.js';
 import type { Image } from './manifests.js';
-import { checkDigest, type Repository } from './registry.js';
+import { checkDigest, type ImageSource } from './registry.js';
 import { type Call, Unavailable } from './registry-client.js';
 
 const PAUSES = { firstMs: 250, longestMs: 10_000 };
@@ -12,7 +12,7 @@ const PAUSES = { firstMs: 250, longestMs: 10_000 };
 const FRUITLESS_BREAKS = 4;
 
 export interface Download {
-  repository: Repository;
+  repository: ImageSource;
   layer: Image['layers'][number];
   clock: Clock;
   progress(bytes: number): void;
@@ -20,10 +20,13 @@ export interface Download {
 
 /** Fetches a layer into a file and checks it. After a break it goes on from where it was. */
 export function downloadLayer(download: Download, file: string, call: Call): Promise<void> {
-  return pipeline(checked(download, call), createWriteStream(file));
+  return pipeline(checkedLayer(download, call), createWriteStream(file));
 }
 
-async function* checked({ repository, layer, clock, progress }: Download, call: Call): AsyncGenerator<Buffer> {
+export async function* checkedLayer(
+  { repository, layer, clock, progress }: Download,
+  call: Call,
+): AsyncGenerator<Buffer> {
   const { digest, size } = layer;
   const [algorithm = ''] = digest.split(':');
   const hash = createHash(algorithm);

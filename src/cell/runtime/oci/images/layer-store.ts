@@ -35,6 +35,8 @@ export class LayerStore {
   readonly #turns = new Map<string, Slots>();
   readonly #fills = new Slots(FILLS_AT_ONCE);
   readonly #syncs = new Slots(1);
+  /** They go as soon as nothing uses them. */
+  readonly #unwanted = new Set<string>();
   readonly #bootId = bootId();
 
   /** `pins` has the ids of the layers that each sandbox uses. */
@@ -71,6 +73,11 @@ export class LayerStore {
 
   unpin(key: string): void {
     if (this.pins.delete(key)) this.#evict();
+  }
+
+  drop(ids: readonly string[]): void {
+    for (const id of ids) if (this.has(id)) this.#unwanted.add(id);
+    this.#evict();
   }
 
   /** `fill` gets an empty folder for the layer's files, and one for whatever else it needs meanwhile. */
@@ -127,8 +134,8 @@ export class LayerStore {
     const pinned = new Set([...this.pins.values()].flat());
     let bytes = [...this.#layers.values()].reduce((sum, layer) => sum + layer.bytes, 0);
     for (const [id, layer] of this.#layers) {
-      if (bytes <= this.maxBytes) return;
-      if (pinned.has(id)) continue;
+      if (pinned.has(id) || (bytes <= this.maxBytes && !this.#unwanted.has(id))) continue;
+      this.#unwanted.delete(id);
       bytes -= layer.bytes;
       this.#layers.delete(id);
       this.#discard(id);

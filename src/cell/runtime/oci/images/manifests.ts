@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { ImageHealthCheck } from '../../image-settings.js';
-import { digestOf, type Repository } from './registry.js';
+import { digestOf, type ImageSource } from './registry.js';
 import type { Call } from './registry-client.js';
 
 /** Their names must fit in the options of one mount. */
@@ -104,7 +104,7 @@ function healthCheckOf(
   };
 }
 
-export async function describeImage(repository: Repository, version: string, call: Call): Promise<Image> {
+export async function describeImage(repository: ImageSource, version: string, call: Call): Promise<Image> {
   const top = await repository.document('manifests', version, call);
   const listed = parse(index, top).data;
   const { config, layers } = read(

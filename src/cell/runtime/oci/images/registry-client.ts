@@ -1,4 +1,5 @@
 // HTTP to registries, their token services and wherever they redirect.
+import type { Readable } from 'node:stream';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
 import * as z from 'zod';
 import { isLoopbackHost } from '../../../../platform/addresses.js';
@@ -24,9 +25,10 @@ export interface Call {
 }
 
 export interface Request {
-  method?: 'GET' | 'HEAD' | 'POST';
+  method?: 'GET' | 'HEAD' | 'POST' | 'PUT';
   headers?: Record<string, string>;
-  body?: string;
+  /** A function opens it, once for each attempt. */
+  body?: string | (() => Readable);
   /** Shown only to the origin that the request begins with. */
   authorization?: string;
 }
@@ -83,7 +85,14 @@ export class RegistryClient {
       const isTrusted = url.origin === first.origin;
       const headers = { 'user-agent': 'skep', ...sent.headers, ...(authorization && isTrusted && { authorization }) };
       const dispatcher = isLocal ? this.#direct : this.#outward();
-      const options = { method, headers, body: isTrusted ? body : undefined, signal, dispatcher };
+      const content = isTrusted ? body : undefined;
+      const options = {
+        method,
+        headers,
+        body: typeof content === 'function' ? content() : content,
+        signal,
+        dispatcher,
+      };
       const response = await request(url, options).catch((cause: unknown) => {
         const proxy = !isLocal && proxyAddress() ? ' (HTTPS_PROXY is set)' : '';
         throw new Unavailable(`cannot reach the registry at ${url.host}${proxy}: ${faultOf(cause)}`, { cause });

@@ -1,5 +1,6 @@
-// The pulling side of the OCI distribution protocol.
+// The client's side of the OCI distribution protocol.
 import { createHash } from 'node:crypto';
+import type { Readable } from 'node:stream';
 import { isLoopbackHost } from '../../../../platform/addresses.js';
 import { parseUrl } from '../../../transfer/http.js';
 import { authorizationOf, tokenIn, tokenRequestFor } from './challenges.js';
@@ -43,6 +44,9 @@ export function checkDigest(actual: string, expected: string): void {
   if (actual !== expected) throw new Error(`the registry sent content with the digest ${actual} for ${expected}`);
 }
 
+/** Where the documents and layers of an image are read. */
+export type ImageSource = Pick<Repository, 'name' | 'document' | 'blob'>;
+
 export class Repository {
   readonly #host: string;
   #origin: URL;
@@ -53,6 +57,7 @@ export class Repository {
     private readonly reference: Reference,
     readonly name: string,
     private readonly registries: Registries,
+    private readonly actions: 'pull' | 'pull,push' = 'pull',
   ) {
     this.#host = reference.registry;
     this.#origin = parseUrl(`https://${this.#host}`);
@@ -93,19 +98,42 @@ export class Repository {
     return withoutFirst(offset - Number(range?.[0] ?? 0), chunksOf(response, this.#host));
   }
 
+  /** Sends nothing if the registry has it. */
+  putBlob({ digest, size }: { digest: string; size: number }, open: () => Readable, call: Call): Promise<void> {
+    return this.#paced(call, async () => {
+      const known = await this.#ask(`blobs/${digest}`, { method: 'HEAD' }, call);
+      discard(known);
+      if (known.statusCode === 200) return;
+      const { location } = (await this.#write('blobs/uploads/', { method: 'POST' }, call)).headers;
+      const url = parseUrl(String(location), this.#origin);
+      url.searchParams.set('digest', digest);
+      const headers = { 'content-type': 'application/octet-stream', 'content-length': String(size) };
+      await this.#write(url, { method: 'PUT', headers, body: open }, call);
+    });
+  }
+
+  async putManifest(tag: string, mediaType: string, body: string, call: Call): Promise<void> {
+    const request = { method: 'PUT', headers: { 'content-type': mediaType }, body } as const;
+    await this.#paced(call, () => this.#write(`manifests/${tag}`, request, call));
+  }
+
+  async #write(path: string | URL, request: Request, call: Call): Promise<Response> {
+    const response = await this.#ask(path, request, call);
+    if (response.statusCode !== 201 && response.statusCode !== 202) await this.#check(response, 'that repository');
+    discard(response);
+    return response;
+  }
+
   #paced<Value>(call: Call, request: () => Promise<Value>): Promise<Value> {
     return this.registries.pacing.attempt(`${this.reference.credentials?.username ?? ''}@${this.#host}`, call, request);
   }
 
-  async #ask(path: string, { method, headers }: Request, call: Call): Promise<Response> {
+  async #ask(path: string | URL, { method, headers, body }: Request, call: Call): Promise<Response> {
     const send = (): Promise<Response> => {
-      const request = { method, headers: { accept: ACCEPTED, ...headers }, authorization: this.#authorization };
-      return this.registries.client.send(
-        this.#origin,
-        new URL(`/v2/${this.name}/${path}`, this.#origin),
-        request,
-        call,
-      );
+      const url = path instanceof URL ? path : new URL(`/v2/${this.name}/${path}`, this.#origin);
+      const authorization = url.origin === this.#origin.origin ? this.#authorization : undefined;
+      const request = { method, headers: { accept: ACCEPTED, ...headers }, body, authorization };
+      return this.registries.client.send(this.#origin, url, request, call);
     };
     const isPlain = this.#origin.protocol === 'http:';
     let response = await send();
@@ -126,7 +154,7 @@ export class Repository {
     const login =
       this.reference.credentials ?? (dockerConfig ? await loginFor(this.#host, dockerConfig, call.signal) : undefined);
     this.#login = login;
-    const asking = tokenRequestFor(challenge, this.name, login);
+    const asking = tokenRequestFor(challenge, this.name, login, this.actions);
     if (!asking) return authorizationOf(login);
     const response = await client.send(this.#origin, asking.url, asking.request, call);
     await this.#check(response, 'a token service');

@@ -6,18 +6,19 @@ import { causeOf } from '../../../../platform/errors.js';
 import { formatSize } from '../../../steps/units.js';
 import { nested } from '../../../waiting.js';
 import type { SandboxSpec } from '../../runtime.js';
-import { type OciOptions, stackOf } from '../options.js';
+import { ID_RANGE, type OciOptions, stackOf } from '../options.js';
 import type { Tools } from '../tools.js';
 import { downloadLayer } from './download.js';
 import { archiveOf, fingerprintOf } from './folder-stack.js';
 import { mayHideFolders, restoreFolders } from './implied-folders.js';
 import { keys, KnownImages } from './known-images.js';
 import { type Layer, layerId, LayerStore } from './layer-store.js';
-import type { Image } from './manifests.js';
+import { describeImage, type Image } from './manifests.js';
 import { Pacing } from './pacing.js';
 import { parseReference, type Reference } from './reference.js';
+import type { ImageSource } from './registry.js';
 import { RegistryClient, Unavailable } from './registry-client.js';
-import { type Resolved, Resolver } from './resolver.js';
+import { Resolver } from './resolver.js';
 import type { Caller } from './shared-work.js';
 import { matching, unpack } from './unpacking.js';
 
@@ -38,12 +39,16 @@ export interface RootFs {
   image?: Image;
 }
 
-interface Wish extends Pick<SandboxSpec, 'key' | 'definition'>, Caller {
+interface Wish extends Pick<SandboxSpec, 'key' | 'definition' | 'builder' | 'builtImage'>, Caller {
   firstId: number;
 }
 
 /** By id, the topmost first. */
 type Wanted = Map<string, Image['layers'][number]>;
+
+function idOf({ digest, diffId = 'unchecked' }: Omit<Image['layers'][number], 'size'>, firstId: number): string {
+  return layerId(`${digest} ${diffId}`, firstId);
+}
 
 function factsOf({ digest, volumes = [], folder, healthCheck }: Image): ImageFacts {
   return { digest, volumes: volumes.slice(0, 100), folder, hasHealthCheck: healthCheck !== undefined };
@@ -77,6 +82,8 @@ export class RootFileSystems {
 
   async obtain(wish: Wish): Promise<RootFs> {
     this.tools();
+    if (wish.builder) return this.#copy(wish.builder.root, wish);
+    if (wish.builtImage) return this.#unpackBuilt(wish.builtImage, wish);
     const stack = stackOf(wish.definition.rootFs);
     return stack === undefined ? this.#pull(wish) : this.#copy(this.options.stacks[stack]!, wish);
   }
@@ -94,6 +101,10 @@ export class RootFileSystems {
 
   release(key: string): void {
     this.#store.unpin(key);
+  }
+
+  dropLayers(layers: readonly Omit<Image['layers'][number], 'size'>[]): void {
+    this.#store.drop(layers.map((layer) => idOf(layer, ID_RANGE.first)));
   }
 
   close(): void {
@@ -114,6 +125,17 @@ export class RootFileSystems {
     return { ...this.#rootOf([id]), hasCapabilities: false };
   }
 
+  #unpackBuilt({ digest, source }: NonNullable<Wish['builtImage']>, asked: Wish): Promise<RootFs> {
+    return nested(asked.signal, async (pull) => {
+      const wish = { ...asked, signal: pull.signal };
+      const image = await describeImage(source, digest, { ...wish, deadlineMs: Infinity });
+      const wanted: Wanted = new Map(image.layers.toReversed().map((layer) => [idOf(layer, wish.firstId), layer]));
+      this.#store.pin(wish.key, [...wanted.keys()]);
+      const layers = await this.#pullLayers(wanted, source, undefined, wish, pull);
+      return { ...(await this.#stack([...wanted.keys()], layers, wish)), image };
+    });
+  }
+
   async #pull(asked: Wish): Promise<RootFs> {
     const reference = parseReference(asked.definition, this.options.defaultRegistry);
     return nested(asked.signal, async (pull) => {
@@ -124,7 +146,7 @@ export class RootFileSystems {
         const { image } = resolved;
         const wanted = this.#layersOf(reference, image, wish.firstId);
         this.#store.pin(wish.key, [...wanted.keys()]);
-        const layers = await this.#pullLayers(wanted, resolved, reference.name, wish, pull);
+        const layers = await this.#pullLayers(wanted, resolved.repository, reference.name, wish, pull);
         if (image.command) this.#known.keep(keys.pulled(reference), image);
         return { ...(await this.#stack([...wanted.keys()], layers, wish)), image };
       } catch (error) {
@@ -143,18 +165,19 @@ export class RootFileSystems {
     const inherited = new Map(layers.map((layer) => [layerId(layer.digest, firstId), layer]));
     const ranBefore = this.#known.get(keys.inherited(reference))?.digest === image.digest;
     if (ranBefore && [...inherited.keys()].every((id) => this.#store.has(id))) return inherited;
-    return new Map(layers.map((layer) => [layerId(`${layer.digest} ${layer.diffId ?? 'unchecked'}`, firstId), layer]));
+    return new Map(layers.map((layer) => [idOf(layer, firstId), layer]));
   }
 
+  /** Without a name, the layers are on the cell already, and their progress is not told. */
   async #pullLayers(
     wanted: Wanted,
-    { repository }: Resolved,
-    name: string,
+    repository: ImageSource,
+    name: string | undefined,
     wish: Wish,
     pull: AbortController,
   ): Promise<Layer[]> {
     const { clock } = this.options;
-    const missing = [...wanted.keys()].filter((id) => !this.#store.has(id));
+    const missing = [...wanted.keys()].filter((id) => name !== undefined && !this.#store.has(id));
     const received = new Map<string, number>();
     const sizeOf = (count: (id: string) => number): string =>
       formatSize(missing.reduce((sum, id) => sum + count(id), 0));
