@@ -19,6 +19,10 @@ import { ADDRESSES, IMAGE, makeGuest, shellOn } from './guest.js';
 const DAEMONS = ['skep-server', 'skep-router', 'skep-cell'];
 const LIMITS = `${64 * 2 ** 20}\n50000 100000`;
 
+/** `--mode short` leaves out the steps that are marked `thorough`, which take most of the time. */
+const IS_SHORT = import.meta.env.MODE === 'short';
+const thorough = test.skipIf(IS_SHORT);
+
 const box = sandbox(null);
 const [one, two] = ['one', 'two'].map((name) => shellOn(box.folder, name));
 let guest, app, archive, next, pids;
@@ -87,12 +91,14 @@ test('a bare Debian 12 boots', async () => {
   expect(await one.sh('stat -f -c %T /sys/fs/cgroup')).toBe('cgroup2fs');
 });
 
-test('setup names the cause of a failure, and can be run again', async () => {
+thorough('setup names the cause of a failure, and can be run again', async () => {
   await one.sh('systemd-run --unit squatter --socket-property ListenStream=0.0.0.0:80 true');
   const failed = await attempt('setup', 'admin@one', '--archive', archive);
   expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining(':80: the port is in use') });
   await one.sh('systemctl stop squatter.socket');
+});
 
+test('setup makes a cluster of it', async () => {
   const said = await skep('setup', 'admin@one', '--archive', archive);
   expect(said).toMatch(/80, 443 .*8889 .*skep apply/s);
   expect(JSON.parse(await skep('cells', '--json'))).toMatchObject([
@@ -114,7 +120,7 @@ test('an app runs, and a container sees its own limits', async () => {
   expect(await one.sh('skep status')).toContain('shop');
 });
 
-test('setting it up again restarts nothing', async () => {
+thorough('setting it up again restarts nothing', async () => {
   const before = await show('MainPID');
   await skep('setup', 'admin@one', '--archive', archive);
   expect(await show('MainPID')).toEqual(before);
@@ -125,11 +131,7 @@ test('setting it up again restarts nothing', async () => {
   ).toEqual(['local', 'one']);
 });
 
-test.for([
-  ['a restart', `systemctl restart 'skep-*.service'`],
-  ['a kill', `systemctl kill --signal KILL ${DAEMONS.join(' ')}`],
-  ['a hang', `systemctl kill --kill-who main --signal STOP ${DAEMONS.join(' ')}`],
-])('after %s, each daemon is back and no workload has noticed', async ([, script]) => {
+async function expectBackUnnoticedAfter(script) {
   const before = await show('MainPID');
   await one.sh(script);
   await expect
@@ -137,7 +139,16 @@ test.for([
     .toEqual([]);
   await untilReady();
   await expectUndisturbed();
-});
+}
+
+test('after a restart, each daemon is back and no workload has noticed', () =>
+  expectBackUnnoticedAfter(`systemctl restart 'skep-*.service'`));
+
+test('so too after a kill', () => expectBackUnnoticedAfter(`systemctl kill --signal KILL ${DAEMONS.join(' ')}`));
+
+thorough('so too after a hang', () =>
+  expectBackUnnoticedAfter(`systemctl kill --kill-who main --signal STOP ${DAEMONS.join(' ')}`),
+);
 
 test('a router refuses no connection while it restarts', async () => {
   let isDone = false;
@@ -148,7 +159,7 @@ test('a router refuses no connection while it restarts', async () => {
   expect([...answers]).toEqual(['start\n']);
 });
 
-test('needrestart, after a library has been replaced, stops no workload', async () => {
+thorough('needrestart, after a library has been replaced, stops no workload', async () => {
   const before = await show('MainPID');
   await one.sh(`cd /lib/x86_64-linux-gnu; cp -p libc.so.6 libc.new; mv libc.new libc.so.6
     echo '$nrconf{override_rc}{qr(^(?!skep))} = 0;' >/etc/needrestart/conf.d/only-skep.conf
@@ -167,7 +178,7 @@ test('after reloads of systemd and the firewall, routes work and mapped ports ad
   expect(knocks.map(({ answer }) => answer)).toEqual(['none', 'none', 'none']);
 });
 
-test('a second machine joins, and its router reaches the first', async () => {
+thorough('a second machine joins, and its router reaches the first', async () => {
   await one.sh(`mount /dev/vdb /mnt; echo two >/mnt/etc/hostname; : >/mnt/etc/machine-id
     systemd-run --unit two -p Delegate=yes -p KillMode=mixed systemd-nspawn --keep-unit --register=no --boot -D /mnt --network-interface eth1`);
   await untilBooted(two);
@@ -187,7 +198,7 @@ test('a second machine joins, and its router reaches the first', async () => {
   expect([(await one.attempt(leaks)).stdout, (await two.attempt(leaks)).stdout]).toEqual(['', '']);
 });
 
-test('doctor passes on each machine and the laptop, and gives the fix for a firewall', async () => {
+thorough('doctor passes on each machine and the laptop, and gives the fix for a firewall', async () => {
   const [first, second] = await Promise.all([one.sh('skep doctor'), two.sh('skep doctor'), skep('doctor')]);
   for (const said of [first, second]) expect(said).toMatch(/^ok +network +1 other machine/m);
   await one.sh(`nft 'table inet wall { chain onward { type filter hook forward priority 0; policy drop; }; }'`);
@@ -217,7 +228,7 @@ const releasesOn = async (shell) => {
   return [...new Set((await shell.sh(`readlink ${programs.join(' ')}`)).match(/(?<=releases\/)[^/]+/g))];
 };
 
-test('an upgrade stops at a failure with that machine working, and otherwise restarts no workload', async () => {
+thorough('an upgrade stops at a failure with that machine working', async () => {
   const [first] = await releasesOn(one);
   next = nextRelease();
   await one.sh(`echo 'echo it is broken >&2; exit 1' >/etc/break-router`);
@@ -229,15 +240,19 @@ test('an upgrade stops at a failure with that machine working, and otherwise res
   await untilReady();
   expect([await releasesOn(one), await releasesOn(two)]).toEqual([['next', first], [first]]);
   await expectUndisturbed();
-
   await one.sh('rm /etc/break-router');
-  expect(await skep('upgrade', '--archive', next)).toMatch(/Saved .*Upgrading admin@one.*Upgrading root@two/s);
-  expect([await releasesOn(one), await releasesOn(two)]).toEqual([['next'], ['next']]);
-  expect(readdirSync(join(box.env.XDG_STATE_HOME, 'skep/backups'))).toHaveLength(2);
+});
+
+test('an upgrade backs up, takes the server first, and restarts no workload', async () => {
+  next ??= nextRelease();
+  const said = await skep('upgrade', '--archive', next);
+  expect(said).toMatch(IS_SHORT ? /Saved .*Upgrading admin@one/s : /Saved .*Upgrading admin@one.*Upgrading root@two/s);
+  for (const shell of IS_SHORT ? [one] : [one, two]) expect(await releasesOn(shell)).toEqual(['next']);
+  expect(readdirSync(join(box.env.XDG_STATE_HOME, 'skep/backups'))).toHaveLength(IS_SHORT ? 1 : 2);
   await expectUndisturbed();
 });
 
-test('doctor names a machine that is gone', async () => {
+thorough('doctor names a machine that is gone', async () => {
   await one.sh('systemctl stop two; umount /mnt');
   expect(await attempt('doctor')).toMatchObject({ code: 1, stdout: expect.stringContaining('skep cells remove two') });
   await skep('cells', 'remove', 'two', '--yes');
@@ -288,7 +303,7 @@ test('uninstall stops the workloads with care and keeps the data, which --purge 
   );
 });
 
-test("the first release's cluster runs under the units of its docs", async () => {
+thorough("the first release's cluster runs under the units of its docs", async () => {
   const { root } = await build('5446f6a');
   await one.send(root, ['dist/cli', 'package.json'], '/srv/old');
   await one.sh(`ln -s /srv/skep/node_modules /srv/old/; ln -s /srv/skep/bin/node /usr/local/bin/
@@ -310,19 +325,22 @@ test("the first release's cluster runs under the units of its docs", async () =>
   pids = await workloadPids();
 });
 
-test('a new server that migrates the store and then fails gives way to the old one, with the old store', async () => {
-  await one.sh(`echo 'export SKEP_LISTEN=${ADDRESSES.two}:8889' >/etc/break-server`);
-  expect(await attempt('upgrade', 'root@one', '--archive', next)).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/no such address.*store is as it was.*runs again/s),
-  });
-  await one.sh('rm /etc/break-server');
-  await expect.poll(() => skep('cells')).toContain('ready');
-  expect(await skep('status')).not.toContain('hold');
-  expect(await one.sh('xargs -0 </proc/$(systemctl show --value -p MainPID skep-server)/cmdline')).toMatch(/^node /);
-});
+thorough(
+  'a new server that migrates the store and then fails gives way to the old one, with the old store',
+  async () => {
+    await one.sh(`echo 'export SKEP_LISTEN=${ADDRESSES.two}:8889' >/etc/break-server`);
+    expect(await attempt('upgrade', 'root@one', '--archive', next)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/no such address.*store is as it was.*runs again/s),
+    });
+    await one.sh('rm /etc/break-server');
+    await expect.poll(() => skep('cells')).toContain('ready');
+    expect(await skep('status')).not.toContain('hold');
+    expect(await one.sh('xargs -0 </proc/$(systemctl show --value -p MainPID skep-server)/cmdline')).toMatch(/^node /);
+  },
+);
 
-test('an upgrade takes over from those units with their work running, and the cell can then restart', async () => {
+thorough('an upgrade takes over from those units with their work running, and the cell can then restart', async () => {
   await skep('upgrade', 'root@one', '--archive', next);
   await one.sh('skep install router; systemctl restart skep-cell');
   await untilReady();
@@ -330,13 +348,13 @@ test('an upgrade takes over from those units with their work running, and the ce
   expect(await skep('exec', 'shop/db', '--', 'cat', '/data/index.html')).toBe('start\n');
 });
 
-test('settings with which a daemon cannot start are set aside', async () => {
+thorough('settings with which a daemon cannot start are set aside', async () => {
   const { code, stderr } = await one.attempt('echo SKEP_LISTEN=eighty >>/etc/skep/router.env; skep install');
   expect([code, stderr]).toEqual([1, expect.stringMatching(/HOST:PORT.*router\.env\.rejected.*runs again/s)]);
   await untilServing();
 });
 
-test('--purge leaves nothing of those units either', async () => {
+thorough('--purge leaves nothing of those units either', async () => {
   await one.sh('skep uninstall --purge');
   expect(app.diary.toSorted()).toEqual(STOPS_IN_ORDER.toSorted());
   expect((await one.attempt(`set +e; ${TRACES}; ls -d /var/lib/skep* /var/lib/private/skep*`)).stdout).toBe('');
