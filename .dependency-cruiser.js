@@ -46,6 +46,7 @@ const orders = {
     'problems',
     'views',
     'overview',
+    'access',
   ],
   'src/core/apps': [
     'secrets',

@@ -84,7 +84,7 @@ export async function describeApi() {
     (paths[endpoint.path.replace(/:(\w+)/g, '{$1}')] ??= {})[endpoint.method.toLowerCase()] = {
       operationId,
       summary: endpoint.summary,
-      'x-roles': ['admin', ...endpoint.roles],
+      'x-roles': ['admin', ...endpoint.roles, ...(endpoint.scope === 'cluster' ? [] : ['deployer'])],
       ...requestOf(endpoint, takesJsonBody(endpoint)),
       responses: { 200: responseOf(endpoint), default: { $ref: '#/components/responses/failure' } },
     };

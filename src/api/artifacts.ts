@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
+import { ofApp } from './scope.js';
 
 export const sha256 = z.string().regex(/^[0-9a-f]{64}$/, 'must be a SHA-256 in lower-case hex');
 const artifact = z.object({ sha256 });
@@ -9,6 +10,7 @@ export const findArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256/presence',
   summary: 'Whether the server has this archive, so that it need not be uploaded.',
   roles: [],
+  scope: 'cluster',
   input: artifact,
   output: z.object({ stored: z.boolean() }),
 });
@@ -18,6 +20,7 @@ export const uploadArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256',
   summary: 'Stores the tar archive of a source folder, for an hour or for as long as a kept revision uses it.',
   roles: [],
+  scope: 'cluster',
   input: artifact.extend({
     bytes: z.coerce.number().int().nonnegative().optional().describe('Its size, so that it can be refused at once.'),
   }),
@@ -30,6 +33,7 @@ export const describeLastSource = endpoint({
   path: '/api/v1/apps/:app/sources/:name',
   summary: 'The newest archive of a service or job, with what an upload of changes needs to know of it.',
   roles: [],
+  scope: ofApp,
   input: z.object({
     app: z.string().max(255),
     name: z.string().max(255),
@@ -46,6 +50,7 @@ export const uploadChanges = endpoint({
   path: '/api/v1/artifacts/:sha256/changes',
   summary: 'Stores an archive that is given as a compressed list of new bytes and of ranges of a stored archive.',
   roles: [],
+  scope: 'cluster',
   input: artifact.extend({
     bytes: z.coerce.number().int().nonnegative().describe('The size of the whole archive.'),
     base: sha256.optional().describe('The stored archive.'),
@@ -59,6 +64,7 @@ export const downloadArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256',
   summary: 'The archive of a source folder.',
   roles: ['cell'],
+  scope: 'cluster',
   input: artifact,
   output: z.never(),
   responds: 'bytes',

@@ -1,6 +1,7 @@
 // A build's result is a few files, each named by its digest. The store holds only those digests.
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
+import { ofApp } from './scope.js';
 
 export const blobDigest = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be sha256: and 64 digits of lower-case hex');
 const buildId = z.string().regex(/^[\w-]{1,64}$/);
@@ -46,6 +47,7 @@ export const cancelBuilds = endpoint({
   path: '/api/v1/apps/:app/builds/cancel',
   summary: "Stops an app's unfinished builds, which fails the deploy that waits for them.",
   roles: [],
+  scope: ofApp,
   input: z.object({ app }),
   output: z.object({ cancelled: z.int() }),
 });
@@ -62,6 +64,7 @@ export const locateBuild = endpoint({
   path: '/api/v1/builds/:build/locate',
   summary: 'Has the server get every file of a result: from a cell, or else by building it again.',
   roles: ['cell'],
+  scope: 'cluster',
   input: z.object({ build: buildId }),
   output: location,
 });
@@ -71,6 +74,7 @@ export const downloadBlob = endpoint({
   path: '/api/v1/builds/:build/blobs/:digest',
   summary: "One file of a build's result.",
   roles: ['cell'],
+  scope: 'cluster',
   input: z.object({ build: buildId, digest: blobDigest }),
   output: z.never(),
   responds: 'bytes',
@@ -81,6 +85,7 @@ export const findUnneededBuilds = endpoint({
   path: '/api/v1/builds/unneeded',
   summary: 'Which of these builds no kept revision needs, so that a cell may delete their files.',
   roles: ['cell'],
+  scope: 'cluster',
   input: z.object({ builds: z.array(buildId).max(10_000) }),
   output: z.object({ builds: z.array(buildId) }),
 });

@@ -40,6 +40,7 @@ export const listCells = endpoint({
   path: '/api/v1/cells',
   summary: 'Every cell, and how full it is.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ cells: z.array(cellSummary), /** The cluster waits for `resume`. */ held: z.boolean() }),
 });
@@ -52,6 +53,7 @@ export const removeCell = endpoint({
   path: '/api/v1/cells/:cell',
   summary: 'Forgets a cell that is not connected, with its volumes, node and identity.',
   roles: [],
+  scope: 'cluster',
   input: oneCell,
   output: nothing,
 });
@@ -73,6 +75,7 @@ export const drainCell = endpoint({
   path: '/api/v1/cells/:cell/drain',
   summary: 'Gives a cell no more work, and moves what it has.',
   roles: [],
+  scope: 'cluster',
   input: oneCell.extend({
     force: z.boolean().optional(),
     moveVolumes: z.boolean().optional(),
@@ -86,6 +89,7 @@ export const getDrain = endpoint({
   path: '/api/v1/cells/:cell/drain',
   summary: 'What is still on a cell, and what each waits for.',
   roles: ['reader'],
+  scope: 'cluster',
   input: oneCell,
   output: drainStatus,
 });
@@ -95,6 +99,7 @@ export const previewDrain = endpoint({
   path: '/api/v1/cells/:cell/drain/preview',
   summary: "Where a cell's work would go.",
   roles: ['reader'],
+  scope: 'cluster',
   input: oneCell.extend({ volumes: z.enum(['stay', 'move']).optional() }),
   output: drainStatus,
 });
@@ -104,6 +109,7 @@ export const uncordonCell = endpoint({
   path: '/api/v1/cells/:cell/drain',
   summary: 'Undoes a drain. Moves that are not complete are called off.',
   roles: [],
+  scope: 'cluster',
   input: oneCell,
   output: nothing,
 });
@@ -121,6 +127,7 @@ export const rebalance = endpoint({
   path: '/api/v1/rebalance',
   summary: 'Plans moves that spread work better and, unless it is a dry run, begins them.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ dryRun: z.boolean().optional() }),
   output: rebalanceStatus,
 });
@@ -130,6 +137,7 @@ export const getRebalance = endpoint({
   path: '/api/v1/rebalance',
   summary: 'The latest rebalance.',
   roles: ['reader'],
+  scope: 'cluster',
   input: nothing,
   output: rebalanceStatus,
 });

@@ -22,6 +22,7 @@ export const getLocalCa = endpoint({
   path: '/api/v1/local-ca',
   summary: 'The certificate of the CA that signs for localhost names, and for every name under `skep dev`.',
   roles: ['reader'],
+  scope: 'open',
   input: z.object({}),
   output: z.object({ certificate: z.string().describe('In PEM.') }),
 });

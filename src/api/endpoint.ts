@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import type { Scope } from './scope.js';
 
-export const ROLES = ['admin', 'reader', 'cell', 'router'] as const;
+export const ROLES = ['admin', 'reader', 'deployer', 'cell', 'router'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** One route under /api/v1. The server checks with it, the client is typed by it, and it describes itself. */
@@ -9,8 +10,9 @@ export interface Endpoint<Input extends z.ZodType = z.ZodType, Output extends z.
   /** A segment such as `:app` is the input's field of that name. */
   path: string;
   summary: string;
-  /** Who may call it besides an admin. */
-  roles: readonly Role[];
+  /** Who may call it besides an admin and, as `scope` says, a deployer. */
+  roles: readonly Exclude<Role, 'deployer'>[];
+  scope: Scope<z.output<Input>>;
   /**
    * An object. Fields that are not in the path go in a JSON body, or in the query string for GET, DELETE and uploads,
    * where they arrive as text.

@@ -18,6 +18,7 @@ export const getHold = endpoint({
   path: '/api/v1/hold',
   summary: 'How the cells differ from a store that went back in time.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: holdStatus,
 });
@@ -27,6 +28,7 @@ export const resume = endpoint({
   path: '/api/v1/hold',
   summary: 'Accepts the store as the truth again.',
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({}),
 });

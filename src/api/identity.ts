@@ -14,6 +14,7 @@ export const createToken = endpoint({
   path: '/api/v1/tokens',
   summary: 'A token with which cells, or routers, can join until it expires.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ role: memberRole, lifetimeMs }),
   output: z.object({ token: z.string(), id: z.string(), expiresAt: time, servers: z.array(z.string()) }),
 });
@@ -24,6 +25,7 @@ export const join = endpoint({
   path: '/api/v1/join',
   summary: 'The first certificate of a cell or a router, for a join token.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ role: memberRole, name, publicKey }),
   output: z.object({ certificate: z.string() }),
 });
@@ -33,6 +35,7 @@ export const renewCertificate = endpoint({
   path: '/api/v1/renew',
   summary: 'A new certificate for the cell or router that calls.',
   roles: ['cell', 'router'],
+  scope: 'cluster',
   input: z.object({ publicKey }),
   output: z.object({ certificate: z.string() }),
 });
@@ -42,6 +45,7 @@ export const describeCaller = endpoint({
   path: '/api/v1/identity',
   summary: 'Who the caller is, and where other machines reach the cluster.',
   roles: ['reader', 'cell', 'router'],
+  scope: 'open',
   input: z.object({}),
   output: z.object({ role: z.enum(ROLES), name: z.string(), servers: z.array(z.string()) }),
 });
@@ -51,6 +55,7 @@ export const createCredentials = endpoint({
   path: '/api/v1/credentials',
   summary: 'A certificate for a person or a program.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ role: z.enum(['admin', 'reader']), name, lifetimeMs, publicKey }),
   output: z.object({
     certificate: z.string(),
@@ -78,6 +83,7 @@ export const listCredentials = endpoint({
   path: '/api/v1/credentials',
   summary: 'Every identity, and the join tokens that can still be used.',
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ credentials: z.array(credentialsSummary) }),
 });
@@ -87,6 +93,7 @@ export const revokeCredentials = endpoint({
   path: '/api/v1/credentials/:role/:name',
   summary: 'Revokes an identity or a join token, and ends its open connections.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ role: holderKind, name }),
   output: z.object({}),
 });

@@ -8,6 +8,7 @@ export const watchMembers = endpoint({
   path: '/api/v1/members/watch',
   summary: "The IP addresses of the cluster's cells and routers, and then each change to them.",
   roles: ['reader', 'cell', 'router'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ /** `added` is the whole list. */ whole: z.boolean(), added: addresses, removed: addresses }),
   responds: 'lines',

@@ -40,6 +40,7 @@ export const getOverview = endpoint({
   path: '/api/v1/overview',
   summary: 'What is wrong, the worst first; totals; and how full each cell is.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({
     problems: z.array(problem),
@@ -59,6 +60,7 @@ export const getSession = endpoint({
   path: '/api/v1/session',
   summary: "Who the caller is, and the server's time.",
   roles: ['reader'],
+  scope: 'open',
   input: z.object({}),
   output: z.object({ name: z.string(), role: z.enum(ROLES), time }),
 });
@@ -109,6 +111,7 @@ export const pageApps = endpoint({
   path: '/api/v1/overview/apps',
   summary: 'A page of the apps, by name.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery,
   output: page(appRow),
 });
@@ -118,6 +121,7 @@ export const pageCells = endpoint({
   path: '/api/v1/overview/cells',
   summary: 'A page of the cells, by id.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery,
   output: page(cellSummary),
 });
@@ -138,6 +142,7 @@ export const getCellView = endpoint({
   path: '/api/v1/overview/cells/:cell',
   summary: 'A cell, and a page of its work.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery.extend({ cell: z.string() }),
   output: z.object({ cell: cellSummary, since: time, problems: z.array(problem), work: page(workRow) }),
 });
@@ -160,6 +165,7 @@ export const pageLrps = endpoint({
   path: '/api/v1/overview/lrps',
   summary: 'A page of the desired LRPs, by process guid.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery,
   output: page(lrpRow),
 });
@@ -169,6 +175,7 @@ export const getLrpView = endpoint({
   path: '/api/v1/overview/lrp',
   summary: 'An LRP, unless it is no longer desired, and a page of its instances.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery.extend({ guid: z.string() }),
   output: z.object({ lrp: lrpRow.optional(), problems: z.array(problem), instances: page(workRow) }),
 });
@@ -187,6 +194,7 @@ export const getTaskView = endpoint({
   path: '/api/v1/overview/task',
   summary: 'A task, until it has been resolved or has expired, and the run that it is, if it is one.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({ guid: z.string() }),
   output: z.object({ task: taskRow.optional(), run: run.optional() }),
 });
@@ -196,6 +204,7 @@ export const pageTasks = endpoint({
   path: '/api/v1/overview/tasks',
   summary: 'A page of the tasks, the newest first.',
   roles: ['reader'],
+  scope: 'cluster',
   input: pageQuery,
   output: page(taskRow),
 });

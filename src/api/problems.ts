@@ -40,6 +40,7 @@ export const listProblems = endpoint({
   path: '/api/v1/problems',
   summary: 'What is wrong now, the worst first.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({
     app: z.string().min(1).max(255).optional(),
     name: z
@@ -61,6 +62,7 @@ export const listEndedProblems = endpoint({
   path: '/api/v1/problems/ended',
   summary: 'The last 100 problems that lasted and have ended since this server started, the latest first.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ problems: z.array(endedProblem) }),
 });
@@ -70,6 +72,7 @@ export const testAlerts = endpoint({
   path: '/api/v1/alerts/test',
   summary: 'Posts a test message to `alerts.webhook`, once.',
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({
     origin: z.string().describe("The webhook's scheme, host and port."),

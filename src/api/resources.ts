@@ -1,6 +1,7 @@
 // An app's resources: objects that Terraform providers make. No route here gives out an attribute that a provider set.
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
+import { ofApp } from './scope.js';
 
 const app = z.string().min(1).max(255);
 
@@ -25,6 +26,7 @@ export const listResources = endpoint({
   path: '/api/v1/apps/:app/resources',
   summary: "An app's resources, by name. An app that does not exist has none.",
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({ app }),
   output: z.object({ resources: z.array(resourceStatus) }),
 });
@@ -73,6 +75,7 @@ export const planResources = endpoint({
   summary:
     "Asks the providers what applying a manifest would do to an app's resources. One line, however long that takes.",
   roles: [],
+  scope: 'cluster',
   input: z.object({
     manifest: z.string(),
     file: z.string().max(4096).optional(),
@@ -95,6 +98,7 @@ export const followResources = endpoint({
   path: '/api/v1/apps/:app/resources/progress',
   summary: "What an app's last apply does to its resources, until that has ended.",
   roles: [],
+  scope: ofApp,
   input: z.object({ app, after: z.coerce.number().optional() }),
   output: progress,
   responds: 'lines',
@@ -105,6 +109,7 @@ export const forgetResource = endpoint({
   path: '/api/v1/apps/:app/resources/:name',
   summary: 'Drops the record of a resource, and leaves the object itself as it is.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ app, name: z.string().min(1).max(255) }),
   output: z.object({}),
 });

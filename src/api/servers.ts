@@ -16,6 +16,7 @@ export const listServers = endpoint({
   path: '/api/v1/servers',
   summary: 'The active server, and those that stand by or did.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ servers: z.array(serverSummary) }),
 });
@@ -25,6 +26,7 @@ export const removeServer = endpoint({
   path: '/api/v1/servers/:name',
   summary: 'Forgets a server that has stopped or is lost.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ name }),
   output: z.object({}),
 });

@@ -6,6 +6,7 @@ export const takeBackup = endpoint({
   path: '/api/v1/backup',
   summary: 'A backup file: the whole store as it was at one moment, still encrypted.',
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.unknown(),
   responds: 'bytes',
@@ -16,6 +17,7 @@ export const rotateKey = endpoint({
   path: '/api/v1/key/rotate',
   summary: 'Encrypts everything with a new key, and reports its progress. It stops if the caller goes.',
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({
     /** The label of the key that encrypts from now on. */

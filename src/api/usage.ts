@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
+import { ofApp } from './scope.js';
 
 export const MAX_MEASURED_INSTANCES = 1000;
 
@@ -53,6 +54,7 @@ export const getUsage = endpoint({
   path: '/api/v1/usage',
   summary: 'The CPU and memory that the instances of an app or an LRP use, as their cells measure them.',
   roles: ['reader'],
+  scope: 'cluster',
   input: usageQuery,
   output: z.object({
     instances: z.array(instanceUsage),
@@ -77,6 +79,7 @@ export const getServiceHistory = endpoint({
   path: '/api/v1/apps/:app/services/:service/history',
   summary: "A service's load over the last day, the oldest first. A server's restart empties it.",
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({ app: z.string().min(1).max(255), service: z.string().min(1).max(255) }),
   output: z.object({ points: z.array(historyPoint) }),
 });

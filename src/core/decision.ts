@@ -29,9 +29,12 @@ export interface Accepted<Value = undefined> {
   readonly next?: Decide<unknown>;
 }
 
+/** Only skep's own routes answer `Forbidden`. */
+export type RefusalType = ErrorType | 'Forbidden';
+
 export interface Refused {
   readonly ok: false;
-  readonly error: { readonly type: ErrorType; readonly message: string };
+  readonly error: { readonly type: RefusalType; readonly message: string };
 }
 
 export type Decision<Value = undefined> = Accepted<Value> | Refused;
@@ -41,7 +44,7 @@ export function accept(changes: readonly Change[] = [], effects: readonly Effect
   return { ok: true, value: undefined, changes, effects };
 }
 
-export function refuse(type: ErrorType, message: string): Refused {
+export function refuse(type: RefusalType, message: string): Refused {
   return { ok: false, error: { type, message } };
 }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { nameOfScope } from '../api/scope.js';
 import { type Address, formatAddress } from '../platform/addresses.js';
 import { Engine } from './engine/engine.js';
 import { assembleFeatures, controllersFor, type FeatureOptions } from './features.js';
@@ -8,6 +9,7 @@ import { type HttpListener, openListener } from './http/listener.js';
 import type { Route } from './http/route.js';
 import { sendJson } from './http/write.js';
 import { scopedToCell } from './identity/cell-scope.js';
+import { permit } from './identity/permit.js';
 import { identityRoutes } from './identity/routes.js';
 import { establishTrust, type Trust, type TrustOptions } from './identity/trust.js';
 import { metricsRoute } from './metrics/route.js';
@@ -41,6 +43,7 @@ function healthRoute(engine: Engine): Route {
     method: 'GET',
     path: '/healthz',
     roles: 'anyone',
+    scope: 'open',
     handle({ response }) {
       engine.assertServing();
       sendJson(response, 200, { status: 'active' });
@@ -62,10 +65,21 @@ function openPort(
     ...options.servers.routes,
     ...identityRoutes(engine, logger, trust),
   ].map((route) => timings.ofRoute(route));
-  const links = upgrades.map(({ path, roles }) => ({ method: 'UPGRADE', path, roles }));
-  logger.debug({ routes: [...routes, ...links].map(({ method, path, roles }) => ({ method, path, roles })) }, 'routes');
+  const all = [...routes, ...upgrades.map((link) => ({ ...link, method: 'UPGRADE' }))];
+  logger.debug(
+    { routes: all.map(({ method, path, roles, scope }) => ({ method, path, roles, scope: nameOfScope(scope) })) },
+    'routes',
+  );
   const authenticate = trust?.authenticate ?? options.authenticate!;
-  return openListener({ address, logger, routes, upgrades, authenticate, certificates: trust?.certificates() });
+  return openListener({
+    address,
+    logger,
+    routes,
+    upgrades,
+    authenticate,
+    permit: (identity, subjects) => permit(engine, identity, subjects),
+    certificates: trust?.certificates(),
+  });
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MAX_INSTANCES } from '../../manifest/limits.js';
 import { sha256 } from '../artifacts.js';
 import { endpoint } from '../endpoint.js';
+import { ofApp } from '../scope.js';
 import { imageStatus } from '../images.js';
 import { resourceConsent } from '../resources.js';
 import { secretName, secretValue } from './secret-values.js';
@@ -70,6 +71,7 @@ export const planApp = endpoint({
   path: '/api/v1/plans',
   summary: 'What applying a manifest would change, and whether that fits. Its sources need not be uploaded.',
   roles: [],
+  scope: 'cluster',
   input: manifestInput.extend({ pull }),
   output: z.object({
     app: z.string(),
@@ -90,6 +92,7 @@ export const applyApp = endpoint({
   path: '/api/v1/apps',
   summary: 'Checks a manifest and begins to deploy it. The server finishes the deploy by itself.',
   roles: [],
+  scope: 'cluster',
   input: manifestInput.extend({ resources: resourceConsent.optional(), pull }),
   output: applied,
 });
@@ -99,6 +102,7 @@ export const listApps = endpoint({
   path: '/api/v1/apps',
   summary: 'The status of every app, without instances.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ apps: z.array(appStatus) }),
 });
@@ -108,6 +112,7 @@ export const getApp = endpoint({
   path: '/api/v1/apps/:app',
   summary: 'The status of an app.',
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({ app: name, instances }),
   output: appStatus,
 });
@@ -117,6 +122,7 @@ export const watchApp = endpoint({
   path: '/api/v1/apps/:app/watch',
   summary: 'The status of an app now and after changes, until it is gone.',
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({ app: name, instances }),
   output: appStatus,
   responds: 'lines',
@@ -127,6 +133,7 @@ export const scaleService = endpoint({
   path: '/api/v1/apps/:app/services/:service/instances',
   summary: 'Sets the number of instances of a service, until the next apply.',
   roles: [],
+  scope: ofApp,
   input: z.object({ app: name, service: name, instances: z.int().min(0).max(MAX_INSTANCES) }),
   output: z.object({ before: z.int(), time: z.iso.datetime() }),
 });
@@ -136,6 +143,7 @@ export const rollBackApp = endpoint({
   path: '/api/v1/apps/:app/rollback',
   summary: 'Begins to deploy a kept revision again: by default the last one that was live before the newest.',
   roles: [],
+  scope: ofApp,
   input: z.object({
     app: name,
     revision: z.int().min(1).optional(),
@@ -157,6 +165,7 @@ export const restartApp = endpoint({
   path: '/api/v1/apps/:app/restart',
   summary: 'Begins a deploy that replaces the instances of one service, or of all, with equal ones.',
   roles: [],
+  scope: ofApp,
   input: z.object({ app: name, service: name.optional() }),
   output: applied,
 });
@@ -166,6 +175,7 @@ export const removeApp = endpoint({
   path: '/api/v1/apps/:app',
   summary: "Stops an app's instances and runs. The app is gone once the instances have stopped.",
   roles: [],
+  scope: ofApp,
   /** An app that has resources is removed only with `deleteResources`. */
   input: z.object({ app: name, deleteResources: z.stringbool().optional() }),
   output: z.object({}),

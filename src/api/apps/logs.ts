@@ -42,6 +42,7 @@ export const readLogs = endpoint({
   path: '/api/v1/logs',
   summary: 'The output of an app or a run, dead instances included, merged from all cells in the order of time.',
   roles: ['reader'],
+  scope: 'cluster',
   input: logQuery,
   output: logLine,
   responds: 'lines',

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
+import { ofApp, ofId } from '../scope.js';
 
 export const runId = z.string().regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, "-" and "_"');
 
@@ -43,6 +44,7 @@ export const startRun = endpoint({
   path: '/api/v1/runs/:id',
   summary: 'Runs a job or a command once. The caller makes up the id, so repeating the call starts nothing more.',
   roles: [],
+  scope: 'cluster',
   input: z.object({
     id: runId,
     app: z.string().max(255).optional(),
@@ -63,6 +65,7 @@ export const listRuns = endpoint({
   path: '/api/v1/apps/:app/runs',
   summary: 'The runs of an app, or of one of its jobs, the newest first.',
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({
     app: z.string().min(1).max(255),
     name: z.string().min(1).max(255).optional(),
@@ -76,6 +79,7 @@ export const watchRun = endpoint({
   path: '/api/v1/runs/:id/watch',
   summary: 'A run as it is now and after each change, until it has ended.',
   roles: ['reader'],
+  scope: ofId('run'),
   input: z.object({ id: runId }),
   output: run,
   responds: 'lines',
@@ -86,6 +90,7 @@ export const cancelRun = endpoint({
   path: '/api/v1/runs/:id/cancel',
   summary: 'Stops a run, unless it has ended.',
   roles: [],
+  scope: ofId('run'),
   input: z.object({ id: runId }),
   output: z.object({}),
 });

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { NAME_PATTERN, NAME_RULE } from '../../manifest/names.js';
 import { endpoint } from '../endpoint.js';
+import { ofApp } from '../scope.js';
 import { applied } from './apps.js';
 import { secretName as name, secretValue as value } from './secret-values.js';
 
@@ -24,6 +25,7 @@ export const putSecret = endpoint({
   path: '/api/v1/secrets/:app/:name',
   summary: 'Sets a secret, and begins a deploy of whatever uses it. The app need not exist yet.',
   roles: [],
+  scope: ofApp,
   input: z.object({
     app,
     name,
@@ -38,6 +40,7 @@ export const importSecrets = endpoint({
   path: '/api/v1/secrets/:app',
   summary: 'Sets several secrets, all or none, and begins one deploy of whatever uses them. Others stay as they are.',
   roles: [],
+  scope: ofApp,
   input: z.object({ app, values: z.record(name, value) }),
   output: z.object({
     secrets: z.array(
@@ -58,6 +61,7 @@ export const getSecrets = endpoint({
   path: '/api/v1/secrets',
   summary: 'The secrets of one app or of all, without their values.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({ app: app.optional() }),
   output: z.object({ secrets: z.array(secretInfo) }),
 });
@@ -67,6 +71,7 @@ export const deleteSecret = endpoint({
   path: '/api/v1/secrets/:app/:name',
   summary: 'Removes a secret that its app does not use.',
   roles: [],
+  scope: ofApp,
   input: z.object({ app, name }),
   output: z.object({}),
 });

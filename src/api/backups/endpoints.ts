@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
+import { ofApp } from '../scope.js';
 import { volumeOperation } from '../volumes/operations.js';
 import { snapshot } from './repository.js';
 
@@ -12,6 +13,7 @@ export const backUpVolumes = endpoint({
   path: '/api/v1/volumes/:app/:service/backup',
   summary: "Begins to back up a service's volumes.",
   roles: [],
+  scope: ofApp,
   input: ofService,
   output: volumeOperation,
 });
@@ -21,6 +23,7 @@ export const listSnapshots = endpoint({
   path: '/api/v1/volumes/:app/:service/snapshots',
   summary: "A service's snapshots in the repository, the oldest first.",
   roles: ['reader'],
+  scope: ofApp,
   input: ofService,
   output: z.object({ snapshots: z.array(snapshot), cluster: z.string().describe("This cluster's id.") }),
 });
@@ -30,6 +33,7 @@ export const restoreVolumes = endpoint({
   path: '/api/v1/volumes/:app/:service/restore',
   summary: "Begins to replace a service's volumes with a snapshot. The replaced data is kept.",
   roles: [],
+  scope: 'cluster',
   input: ofService.extend({
     snapshot: snapshotId.optional().describe('By default the latest.'),
     from: ofService.optional().describe("The service whose snapshot it is, if not this one's."),
@@ -44,6 +48,7 @@ export const readDump = endpoint({
   path: '/api/v1/volumes/:app/:service/snapshots/:snapshot/dump',
   summary: 'What `backup.command` wrote for this snapshot.',
   roles: [],
+  scope: ofApp,
   input: ofService.extend({ snapshot: snapshotId }),
   output: z.unknown(),
   responds: 'bytes',
@@ -54,6 +59,7 @@ export const backUpStore = endpoint({
   path: '/api/v1/backup/repository',
   summary: "Backs up the server's store to the repository. Its one line comes when that has ended.",
   roles: [],
+  scope: 'cluster',
   input: z.object({ ifDue: z.boolean().optional().describe('Only wait for a backup that is due anyway.') }),
   output: z.object({ snapshot: z.string().optional(), error: z.string().optional() }),
   responds: 'lines',

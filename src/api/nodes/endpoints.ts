@@ -40,6 +40,7 @@ export const getNode = endpoint({
   path: '/api/v1/nodes/:cell',
   summary: "A cell's node, in the shape of a Kubernetes Node. A cell may read only its own.",
   roles: ['reader', 'cell'],
+  scope: 'cluster',
   input: z.object({ cell }),
   output: node,
 });
@@ -49,6 +50,7 @@ export const patchNode = endpoint({
   path: '/api/v1/nodes/:cell/patch',
   summary: "Applies all of an RFC 6902 patch to a cell's node, or nothing. A cell may change only its own.",
   roles: ['cell'],
+  scope: 'cluster',
   input: z.object({
     cell,
     patches: z.array(
@@ -63,6 +65,7 @@ export const updateNodeCapacity = endpoint({
   path: '/api/v1/nodes/:cell/capacity',
   summary: 'Sets how much a cell has of the extended resources that are named. A cell may set only its own.',
   roles: ['cell'],
+  scope: 'cluster',
   input: z.object({ cell, capacities: givenTexts }),
   output: z.object({}),
 });
@@ -72,6 +75,7 @@ export const getConfigInForce = endpoint({
   path: '/api/v1/nodes/:cell/config',
   summary: "The configuration that applies to a cell: its own, else its group's, else the default.",
   roles: ['reader', 'cell'],
+  scope: 'cluster',
   input: z.object({ cell }),
   output: configInForce,
 });
@@ -81,6 +85,7 @@ export const watchConfigInForce = endpoint({
   path: '/api/v1/nodes/:cell/config/watch',
   summary: 'The configuration that applies to a cell once it has registered, and again at each change.',
   roles: ['reader', 'cell'],
+  scope: 'cluster',
   input: z.object({ cell }),
   output: configInForce,
   responds: 'lines',
@@ -91,6 +96,7 @@ export const listNodeConfigs = endpoint({
   path: '/api/v1/node-configs',
   summary: 'Every node configuration, or the one of a scope.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({ scope: scope.optional() }),
   output: z.object({ configs: z.array(config) }),
 });
@@ -100,6 +106,7 @@ export const setNodeConfig = endpoint({
   path: '/api/v1/node-configs/:scope/set',
   summary: 'Sets keys of a configuration, which is made if need be. Its other keys stay.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ scope, data: givenTexts }),
   output: config,
 });
@@ -109,6 +116,7 @@ export const removeNodeConfig = endpoint({
   path: '/api/v1/node-configs/:scope/remove',
   summary: 'Removes keys of a configuration or, without `keys`, the configuration itself.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ scope, keys: z.array(z.string()).optional() }),
   output: z.object({}),
 });

@@ -19,6 +19,7 @@ export const listRouters = endpoint({
   path: '/api/v1/routers',
   summary: 'The routers that the cluster knows.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ routers: z.array(routerSummary) }),
 });
@@ -28,6 +29,7 @@ export const removeRouter = endpoint({
   path: '/api/v1/routers/:name',
   summary: 'Forgets a router that is not connected.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ name }),
   output: z.object({}),
 });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
+import { ofApp } from '../scope.js';
 
 /** Part of the link: routers and servers of different releases count by the same bounds. */
 export const LATENCY_BOUNDS_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10] as const;
@@ -30,6 +31,7 @@ export const getTraffic = endpoint({
   path: '/api/v1/apps/:app/traffic',
   summary: "The HTTP requests of the last minute, over all routers, for each of an app's services that had any.",
   roles: ['reader'],
+  scope: ofApp,
   input: z.object({ app: z.string().min(1).max(255) }),
   output: z.object({ services: z.array(serviceTraffic) }),
 });

@@ -21,6 +21,7 @@ export const listSettings = endpoint({
   path: '/api/v1/settings',
   summary: "The cluster's settings, set or not, without the values of secret ones.",
   roles: [],
+  scope: 'cluster',
   input: z.object({}),
   output: z.object({ settings: z.array(setting) }),
 });
@@ -30,6 +31,7 @@ export const getSetting = endpoint({
   path: '/api/v1/settings/:key',
   summary: 'One setting, without its value if that is secret.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ key }),
   output: setting,
 });
@@ -39,6 +41,7 @@ export const putSetting = endpoint({
   path: '/api/v1/settings/:key',
   summary: 'Sets a setting, which takes effect at once.',
   roles: [],
+  scope: 'cluster',
   input: z.object({
     key,
     value: z
@@ -54,6 +57,7 @@ export const deleteSetting = endpoint({
   path: '/api/v1/settings/:key',
   summary: 'Unsets a setting, so that its default holds.',
   roles: [],
+  scope: 'cluster',
   input: z.object({ key }),
   output: z.object({ wasSet: z.boolean() }),
 });

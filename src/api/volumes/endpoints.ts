@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
+import { ofApp, ofId } from '../scope.js';
 import { volumeOperation } from './operations.js';
 
 const time = z.iso.datetime();
@@ -27,6 +28,7 @@ export const listVolumes = endpoint({
   path: '/api/v1/volumes',
   summary: 'Every volume and kept copy, those of removed apps too, and the operations under way.',
   roles: ['reader'],
+  scope: 'cluster',
   input: z.object({
     app: z.string().optional(),
     sizes: z.enum(['known', 'measure']).optional().describe('`measure` gives the cells a few seconds to look afresh.'),
@@ -43,6 +45,7 @@ export const moveVolumes = endpoint({
   path: '/api/v1/volumes/:app/:service/move',
   summary: "Begins to move a service's volumes, and the service with them, to another cell.",
   roles: [],
+  scope: ofApp,
   input: z.object({
     app: z.string(),
     service: z.string(),
@@ -57,6 +60,7 @@ export const revertVolumes = endpoint({
   path: '/api/v1/volumes/:app/:service/revert',
   summary: 'Begins to give a service the data of a replaced or set-aside copy, on the cell that has that.',
   roles: [],
+  scope: ofApp,
   input: z.object({ app: z.string(), service: z.string(), copy: z.string() }),
   output: volumeOperation,
 });
@@ -66,6 +70,7 @@ export const removeVolumes = endpoint({
   path: '/api/v1/volume-removals',
   summary: "Begins to delete volumes that are not in use, or kept copies. All must be one service's, on one cell.",
   roles: [],
+  scope: 'cluster',
   input: z.object({
     cell: z.string(),
     copies: z
@@ -83,6 +88,7 @@ export const getVolumeOperation = endpoint({
   path: '/api/v1/volume-operations/:id',
   summary: 'How far a move, backup, restore or removal has got.',
   roles: ['reader'],
+  scope: ofId('volume-operation'),
   input: oneOperation,
   output: volumeOperation,
 });
@@ -92,6 +98,7 @@ export const cancelVolumeOperation = endpoint({
   path: '/api/v1/volume-operations/:id',
   summary: 'Calls an operation off. The service keeps the data that it had.',
   roles: [],
+  scope: ofId('volume-operation'),
   input: oneOperation,
   output: volumeOperation,
 });

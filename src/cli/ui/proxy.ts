@@ -36,7 +36,16 @@ async function forward(client: ApiClient, request: IncomingMessage, response: Se
   // Held whole, since it may have to go to a second server.
   const bytes = await readBody(request);
   const path = request.url!.replaceAll(':', '%3A');
-  const route: Endpoint = { method, path, summary: '', roles: [], input: z.any(), output: z.any(), upload: true };
+  const route: Endpoint = {
+    method,
+    path,
+    summary: '',
+    roles: [],
+    scope: 'cluster',
+    input: z.any(),
+    output: z.any(),
+    upload: true,
+  };
   const body = bytes.length > 0 ? () => Readable.from([bytes]) : undefined;
   const answer = await client.open(route, {}, { signal: gone.signal, body });
   const headers = Object.entries(answer.headers).filter(([name]) => !HOP_BY_HOP.has(name));

@@ -3,6 +3,7 @@ import type { Bytes } from '../../core/state/bytes.js';
 import { BbsError } from '../../model/errors.js';
 import type { Engine } from '../engine/engine.js';
 import type { Call } from '../http/route.js';
+import { bbsTypeOf } from './rpc.js';
 
 /** The second field of a response, as `true`: `should_start` or `keep_container`. */
 export const YES: Bytes = '\x10\x01';
@@ -10,7 +11,7 @@ export const YES: Bytes = '\x10\x01';
 /** Commits a decision and gives the response's bytes. A refusal is thrown. */
 export async function decided(engine: Engine, decide: Decide<boolean | undefined>, traceId?: string): Promise<Bytes> {
   const decision = await engine.execute(decide, traceId);
-  if (!decision.ok) throw new BbsError(decision.error.type, decision.error.message);
+  if (!decision.ok) throw new BbsError(bbsTypeOf(decision.error.type), decision.error.message);
   return decision.value ? YES : '';
 }
 

@@ -1,9 +1,9 @@
 // How a BBS call is read and answered: one protobuf message each way, with any error in field 1 and status 200.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import type { Refused } from '../../core/decision.js';
+import type { RefusalType, Refused } from '../../core/decision.js';
 import { type Bytes, packMessage } from '../../core/state/bytes.js';
-import { BbsError, standardError } from '../../model/errors.js';
+import { BbsError, type ErrorType, standardError } from '../../model/errors.js';
 import { decode, type Message, type MessageName } from '../../model/messages.js';
 import { Error_Type } from '../../model/schemas.js';
 import { validate } from '../../model/validate.js';
@@ -34,8 +34,10 @@ export function listOf<Item>(items: readonly Item[], convert: (item: Item) => By
     : { length: items.length, bytesAt: (index) => convert(items[index]!) };
 }
 
+export const bbsTypeOf = (type: RefusalType): ErrorType => (type === 'Forbidden' ? 'Unauthorized' : type);
+
 export function errorReply({ type, message }: Refused['error']): Bytes {
-  return field(1, packMessage('Error', { type: Error_Type[type], message }));
+  return field(1, packMessage('Error', { type: Error_Type[bbsTypeOf(type)], message }));
 }
 
 export async function readRequest<Name extends MessageName>(
@@ -96,6 +98,7 @@ export function bareRpc(
     method: method ?? 'POST',
     path,
     roles,
+    scope: 'cluster',
     async handle(call) {
       const reply = await answer(call).catch((error: unknown) => {
         // Diego's clients repeat a call after any bad status, which is right only if nothing was done.

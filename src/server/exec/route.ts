@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { createWebSocketStream, type WebSocket, WebSocketServer } from 'ws';
 import { EXEC_PATH, type ExecCall, execCall, type ExecOutput, type ExecRequest } from '../../api/exec.js';
+import { appOfName } from '../../api/scope.js';
 import { apps } from '../../core/apps/records.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
@@ -9,6 +10,7 @@ import { every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import { valueOf } from '../http/http-error.js';
 import type { Identity, UpgradeRoute } from '../http/route.js';
+import { permit } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { lrpsOfApp, type Placed, placedInstances, rawLrp } from '../usage/instances.js';
 
@@ -35,6 +37,7 @@ async function openCellStream(parts: ServerParts, text: string, identity: Identi
   const parsed = execCall.safeParse(JSON.parse(text));
   if (!parsed.success) throw new Error(parsed.error.issues.map((i) => `${i.path.join('.')}: ${i.message}`).join('; '));
   const { command, terminal, user } = parsed.data;
+  await permit(parts.engine, identity, [appOfName(parsed.data.name)]);
   const { id, cellId, processGuid, index } = valueOf(await parts.engine.read((state) => choose(state, parsed.data)));
   const stream = parts.cells.openStream(cellId, { kind: 'exec', id, command, terminal, user } satisfies ExecRequest);
   if (!stream) throw new Error(`its cell, ${cellId}, has no link to the server`);
@@ -68,6 +71,7 @@ export function execRoute(parts: ServerParts): UpgradeRoute {
   return {
     path: EXEC_PATH,
     roles: [],
+    scope: 'filtered',
     upgrade(request, socket, head, identity) {
       parts.engine.assertServing();
       sockets.handleUpgrade(request, socket, head, (webSocket) => void relay(parts, webSocket, identity));

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import { isLoopbackHost } from '../../platform/addresses.js';
 import { HttpError } from './http-error.js';
-import type { Access, Identity } from './route.js';
+import type { Identity, Route } from './route.js';
 
 /** Who sent a request, if it shows that. It throws if what is shown no longer counts. */
 export type Authenticate = (request: IncomingMessage) => Identity | undefined;
@@ -20,7 +20,11 @@ export function adminByToken(token: string): Authenticate {
   return ({ headers }) => (timingSafeEqual(digest(headers.authorization ?? ''), wanted) ? ADMIN : undefined);
 }
 
-export function authorize(request: IncomingMessage, roles: Access, authenticate: Authenticate): Identity {
+export function authorize(
+  request: IncomingMessage,
+  { roles, scope }: Pick<Route, 'roles' | 'scope'>,
+  authenticate: Authenticate,
+): Identity {
   if (roles === 'anyone') return NOBODY;
   const identity = authenticate(request);
   if (!identity) {
@@ -30,7 +34,8 @@ export function authorize(request: IncomingMessage, roles: Access, authenticate:
       'the server needs valid credentials: give --credentials, such as its admin.json',
     );
   }
-  if (identity.role === 'admin' || roles.includes(identity.role)) return identity;
+  const { role } = identity;
+  if (role === 'admin' || (role === 'deployer' ? scope !== 'cluster' : roles.includes(role))) return identity;
   throw new HttpError(403, 'Forbidden', `a ${identity.role} may not do this`);
 }
 

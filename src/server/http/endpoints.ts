@@ -52,16 +52,19 @@ function routeOf<Input extends z.ZodType>(
   endpoint: Endpoint<Input>,
   respond: (input: z.output<Input>, caller: Caller, call: Call) => Promise<void>,
 ): Route {
-  const { method, path, roles } = endpoint;
+  const { method, path, roles, scope } = endpoint;
   return {
     method,
     path,
     roles,
+    scope,
     async handle(call) {
       const gone = new AbortController();
       call.response.once('close', () => gone.abort());
       const caller = { identity: call.identity, request: call.request, signal: gone.signal };
-      await respond(await inputOf(endpoint, call), caller, call);
+      const input = await inputOf(endpoint, call);
+      if (typeof scope === 'object') await call.permit(scope.subjects(input));
+      await respond(input, caller, call);
     },
   };
 }

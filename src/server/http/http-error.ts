@@ -1,5 +1,4 @@
-import type { Decision } from '../../core/decision.js';
-import type { ErrorType } from '../../model/errors.js';
+import type { Decision, RefusalType } from '../../core/decision.js';
 
 /** A refusal that is answered with its status and a JSON body. Any other error in a route is a 500. */
 export class HttpError extends Error {
@@ -12,10 +11,11 @@ export class HttpError extends Error {
   }
 }
 
-const STATUSES: Partial<Record<ErrorType, number>> = {
+const STATUSES: Partial<Record<RefusalType, number>> = {
   InvalidRequest: 400,
   InvalidRecord: 400,
   Unauthorized: 401,
+  Forbidden: 403,
   ResourceNotFound: 404,
 };
 

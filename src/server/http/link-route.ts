@@ -21,6 +21,7 @@ export function linkRoute<Outgoing>(
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_FRAME_BYTES });
   return {
     ...where,
+    scope: 'cluster',
     upgrade(request, socket, head, identity) {
       engine.assertServing();
       sockets.handleUpgrade(request, socket, head, (webSocket) => {

@@ -1,13 +1,14 @@
 import http, { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { Subject } from '../../api/scope.js';
 import { type Address, listenOn } from '../../platform/addresses.js';
 import type { Logger } from '../../platform/logger.js';
 import { UnavailableError } from '../engine/commit-loop.js';
 import { type Authenticate, authorize, refuseForeignPages } from './access.js';
 import { HttpError } from './http-error.js';
 import { RouteTable } from './route-table.js';
-import type { Route, UpgradeRoute } from './route.js';
+import type { Call, Identity, Route, UpgradeRoute } from './route.js';
 import type { PortCertificates } from './tls-port.js';
 import { requestsUpgradingIf } from './upgrade-offers.js';
 import { sendJson } from './write.js';
@@ -21,6 +22,8 @@ export interface ListenerOptions {
   /** Without them the port speaks plain HTTP. */
   readonly certificates?: PortCertificates;
   readonly authenticate: Authenticate;
+  /** Throws unless the caller may use all of them. */
+  permit(identity: Identity, subjects: readonly Subject[]): Promise<void>;
   readonly routes: readonly Route[];
   readonly upgrades: readonly UpgradeRoute[];
   readonly logger: Logger;
@@ -75,9 +78,10 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
       response.setHeader('Allow', match.routes.map(({ method }) => method).join(', '));
       throw new HttpError(405, 'RouterError', `this route does not take ${request.method}`);
     }
-    const identity = authorize(request, route.roles, authenticate);
+    const identity = authorize(request, route, authenticate);
     if (path.startsWith('/api/')) apiResponses.add(response.once('close', () => apiResponses.delete(response)));
-    await route.handle({ request, response, identity, params: match.params });
+    const permit: Call['permit'] = (subjects) => options.permit(identity, subjects);
+    await route.handle({ request, response, identity, params: match.params, permit });
   }
 
   function onRequest(request: IncomingMessage, response: ServerResponse): void {
@@ -94,7 +98,7 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
     try {
       refuseForeignPages(request);
       const route = upgrades.get(pathOf(request))!;
-      route.upgrade(request, socket, head, authorize(request, route.roles, authenticate));
+      route.upgrade(request, socket, head, authorize(request, route, authenticate));
     } catch (error) {
       refuseUpgrade(socket, refusalFor(error, logger));
     }

@@ -1,12 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Role } from '../../api/endpoint.js';
+import type { Scope, Subject } from '../../api/scope.js';
+import type { Viewer } from '../../core/viewer.js';
 
-export interface Identity {
-  readonly role: Role;
-  /** For a cell, its id. */
-  readonly name: string;
-}
+/** A cell's name is its id. */
+export type Identity = Viewer;
 
 export interface Call {
   readonly request: IncomingMessage;
@@ -14,15 +13,18 @@ export interface Call {
   readonly identity: Identity;
   /** The values of the path's `:name` segments. */
   readonly params: Readonly<Record<string, string>>;
+  /** Throws unless the caller may use all of them. */
+  permit(subjects: readonly Subject[]): Promise<void>;
 }
 
-/** Who may call besides an admin. */
-export type Access = readonly Role[] | 'anyone';
+/** Who may call besides an admin and, as the route's scope says, a deployer. */
+export type Access = readonly Exclude<Role, 'deployer'>[] | 'anyone';
 
 export interface Route {
   readonly method: string;
   readonly path: string;
   readonly roles: Access;
+  readonly scope: Scope;
   handle(call: Call): Promise<void> | void;
 }
 
@@ -30,5 +32,7 @@ export interface Route {
 export interface UpgradeRoute {
   readonly path: string;
   readonly roles: Access;
+  /** One that is `filtered` calls `permit` with what its first message names, before it looks that up. */
+  readonly scope: 'cluster' | 'filtered';
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer, identity: Identity): void;
 }

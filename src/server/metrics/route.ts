@@ -11,6 +11,7 @@ export function metricsRoute(engine: Engine, timings: Timings, more?: () => stri
     method: 'GET',
     path: '/metrics',
     roles: ['reader'],
+    scope: 'cluster',
     async handle({ response }) {
       const cluster = engine.isServing ? await engine.read(clusterMetrics) : undefined;
       const active = gauge('server_active', '1 on the server that takes calls.', cluster ? 1 : 0);

@@ -42,7 +42,13 @@ function redirect({ response }: Call): void {
 }
 
 export function uiRoutes(): Route[] {
-  const get = (path: string, handle: Route['handle']): Route => ({ method: 'GET', path, roles: 'anyone', handle });
+  const get = (path: string, handle: Route['handle']): Route => ({
+    method: 'GET',
+    path,
+    roles: 'anyone',
+    scope: 'open',
+    handle,
+  });
   const names = Object.keys(TYPES) as (keyof typeof TYPES)[];
   return [
     get('/', (call) => {

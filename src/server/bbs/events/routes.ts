@@ -67,6 +67,7 @@ function streamRoute(engine: Engine, { method, path, feeds, filtered }: Stream):
     method,
     path,
     roles: ['reader'],
+    scope: 'cluster',
     async handle({ request, response, identity }) {
       const subscribers = identity.role === 'admin' ? admins : readers;
       const filter =
