@@ -55,6 +55,7 @@ const orders = {
     'images',
     'jobs',
     'builds',
+    'scaling',
     'deploy',
     'rollout',
     'volumes',

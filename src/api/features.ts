@@ -48,6 +48,7 @@ const POLICY_NEEDS: Record<Exclude<keyof Policy, `$${string}`>, Need> = {
   volumes: 'released',
   hostPort: 'released',
   attached: 'harmless',
+  cells: 'harmless',
   checkHost: 'health-host',
   workdir: 'image-settings',
   replacesImageCommand: 'image-settings',

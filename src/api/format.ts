@@ -1,4 +1,5 @@
 // Sizes and times as people read them, the same in commands, the dashboard and messages. A manifest accepts each form.
+import type { ServiceStatus } from './apps/status.js';
 
 const MB = 2 ** 20;
 const SIZE_UNITS = ['B', 'KB', 'MB', 'GB', 'TB', 'PB'];
@@ -62,4 +63,18 @@ export function formatShare(part: number, whole: number): string {
 /** `0.5ms`, `120ms`, `2.5s`. */
 export function formatLatency(ms: number): string {
   return ms < 1000 ? `${twoDigits(ms)}ms` : `${twoDigits(ms / 1000)}s`;
+}
+
+export function describeAutoscale({ min, max, cpuPercent }: Record<'min' | 'max' | 'cpuPercent', number>): string {
+  return `${min} to ${max}, for ${cpuPercent}% CPU`;
+}
+
+/** What decides a service's number of instances, unless that is fixed. */
+export function describeScaling({
+  perCell,
+  autoscale,
+}: Pick<ServiceStatus, 'perCell' | 'autoscale'>): string | undefined {
+  if (!autoscale) return perCell ? 'runs once on each cell' : undefined;
+  const bounds = `from ${describeAutoscale(autoscale)}`;
+  return autoscale.paused ? `was scaled by hand; the next apply lets it scale ${bounds}` : `scales ${bounds}`;
 }

@@ -96,6 +96,8 @@ export const workSpec = z.object({
   /** Besides `port`. */
   ports: z.array(amount).optional(),
   hostname: text.optional(),
+  /** Here and not in the service, since its instances are tied to their cells from their start. */
+  perCell: z.literal(true).optional(),
   mounts: z.array(mount).optional(),
   tmpfs: z.array(z.object({ path: text, sizeMb: amount.optional() })).optional(),
   health: health.optional(),
@@ -172,8 +174,13 @@ const backup = z.object({
 });
 export type Backup = z.infer<typeof backup>;
 
+export const autoscale = z.object({ min: amount, max: amount, cpuPercent: amount });
+export type Autoscale = z.infer<typeof autoscale>;
+
 const service = work.extend({
+  /** With `autoscale` or `spec.perCell`, the server works the number out. */
   instances: amount,
+  autoscale: autoscale.optional(),
   routes: z.array(publicRoute).optional(),
   protocol: z.literal('http2').optional(),
   keepAlive: z.literal('reads').optional(),

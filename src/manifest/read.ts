@@ -11,6 +11,7 @@ import { checkRules, type CheckSource } from './rules.js';
 import { manifestSchema, SKIPPED_KEY, type WrittenJob, type WrittenManifest, type WrittenService } from './schema.js';
 import { byteLength, cleanText, TOO_LARGE } from './text.js';
 import { findWarnings } from './warnings.js';
+import { PER_CELL } from './instances.js';
 
 export interface ReadOptions {
   /** Replaces the manifest's `app`. */
@@ -100,7 +101,9 @@ function serviceOf(work: Work, written: WrittenService): Service {
   const { surge, canaries, watch: watchMs, deadline: deadlineMs } = rollout;
   return {
     ...work,
-    instances,
+    ...(instances === PER_CELL && { spec: { ...work.spec, perCell: true } }),
+    ...(typeof instances === 'object' && { autoscale: instances }),
+    instances: instances === PER_CELL ? 1 : typeof instances === 'object' ? instances.min : instances,
     routes: unlessEmpty(routes),
     protocol: protocol === 'http2' ? protocol : undefined,
     keepAlive: keepAlive === 'reads' ? keepAlive : undefined,

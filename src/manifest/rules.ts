@@ -7,6 +7,7 @@ import { isUnset } from './fields.js';
 import { checkMounts } from './mounts.js';
 import { NAME_PATTERN, NAME_RULE, SECRET_NAME_PATTERN, SECRET_NAME_RULE } from './names.js';
 import { checkOrdering } from './ordering.js';
+import { PER_CELL } from './instances.js';
 
 /** Says what is wrong with a `source`, if anything. */
 export type CheckSource = (source: string) => string | undefined;
@@ -97,7 +98,8 @@ function checkVolumes(service: Mapping, path: Path, report: Report): void {
     taken.add(parts.join('/'));
   }
   const cause = 'a service with "volumes" never has two copies';
-  if (Number(instances) > 1) report([...path, 'instances'], `must be 0 or 1, since ${cause}`);
+  const varies = isMapping(instances) || (typeof instances === 'string' && instances.trim().toLowerCase() === PER_CELL);
+  if (varies || Number(instances) > 1) report([...path, 'instances'], `must be 0 or 1, since ${cause}`);
   for (const key of ['surge', 'canaries']) {
     if (Number(mappingIn(rollout)[key]) > 0) report([...path, 'rollout', key], `must be 0, since ${cause}`);
   }

@@ -15,6 +15,7 @@ import {
   wholeNumber,
 } from './fields.js';
 import { files } from './files.js';
+import { instances } from './instances.js';
 import { args, cpuMillis, egress, image, imageCredentials, placement, volumes } from './isolation.js';
 import { MAX_ALIASES, MAX_INSTANCES, MAX_PORTS } from './limits.js';
 import { mountKeys } from './mounts.js';
@@ -133,7 +134,9 @@ const hostName = matching('a host name of up to 63 characters', HOST_NAME_PATTER
 
 const service = section({
   ...work,
-  instances: wholeNumber(0, MAX_INSTANCES).optional().describe('How many copies to keep running. Default: 1.'),
+  instances: instances
+    .optional()
+    .describe('How many copies to keep running: a number, per-cell, or { min, max, cpu }. Default: 1.'),
   port: wholeNumber(1, 65_535).optional().describe('Gives each instance a port, which it finds in $PORT.'),
   ports: listOf(wholeNumber(1, 65_535))
     .refine((ports) => ports.length <= MAX_PORTS, `may list at most ${MAX_PORTS} ports`)

@@ -25,7 +25,10 @@ const schema = {
   }),
   name: field.string({ computed: true, stable: true }),
   revision: field.number({ computed: true, description: 'The live revision.' }),
-  instances: field.map(field.number(), { computed: true, description: 'How many each service is to have.' }),
+  instances: field.map(field.number(), {
+    computed: true,
+    description: 'How many each service is to have, unless skep decides that.',
+  }),
 };
 
 type Config = ConfigOf<typeof schema>;
@@ -39,7 +42,10 @@ async function read({ manifest, app, vars }: Config): Promise<Manifest> {
 
 function observed({ revision = 0, services }: AppStatus): Observed {
   // A service that is on its way out is still listed.
-  const kept = services.filter(({ desired, stopping }) => desired > 0 || stopping === 0);
+  const kept = services
+    .filter(({ desired, stopping }) => desired > 0 || stopping === 0)
+    // A number that skep changes by itself would show as drift, and could differ from the plan.
+    .filter(({ perCell, autoscale }) => !perCell && !autoscale);
   return { revision, instances: Object.fromEntries(kept.map(({ name, desired }) => [name, desired])) };
 }
 
@@ -102,7 +108,11 @@ export const appResource = resource({
     if (hasUnknown(given(planned))) return {};
     const config = planned as Config;
     const { app: name, services } = await read(config);
-    const instances = Object.fromEntries(services.map((service) => [service.name, service.instances]));
+    const instances = Object.fromEntries(
+      services
+        .filter(({ spec, autoscale }) => !spec.perCell && !autoscale)
+        .map((service) => [service.name, service.instances]),
+    );
     if (name !== prior?.name) {
       change.replace('name');
       return { name, instances };

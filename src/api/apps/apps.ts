@@ -135,7 +135,14 @@ export const scaleService = endpoint({
   roles: [],
   scope: ofApp,
   input: z.object({ app: name, service: name, instances: z.int().min(0).max(MAX_INSTANCES) }),
-  output: z.object({ before: z.int(), time: z.iso.datetime() }),
+  output: z.object({
+    before: z.int(),
+    time: z.iso.datetime(),
+    pausesAutoscaling: z
+      .boolean()
+      .optional()
+      .describe('The service scaled by its CPU use, and will again after the next apply.'),
+  }),
 });
 
 export const rollBackApp = endpoint({

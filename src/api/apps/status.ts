@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { autoscale } from '../../manifest/manifest.js';
 import { buildStatus } from '../builds.js';
 import { certificateStatus } from '../certificates.js';
 import { imageStatus } from '../images.js';
@@ -58,6 +59,11 @@ const service = z.object({
   revision: z.int(),
   processGuid: z.string(),
   desired: z.int(),
+  perCell: z.boolean().optional().describe('It runs once on each cell that fits its placement.'),
+  autoscale: autoscale
+    .extend({ paused: z.boolean().describe('It was scaled by hand, which holds until the next apply.') })
+    .optional()
+    .describe('It scales by its CPU use.'),
   /** Known to serve: not those on a cell without a link, nor those that a router cannot connect to. */
   healthy: z.int(),
   starting: z.int(),

@@ -21,12 +21,13 @@ export async function scale(
     throw new UsageError(`the number of instances must be a whole number from 0 to 100,000, not "${number}"`);
   }
   const client = new ApiClient(target);
-  const { before, time } = await client.call(scaleService, { app, service, instances });
+  const { before, time, pausesAutoscaling } = await client.call(scaleService, { app, service, instances });
   const wanted = count(instances, 'instance');
   print(
     before === instances
       ? `${subject} already has ${wanted}`
       : `Scaling ${subject} from ${before} to ${wanted}, until the next apply`,
   );
+  if (pausesAutoscaling) print('It does not scale by its CPU use until the next apply.');
   if (!detach) await awaitHealthy(client, { app, service, time });
 }

@@ -1,7 +1,7 @@
 import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
-import { formatBytes, formatLatency, formatRate, formatShare } from '../../api/format.js';
+import { describeScaling, formatBytes, formatLatency, formatRate, formatShare } from '../../api/format.js';
 import { listProblems } from '../../api/problems.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { listResources, type ResourceStatus } from '../../api/resources.js';
@@ -128,6 +128,10 @@ function printApp(
       service.urls.join(' ') || '-',
     ]),
   );
+  for (const service of services) {
+    const scaling = describeScaling(service);
+    if (scaling) print(paint('dim', `${service.name} ${scaling}.`));
+  }
   printTable(
     ['INSTANCE', 'STATE', 'FOR', 'REVISION', 'CELL', 'ADDRESS', 'CRASHES', 'CPU', 'MEMORY'],
     services.flatMap((service) => instanceRows(service, usage)),

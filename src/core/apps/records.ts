@@ -23,6 +23,8 @@ const serviceLrp = z.object({
   count: z.int(),
   surge: z.int(),
   hasVolumes: z.literal(true).optional(),
+  /** For a per-cell service: the cell of each index, or nothing where one has gone. `count` of them are set. */
+  cells: names.optional(),
   /**
    * A service has at most one that is `serving`, for the live revision, and one that is `incoming`, for the revision
    * that is deploying. An `outgoing` one serves until another has taken its place, and is listed until it has stopped.
@@ -66,6 +68,8 @@ const storedApp = z.object({
   revisions: z.array(revisionStatus).readonly(),
   lrps: z.array(serviceLrp).readonly(),
   ports: z.array(privatePort).readonly(),
+  /** Services with `autoscale` that keep the number that `skep scale` gave them, until the next apply. */
+  scaledByHand: names.optional(),
   /** How far the deploying revision has got. It is there exactly while there is one. */
   deploy: z.discriminatedUnion('phase', [preparing, rolling]).optional(),
 });
@@ -109,6 +113,7 @@ export const unfinishedRunsOfApp = runs.index(({ app, endedAt }) => (endedAt ? u
 export const unfinishedRunsOfJob = runs.index(({ app, name, endedAt }) =>
   app && !endedAt ? `${app}/${name}` : undefined,
 );
+export const appsByScaling = apps.index(({ lrps }) => (lrps.some(({ cells }) => cells) ? 'per-cell' : undefined));
 const appsByActivity = apps.index(({ deploy }) => deploy && 'deploying');
 
 export function deployingApps(state: State): Iterable<App> {

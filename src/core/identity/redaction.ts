@@ -57,6 +57,7 @@ type Texts<Message> = {
 const POLICY: Texts<Policy> = {
   owner: redacted,
   stopSignal: redacted,
+  cells: redacted,
   files: redacted,
   placement: redacted,
   volumes: redacted,

@@ -133,7 +133,8 @@ function adopt(
   // No cell may push aside a copy that another was given.
   const { ordinary, evacuating } = state.slot(key.processGuid, key.index);
   if (evacuating || ordinary?.cellId) return undefined;
-  const [cell, needs] = [cells.get(state, holder.cellId), state.desired.get(key.processGuid)?.needs];
+  const [cell, needs] = [cells.get(state, holder.cellId), state.desired.get(key.processGuid)?.needsAt(key.index)];
+  if ((needs?.cellId ?? holder.cellId) !== holder.cellId) return undefined;
   if (fencedInstances.get(state, holder.instanceGuid) ?? (cell && needs && !mayServeFrom(state, cell, needs)))
     return undefined;
   // Without a record, its room may have been given away. On hold it is the records that are in doubt.

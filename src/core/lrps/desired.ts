@@ -58,6 +58,33 @@ export function updateLrp(state: State, processGuid: string, update: DesiredLRPU
   ]);
 }
 
+/** Gives an LRP one instance on each of these cells, by index. An index whose cell changes is replaced. */
+export function pinLrp(
+  state: State,
+  before: DesiredRecord,
+  { cells, routes }: { cells: readonly string[]; routes?: ProtoRoutes },
+  context: Context,
+): Decision {
+  const { processGuid, domain } = before;
+  const updated = applyUpdate(before.message, create('DesiredLRPUpdate', { instances: cells.length, routes }));
+  const after = new DesiredRecord({ ...updated, policy: { ...updated.policy!, cells: [...cells] } });
+  const cellAt = (lrp: DesiredRecord, index: number): string =>
+    lrp.wants(index) ? (lrp.policy!.cells[index] ?? '?') : '';
+  const indices = Array.from({ length: Math.max(before.instances, after.instances) }, (_, index) => index);
+  const slots = indices
+    .filter((index) => cellAt(before, index) !== cellAt(after, index))
+    .map((index) => {
+      const key = { processGuid, index, domain };
+      const slot = state.slot(processGuid, index);
+      const [ordinary, evacuating] = [slot.ordinary, slot.evacuating].map(
+        (copy) => copy && retired(state, copy, context),
+      );
+      const fresh = after.wants(index) && !ordinary ? newUnclaimed(key, context) : undefined;
+      return changeSlot(state, key, { ordinary: ordinary ?? fresh, evacuating });
+    });
+  return together([accept([{ kind: 'desired', before, after }]), ...slots]);
+}
+
 export function removeLrp(state: State, processGuid: string, context: Context): Decision {
   const before = state.desired.get(processGuid);
   if (!before) return NOT_FOUND;
@@ -70,7 +97,7 @@ function createInstances(stateNow: State, desired: DesiredRecord, from: number, 
   return inSlices(indices, (state, index, context, later) => {
     const key = { processGuid, index, domain };
     const slot = state.slot(processGuid, index);
-    if (slot.ordinary) return accept();
+    if (slot.ordinary || !desired.wants(index)) return accept();
     const ordinary = later ? replacementFor(state, key, context) : newUnclaimed(key, context);
     return changeSlot(state, key, { ...slot, ordinary });
   })(stateNow, contextNow);

@@ -31,7 +31,7 @@ export function changeSlot(state: State, key: SlotKey, after: Slot): Decision {
 }
 
 export function isWanted(state: State, { processGuid, index }: SlotKey): boolean {
-  return index < (state.desired.get(processGuid)?.instances ?? 0);
+  return state.desired.get(processGuid)?.wants(index) ?? false;
 }
 
 /** A new unclaimed instance for this index, if it is wanted. */

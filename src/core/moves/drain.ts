@@ -109,6 +109,7 @@ export function previewDrain(state: State, cellId: string): DrainStatus {
     if (!desired || copy.stopping || copy !== state.slot(copy.processGuid, copy.index).ordinary)
       return progressOf(state, copy);
     if (copy.hasVolumes) return HAS_VOLUMES;
+    if (desired.isPinned) return { status: 'moving', detail: 'would stop, since it runs once on each cell' };
     auction.spreadOf(copy.processGuid).add(description, -1);
     const placement = auction.placeInstance(desired);
     if ('error' in placement) return { status: 'blocked', detail: `would fit nowhere: ${placement.error}` };

@@ -16,6 +16,7 @@ export type Move = Readonly<z.infer<typeof plannedMove>>;
 
 export function isMovable(state: State, copy: InstanceRecord): boolean {
   const { ordinary, evacuating } = state.slot(copy.processGuid, copy.index);
+  if (state.desired.get(copy.processGuid)?.isPinned) return false;
   return copy === ordinary && !evacuating && copy.routable && !copy.hasVolumes && isWanted(state, copy);
 }
 

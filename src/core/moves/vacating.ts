@@ -29,6 +29,8 @@ function vacateOrdinary(state: State, copy: InstanceRecord, cause: string, conte
   const stop = (): Decision => changeSlot(state, copy, { ...slot, ordinary: stopping(copy, context) });
   if (copy.hasVolumes) return drain?.force ? stop() : undefined;
   if (isOverdue(drain, context.nowNs) || !isWanted(state, copy)) return stop();
+  // It can go nowhere else. Its app takes it off the cell.
+  if (state.desired.get(copy.processGuid)!.isPinned) return undefined;
   if (forbidsOverlap(state, copy)) {
     const allServe = state.process(copy.processGuid).tally.routable >= state.desired.get(copy.processGuid)!.instances;
     return allServe || !copy.routable ? stop() : undefined;

@@ -93,8 +93,8 @@ export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
       items: state.desired.values(),
       keyOf: ({ processGuid }) => naturalKey(processGuid),
       wordsOf: (desired) => [desired.processGuid, desired.domain, nameOf(desired)],
-      stateOf: ({ processGuid, instances }) =>
-        state.process(processGuid).tally.RUNNING - (unreachable.get(processGuid) ?? 0) < instances
+      stateOf: ({ processGuid, wanted }) =>
+        state.process(processGuid).tally.RUNNING - (unreachable.get(processGuid) ?? 0) < wanted
           ? 'incomplete'
           : 'running',
       orders: { domain: ({ domain }) => domain, memory: ({ needs }) => needs.reservation.memoryMb },

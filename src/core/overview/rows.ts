@@ -73,13 +73,13 @@ export function taskRow(task: TaskRecord): TaskRow {
 
 export function lrpRow(
   state: State,
-  { processGuid, domain, instances, message }: DesiredRecord,
+  { processGuid, domain, wanted, message }: DesiredRecord,
   unreachable = unreachableByProcess(state),
 ): LrpRow {
   return {
     ...processSubject(processGuid),
     domain,
-    desired: instances,
+    desired: wanted,
     instances: countsOf(state.process(processGuid).tally, unreachable.get(processGuid) ?? 0),
     memoryMb: message.memoryMb,
     diskMb: message.diskMb,

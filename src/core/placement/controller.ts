@@ -158,7 +158,7 @@ export class PlacementController implements Controller {
   }
 
   #block(state: State, work: Waiting): void {
-    const needs = work instanceof TaskRecord ? work.needs : state.desired.get(work.processGuid)?.needs;
+    const needs = work instanceof TaskRecord ? work.needs : state.desired.get(work.processGuid)?.needsAt(work.index);
     if (!needs) return;
     let blocked = this.#blocked.get(needs.key);
     if (!blocked) this.#blocked.set(needs.key, (blocked = { needs, work: new Set() }));

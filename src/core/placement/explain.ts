@@ -53,8 +53,10 @@ export function obstaclesTo(state: State, needs: Needs): Obstacle[] {
   };
   const isHome = ({ description }: Cell): boolean =>
     demand.homes.length > 0 && demand.homes.every(({ folderId }) => folderId === description.folderId);
-  // While the cell with its volumes is there, what the others lack does not matter.
-  const home = [...cells.all(state)].find(([id, cell]) => isHome(cell) && isReachable(state, id));
+  // While the cell with its volumes or the one that it names is there, what the others lack does not matter.
+  const home = [...cells.all(state)].find(
+    ([id, cell]) => id === needs.cellId || (isHome(cell) && isReachable(state, id)),
+  );
 
   for (const [id, cell] of home ? [home] : cells.all(state)) {
     const bidder = new Bidder(state, cell);
@@ -63,7 +65,7 @@ export function obstaclesTo(state: State, needs: Needs): Obstacle[] {
     for (const need of unmet) note(need.problem, id, need);
     for (const shortage of bidder.shortages(needs.reservation)) {
       const most = mostOf(shortage, found.get(shortage.resource)?.shortage);
-      note(shortage.resource, id, describeShortage(most, isHome(cell)), most);
+      note(shortage.resource, id, describeShortage(most, id === home?.[0]), most);
     }
   }
   if (cells.all(state).size === 0)

@@ -195,3 +195,17 @@ export const FILTERS: readonly Filter[] = [
 export function isCompatible(bidder: Bidder, demand: Demand): boolean {
   return FILTERS.every((filter) => filter.passes(bidder, demand));
 }
+
+/** Whether the cell is meant for such work. A full disk or an old release is a fault to report, and no reason to skip it. */
+export function suitsForGood(bidder: Bidder, demand: Demand): boolean {
+  return mayStayOn(bidder, demand) && taints.passes(bidder, demand);
+}
+
+export function mayStayOn(bidder: Bidder, demand: Demand): boolean {
+  const offers = (name: string): boolean => Object.hasOwn(bidder.traits.resources, name);
+  return (
+    [rootfs, tags, labels, drain].every((filter) => filter.passes(bidder, demand)) &&
+    Object.keys(demand.reservation.resources ?? {}).every(offers) &&
+    !barringTaints(bidder, demand).some(({ effect }) => effect === 'NoExecute')
+  );
+}

@@ -39,7 +39,11 @@ function placeInstance(state: State, auction: Auction, instance: InstanceRecord,
   const desired = state.desired.get(instance.processGuid)!;
   // That is no fault of placement, and an instance with a placement error would lose its kept room.
   if (isLocked(state, desired.needs)) return accept();
-  const placement = auction.placeInstance(desired);
+  const placement = auction.placeInstance(
+    desired.isPinned
+      ? { processGuid: desired.processGuid, instances: 1, needs: desired.needsAt(instance.index) }
+      : desired,
+  );
   if ('cellId' in placement) {
     return claimInstance(state, instance, { instanceGuid: context.newGuid(), cellId: placement.cellId }, context);
   }

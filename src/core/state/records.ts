@@ -34,6 +34,25 @@ export class DesiredRecord {
     this.policy = lrp.policy;
   }
 
+  /** How many instances it is to have. That is fewer than `instances` if an index has no cell. */
+  get wanted(): number {
+    return this.isPinned ? this.policy!.cells.slice(0, this.instances).filter(Boolean).length : this.instances;
+  }
+
+  /** Whether each index belongs on one cell. */
+  get isPinned(): boolean {
+    return Boolean(this.policy?.cells.length);
+  }
+
+  wants(index: number): boolean {
+    return index < this.instances && (!this.isPinned || Boolean(this.policy!.cells[index]));
+  }
+
+  needsAt(index: number): Needs {
+    const cellId = this.policy?.cells[index];
+    return cellId ? { ...this.needs, cellId, key: `${this.needs.key} ${cellId}` } : this.needs;
+  }
+
   get message(): DesiredLRP {
     return decode('DesiredLRP', unpack(this.bytes));
   }

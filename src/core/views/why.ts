@@ -52,9 +52,11 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
   const { slots, tally } = state.process(desired.processGuid);
   const instances: Explanation['instances'] = [];
   let reason: string | undefined;
+  let unplaced: number | undefined;
   let [originals, unreachable] = [0, 0];
   for (const [index, { ordinary, evacuating }] of slots) {
     reason ||= ordinary?.placementError || undefined;
+    if (ordinary?.state === 'UNCLAIMED') unplaced ??= index;
     const isStandingIn = evacuating?.state === 'RUNNING' && !evacuating.stopping && ordinary?.state !== 'RUNNING';
     if (isStandingIn) originals++;
     const running = isStandingIn ? evacuating : ordinary;
@@ -69,11 +71,11 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     name: nameOf(desired),
     guid: desired.processGuid,
     revision: desired.policy?.owner?.revision,
-    wanted: desired.instances,
+    wanted: desired.wanted,
     running: tally.RUNNING + originals - unreachable,
     waiting: tally.UNCLAIMED,
     reason,
-    obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needs) : [],
+    obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needsAt(unplaced ?? 0)) : [],
     notes: networkNotes(state, desired),
     instances: instances.sort((a, b) => a.index - b.index),
   };

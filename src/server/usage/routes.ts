@@ -6,6 +6,7 @@ import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import type { Traffic } from '../routers/traffic.js';
+import { runAutoscaler } from './autoscaler.js';
 import { ServiceHistories } from './history.js';
 import { lrpsOfApp, type Placed, placedInstances, rawLrp } from './instances.js';
 import { measure } from './measure.js';
@@ -30,6 +31,7 @@ function select(state: State, { app, service, processGuid, instances }: UsageQue
 export function usageRoutes(parts: ServerParts, traffic: Traffic): Route[] {
   const { engine } = parts;
   const history = new ServiceHistories(parts, traffic);
+  runAutoscaler(parts);
   return [
     serve(getUsage, async (query) =>
       measure(parts, valueOf(await engine.read((state) => select(state, query))), query.history),

@@ -14,7 +14,7 @@ import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
 import { movesIn } from '../values/given-addresses.js';
 import { beginDeploy } from './begin.js';
 import { differenceFromLive } from './difference.js';
-import { resized } from './instances.js';
+import { instancesFor, resized } from './instances.js';
 import { needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
@@ -34,11 +34,15 @@ export function requestFor(
   { nowNs }: Context,
   { consent, images, secrets }: ApplyOptions = {},
 ): { app: App; request: DeployRequest } {
-  const app = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
+  const stored: App = apps.get(state, name) ?? { name, createdAt: isoTime(nowNs), revisions: [], lrps: [], ports: [] };
+  const app = stored.scaledByHand ? { ...stored, scaledByHand: undefined } : stored;
   // Only what a folder holds counts, not where it was.
   const content: Revision = {
     ...manifest,
-    services: manifest.services.map(({ source, ...service }) => service),
+    services: manifest.services.map(({ source, ...service }) => ({
+      ...service,
+      instances: instancesFor(state, app, service),
+    })),
     jobs: manifest.jobs.map(({ source, ...job }) => job),
     // Nor do the lines that resources stand on.
     resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },

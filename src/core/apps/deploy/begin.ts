@@ -95,6 +95,7 @@ function lrpsFor(
         count: 0,
         ...settings,
         hasVolumes: spec.volumes && true,
+        cells: spec.perCell && [],
       });
     }
   }

@@ -5,7 +5,7 @@ import { type Job, same, type Service } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
 import { pinsFor } from '../images/pinning.js';
 import { digestIn, type Pin, pinIn, pinsOf } from '../images/pins.js';
-import { type App, contentOf, goalOf, revisionIn, type Values, valuesOf } from '../records.js';
+import { type App, apps, contentOf, goalOf, revisionIn, type Values, valuesOf } from '../records.js';
 import { valuesUsedBy } from '../values/values.js';
 import { type Field, fieldsOf } from './manifest-keys.js';
 import type { DeployRequest } from './request.js';
@@ -35,7 +35,13 @@ export function differenceFromLive(state: State, app: App, request: DeployReques
   const liveValues = revision ? valuesOf(state, app, revision.number) : {};
   const liveSecrets = Object.fromEntries(Object.entries(liveValues).filter(([reference]) => reference in secrets));
   const serving = app.lrps.filter(({ role }) => role === 'serving');
-  const scaled = live.services.map((service) => ({ ...service, instances: goalOf(serving, service.name)?.instances }));
+  const resumes = (name: string): boolean =>
+    Boolean(apps.get(state, app.name)?.scaledByHand?.includes(name)) && !app.scaledByHand?.includes(name);
+  const scaled = live.services.map((service) => ({
+    ...service,
+    instances: goalOf(serving, service.name)?.instances,
+    autoscale: resumes(service.name) ? undefined : service.autoscale,
+  }));
 
   function compare(
     kind: WorkChange['kind'],
@@ -52,7 +58,7 @@ export function differenceFromLive(state: State, app: App, request: DeployReques
       const wanted = comparedIn(work, secrets, digestFrom(pins));
       if (!was) return { kind, name, change: 'added', fields: fieldChanges(new Map(), wanted) };
       const fields = fieldChanges(comparedIn(was, liveSecrets, digestFrom(livePins)), wanted);
-      const isScaled = fields.every(({ key }) => key === 'instances');
+      const isScaled = fields.every(({ key }) => key === 'instances') && was.spec?.perCell === work.spec.perCell;
       return { kind, name, change: fields.length === 0 ? 'unchanged' : isScaled ? 'scaled' : 'changed', fields };
     });
     return [...changes, ...[...old.keys()].map((name): WorkChange => ({ kind, name, change: 'removed', fields: [] }))];

@@ -1,6 +1,6 @@
 // How each key of a service or job is compared and shown. Every key is listed, so a new one does not compile until it
 // is described here.
-import { exactMb, exactSpan } from '../../../api/format.js';
+import { describeAutoscale, exactMb, exactSpan } from '../../../api/format.js';
 import type { Job, Pairs, PublicRoute, Service, Spec } from '../../../manifest/manifest.js';
 
 /** One thing that a plan compares, by the key that the manifest has for it. */
@@ -56,6 +56,9 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   args: hidden('args'),
   workdir: shown('workdir'),
   instances: shown('instances'),
+  // Either takes the place of the number, which is then the server's business.
+  perCell: shown('instances', () => 'per-cell'),
+  autoscale: shown('instances', describeAutoscale),
   memoryMb: shown('memory', exactMb),
   diskMb: shown('disk', exactMb),
   cpuWeight: shown('cpu_weight'),

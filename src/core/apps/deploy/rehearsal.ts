@@ -8,6 +8,7 @@ import { type Needs, needsOf, NOTHING_RESERVED } from '../../state/needs.js';
 import { copiesIn, InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import type { App, ServiceLrp } from '../records.js';
+import { cellsFor, needsOfSpec } from '../scaling/per-cell.js';
 import { surgeOf } from './begin.js';
 
 interface Scope {
@@ -43,6 +44,7 @@ export class Rehearsal {
 
   service(app: App, service: Service, { replaces, limit = Infinity, onCell }: Scope): Fit {
     const { name, spec, instances } = service;
+    if (spec.perCell) return this.#perCell(app, service, { replaces, limit });
     const lrps = app.lrps.filter((lrp) => lrp.service === name);
     const placed = this.#placed(lrps);
     const old = replaces ? placed : [];
@@ -62,6 +64,28 @@ export class Rehearsal {
     }
     releaseDownTo(0);
     return { name, needed, fitting: needed };
+  }
+
+  #perCell(app: App, service: Service, { replaces, limit }: Scope): Fit {
+    const { name, spec } = service;
+    const needs = needsOfSpec(spec);
+    const old = new Map<string, InstanceRecord[]>();
+    for (const copy of this.#placed(app.lrps.filter((lrp) => lrp.service === name)))
+      old.set(copy.cellId, [...(old.get(copy.cellId) ?? []), copy]);
+    const all = cellsFor(this.state, spec);
+    if (all.length === 0) return this.job(name, needs);
+    const cellIds = all.filter((id) => replaces || !old.has(id));
+    const obstacles = cellIds.flatMap((cellId) => {
+      const release = (): void => old.get(cellId)?.forEach((copy) => this.#release(copy));
+      if (surgeOf(service) === 0) release();
+      // A cell that is away gets its instance once it is back.
+      const obstacle = this.#bidders.has(cellId) && this.#place(`plan ${name} ${cellId}`, 1, { ...needs, cellId });
+      if (surgeOf(service) > 0) release();
+      return obstacle ? `${obstacle} on ${cellId}` : [];
+    });
+    // No other cell can stand in for one that is full, so one obstacle holds up any part of the update.
+    const needed = Math.min(limit!, cellIds.length);
+    return { name, needed, fitting: Math.max(0, needed - obstacles.length), obstacle: obstacles[0] };
   }
 
   job(name: string, needs: Needs): Fit {

@@ -4,7 +4,7 @@ import { lrpOf } from '../../../manifest/workloads.js';
 import { create } from '../../../model/messages.js';
 import { routesFrom } from '../../../model/route-values.js';
 import { accept, type Change, type Context, type Decision, together } from '../../decision.js';
-import { desireLrp, removeLrp, updateLrp } from '../../lrps/desired.js';
+import { desireLrp, pinLrp, removeLrp, updateLrp } from '../../lrps/desired.js';
 import { routesOfRecord } from '../../routing/table.js';
 import type { State } from '../../state/state.js';
 import { buildUses } from '../builds/records.js';
@@ -53,18 +53,25 @@ function pruned(state: State, app: App): App {
 
 /** `service` is as the LRP's present revision has it, which may have changed its routes but not its spec. */
 function matchLrp(state: State, app: App, lrp: ServiceLrp, service: () => Service, context: Context): Decision {
-  const { service: name, revision, processGuid, count: instances } = lrp;
+  const { service: name, revision, processGuid, cells } = lrp;
+  const instances = cells?.length ?? lrp.count;
   const desired = state.desired.get(processGuid);
   if (!isDesired(lrp)) return desired ? removeLrp(state, processGuid, context) : accept();
   if (!desired && lrp.role === 'incoming' && instances === 0) return accept();
   const wanted = routesFor(app, service());
   const isRouted = desired !== undefined && same(routesOfRecord(desired), wanted);
-  if (isRouted && desired.instances === instances) return accept();
+  const isPlaced = !cells || same<readonly string[] | undefined>(desired?.policy?.cells, cells);
+  if (isRouted && isPlaced && desired.instances === instances) return accept();
   const routes = isRouted ? undefined : routesFrom(skepRoutes(wanted));
+  if (desired && cells) return pinLrp(state, desired, { cells, routes }, context);
   if (desired) return updateLrp(state, processGuid, create('DesiredLRPUpdate', { instances, routes }), context);
   const made = lrpOf(service().spec, { app: app.name, name, revision }, processGuid, instances);
   const hostPort = (lrp.hasVolumes && made.ports.length > 0 && portOf(app, name, 'cell')) || 0;
-  return desireLrp(state, { ...made, routes, policy: { ...made.policy!, hostPort } }, context);
+  return desireLrp(
+    state,
+    { ...made, routes, policy: { ...made.policy!, hostPort, cells: [...(cells ?? [])] } },
+    context,
+  );
 }
 
 /** A job that has yet to start for a deploy that is over. One that runs is left to finish, unless it is a fetch. */

@@ -1,8 +1,8 @@
 import { answering, type Context, type Decision, refuse } from '../../decision.js';
-import { noting } from '../../notes.js';
+import { type EventDraft, noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { apps, isPreparing, noSuchApp, noSuchWork } from '../records.js';
+import { activeContents, apps, isPreparing, noSuchApp, noSuchWork } from '../records.js';
 import { saveApp } from './save.js';
 
 /** During a deploy this scales both revisions, so that the number holds whichever of them stays. */
@@ -10,7 +10,7 @@ export function scale(
   state: State,
   { app: name, service, instances }: { app: string; service: string; instances: number },
   context: Context,
-): Decision<{ before: number; time: string }> {
+): Decision<{ before: number; time: string; pausesAutoscaling?: boolean }> {
   const app = apps.get(state, name);
   if (!app) return noSuchApp(state, name);
   const desired = app.lrps.filter(({ role }) => role !== 'outgoing');
@@ -21,17 +21,33 @@ export function scale(
   if (instances > 1 && own.some(({ hasVolumes }) => hasVolumes)) {
     return refuse('InvalidRequest', `${name}/${service} has volumes, so it cannot have more than one instance`);
   }
-  const answer = { before: newest.instances, time: isoTime(context.nowNs) };
+  if (own.some(({ cells }) => cells)) {
+    const advice = 'Change its "placement" or "instances", and apply that.';
+    return refuse('InvalidRequest', `${name}/${service} runs once on each cell, so it has no number to set. ${advice}`);
+  }
+  const pausesAutoscaling = activeContents(state, app).some(({ services }) =>
+    services.some((one) => one.name === service && one.autoscale),
+  );
+  const scaledByHand = pausesAutoscaling ? [...new Set(app.scaledByHand).add(service)] : app.scaledByHand;
+  const answer = {
+    before: newest.instances,
+    time: isoTime(context.nowNs),
+    ...(pausesAutoscaling && { pausesAutoscaling }),
+  };
   const lrps = app.lrps.map((lrp) =>
     own.includes(lrp)
       ? { ...lrp, instances, beforeDeploy: lrp.beforeDeploy && { ...lrp.beforeDeploy, instances } }
       : lrp,
   );
-  const saved = answering(answer, saveApp(state, { ...app, lrps }, context));
+  const saved = answering(answer, saveApp(state, { ...app, lrps, scaledByHand }, context));
   // In a deploy, the live revision may have another number than the new one.
   const counts = own.flatMap((lrp) => [(lrp.beforeDeploy ?? lrp).instances, lrp.instances]);
   const before = counts.findLast((count) => count !== instances);
   if (before === undefined) return saved;
-  const message = `scaled from ${before} to ${instances} ${instances === 1 ? 'instance' : 'instances'}`;
-  return noting({ type: 'service-scaled', level: 'change', message, app: name, name: service }, saved);
+  return noting(scalingEvent(name, service, before, instances), saved);
+}
+
+export function scalingEvent(app: string, name: string, before: number, after: number): EventDraft {
+  const message = `scaled from ${before} to ${after} ${after === 1 ? 'instance' : 'instances'}`;
+  return { type: 'service-scaled', level: 'change', message, app, name };
 }

@@ -21,6 +21,7 @@ import {
   serviceOf,
   valuesOf,
 } from '../records.js';
+import { followCells, stopOrderIn, withCount, withLrps } from '../scaling/per-cell.js';
 import { completed, failed } from './endings.js';
 import { awaitedBy, earlyHomes, unfinishedIn, unknownTo } from './ordering.js';
 import { roll, type Roll, standStill } from './roll.js';
@@ -39,13 +40,14 @@ export interface Outlook {
 }
 
 function rollAll(state: State, app: App, { nowNs }: Context): { rolled: App; rolls: Map<string, Roll> } {
+  const order = stopOrderIn(state, app);
   const deploying = new Map(contentOf(state, app, revisionIn(app, 'deploying')).services.map((one) => [one.name, one]));
   const counts = new Map<ServiceLrp, number>();
   const rolls = new Map<string, Roll>();
   for (const [name, lrps] of lrpsByService(app)) {
     const goal = goalOf(lrps, name);
     let next: ReadonlyMap<ServiceLrp, number> = new Map(lrps.map((lrp) => [lrp, 0]));
-    if (goal?.role === 'incoming' && !goal.started) next = standStill(state, lrps);
+    if (goal?.role === 'incoming' && !goal.started) next = standStill(state, lrps, order);
     else if (goal) {
       const service = goal.role === 'incoming' ? deploying.get(name)! : serviceOf(state, app, goal);
       rolls.set(
@@ -55,15 +57,14 @@ function rollAll(state: State, app: App, { nowNs }: Context): { rolled: App; rol
           goal,
           lrps.filter((lrp) => lrp !== goal),
           service,
-          nowNs,
+          { nowNs, order },
         ),
       );
       next = rolls.get(name)!.counts;
     }
     for (const [lrp, count] of next) if (count !== lrp.count) counts.set(lrp, count);
   }
-  const lrps = app.lrps.map((lrp) => (counts.has(lrp) ? { ...lrp, count: counts.get(lrp)! } : lrp));
-  return { rolled: counts.size > 0 ? { ...app, lrps } : app, rolls };
+  return { rolled: withLrps(app, (lrp) => withCount(state, app, lrp, counts.get(lrp) ?? lrp.count)), rolls };
 }
 
 function prepare(state: State, app: PreparingApp, context: Context): Outlook {
@@ -130,7 +131,7 @@ function advanceDeploy(state: State, app: RollingApp, rolls: ReadonlyMap<string,
 }
 
 export function advance(state: State, app: App, context: Context): Outlook {
-  const { rolled, rolls } = rollAll(state, app, context);
+  const { rolled, rolls } = rollAll(state, followCells(state, app), context);
   const decision = saveApp(state, rolled, context);
   if (!decision.ok || decision.changes.length > 0) return { decision };
   if (isPreparing(app)) return prepare(state, app, context);

@@ -1,4 +1,5 @@
 import type { Crash } from '../../../api/apps/status.js';
+import { cells } from '../../cells/cells.js';
 import type { Controller } from '../../controller.js';
 import {
   accept,
@@ -9,12 +10,13 @@ import {
   type SlotChange,
 } from '../../decision.js';
 import { holds } from '../../hold/hold.js';
+import { nodes } from '../../nodes/nodes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { WorkQueue } from '../../work-queue.js';
 import { saveApp } from '../deploy/save.js';
 import { ownerOf } from '../process-guids.js';
-import { type App, apps, crashes, isPreparing, runs } from '../records.js';
+import { type App, apps, appsByScaling, crashes, isPreparing, runs } from '../records.js';
 import { advance } from './advance.js';
 import { deadlineOf } from './deadline.js';
 import { failed } from './endings.js';
@@ -83,6 +85,7 @@ export class RolloutController implements Controller {
   #noticeDocument(change: DocumentChange, state: State): void {
     for (const name of this.#blockedApps) this.queue.add(name);
     this.#blockedApps.clear();
+    if (cells.owns(change) || nodes.owns(change)) this.queue.addAll(appsByScaling(state, 'per-cell').keys());
     if (change.table === apps) this.queue.add(change.key);
     if (change.table === holds) for (const name of apps.all(state).keys()) this.queue.add(name);
     if (runs.owns(change) && change.after?.trigger === 'deploy') this.queue.add(change.after.app!);

@@ -5,6 +5,7 @@ import { routableIn } from '../../routing/table.js';
 import type { State } from '../../state/state.js';
 import { hasWaited, MILLISECOND_NS, SECOND_NS } from '../../time.js';
 import type { ServiceLrp } from '../records.js';
+import { indicesOf, type StopOrder } from '../scaling/per-cell.js';
 
 /** Without a check, an instance is running as soon as it is spawned. Only by staying up does it show that it works. */
 const PROBATION_NS = 2n * SECOND_NS;
@@ -29,7 +30,7 @@ function healthOf(state: State, lrp: ServiceLrp, forNs = 0n, nowNs = 0n): Health
   const { routable } = state.process(lrp.processGuid).tally;
   if (forNs === 0n && lrp.count > MAX_SCANNED) return { proven: Math.min(routable, lrp.count) };
   let [proven, nextAtNs]: [number, bigint | undefined] = [0, undefined];
-  for (let index = 0; index < lrp.count; index++) {
+  for (const index of indicesOf(lrp)) {
     const sinceNs = servedSinceNs(state, lrp, index);
     if (sinceNs === undefined) continue;
     if (forNs === 0n || hasWaited(sinceNs, forNs, nowNs)) proven++;
@@ -42,7 +43,7 @@ function healthOf(state: State, lrp: ServiceLrp, forNs = 0n, nowNs = 0n): Health
 function watchEndNs(state: State, goal: ServiceLrp, { rollout }: Service, nowNs: bigint): bigint | undefined {
   const watchNs = BigInt(rollout?.watchMs ?? DEFAULT_WATCH_MS) * MILLISECOND_NS;
   let firstNs: bigint | undefined;
-  for (let index = 0; index < goal.count; index++) {
+  for (const index of indicesOf(goal)) {
     const sinceNs = servedSinceNs(state, goal, index);
     if (sinceNs === undefined) continue;
     if (hasWaited(sinceNs, watchNs, nowNs)) return undefined;
@@ -66,11 +67,12 @@ function trialNs({ spec: { health } }: Service): bigint {
   return ns > PROBATION_NS ? ns : PROBATION_NS;
 }
 
-/** Takes off the last instances, which is all that an LRP can do, while no more than `spare` of them were serving. */
-function shrunk(state: State, lrp: ServiceLrp, spare: number): { count: number; served: number } {
+/** Takes off the last instances in `order`, which is all that an LRP can do, while no more than `spare` of them were serving. */
+function shrunk(state: State, lrp: ServiceLrp, spare: number, order: StopOrder): { count: number; served: number } {
+  const indices = lrp.cells && lrp.count > 0 ? order(lrp) : undefined;
   let [count, served] = [lrp.count, 0];
   for (; count > 0; count--) {
-    if (servedSinceNs(state, lrp, count - 1) === undefined) continue;
+    if (servedSinceNs(state, lrp, indices?.[count - 1] ?? count - 1) === undefined) continue;
     if (served >= spare) break;
     served++;
   }
@@ -85,10 +87,10 @@ export interface Roll extends Health {
 }
 
 /** For a service that may not roll yet. Only what no revision wants any more, and serves nothing, goes. */
-export function standStill(state: State, lrps: readonly ServiceLrp[]): Map<ServiceLrp, number> {
+export function standStill(state: State, lrps: readonly ServiceLrp[], order: StopOrder): Map<ServiceLrp, number> {
   const isAlone = lrps.every(({ role, count }) => role === 'serving' || count === 0);
   const countOf = (lrp: ServiceLrp): number => {
-    if (lrp.role === 'outgoing') return shrunk(state, lrp, 0).count;
+    if (lrp.role === 'outgoing') return shrunk(state, lrp, 0, order).count;
     return lrp.role === 'serving' && isAlone ? lrp.instances : Math.min(lrp.count, lrp.instances);
   };
   return new Map(lrps.map((lrp) => [lrp, countOf(lrp)]));
@@ -100,7 +102,7 @@ export function roll(
   goal: ServiceLrp,
   others: readonly ServiceLrp[],
   service: Service,
-  nowNs: bigint,
+  { nowNs, order }: { nowNs: bigint; order: StopOrder },
 ): Roll {
   const wanted = goal.instances;
   const canaries = canariesOf(goal, others, service);
@@ -126,7 +128,7 @@ export function roll(
   // The live revision goes last, and stays whole until a new instance has proven itself.
   for (const lrp of others.toSorted((a, b) => Number(a.role === 'serving') - Number(b.role === 'serving'))) {
     if (lrp.role === 'serving' && health.proven === 0 && minimum === wanted && wanted > 0) continue;
-    const { count, served } = shrunk(state, lrp, serving + Math.min(health.proven, wanted) - minimum);
+    const { count, served } = shrunk(state, lrp, serving + Math.min(health.proven, wanted) - minimum, order);
     counts.set(lrp, count);
     serving -= served;
   }

@@ -76,7 +76,8 @@ export function checkSwap(state: State, app: RollingApp, service: Service): Swap
     if (isFreeingRoom(state, app)) return { kind: 'waiting', what: 'room that the rest of the deploy gives back' };
     return { kind: 'failed', failure: doesNotFit(name, obstacle!) };
   }
-  const cellId = rehearsal.lastCellId!;
+  const cellId = rehearsal.lastCellId;
+  if (cellId === undefined) return { kind: 'waiting', what: `the cell ${awaitedCell(state, app, service)}` };
   // A cell without a free container slot cannot fetch ahead, and must still be able to update what it runs.
   if (!fetch && hasAnythingToFetch(spec) && !new Auction(state).obstacleTo(fetchNeeds(spec, cellId)))
     return { kind: 'fetch', cellId };

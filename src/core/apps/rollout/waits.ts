@@ -4,6 +4,7 @@ import { isHeld, predatesHold } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
 import { MILLISECOND_NS } from '../../time.js';
 import { type App, isRolling, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
+import { cellsFor } from '../scaling/per-cell.js';
 import { awaitedBy, unknownTo } from './ordering.js';
 import { checkSwap, stopsFirst } from './swap.js';
 
@@ -14,9 +15,9 @@ export function isPaused(state: State, app: App): boolean {
 }
 
 /** Placement goes by index, so a search from the top seldom has far to go. */
-export function placementErrorOf(state: State, { processGuid, count }: ServiceLrp): string | undefined {
+export function placementErrorOf(state: State, { processGuid, count, cells }: ServiceLrp): string | undefined {
   if (state.process(processGuid).tally.UNCLAIMED === 0) return undefined;
-  for (let index = count - 1; index >= 0; index--) {
+  for (let index = (cells?.length ?? count) - 1; index >= 0; index--) {
     const { ordinary } = state.slot(processGuid, index);
     if (ordinary?.state === 'UNCLAIMED') return ordinary.placementError || undefined;
   }
@@ -29,6 +30,7 @@ export function waitOf(state: State, app: App, work: Service | Job): string | un
   if (earlier.length > 0) return earlier.join(', ');
   const [reference] = unknownTo(state, work, valuesOf(state, app, revisionIn(app, 'deploying')!.number));
   if (reference) return `${reference}, which needs a router, or a cell for the service's volumes`;
+  if (work.spec.perCell && cellsFor(state, work.spec).length === 0) return 'a cell that fits its placement';
   const check = isRolling(app) && stopsFirst(app, work.name) ? checkSwap(state, app, work as Service) : undefined;
   return check?.kind === 'waiting' ? check.what : undefined;
 }

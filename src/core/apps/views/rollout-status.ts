@@ -13,7 +13,8 @@ export function rolloutOf(state: State, app: App, [goal, ...others]: readonly Se
   if (goal?.role !== 'incoming') return others.some(({ count }) => count > 0) ? { phase: 'undoing' } : undefined;
   const { services } = contentOf(state, app, revisionIn(app, 'deploying'));
   const service = services.find(({ name }) => name === goal.service);
-  if (!service || !goal.started) return { phase: 'waiting', waitingFor: service && waitOf(state, app, service) };
+  if (!service || !goal.started || goal.cells?.length === 0)
+    return { phase: 'waiting', waitingFor: service && waitOf(state, app, service) };
   if (doneIn(app).includes(goal.service)) return { phase: 'done' };
   if (goal.count <= canariesOf(goal, others, service) && goal.count > 0) return { phase: 'canary' };
   // With nothing starting or stopping, only time can be what the rollout lacks.

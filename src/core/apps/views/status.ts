@@ -76,6 +76,8 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
   const surplus = (lrp: ServiceLrp): number => Math.max(0, state.process(lrp.processGuid).slots.size - lrp.count);
   const { tally } = state.process(processGuid);
   const desired = newest.role === 'outgoing' ? 0 : newest.instances;
+  const { autoscale } =
+    contentOf(state, app, currentRevision(app)).services.find(({ name }) => name === newest.service) ?? {};
   const operation = operationOn(state, `${app.name}/${newest.service}`);
   const instances: InstanceStatus[] = [];
   for (const lrp of lrps) instances.push(...instancesOf(state, lrp, limit - instances.length));
@@ -84,6 +86,8 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
     revision: newest.revision,
     processGuid,
     desired,
+    perCell: newest.cells && true,
+    autoscale: autoscale && { ...autoscale, paused: app.scaledByHand?.includes(newest.service) ?? false },
     healthy: Math.min(desired, healthyIn(state, processGuid)),
     starting: Math.min(desired, tally.CLAIMED),
     waiting: tally.UNCLAIMED,

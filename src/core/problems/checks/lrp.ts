@@ -25,7 +25,7 @@ export function standingOf(state: State, processGuid: string): LrpStanding {
   const own = lrps.find((lrp) => lrp.processGuid === processGuid);
   const others = lrps.filter((lrp) => lrp !== own && (lrp.role !== 'outgoing' || lrp.count > 0));
   const wanted =
-    own?.role === 'serving' && others.length === 0 ? own.instances : state.desired.get(processGuid)?.instances;
+    own?.role === 'serving' && others.length === 0 ? own.instances : state.desired.get(processGuid)?.wanted;
   const healthy = Math.min(wanted ?? 0, healthyIn(state, processGuid));
   const label = own ? `${app}/${name}` : processGuid;
   const about = {

@@ -12,6 +12,7 @@ import { serverNowMs } from '../../server/session.js';
 import { useLive } from '../../server/use-live.js';
 import { Certificates } from './certificates.js';
 import { ServiceCharts } from './history.js';
+import { describeScaling } from '../../../api/format.js';
 
 export const LISTED_INSTANCES = 12;
 const RECENT_CRASH_MS = 15 * 60_000;
@@ -102,7 +103,7 @@ function LastCrash({
   );
 }
 
-function Scale({ app, service: { name, desired } }: Props): JSX.Element {
+function Scale({ app, service: { name, desired, autoscale } }: Props): JSX.Element {
   const run = (fields: FormData): Promise<unknown> =>
     call('scaleService', { app: app.name, service: name, instances: Number(fields.get('instances')) });
   return (
@@ -112,6 +113,7 @@ function Scale({ app, service: { name, desired } }: Props): JSX.Element {
       </label>
       <p class="muted">
         It holds until the next <code>skep apply</code>.
+        {autoscale && ' Until then the service does not scale by its CPU use.'}
       </p>
     </Action>
   );
@@ -133,13 +135,14 @@ export function Service({ app, service }: Props): JSX.Element {
   const { name, processGuid, instances, desired, waiting, crashed, lastCrash, urls, previous, stopping } = service;
   const measured = useLive('getTraffic', urls.length > 0 ? { app: app.name } : undefined, TRAFFIC_PAUSE_MS).data;
   const traffic = measured?.services.find((one) => one.service === name);
+  const scaling = describeScaling(service);
   const all = desired + previous + stopping;
   return (
     <Panel
       title={name}
       beside={
         <>
-          <span class="muted">service</span>
+          <span class="muted">{scaling ? `service that ${scaling}` : 'service'}</span>
           {urls
             .filter((url) => /^https?:\/\//.test(url))
             .map((url) => (
@@ -154,7 +157,7 @@ export function Service({ app, service }: Props): JSX.Element {
           <a class="button" href={linkTo(['apps', app.name, 'logs'], { name })}>
             Logs
           </a>
-          <Scale app={app} service={service} />
+          {!service.perCell && <Scale app={app} service={service} />}
           <Restart app={app} service={service} />
         </>
       }

@@ -1,0 +1,38 @@
+// The key `instances`: a number, `per-cell`, or the bounds within which a service scales by its CPU use.
+import * as z from 'zod';
+import { isMapping } from './document.js';
+import { scalar, section, wholeNumber } from './fields.js';
+import { MAX_INSTANCES } from './limits.js';
+
+export const PER_CELL = 'per-cell';
+const DEFAULT_CPU_PERCENT = 70;
+
+const number = wholeNumber(0, MAX_INSTANCES);
+
+const fixed = scalar('a whole number from 0 to 100,000, per-cell, or { min, max, cpu }', (text) =>
+  text.toLowerCase() === PER_CELL ? PER_CELL : number.safeParse(text).data,
+).meta({ type: ['integer', 'string'], minimum: 0, maximum: MAX_INSTANCES, examples: [PER_CELL] });
+
+const percent = scalar('a share from 1% to 6400%, such as 70%', (text) => {
+  const value = Number(/^(\d+(?:\.\d+)?) ?%$/.exec(text)?.[1]);
+  return value >= 1 && value <= 6400 ? value : undefined;
+});
+
+const range = section({
+  min: wholeNumber(1, MAX_INSTANCES).optional().describe('The fewest instances. Default: 1.'),
+  max: wholeNumber(1, MAX_INSTANCES).describe('The most instances.'),
+  cpu: percent.optional().describe('What an instance should use of its "cpus", or else of one core. Default: 70%.'),
+});
+
+/** A union would report only that neither form fits, so the value's own kind chooses the form. */
+export const instances = z
+  .unknown()
+  .meta({ anyOf: z.toJSONSchema(z.union([fixed, range]), { io: 'input', target: 'draft-7' }).anyOf })
+  .transform((value, context) => {
+    const parsed = (isMapping(value) ? range : fixed).safeParse(value);
+    for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    if (typeof parsed.data !== 'object') return parsed.data ?? z.NEVER;
+    const { min = 1, max, cpu: cpuPercent = DEFAULT_CPU_PERCENT } = parsed.data;
+    if (max < min) context.addIssue({ code: 'custom', path: ['max'], message: `must be at least "min", ${min}` });
+    return { min, max, cpuPercent };
+  });
