@@ -75,7 +75,12 @@ async function redeploy(app, steps, prepare) {
   if (process.env.SHOW) console.log(times);
   const [bare, own] = [median(times.bare.slice(1)), median(times.skep.slice(1))];
   report(`${app}: first deploy`, times.skep[0], 'ms', `buildah ${times.bare[0].toFixed(0)} ms`);
-  report(`${app}: one line changed`, own, 'ms', `buildah ${bare.toFixed(0)} ms, target ${(1.5 * bare + 2000).toFixed(0)} ms`);
+  report(
+    `${app}: one line changed`,
+    own,
+    'ms',
+    `buildah ${bare.toFixed(0)} ms, target ${(1.5 * bare + 2000).toFixed(0)} ms`,
+  );
   await skep(['remove', app, '--yes']);
 }
 

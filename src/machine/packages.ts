@@ -3,6 +3,7 @@ import { findBuildah } from '../cell/builds/buildah.js';
 import { findProgram } from '../cell/programs.js';
 import { lookForTools } from '../cell/runtime/oci/tools.js';
 import { messageOf } from '../platform/errors.js';
+import { checkBuildah } from './checks/buildah.js';
 import type { Settings } from './settings.js';
 import { run, type Say, SYSTEM_PATH } from './system.js';
 
@@ -32,10 +33,17 @@ export function installBackupPackages(say: Say): Promise<void> {
   return installWithApt(missingBackupPackages(), say);
 }
 
+async function installBuildah(chosen: string | undefined, say: Say): Promise<void> {
+  if (findBuildah(chosen)) return;
+  await installWithApt(['buildah'], say);
+  const finding = await checkBuildah(chosen);
+  if (finding.status !== 'ok') say(`Note that ${finding.detail}. For that, ${finding.fix}.`);
+}
+
 export async function installPackages(settings: Settings, say: Say): Promise<void> {
   await installWithApt(missingPackages(settings), say);
   // An upgrade must not fail for a feature that the machine has done without.
-  await installWithApt(findBuildah(settings.SKEP_BUILDAH) ? [] : ['buildah'], say).catch((error: unknown) =>
+  await installBuildah(settings.SKEP_BUILDAH, say).catch((error: unknown) =>
     say(`Going on without builds of Dockerfiles, since ${messageOf(error)}`),
   );
   await installWithApt(await missingNetworkPackages(), say).catch((error: unknown) =>

@@ -7,18 +7,23 @@ const PLACES = '.skep-built-in';
 /** A plain process has its folder for a home, so package managers leave their downloads there. */
 const CACHES = ['.npm/_cacache', '.npm/_logs', '.cache/pip', '.cache/uv', '.cache/yarn', '.cache/go-build'];
 
-const pack = (tar: string): string =>
-  `: >${BUILT_ARCHIVE} && exec ${tar} -cf ${BUILT_ARCHIVE} ${[BUILT_ARCHIVE, ...CACHES].map((path) => `--exclude=./${path}`).join(' ')} .`;
+const EXCLUDED = [BUILT_ARCHIVE, ...CACHES].map((path) => `--exclude=./${path}`).join(' ');
 
-/** An image may have neither a shell nor a tar. */
-export const PACK_IN_CONTAINER = ['/dev/busybox', 'sh', '-c', pack('/dev/busybox tar')];
+/** An image may have neither a shell nor a tar. Debian's busybox has no --exclude, so the names are listed first. */
+export const PACK_IN_CONTAINER = [
+  '/dev/busybox',
+  'sh',
+  '-c',
+  `for name in ./* ./.[!.]* ./..?*; do if [ -e "$name" ] || [ -L "$name" ]; then set -- "$@" "$name"; fi; done
+  exec /dev/busybox tar -cf ${BUILT_ARCHIVE} "$@"`,
+];
 
 export const PACK_ON_HOST = [
   '/bin/sh',
   '-c',
   `here=$(pwd -P)
   { printf '%s\\0' "$here"; grep -rlIZF --exclude=${PLACES} --exclude-dir=.npm -e "$here" .; find . -lname "$here/*" -print0; } >${PLACES}
-  ${pack('tar')}`,
+  : >${BUILT_ARCHIVE} && exec tar -cf ${BUILT_ARCHIVE} ${EXCLUDED} .`,
 ];
 
 /** Each plain process has a folder of its own, and a Python venv, for one, names its folder in every script. */

@@ -35,26 +35,37 @@ NAPI_MODULE_INIT() { napi_value value; napi_create_int32(env, 42, &value); napi_
     .listen(process.env.PORT, '127.0.0.1');`,
 };
 
-test('a native module is compiled once, and works on each cell and after a restart', { timeout: 90_000 }, async (context) => {
-  needPeer(context, findOnPath('cc') && existsSync(HEADERS), "install gcc, and a Node with its headers");
-  const box = sandbox();
-  const { server } = await clusterWithoutRoot(box, 'a', 'b');
-  const count = join(box.scratch(), 'count');
-  writeFiles(box, NATIVE);
-  const run = `echo built >>${count}; npm install --offline --no-audit --no-update-notifier --install-links`;
-  const web = { source: 'app', build: { run }, command: 'exec node server.js', port: 8080, instances: 2, rollout: { watch: 0 } };
-  const applied = await apply(box, { services: { web } });
-  expect(applied.stdout + applied.stderr).toMatch(/web \| added 1 package/);
-  expect(await ask(urlsIn(applied))).toEqual([
-    [42, true],
-    [42, true],
-  ]);
+test(
+  'a native module is compiled once, and works on each cell and after a restart',
+  { timeout: 90_000 },
+  async (context) => {
+    needPeer(context, findOnPath('cc') && existsSync(HEADERS), 'install gcc, and a Node with its headers');
+    const box = sandbox();
+    const { server } = await clusterWithoutRoot(box, 'a', 'b');
+    const count = join(box.scratch(), 'count');
+    writeFiles(box, NATIVE);
+    const run = `echo built >>${count}; npm install --offline --no-audit --no-update-notifier --install-links`;
+    const web = {
+      source: 'app',
+      build: { run },
+      command: 'exec node server.js',
+      port: 8080,
+      instances: 2,
+      rollout: { watch: 0 },
+    };
+    const applied = await apply(box, { services: { web } });
+    expect(applied.stdout + applied.stderr).toMatch(/web \| added 1 package/);
+    expect(await ask(urlsIn(applied))).toEqual([
+      [42, true],
+      [42, true],
+    ]);
 
-  rmSync(join(server.dataDir, 'builds'), { recursive: true });
-  expect((await box.skep(['restart', 'shop'])).code).toBe(0);
-  expect((await statusOf(box)).services[0].instances.map(({ cellId }) => cellId).sort()).toEqual(['a', 'b']);
-  expect(readFileSync(count, 'utf8')).toBe('built\n');
-});
+    rmSync(join(server.dataDir, 'builds'), { recursive: true });
+    expect((await box.skep(['restart', 'shop'])).code).toBe(0);
+    expect((await statusOf(box)).services[0].instances.map(({ cellId }) => cellId).sort()).toEqual(['a', 'b']);
+    expect(readFileSync(count, 'utf8')).toBe('built\n');
+  },
+);
 
 const WHEEL = {
   'app/wheel/greet.py': 'import sys\ndef main():\n    print("in a venv:", sys.prefix != sys.base_prefix)\n',

@@ -77,7 +77,7 @@ test.each([
   ],
 ])('a project of %j', async (files, build, command) => {
   const [{ spec }] = (await initialised(files)).manifest.services;
-  expect([spec.build.at(-1), spec.command.at(-1)]).toEqual([
+  expect([spec.buildOnce.run.at(-1), spec.command.at(-1)]).toEqual([
     expect.stringMatching(build),
     expect.stringMatching(command),
   ]);

@@ -10,7 +10,7 @@ import { BUSYBOX, imageOf, layerOf, startRegistry } from './images.js';
 import { isolated } from './isolated.js';
 import { sharedFolder, system } from './support.js';
 
-const BUILDAH = join(PEERS_FOLDER, 'buildah/bin/buildah');
+const BUILDAH = process.env.BUILDAH ?? join(PEERS_FOLDER, 'buildah/bin/buildah');
 const SLOW = { timeout: 120_000 };
 const PATIENTLY = { timeout: 40_000 };
 const QUICK = { memory: '32MB', rollout: { watch: 0 }, stop: { signal: 'SIGKILL' } };
@@ -35,10 +35,7 @@ isolated(import.meta, () => {
     await registry.push('library/base', 'latest', imageOf([layerOf(root)], { Env: ['PATH=/bin'] }));
     server = await box.server();
     box.env.SKEP_SERVER = server.url;
-    [cells.a, cells.b] = await Promise.all([
-      startCell('a', '--buildah', BUILDAH),
-      startCell('b'),
-    ]);
+    [cells.a, cells.b] = await Promise.all([startCell('a', '--buildah', BUILDAH), startCell('b')]);
   });
   afterAll(async () => (registry.stop(), await box.close()));
 
@@ -74,13 +71,16 @@ isolated(import.meta, () => {
     return { cwd, status, remove, attempt, apply, inside, builds };
   }
 
-  test('stages, here-documents, mounts and .dockerignore work, and equal inputs are built once', SLOW, async (context) => {
-    const shop = project(context, 'shop');
-    const files = {
-      '.dockerignore': '*.log\r\n',
-      'notes.log': 'left out',
-      'index.html': 'one',
-      Dockerfile: `\ufeff# syntax=docker/dockerfile:1
+  test(
+    'stages, here-documents, mounts and .dockerignore work, and equal inputs are built once',
+    SLOW,
+    async (context) => {
+      const shop = project(context, 'shop');
+      const files = {
+        '.dockerignore': '*.log\r\n',
+        'notes.log': 'left out',
+        'index.html': 'one',
+        Dockerfile: `\ufeff# syntax=docker/dockerfile:1
 ARG BASE=base
 FROM \${BASE}:latest AS compile
 ARG COLOUR
@@ -102,47 +102,55 @@ ENV FROM_IMAGE=yes
 CMD ["httpd", "-f", "-p", "80", "-h", "/www"]
 FROM absent
 `,
-    };
-    const build = { ...web.build, target: 'run', args: { COLOUR: 'red' }, secrets: { token: '${{ secrets.token }}' } };
-    const fields = (env) => ({
-      services: {
-        web: { ...web, build, env, after: ['migrate'] },
-        worker: { source: '.', build, command: 'exec sleep 600', ...QUICK },
-      },
-      jobs: { migrate: { source: '.', build, command: 'cat /www/note' } },
-    });
-    await box.skep(['secret', 'set', 'shop/token'], { input: 'sesame' });
-    const said = await shop.apply(fields({ A: '1' }), files);
-    expect(said.match(/Building .*/g)).toEqual(['Building web, worker, migrate on a']);
-    expect(said).toMatch(/\| compiling in red/);
-    expect(await shop.inside('cd /www; echo $(id -un) $FROM_IMAGE $(cat note token-length) *.log /run/secrets/*')).toBe(
-      'app yes a here-document 6 *.log /run/secrets/*\n',
-    );
-    const [{ id, run }] = await shop.builds();
-    expect((await box.skep(['logs', 'shop/web'])).stdout).toContain('compiling in red');
-    expect(system('sh', '-c', `grep -rl sesame ${cells.a.dataDir}/builds || true`)).toBe('');
+      };
+      const build = {
+        ...web.build,
+        target: 'run',
+        args: { COLOUR: 'red' },
+        secrets: { token: '${{ secrets.token }}' },
+      };
+      const fields = (env) => ({
+        services: {
+          web: { ...web, build, env, after: ['migrate'] },
+          worker: { source: '.', build, command: 'exec sleep 600', ...QUICK },
+        },
+        jobs: { migrate: { source: '.', build, command: 'cat /www/note' } },
+      });
+      await box.skep(['secret', 'set', 'shop/token'], { input: 'sesame' });
+      const said = await shop.apply(fields({ A: '1' }), files);
+      expect(said.match(/Building .*/g)).toEqual(['Building web, worker, migrate on a']);
+      expect(said).toMatch(/\| compiling in red/);
+      expect(
+        await shop.inside('cd /www; echo $(id -un) $FROM_IMAGE $(cat note token-length) *.log /run/secrets/*'),
+      ).toBe('app yes a here-document 6 *.log /run/secrets/*\n');
+      const [{ id, run }] = await shop.builds();
+      expect((await box.skep(['logs', 'shop/web'])).stdout).toContain('compiling in red');
+      expect(system('sh', '-c', `grep -rl sesame ${cells.a.dataDir}/builds || true`)).toBe('');
 
-    expect(await shop.apply(fields({ A: '2' }))).not.toContain('Building');
-    expect(await shop.builds()).toMatchObject([{ id, run }]);
+      expect(await shop.apply(fields({ A: '2' }))).not.toContain('Building');
+      expect(await shop.builds()).toMatchObject([{ id, run }]);
 
-    await shop.apply(fields({ A: '2' }), { 'index.html': 'two' });
-    expect(await shop.inside('cat /www/index.html /www/count')).toBe('twox\nx\n');
-    expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
-    expect([await shop.inside('cat /www/index.html'), await shop.builds()]).toMatchObject(['one', [{ id, run }]]);
+      await shop.apply(fields({ A: '2' }), { 'index.html': 'two' });
+      expect(await shop.inside('cat /www/index.html /www/count')).toBe('twox\nx\n');
+      expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
+      expect([await shop.inside('cat /www/index.html'), await shop.builds()]).toMatchObject(['one', [{ id, run }]]);
 
-    const other = project(context, 'other');
-    await box.skep(['secret', 'set', 'other/token'], { input: 'sesame' });
-    expect(await other.apply({ services: { web: { ...web, build } } }, files)).not.toContain('(cached)');
-    expect(await other.inside('cat /www/count')).toBe('x\n');
-  });
+      const other = project(context, 'other');
+      await box.skep(['secret', 'set', 'other/token'], { input: 'sesame' });
+      expect(await other.apply({ services: { web: { ...web, build } } }, files)).not.toContain('(cached)');
+      expect(await other.inside('cat /www/count')).toBe('x\n');
+    },
+  );
 
   test('a build that fails, overruns or is cancelled fails the deploy, and stops nothing', SLOW, async (context) => {
     const app = project(context, 'failing');
-    await app.apply({ services: { web } }, { Dockerfile: site('first') });
+    // With a volume, the old instance stops before the new one starts.
+    const db = { ...web, volumes: { data: '/data' } };
+    await app.apply({ services: { web: db } }, { Dockerfile: site('first') });
     const instances = async () => (await app.status()).services[0].instances.map(({ instanceGuid }) => instanceGuid);
     const before = await instances();
     const failure = async (line, build) => {
-      const fields = { services: { web: { ...web, build: { ...web.build, ...build } } } };
+      const fields = { services: { web: { ...db, build: { ...web.build, ...build } } } };
       const { code, said } = await app.attempt(fields, { Dockerfile: `FROM base\n${line}\n` });
       expect(code, said).toBe(1);
       if (process.env.SHOW) console.log(said);
@@ -158,13 +166,17 @@ FROM absent
     expect(await cancelled).toContain('the build of web was cancelled');
     await expect.poll(() => system('ps', '-eo', 'args'), PATIENTLY).not.toMatch(/^sleep 601/m);
     expect(await instances()).toEqual(before);
-    await app.apply({ services: { web } }, { Dockerfile: site('second') });
+    await app.apply({ services: { web: db } }, { Dockerfile: site('second') });
+    expect(await app.inside('cat /www/index.html')).toBe('second\n');
   });
 
   test("buildah itself sees none of the cell's files, and keeps to the egress rules", SLOW, async (context) => {
     const app = project(context, 'confined');
     const attempt = (Dockerfile, build) =>
-      app.attempt({ jobs: { show: { source: '.', build: { ...web.build, ...build }, command: 'true' } } }, { Dockerfile });
+      app.attempt(
+        { jobs: { show: { source: '.', build: { ...web.build, ...build }, command: 'true' } } },
+        { Dockerfile },
+      );
     const kept = join(box.scratch(), 'kept');
     writeFileSync(kept, 'FROM base\n');
     for (const transport of ['oci:', 'dir:', 'docker-archive:', 'oci-archive:']) {
@@ -190,14 +202,17 @@ FROM absent
 
   test('a command runs once on its image, and instances on any cell get its folder', SLOW, async (context) => {
     const app = project(context, 'command');
-    const build = { run: 'cat /proc/sys/kernel/random/uuid >made; ln -s made link; echo $A >arg', args: { A: 'b' } };
+    const build = {
+      run: 'cat /proc/sys/kernel/random/uuid >made; ln -s made link; echo hidden >.dot; echo $A >arg',
+      args: { A: 'b' },
+    };
     const service = (name) => ({
       ...{ source: '.', image: 'base', user: 'app', build, command: 'exec sleep 600', ...QUICK },
       placement: { labels: { name } },
     });
     await app.apply({ services: { web: service('a'), worker: service('b') } }, { 'main.txt': 'main' });
-    const script = 'touch new && cat main.txt arg link';
-    expect(await app.inside(script)).toMatch(/^mainb\n[\w-]{36}\n$/);
+    const script = 'touch new && cat main.txt arg .dot link';
+    expect(await app.inside(script)).toMatch(/^mainb\nhidden\n[\w-]{36}\n$/);
     expect(await app.inside(script, 'worker')).toBe(await app.inside(script));
   });
 
@@ -214,38 +229,45 @@ FROM absent
     expect(await app.inside('cat /www/index.html')).toBe('pushed\n');
   });
 
-  test('cells fetch the layers that they lack, lost copies come back, and the space is given back', SLOW, async (context) => {
-    const app = project(context, 'spread');
-    const fields = (instances) => ({ services: { web: { ...web, instances } } });
-    await app.apply(fields(2), { Dockerfile: site('one') });
-    await app.apply(fields(2), { Dockerfile: site('two') });
-    const fetched = (await box.skep(['logs', 'spread/web'])).stdout.match(/(?<=Fetched its build \().*(?=\))/g);
-    expect(fetched).toEqual([expect.stringMatching(/^\d{3}\S* ?K|M/i), expect.stringMatching(/^\d(\.\d)? ?K/i)]);
+  test(
+    'cells fetch the layers that they lack, lost copies come back, and the space is given back',
+    SLOW,
+    async (context) => {
+      const app = project(context, 'spread');
+      const fields = (instances) => ({ services: { web: { ...web, instances } } });
+      await app.apply(fields(2), { Dockerfile: site('one') });
+      expect(await app.apply(fields(2), { Dockerfile: site('two') })).toContain('(cached)');
+      const { stdout, stderr } = await box.skep(['logs', 'spread/web']);
+      const fetched = (stdout + stderr).match(/(?<=Fetched its build \().*(?=\))/g);
+      expect(fetched).toEqual([expect.stringMatching(/^\d{3}\S* ?K|M/i), expect.stringMatching(/^\d(\.\d)? ?K/i)]);
 
-    const [{ digest, run }] = await app.builds();
-    const onServer = () => filesIn(server.dataDir, 'builds');
-    const forget = async (daemon, path) => {
-      await daemon.stop();
-      rmSync(join(daemon.dataDir, path), { recursive: true });
-    };
-    await forget(server, 'builds');
-    server = await server.restart();
-    await expect.poll(onServer, PATIENTLY).toContain(digest.slice(7));
-    expect(await app.builds()).toMatchObject([{ digest, run }]);
+      const [{ digest, run }] = await app.builds();
+      const onServer = () => filesIn(server.dataDir, 'builds');
+      const forget = async (daemon, path) => {
+        await daemon.stop();
+        rmSync(join(daemon.dataDir, path), { recursive: true });
+      };
+      await forget(server, 'builds');
+      server = await server.restart();
+      await expect.poll(onServer, PATIENTLY).toContain(digest.slice(7));
+      expect(await app.builds()).toMatchObject([{ digest, run }]);
 
-    await app.apply(fields(0));
-    await Promise.all([forget(server, 'builds'), forget(cells.a, 'builds'), forget(cells.b, 'builds')]);
-    server = await server.restart();
-    [cells.a, cells.b] = await Promise.all([cells.a.restart(), cells.b.restart()]);
-    const said = await app.apply(fields(1));
-    if (process.env.SHOW) console.log((await box.skep(['events', 'spread'])).stdout);
-    expect(said).toContain('again, since no copy of the last build is left');
-    expect(await app.inside('cat /www/index.html')).toBe('two\n');
+      await app.apply(fields(0));
+      await Promise.all([forget(server, 'builds'), forget(cells.a, 'builds'), forget(cells.b, 'builds')]);
+      server = await server.restart();
+      [cells.a, cells.b] = await Promise.all([cells.a.restart(), cells.b.restart()]);
+      const said = await app.apply(fields(1));
+      if (process.env.SHOW) console.log((await box.skep(['events', 'spread'])).stdout);
+      expect(said).toContain('again, since no copy of the last build is left');
+      expect(await app.inside('cat /www/index.html')).toBe('two\n');
 
-    await app.remove();
-    const kinds = ['blobs', 'caches', 'jobs', 'held'];
-    const onCells = () => ['a', 'b'].flatMap((id) => kinds.flatMap((kind) => filesIn(cells[id].dataDir, 'builds', kind)));
-    await expect.poll(() => [...onServer(), ...onCells()], PATIENTLY).toEqual([]);
-    if (process.env.SHOW) console.log(system('sh', '-c', `du -sk ${box.folder}/[ab]/*; find ${box.folder}/[ab] -name dependencies`));
-  });
+      await app.remove();
+      const kinds = ['blobs', 'caches', 'jobs', 'held'];
+      const onCells = () =>
+        ['a', 'b'].flatMap((id) => kinds.flatMap((kind) => filesIn(cells[id].dataDir, 'builds', kind)));
+      await expect.poll(() => [...onServer(), ...onCells()], PATIENTLY).toEqual([]);
+      if (process.env.SHOW)
+        console.log(system('sh', '-c', `du -sk ${box.folder}/[ab]/*; find ${box.folder}/[ab] -name dependencies`));
+    },
+  );
 });

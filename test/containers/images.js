@@ -37,7 +37,9 @@ const diffIdOf = (layer) => digestOf(layer[0] === 0x1f ? gunzipSync(layer) : lay
 /** The blobs and the manifest of an image. */
 export function imageOf(layers, config = {}, architecture = ARCHITECTURE, diffIds = layers.map(diffIdOf)) {
   const rootfs = { type: 'layers', diff_ids: diffIds };
-  const settings = Buffer.from(JSON.stringify({ os: 'linux', architecture, config, rootfs }));
+  // buildah finds its cached steps by their history.
+  const history = layers.map(() => ({ created: '2024-01-01T00:00:00Z', created_by: 'ADD' }));
+  const settings = Buffer.from(JSON.stringify({ os: 'linux', architecture, config, rootfs, history }));
   const manifest = {
     schemaVersion: 2,
     mediaType: MANIFEST,

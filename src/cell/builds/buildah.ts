@@ -9,6 +9,7 @@ import type { Bind } from '../runtime/oci/runc-config.js';
 /** The oldest release that skep has been tried with, and the first that reads here-documents. */
 export const OLDEST_BUILDAH = '1.28';
 export const BUILDAH_FOR_HERE_DOCUMENTS = '1.33';
+export const NEWER_BUILDAH = 'move to Debian 13 or Ubuntu 24.04, or give the cell a newer program with --buildah';
 
 /** For `ADD https://…`. Debian's and Alpine's, then Fedora's. */
 const CA_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];

@@ -13,7 +13,7 @@ import type { Caller } from '../runtime/oci/images/shared-work.js';
 import { describeImage } from '../runtime/oci/images/manifests.js';
 import type { ContainerSettings } from '../runtime/oci/options.js';
 import { Refusal, type Sandbox, type SandboxSpec } from '../runtime/runtime.js';
-import { BUILDAH_FOR_HERE_DOCUMENTS, inspectBuildah, isOlder, OLDEST_BUILDAH } from './buildah.js';
+import { BUILDAH_FOR_HERE_DOCUMENTS, inspectBuildah, isOlder, NEWER_BUILDAH, OLDEST_BUILDAH } from './buildah.js';
 import { limited, MAX_RESULT_FILE_BYTES } from './bytes.js';
 import { needsOfDockerfile } from './dockerfile.js';
 import type { HeldResults } from './held-results.js';
@@ -67,7 +67,9 @@ export class ImageBuilder {
     const oldest = hasHereDocuments ? BUILDAH_FOR_HERE_DOCUMENTS : OLDEST_BUILDAH;
     if (isOlder(buildah.version, oldest)) {
       const what = hasHereDocuments ? 'a Dockerfile with here-documents' : 'a Dockerfile';
-      throw new Refusal(`${what} needs buildah ${oldest} or later, and this cell has ${buildah.version}`);
+      throw new Refusal(
+        `${what} needs buildah ${oldest} or later, and this cell has ${buildah.version}: ${NEWER_BUILDAH}`,
+      );
     }
     const hold = (blobs: string[]): void => this.results.hold(id, { app, blobs });
     hold([]);

@@ -39,7 +39,7 @@ function workLines(command: string | undefined, recipe: Recipe): string[] {
   );
   return [
     SOURCE,
-    build ? `build: ${scalar(build)} # runs before each start` : '# build: COMMAND',
+    ...(build ? ['build:', `  run: ${scalar(build)} # once for each revision`] : ['# build: { run: COMMAND }']),
     `command: ${scalar([...preludes, command].join('; '))}`,
   ];
 }

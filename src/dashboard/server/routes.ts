@@ -2,6 +2,7 @@
 import type * as apps from '../../api/apps/apps.js';
 import type * as logs from '../../api/apps/logs.js';
 import type * as runs from '../../api/apps/runs.js';
+import type * as builds from '../../api/builds.js';
 import type * as cells from '../../api/cells.js';
 import type { Endpoint } from '../../api/endpoint.js';
 import type * as overview from '../../api/overview.js';
@@ -17,6 +18,7 @@ import type * as reasons from '../../api/why.js';
 type All = typeof apps &
   typeof logs &
   typeof runs &
+  typeof builds &
   typeof cells &
   typeof overview &
   typeof problems &
@@ -55,6 +57,7 @@ export const ROUTES = {
   listRuns: 'GET /api/v1/apps/:app/runs',
   startRun: 'PUT /api/v1/runs/:id',
   cancelRun: 'POST /api/v1/runs/:id/cancel',
+  cancelBuilds: 'POST /api/v1/apps/:app/builds/cancel',
   readLogs: 'POST /api/v1/logs',
   getDrain: 'GET /api/v1/cells/:cell/drain',
   previewDrain: 'GET /api/v1/cells/:cell/drain/preview',

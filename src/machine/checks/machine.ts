@@ -2,13 +2,6 @@ import { existsSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
 import { formatBytes } from '../../api/format.js';
 import { DEFAULT_NETWORK_PORT } from '../../api/network/layout.js';
-import {
-  BUILDAH_FOR_HERE_DOCUMENTS,
-  findBuildah,
-  isOlder,
-  OLDEST_BUILDAH,
-  versionOfBuildah,
-} from '../../cell/builds/buildah.js';
 import { stateOf } from '../daemon.js';
 import { isHandWritten } from '../install.js';
 import { CURRENT_RELEASE, type Role, settingsFile, SHUTDOWN_UNIT, unitOf } from '../layout.js';
@@ -17,6 +10,7 @@ import { targetOf } from '../program.js';
 import { dataFolderOf, readSettings } from '../settings.js';
 import { readIfThere, run } from '../system.js';
 import { hasCgroupsVersion2, OLDEST_SYSTEMD, propertiesOf, systemdVersion } from '../systemd.js';
+import { checkBuildah } from './buildah.js';
 import { failure, type Finding, ok, orOk, warning } from './finding.js';
 import { checkRuleset } from './firewall.js';
 
@@ -26,6 +20,7 @@ const GB = 2 ** 30;
 
 async function checkPrograms(roles: readonly Role[]): Promise<Finding[]> {
   const findings: Finding[] = [];
+  const builds: Finding[] = [];
   const systemd = await systemdVersion();
   const versions = [`Linux ${release()}`, `Node ${process.versions.node}`, ...(systemd ? [`systemd ${systemd}`] : [])];
   if (systemd !== undefined && systemd < OLDEST_SYSTEMD) {
@@ -56,25 +51,11 @@ async function checkPrograms(roles: readonly Role[]): Promise<Finding[]> {
     if (release().localeCompare('5.10', 'en', { numeric: true }) < 0) {
       findings.push(lack('programs', `containers need Linux 5.10, and this is ${release()}`, 'install a newer kernel'));
     }
-    const buildah = findBuildah(settings.SKEP_BUILDAH);
-    const version = buildah && (await versionOfBuildah(buildah).catch(() => undefined));
-    if (!version) {
-      const fix = 'sudo apt-get install --no-install-recommends buildah, and restart the cell';
-      findings.push(warning('programs', 'building a Dockerfile needs buildah', fix));
-    } else if (isOlder(version, OLDEST_BUILDAH)) {
-      const detail = `building a Dockerfile needs buildah ${OLDEST_BUILDAH}, and this is ${version}`;
-      findings.push(
-        warning('programs', detail, 'move to Debian 12 or Ubuntu 24.04, or give the cell a newer --buildah'),
-      );
-    } else {
-      versions.push(
-        `buildah ${version}${isOlder(version, BUILDAH_FOR_HERE_DOCUMENTS) ? ' (without here-documents)' : ''}`,
-      );
-    }
+    builds.push(await checkBuildah(settings.SKEP_BUILDAH));
     const runc = await run(settings.SKEP_RUNC ?? 'runc', ['--version']).catch(() => undefined);
     if (runc) versions.push(runc.split('\n')[0]!.replace(' version', ''));
   }
-  return orOk(findings, 'programs', versions.join(', '));
+  return [...orOk(findings, 'programs', versions.join(', ')), ...builds];
 }
 
 function checkCgroups(roles: readonly Role[]): Finding[] {

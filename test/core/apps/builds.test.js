@@ -184,7 +184,11 @@ test('a cancel stops the running and the queued builds, and fails the deploy', (
   const shop = new Shop().submit(targets('one', 'two'));
   shop.takeOrders();
   expect(shop.ask((state, { app }, context) => cancelBuildsOf(state, app, context))).toBe(2);
-  expect([shop.phases, shop.takeOrders(), shop.last.state]).toEqual([['cancelled', 'cancelled'], ['a: stop'], 'failed']);
+  expect([shop.phases, shop.takeOrders(), shop.last.state]).toEqual([
+    ['cancelled', 'cancelled'],
+    ['a: stop'],
+    'failed',
+  ]);
 });
 
 test('a newer apply keeps the build that it needs too, and cancels one that it does not', () => {

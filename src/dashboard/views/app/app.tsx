@@ -7,6 +7,7 @@ import { Problems } from '../../parts/problems.js';
 import { useLive } from '../../server/use-live.js';
 import { LogsTab } from '../logs/logs.js';
 import { Timeline } from '../timeline.js';
+import { Builds } from './builds.js';
 import { Job } from './jobs.js';
 import { Resources } from './resources.js';
 import { DeployNotice, Revisions } from './revisions.js';
@@ -20,6 +21,7 @@ function Status({ app }: { app: AppStatus }): JSX.Element {
       <div class="stack">
         <Problems problems={app.problems} isBrief />
         <DeployNotice app={app} />
+        <Builds app={app} />
         {app.services.map((service) => (
           <Service key={service.name} app={app} service={service} />
         ))}

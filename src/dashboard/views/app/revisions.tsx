@@ -85,7 +85,7 @@ export function Revisions({ app }: { app: AppStatus }): JSX.Element {
   return (
     <Panel title="Revisions">
       <ol class="revisions">
-        {app.revisions.toReversed().map(({ number, state, createdAt, by, cause, changed }) => (
+        {app.revisions.toReversed().map(({ number, state, createdAt, by, cause, changed, builds = [] }) => (
           <li key={number}>
             <div>
               <p>
@@ -95,6 +95,15 @@ export function Revisions({ app }: { app: AppStatus }): JSX.Element {
                 <Ago time={createdAt} />
                 {by && ` by ${by}`}
                 {cause ? ` · ${cause}` : changed.length > 0 && ` · ${changed.join(', ')}`}
+                {builds.map(
+                  ({ id, names, run }) =>
+                    run && (
+                      <span key={id}>
+                        {' · '}
+                        <a href={linkTo(['apps', app.name, 'logs'], { run })}>build of {names[0]}</a>
+                      </span>
+                    ),
+                )}
               </p>
             </div>
             {(state === 'replaced' || (state === 'live' && app.deploy)) && (
