@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, sandbox } from '../support/cluster.js';
 import { findOnPath, needPeer } from '../support/peers.js';
+import { joinedCell, secureServer, statusOf as answerTo } from '../support/secure-cluster.js';
 import { apply, ask, statusOf, urlsIn, writeFiles } from './support.js';
 
 const NOBODY = 65534;
@@ -76,7 +77,7 @@ const WHEEL = {
 };
 
 test("a venv's scripts and its activation work in another folder", { timeout: 90_000 }, async (context) => {
-  needPeer(context, spawnSync('/usr/bin/python3', ['-c', 'import ensurepip']).status === 0, 'install python3-venv');
+  needPeer(context, spawnSync('/usr/bin/python3', ['-c', 'import ensurepip']).status === 0, 'run .ci/peers/python.sh');
   const box = sandbox();
   const { server } = await clusterWithoutRoot(box, 'a');
   writeFiles(box, WHEEL);
@@ -89,4 +90,19 @@ test("a venv's scripts and its activation work in another folder", { timeout: 90
 
   await box.skep(['remove', 'shop', '--yes']);
   await expect.poll(() => readdirSync(join(server.dataDir, 'builds'))).toEqual([]);
+});
+
+test('over TLS, a cell fetches the result of its own work and no other', { timeout: 60_000 }, async () => {
+  const box = sandbox();
+  const server = await secureServer(box);
+  await Promise.all(['a', 'b'].map((id) => joinedCell(box, server, id)));
+  writeFiles(box, { 'app/file': '' });
+  const web = { source: 'app', build: { run: 'echo made >made' }, command: 'cat made && exec sleep 600', instances: 2 };
+  expect((await apply(box, { services: { web } })).code).toBe(0);
+  const { revisions, services } = await statusOf(box);
+  expect(services[0].instances.map(({ cellId }) => cellId).sort()).toEqual(['a', 'b']);
+  const [{ id, digest }] = revisions[0].builds;
+  const askers = await Promise.all([server.identity('cell', 'idle'), server.identity('reader')]);
+  const answers = askers.map((asker) => answerTo(asker, 'GET', `/api/v1/builds/${id}/blobs/${digest}`));
+  expect(await Promise.all(answers)).toEqual([403, 403]);
 });

@@ -10,7 +10,8 @@ import { BUSYBOX, imageOf, layerOf, startRegistry } from './images.js';
 import { isolated } from './isolated.js';
 import { sharedFolder, system } from './support.js';
 
-const BUILDAH = process.env.BUILDAH ?? join(PEERS_FOLDER, 'buildah/bin/buildah');
+const BUILDAH = join(PEERS_FOLDER, 'buildah/bin/buildah');
+const DEBIAN_BUILDAH = join(PEERS_FOLDER, 'debian-buildah/usr/bin/buildah');
 const SLOW = { timeout: 120_000 };
 const PATIENTLY = { timeout: 40_000 };
 const QUICK = { memory: '32MB', rollout: { watch: 0 }, stop: { signal: 'SIGKILL' } };
@@ -62,7 +63,6 @@ isolated(import.meta, () => {
     async function apply(...args) {
       const { code, said } = await attempt(...args);
       expect(code, said).toBe(0);
-      if (process.env.SHOW) console.log(said);
       return said;
     }
     const inside = async (script, name = 'web') =>
@@ -142,6 +142,28 @@ FROM absent
     },
   );
 
+  test('a step sees what it mounts as it is now, and what a step deletes is gone', SLOW, async (context) => {
+    const app = project(context, 'mounts');
+    const long = `/${'long'.repeat(30)}`;
+    const Dockerfile = `FROM base AS stage
+COPY main /main
+FROM base
+RUN mkdir ${long} && touch ${long}/a ${long}/b ${long}/kept
+RUN rm /bin/vi /bin/wc ${long}/a ${long}/b
+RUN --mount=type=bind,source=lock,target=/lock cp /lock /a
+RUN --mount=target=/source cp /source/main /b
+RUN --mount=from=stage,target=/stage cp /stage/main /c
+`;
+    async function built(files) {
+      const command = `cat /a /b /c; ls /bin/vi /bin/wc ${long} 2>/dev/null; true`;
+      const said = await app.apply({ jobs: { show: { source: '.', build: web.build, command } } }, files);
+      return [(await box.skep(['run', 'mounts/show'])).stdout, /cp \/lock \/a\n(  the.*\n)?.*\(cached\)/.test(said)];
+    }
+    expect(await built({ Dockerfile, lock: '1', main: '1' })).toEqual([`111${long}:\nkept\n`, false]);
+    expect(await built({ main: '2' })).toEqual([`122${long}:\nkept\n`, true]);
+    expect(await built({ lock: '3' })).toEqual([`322${long}:\nkept\n`, false]);
+  });
+
   test('a build that fails, overruns or is cancelled fails the deploy, and stops nothing', SLOW, async (context) => {
     const app = project(context, 'failing');
     // With a volume, the old instance stops before the new one starts.
@@ -153,7 +175,6 @@ FROM absent
       const fields = { services: { web: { ...db, build: { ...web.build, ...build } } } };
       const { code, said } = await app.attempt(fields, { Dockerfile: `FROM base\n${line}\n` });
       expect(code, said).toBe(1);
-      if (process.env.SHOW) console.log(said);
       return said;
     };
     expect(await failure('RUN echo no such $((6 * 7)) >&2; exit 3')).toMatch(/build of web failed.*no such 42/s);
@@ -257,7 +278,6 @@ FROM absent
       server = await server.restart();
       [cells.a, cells.b] = await Promise.all([cells.a.restart(), cells.b.restart()]);
       const said = await app.apply(fields(1));
-      if (process.env.SHOW) console.log((await box.skep(['events', 'spread'])).stdout);
       expect(said).toContain('again, since no copy of the last build is left');
       expect(await app.inside('cat /www/index.html')).toBe('two\n');
 
@@ -266,8 +286,26 @@ FROM absent
       const onCells = () =>
         ['a', 'b'].flatMap((id) => kinds.flatMap((kind) => filesIn(cells[id].dataDir, 'builds', kind)));
       await expect.poll(() => [...onServer(), ...onCells()], PATIENTLY).toEqual([]);
-      if (process.env.SHOW)
-        console.log(system('sh', '-c', `du -sk ${box.folder}/[ab]/*; find ${box.folder}/[ab] -name dependencies`));
     },
   );
+
+  test("Debian 12's buildah builds stages and mounts, and says what here-documents need", SLOW, async (context) => {
+    needPeer(context, existsSync(DEBIAN_BUILDAH), 'run .ci/peers/buildah.sh');
+    const app = project(context, 'debian');
+    await startCell('old', '--buildah', DEBIAN_BUILDAH);
+    const build = { ...web.build, secrets: { token: 'sesame' } };
+    const fields = { jobs: { show: { source: '.', build, placement: { labels: { name: 'old' } } } } };
+    const Dockerfile = `FROM base AS first
+RUN --mount=type=cache,target=/c --mount=type=secret,id=token --mount=type=bind,source=lock,target=/lock \\
+  cat /lock /run/secrets/token >>/c/all && cp /c/all /all
+FROM base
+COPY --from=first /all /all
+CMD ["cat", "/all"]
+`;
+    await app.apply(fields, { Dockerfile, lock: '1' });
+    await app.apply(fields, { lock: '2' });
+    expect((await box.skep(['run', 'debian/show'])).stdout).toBe('1sesame2sesame');
+    const { said } = await app.attempt(fields, { Dockerfile: 'FROM base\nRUN <<END\ntrue\nEND\n' });
+    expect(said).toMatch(/here-documents needs buildah 1.33 or later, and this cell has 1.28.*--buildah/);
+  });
 });

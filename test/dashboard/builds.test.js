@@ -22,7 +22,6 @@ test("a build's output shows as it is written, and the build can fail, be cancel
   await see(panel.getByRole('log'), '<b>first</b>');
   open('one');
   await see(panel.getByRole('log'), 'second');
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
   open('two');
   await see(panel, 'It failed: it exited with status 3');
   await see(panel, 'broken');

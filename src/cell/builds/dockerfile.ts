@@ -1,4 +1,5 @@
 // Which images a Dockerfile needs. The cell fetches them itself, so that buildah needs neither a registry nor its login.
+import { isDeepStrictEqual } from 'node:util';
 import { DockerfileParser, From, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
 import { Refusal } from '../runtime/runtime.js';
 
@@ -13,8 +14,20 @@ export interface Needs {
   /** With their variables filled in. */
   images: string[];
   hasHereDocuments: boolean;
-  /** The Dockerfile, with an id in the place of each of those images. */
-  withIds(idOf: (image: string) => string): string;
+  /** What its steps mount of the source or of earlier stages. */
+  binds: Bind[];
+  /**
+   * The Dockerfile, with an id in the place of each of those images. buildah's cache overlooks changes in what a step
+   * mounts, so an ARG before each such step has the key that stands for that.
+   */
+  rewritten(idOf: (image: string) => string, keys: ReadonlyMap<Bind, string>): string;
+}
+
+export interface Bind {
+  /** Within the source. Absent for a stage's files. */
+  path?: string;
+  /** Of the step. */
+  line: number;
 }
 
 type Range = ReturnType<Instruction['getRange']>;
@@ -30,6 +43,7 @@ interface Stage {
   name: string | undefined;
   /** Stages or images: its base, then whatever it copies or mounts from. */
   sources: Source[];
+  instructions: Instruction[];
 }
 
 function expand(text: string, variables: ReadonlyMap<string, string>): string {
@@ -61,14 +75,26 @@ function filled(sources: Source[], variables: ReadonlyMap<string, string>): Sour
   return sources.map((source) => ({ ...source, name: expand(source.name, variables) }));
 }
 
-function replaced(text: string, images: readonly Source[], idOf: (image: string) => string): string {
+/** Those of an image are left out, since its id in the step is key enough. */
+function bindsOf(instruction: Instruction, images: readonly Source[]): Bind[] {
+  const flags = instruction instanceof ModifiableInstruction ? instruction.getFlags() : [];
+  return flags.flatMap((flag) => {
+    const pairs = (flag.getValue() ?? '').split(',').map((option) => option.split('='));
+    const options = Object.fromEntries(pairs) as Record<string, string | undefined>;
+    const { type = 'bind', from, src = '.', source = src } = options;
+    if (flag.getName() !== 'mount' || type !== 'bind') return [];
+    if (images.some(({ range }) => isDeepStrictEqual(range, flag.getRange()))) return [];
+    return { path: from === undefined ? source : undefined, line: instruction.getRange().start.line };
+  });
+}
+
+function edited(text: string, edits: readonly { range: Range; text: string }[]): string {
   const starts = [0, ...[...text.matchAll(/\r\n?|\n/g)].map(({ index, 0: end }) => index + end.length)];
   const offsetOf = ({ line, character }: Range['start']): number => starts[line]! + character;
-  return images
+  return edits
     .toSorted((a, b) => offsetOf(b.range.start) - offsetOf(a.range.start))
     .reduce(
-      (rest, { name, range, around }) =>
-        rest.slice(0, offsetOf(range.start)) + around.join(idOf(name)) + rest.slice(offsetOf(range.end)),
+      (rest, edit) => rest.slice(0, offsetOf(edit.range.start)) + edit.text + rest.slice(offsetOf(edit.range.end)),
       text,
     );
 }
@@ -82,6 +108,7 @@ function stagesOf(instructions: Instruction[], args: Record<string, string>): St
       stages.push({
         name: instruction.getBuildStage()?.toLowerCase(),
         sources: filled(sourcesOf(instruction), globals),
+        instructions: [],
       });
       variables = new Map(globals);
     } else if (instruction.getKeyword() === 'ARG') {
@@ -92,6 +119,7 @@ function stagesOf(instructions: Instruction[], args: Record<string, string>): St
       }
     } else {
       stages.at(-1)?.sources.push(...filled(sourcesOf(instruction), variables));
+      stages.at(-1)?.instructions.push(instruction);
     }
   }
   return stages;
@@ -119,9 +147,18 @@ export function needsOfDockerfile(text: string, target: string, args: Record<str
   const isHereDocument = (one: Instruction): boolean =>
     ['RUN', 'COPY', 'ADD'].includes(one.getKeyword()) &&
     one.getArguments().some((word) => /^<<-?["']?[a-z_]/i.test(word.getValue()));
+  const binds = [...needed].flatMap((stage) => stage.instructions.flatMap((one) => bindsOf(one, images)));
   return {
     images: [...new Set(images.map(({ name }) => name))],
     hasHereDocuments: instructions.some(isHereDocument),
-    withIds: (idOf) => replaced(text, images, idOf),
+    binds,
+    rewritten: (idOf, keys) =>
+      edited(text, [
+        ...images.map(({ name, range, around }) => ({ range, text: around.join(idOf(name)) })),
+        ...binds.map((bind, at) => {
+          const start = { line: bind.line, character: 0 };
+          return { range: { start, end: start }, text: `ARG SKEP_MOUNT_${at + 1}=${keys.get(bind)}\n` };
+        }),
+      ]),
   };
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
@@ -7,7 +6,6 @@ import { blobDigest, type BuildResult } from '../../api/builds.js';
 import type { Message } from '../../model/messages.js';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
-import { decodeText } from '../../platform/text.js';
 import { removeTree } from '../remove-tree.js';
 import type { Caller } from '../runtime/oci/images/shared-work.js';
 import { describeImage } from '../runtime/oci/images/manifests.js';
@@ -20,8 +18,8 @@ import type { HeldResults } from './held-results.js';
 import { BUILT_LAYER, diffIdsIn, manifestOf, readImage, sourceIn, type StoredLayer } from './image-files.js';
 import { INSIDE, makeCache, makeRoot, OUTPUT, writeJob } from './job.js';
 import { BuildRegistries } from './registries.js';
+import { keysOf, readDockerfile } from './source-files.js';
 
-const MAX_DOCKERFILE_BYTES = 2 ** 20;
 const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
 
 const descriptors = z.array(z.object({ digest: blobDigest, mediaType: z.string().max(255) }));
@@ -36,15 +34,6 @@ export interface ImageBuild {
   imageUsername: string;
   imagePassword: string;
   folders: { job: string; cache: string };
-}
-
-/** A link must not lead the cell, which reads this as root, out of the source. */
-async function readDockerfile(source: string, path: string): Promise<string> {
-  const file = await realpath(join(source, path)).catch(() => undefined);
-  const stats = file?.startsWith(`${await realpath(source)}/`) ? await stat(file) : undefined;
-  if (!stats?.isFile()) throw new Refusal(`the source has no file ${path}. Check "build.dockerfile" and .skepignore.`);
-  if (stats.size > MAX_DOCKERFILE_BYTES) throw new Refusal(`${path} is larger than 1 MiB`);
-  return decodeText(await readFile(file!));
 }
 
 /** The cell's part of a Dockerfile's build: what buildah needs beforehand, and the image's files afterwards. */
@@ -84,10 +73,11 @@ export class ImageBuilder {
     });
 
     const ignoreFile = [`${dockerfile.path}.dockerignore`].find((path) => existsSync(join(source, path)));
+    const keys = await keysOf(needs.binds, source, id);
     await removeTree(folders.job);
     writeJob(
       folders.job,
-      { buildah: buildah.path, build: dockerfile, needs, ignoreFile, name, bases, known },
+      { buildah: buildah.path, build: dockerfile, needs, keys, ignoreFile, name, bases, known },
       this.results.blobs,
     );
     const binds = [

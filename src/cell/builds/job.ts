@@ -4,11 +4,12 @@ import { basename, dirname, join, posix } from 'node:path';
 import { DOCKERFILE_BUILD } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import type { BlobFolder } from '../../platform/blob-folder.js';
+import { STEP_CAPABILITIES } from '../runtime/oci/confinement.js';
 import { ID_RANGE } from '../runtime/oci/options.js';
 import { BUSYBOX } from '../runtime/oci/runc-config.js';
 import { Refusal } from '../runtime/runtime.js';
 import { quote } from '../runtime/shim/shim.js';
-import type { Needs } from './dockerfile.js';
+import type { Bind, Needs } from './dockerfile.js';
 import { readImage, type StoredLayer } from './image-files.js';
 
 export const INSIDE = { job: dirname(DOCKERFILE_BUILD), source: '/skep/source', cache: '/skep/cache' };
@@ -27,8 +28,9 @@ const SETTINGS = {
   'policy.json': JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }),
   'registries.conf': '',
   'storage.conf': `[storage]\ndriver = "overlay"\ngraphroot = "${INSIDE.cache}/storage"\nrunroot = "/run/storage"\n`,
+  // Debian 12's buildah would give its steps capabilities that its container lacks, and so run none.
   // buildah wants to find a network helper, although it calls none when steps share its network.
-  'containers.conf': `[containers]\ndefault_ulimits = []\n[engine]\nhelper_binaries_dir = ["${INSIDE.job}"]\n[network]\nnetwork_backend = "netavark"\n`,
+  'containers.conf': `[containers]\ndefault_ulimits = []\ndefault_capabilities = ${JSON.stringify(STEP_CAPABILITIES)}\n[engine]\nhelper_binaries_dir = ["${INSIDE.job}"]\n[network]\nnetwork_backend = "netavark"\n`,
   netavark: '',
 };
 
@@ -36,6 +38,7 @@ export interface Job {
   buildah: string;
   build: Message<'DockerfileBuild'>;
   needs: Needs;
+  keys: ReadonlyMap<Bind, string>;
   /** Within the source, if the Dockerfile has one of its own. */
   ignoreFile: string | undefined;
   /** The service or job that it is for. */
@@ -77,6 +80,8 @@ function scriptOf(job: Job, imageIds: readonly string[]): string {
     (id) =>
       `[ -d storage/overlay-images/${id} ] || buildah pull --quiet $trust dir:${INSIDE.job}/bases/${id} >/dev/null`,
   );
+  // buildah opens a file that it mounts for writing, which the cell's own copy of the source does not allow.
+  const copies = job.needs.binds.some(({ path }) => path !== undefined);
   // The output has the Dockerfile's own names for the images, and none of buildah's ids.
   const renames = [...job.bases.keys()].map((name, at) => `gsub("${imageIds[at]}", "${name}");`);
   const relay = `{ print >"/run/log" } /^--> [0-9a-f]+$/ || (/^[0-9a-f]+$/ && length($0) == 64) { next }
@@ -87,17 +92,19 @@ export TMPDIR=${INSIDE.cache}/tmp BUILDAH_ISOLATION=chroot CONTAINERS_CONF=${INS
 export CONTAINERS_STORAGE_CONF=${INSIDE.job}/storage.conf CONTAINERS_REGISTRIES_CONF=${INSIDE.job}/registries.conf
 b=${BUSYBOX} trust=--signature-policy=${INSIDE.job}/policy.json used=used/${quote(job.name)}
 buildah() { ${quote(job.buildah)} "$@"; }
-$b rm -rf out tmp/buildah[0-9]*; $b mkdir -p tmp used ${OUTPUT.blobs}
+$b rm -rf out source tmp/buildah[0-9]*; $b mkdir -p tmp used ${OUTPUT.blobs}
+${copies ? `$b cp -R ${INSIDE.source} source` : ''}
 if $b grep -qs '"id"' storage/overlay-containers/*containers.json; then buildah rm --all >/dev/null; fi
 ${imports.join('\n')}
 limits="--ulimit=nofile=$(ulimit -Hn):$(ulimit -Hn) --ulimit=nproc=$(ulimit -Hu | $b sed s/unlimited/-1/):$(ulimit -Hu | $b sed s/unlimited/-1/)"
-buildah build $trust $limits ${flagsOf(job).map(quote).join(' ')} ${INSIDE.source} | $b awk ${quote(relay)}
+buildah build $trust $limits ${flagsOf(job).map(quote).join(' ')} ${copies ? `${INSIDE.cache}/source` : INSIDE.source} | $b awk ${quote(relay)}
 id=$($b tail -n 1 /run/log)
 { $b sed -n 's/^--> \\(Using cache \\)\\{0,1\\}\\([0-9a-f]\\{11,\\}\\)$/\\2/p' /run/log; printf '%s\\n' $id ${imageIds.join(' ')}; } >$used
 (cd ${OUTPUT.blobs}; for layer in ${job.known.map(({ diffId }) => hexOf(diffId)).join(' ')}; do : >$layer; done)
 buildah inspect --type=image --format='{{printf "%s" .Config}}' $id >${OUTPUT.config} & inspection=$!
 buildah push --quiet $trust --compression-format=gzip --compression-level=1 $id oci:${INSIDE.cache}/out
 wait $inspection
+$b rm -rf source
 $b cat used/* >/run/used
 stale=$($b ls -t storage/overlay-images | $b grep -x '[0-9a-f]\\{64\\}' | $b grep -vF -f /run/used || :)
 [ -z "$stale" ] || buildah rmi $stale >/dev/null 2>&1 || :
@@ -120,7 +127,7 @@ export function writeJob(folder: string, job: Job, blobs: BlobFolder): void {
   });
   const secrets = Object.entries(job.build.secrets).map(([id, text]): [string, string] => [`secrets/${id}`, text]);
   const script: [string, string] = [basename(DOCKERFILE_BUILD), scriptOf(job, imageIds)];
-  const text = job.needs.withIds((image) => imageIds[[...job.bases.keys()].indexOf(image)]!);
+  const text = job.needs.rewritten((image) => imageIds[[...job.bases.keys()].indexOf(image)]!, job.keys);
   // The folder above keeps the machine's other users out.
   for (const [path, content] of [...Object.entries({ ...SETTINGS, Dockerfile: text }), ...secrets, script]) {
     writeFileSync(join(folder, path), content, { mode: 0o755 });

@@ -3,9 +3,10 @@ import { chmodSync, createReadStream, lchownSync, lstatSync, unlinkSync } from '
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import type { ReadEntry } from 'tar';
-import { CapabilityReader, type FileCapabilities } from './file-capabilities.js';
+import { Header, Pax, type ReadEntry } from 'tar';
+import { capabilitiesIn, type FileCapabilities } from './file-capabilities.js';
 import { unpackTarStream } from './tar.js';
+import { type EntryHeaders, visitHeaders } from './tar-headers.js';
 import { TreeWriter } from './tree-writer.js';
 import { readStart, type UnpackOptions } from './unpack.js';
 import { inflateZstd, isZstd } from './zstd.js';
@@ -34,6 +35,18 @@ export async function readLayerFile(file: string): Promise<AsyncIterable<Buffer>
   return isZstd(start) ? inflateZstd(content) : content;
 }
 
+/**
+ * The kernel's whiteouts are hard links to each other. buildah writes them as empty files, but leaves the link's
+ * target in the header, which the parser refuses.
+ */
+function mendedWhiteout({ name: path, header, records }: EntryHeaders): Buffer | undefined {
+  const hasTarget = Boolean(header.linkpath) || records.has('linkpath');
+  const isEmptyFile = header.cksumValid && header.type === 'File' && !header.size && !records.has('size');
+  if (!hasTarget || !isEmptyFile || !basename(path).startsWith(WHITEOUT)) return undefined;
+  const mended = new Header({ path, type: 'File', mode: 0o600, size: 0 });
+  return Buffer.concat([...(mended.encode() ? [new Pax({ path }).encode()] : []), mended.block!]);
+}
+
 /** `ids.first` is added to each owner. The folder must be empty, and closed to everyone else. */
 export async function unpackLayer(
   archive: AsyncIterable<Buffer>,
@@ -54,17 +67,16 @@ export async function unpackLayer(
   };
   const tree = new TreeWriter(folder, { ...options, madeParent, linksAreFree: true });
   const markers = new Set<string>();
-  const reader = new CapabilityReader();
-  async function* chunks(): AsyncGenerator<Buffer> {
-    for await (const chunk of archive) {
-      // After the parser, whose errors say more about a damaged archive.
-      yield chunk;
-      reader.write(chunk);
-    }
-  }
+  const found = new Map<string, FileCapabilities>();
+  const chunks = visitHeaders(archive, (entry) => {
+    const capabilities = capabilitiesIn(entry);
+    if (capabilities) found.set(entry.name, capabilities);
+    else found.delete(entry.name);
+    return mendedWhiteout(entry);
+  });
   settle(folder, { mode: 0o755 });
   try {
-    await unpackTarStream(chunks(), tree, (entry, path) => {
+    await unpackTarStream(chunks, tree, (entry, path) => {
       implied.delete(path);
       if (basename(path).startsWith(WHITEOUT)) markers.add(path);
       const { uid, gid, mode, type } = entry;
@@ -75,8 +87,8 @@ export async function unpackLayer(
   } finally {
     tree.endFile();
   }
-  const capable = [...reader.found].filter(([name]) => tree.isFile(name) && !markers.has(tree.pathOf(name)));
-  const capabilities = new Map(capable.map(([name, found]) => [tree.pathOf(name), found]));
+  const capable = [...found].filter(([name]) => tree.isFile(name) && !markers.has(tree.pathOf(name)));
+  const capabilities = new Map(capable.map(([name, own]) => [tree.pathOf(name), own]));
   return { bytes: tree.bytes, ...readMarkers(markers), implied: [...implied], capabilities };
 }
 

@@ -156,6 +156,12 @@ test('a failed build fails the deploy with its last lines, stops nothing, and is
   expect(shop.submit(undefined, 2).finish().last.state).toBe('live');
 });
 
+test("a long build does not use up the deploy's deadline", () => {
+  const shop = new Shop().submit().finish().submit(undefined, 2);
+  for (let minute = 0; minute < 20; minute++) shop.pass(60);
+  expect(shop.finish().last.state).toBe('live');
+});
+
 const targets = (...names) => ({
   services: Object.fromEntries(names.map((target) => [target, { ...web, build: { ...web.build, target } }])),
 });

@@ -16,8 +16,10 @@ const USUAL_CAPABILITIES = words(
   'CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETPCAP NET_BIND_SERVICE SYS_CHROOT',
 );
 
+/** For the steps of a Dockerfile. */
+export const STEP_CAPABILITIES = [...USUAL_CAPABILITIES, 'SETFCAP'];
 /** For buildah, which mounts each step's files. They count only within the container's own user namespace. */
-const BUILDER_CAPABILITIES = [...USUAL_CAPABILITIES, ...words('SYS_ADMIN SETFCAP')];
+const BUILDER_CAPABILITIES = [...STEP_CAPABILITIES, 'SYS_ADMIN'];
 const BUILDER_CALLS = words(
   'mount umount umount2 pivot_root fsopen fsconfig fsmount fspick move_mount open_tree mount_setattr unshare setns',
 );

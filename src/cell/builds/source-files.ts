@@ -1,0 +1,36 @@
+// What the cell itself reads of a build's source.
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { readFile, realpath, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { decodeText } from '../../platform/text.js';
+import { Refusal } from '../runtime/runtime.js';
+import type { Bind } from './dockerfile.js';
+
+const MAX_DOCKERFILE_BYTES = 2 ** 20;
+
+/** A link must not lead the cell, which reads this as root, out of the source. */
+async function fileIn(source: string, path: string): Promise<{ file: string; size: number } | undefined> {
+  const file = await realpath(join(source, path)).catch(() => undefined);
+  const stats = file?.startsWith(`${await realpath(source)}/`) ? await stat(file) : undefined;
+  return stats?.isFile() ? { file: file!, size: stats.size } : undefined;
+}
+
+export async function readDockerfile(source: string, path: string): Promise<string> {
+  const found = await fileIn(source, path);
+  if (!found) throw new Refusal(`the source has no file ${path}. Check "build.dockerfile" and .skepignore.`);
+  if (found.size > MAX_DOCKERFILE_BYTES) throw new Refusal(`${path} is larger than 1 MiB`);
+  return decodeText(await readFile(found.file));
+}
+
+/** For each bind mount, a key that changes whenever its files may have: a file's own, or else the build's. */
+export async function keysOf(binds: readonly Bind[], source: string, buildId: string): Promise<Map<Bind, string>> {
+  const keys = new Map<Bind, string>();
+  for (const bind of binds) {
+    const found = bind.path === undefined ? undefined : await fileIn(source, bind.path);
+    const hash = createHash('sha256');
+    for await (const chunk of found ? createReadStream(found.file) : [buildId]) hash.update(chunk as Buffer | string);
+    keys.set(bind, hash.digest('hex').slice(0, 24));
+  }
+  return keys;
+}
