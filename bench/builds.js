@@ -3,7 +3,7 @@
 // and .ci/peers/buildah.sh, and runs in namespaces of its own. PARTS=installed,uploaded,store chooses among its parts.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readlinkSync } from 'node:fs';
+import { mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeFiles } from '../test/apps/support.js';
 import { BUSYBOX, imageOf, layerOf, makeRoot, startRegistry } from '../test/containers/images.js';
@@ -39,14 +39,14 @@ function bareBuildah(cwd) {
     {
       'policy.json': JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }),
       'containers.conf': `[containers]\ndefault_ulimits = []\n[engine]\nhelper_binaries_dir = ["${folder}"]\n[network]\nnetwork_backend = "netavark"\nnetwork_config_dir = "${folder}/networks"\n`,
-      netavark: '',
     },
   );
+  writeFileSync(join(folder, 'netavark'), '', { mode: 0o755 });
   const storage = ['--root', join(folder, 'root'), '--runroot', join(folder, 'run'), '--storage-driver', 'overlay'];
   const flags = ['--layers', '--isolation=chroot', '--network=host', '--tls-verify=false', '--ulimit=nofile=1024:1024'];
   const args = [...storage, 'build', ...flags, '--ulimit=nproc=1024:1024', `--signature-policy=${folder}/policy.json`];
   const env = { ...process.env, CONTAINERS_CONF: join(folder, 'containers.conf') };
-  return timed(() => execFileSync(BUILDAH, args, { cwd, env, stdio: 'pipe' }));
+  return timed(() => execFileSync(BUILDAH, args, { cwd, env, stdio: 'pipe', encoding: 'utf8' }));
 }
 
 async function skep(args, cwd) {
