@@ -53,6 +53,7 @@ const orders = {
     'resources',
     'values',
     'images',
+    'rights',
     'jobs',
     'builds',
     'scaling',

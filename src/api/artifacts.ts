@@ -10,7 +10,7 @@ export const findArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256/presence',
   summary: 'Whether the server has this archive, so that it need not be uploaded.',
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: artifact,
   output: z.object({ stored: z.boolean() }),
 });
@@ -20,7 +20,7 @@ export const uploadArtifact = endpoint({
   path: '/api/v1/artifacts/:sha256',
   summary: 'Stores the tar archive of a source folder, for an hour or for as long as a kept revision uses it.',
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: artifact.extend({
     bytes: z.coerce.number().int().nonnegative().optional().describe('Its size, so that it can be refused at once.'),
   }),
@@ -50,7 +50,7 @@ export const uploadChanges = endpoint({
   path: '/api/v1/artifacts/:sha256/changes',
   summary: 'Stores an archive that is given as a compressed list of new bytes and of ranges of a stored archive.',
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: artifact.extend({
     bytes: z.coerce.number().int().nonnegative().describe('The size of the whole archive.'),
     base: sha256.optional().describe('The stored archive.'),

@@ -9,6 +9,9 @@ export const SERVER_NAME = 'server.skep.internal';
 
 export const LONGEST_LIFETIME_MS = 3653 * 24 * 60 * 60_000;
 
+/** What a deployer can be allowed beyond its apps. */
+export const PRIVILEGES = ['host-stack', 'local-egress', 'resources'] as const;
+
 export type MemberRole = 'cell' | 'router';
 
 /** Whom a certificate stands for. Renewal keeps all of it. */
@@ -23,9 +26,9 @@ export function grantUri({ role, name, sinceMs }: Grant): string {
   return `skep:v1/${role}/${name}/${sinceMs}`;
 }
 
-/** From a certificate's alternative names, as Node prints them. */
+/** A release that does not know a role finds no grant, and refuses the certificate. It reads a certificate's alternative names, as Node prints them. */
 export function grantIn(alternativeNames: string | undefined): Grant | undefined {
-  const found = /^URI:skep:v1\/(admin|reader|cell|router)\/([\w.-]+)\/(\d+)$/.exec(alternativeNames ?? '');
+  const found = /^URI:skep:v1\/(admin|reader|deployer|cell|router)\/([\w.-]+)\/(\d+)$/.exec(alternativeNames ?? '');
   return found ? { role: found[1] as Role, name: found[2]!, sinceMs: Number(found[3]) } : undefined;
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { endpoint, ROLES } from './endpoint.js';
 import { LONGEST_LIFETIME_MS } from './identity-names.js';
+import { rights } from './rights.js';
 
 const name = z.string().regex(/^[\w.-]{1,255}$/, 'must be letters, digits, ".", "_" and "-"');
 const memberRole = z.enum(['cell', 'router']);
@@ -47,7 +48,7 @@ export const describeCaller = endpoint({
   roles: ['reader', 'cell', 'router'],
   scope: 'open',
   input: z.object({}),
-  output: z.object({ role: z.enum(ROLES), name: z.string(), servers: z.array(z.string()) }),
+  output: z.object({ role: z.enum(ROLES), name: z.string(), rights: rights.optional(), servers: z.array(z.string()) }),
 });
 
 export const createCredentials = endpoint({
@@ -56,12 +57,19 @@ export const createCredentials = endpoint({
   summary: 'A certificate for a person or a program.',
   roles: [],
   scope: 'cluster',
-  input: z.object({ role: z.enum(['admin', 'reader']), name, lifetimeMs, publicKey }),
+  input: z.object({
+    role: z.enum(['admin', 'reader', 'deployer']),
+    name,
+    lifetimeMs,
+    publicKey,
+    rights: rights.optional().describe('For a deployer, and for no other role.'),
+  }),
   output: z.object({
     certificate: z.string(),
     ca: z.string(),
     /** The server's --ca-file, for clients that are shown its --cert-file. */
     outsideCa: z.string().optional(),
+    warnings: z.array(z.string()).optional(),
     expiresAt: time,
     servers: z.array(z.string()),
   }),
@@ -75,6 +83,7 @@ const credentialsSummary = z.object({
   name: z.string(),
   status: z.enum(['active', 'expired', 'revoked']),
   expiresAt: time,
+  rights: rights.optional(),
 });
 export type CredentialsSummary = z.infer<typeof credentialsSummary>;
 

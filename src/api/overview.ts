@@ -4,6 +4,7 @@ import { run } from './apps/runs.js';
 import { cellSummary } from './cells.js';
 import { endpoint, ROLES } from './endpoint.js';
 import { problem } from './problems.js';
+import { ofGuid } from './scope.js';
 
 const time = z.iso.datetime();
 const amounts = z.object({ memoryMb: z.number(), diskMb: z.number(), containers: z.number() });
@@ -40,7 +41,7 @@ export const getOverview = endpoint({
   path: '/api/v1/overview',
   summary: 'What is wrong, the worst first; totals; and how full each cell is.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({}),
   output: z.object({
     problems: z.array(problem),
@@ -50,7 +51,8 @@ export const getOverview = endpoint({
     tasks: z.object({ pending: z.int(), running: z.int() }),
     capacity: amounts.describe('Of the cells that are ready and not draining.'),
     used: amounts,
-    cells: z.array(cellTile),
+    cells: z.array(cellTile).describe('A deployer gets none, nor their capacity.'),
+    cellsAway: z.array(z.string()).optional().describe('For a deployer: the cells that have no link.'),
   }),
 });
 export type Overview = z.infer<typeof getOverview.output>;
@@ -111,7 +113,7 @@ export const pageApps = endpoint({
   path: '/api/v1/overview/apps',
   summary: 'A page of the apps, by name.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: pageQuery,
   output: page(appRow),
 });
@@ -165,7 +167,7 @@ export const pageLrps = endpoint({
   path: '/api/v1/overview/lrps',
   summary: 'A page of the desired LRPs, by process guid.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: pageQuery,
   output: page(lrpRow),
 });
@@ -175,7 +177,7 @@ export const getLrpView = endpoint({
   path: '/api/v1/overview/lrp',
   summary: 'An LRP, unless it is no longer desired, and a page of its instances.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: ofGuid('lrp'),
   input: pageQuery.extend({ guid: z.string() }),
   output: z.object({ lrp: lrpRow.optional(), problems: z.array(problem), instances: page(workRow) }),
 });
@@ -194,7 +196,7 @@ export const getTaskView = endpoint({
   path: '/api/v1/overview/task',
   summary: 'A task, until it has been resolved or has expired, and the run that it is, if it is one.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: ofGuid('task'),
   input: z.object({ guid: z.string() }),
   output: z.object({ task: taskRow.optional(), run: run.optional() }),
 });
@@ -204,7 +206,7 @@ export const pageTasks = endpoint({
   path: '/api/v1/overview/tasks',
   summary: 'A page of the tasks, the newest first.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: pageQuery,
   output: page(taskRow),
 });

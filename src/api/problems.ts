@@ -40,7 +40,7 @@ export const listProblems = endpoint({
   path: '/api/v1/problems',
   summary: 'What is wrong now, the worst first.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({
     app: z.string().min(1).max(255).optional(),
     name: z
@@ -62,7 +62,7 @@ export const listEndedProblems = endpoint({
   path: '/api/v1/problems/ended',
   summary: 'The last 100 problems that lasted and have ended since this server started, the latest first.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({}),
   output: z.object({ problems: z.array(endedProblem) }),
 });

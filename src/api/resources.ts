@@ -75,11 +75,12 @@ export const planResources = endpoint({
   summary:
     "Asks the providers what applying a manifest would do to an app's resources. One line, however long that takes.",
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({
     manifest: z.string(),
     file: z.string().max(4096).optional(),
     app: app.optional(),
+    environment: z.string().max(255).optional(),
     vars: z.record(z.string(), z.string()).optional(),
   }),
   output: z.union([resourcePlan, z.object({ failure: z.string() })]),
@@ -109,7 +110,7 @@ export const forgetResource = endpoint({
   path: '/api/v1/apps/:app/resources/:name',
   summary: 'Drops the record of a resource, and leaves the object itself as it is.',
   roles: [],
-  scope: 'cluster',
+  scope: ofApp,
   input: z.object({ app, name: z.string().min(1).max(255) }),
   output: z.object({}),
 });

@@ -3,7 +3,9 @@
 /** Something that a request names. One whose name is left out belongs to no deployer. */
 export type Subject =
   | { readonly kind: 'app'; readonly name: string | undefined }
-  | { readonly kind: 'run' | 'volume-operation' | 'lrp' | 'task'; readonly name: string };
+  | { readonly kind: 'run' | 'volume-operation' | 'lrp' | 'task'; readonly name: string }
+  /** An LRP whose instances the caller enters, and so must have the rights to deploy. */
+  | { readonly kind: 'inside'; readonly name: string };
 
 /** A deployer may call the route if all that the request names belongs to its apps. */
 export interface Naming<Input> {
@@ -26,6 +28,10 @@ export const ofApp: Naming<{ app?: string }> = { subjects: ({ app }) => [appName
 
 export const ofId = (kind: 'run' | 'volume-operation'): Naming<{ id: string }> => ({
   subjects: ({ id }) => [{ kind, name: id }],
+});
+
+export const ofGuid = (kind: 'lrp' | 'task'): Naming<{ guid: string }> => ({
+  subjects: ({ guid }) => [{ kind, name: guid }],
 });
 
 export const nameOfScope = (scope: Scope): string => (typeof scope === 'string' ? scope : 'named');

@@ -49,7 +49,7 @@ export const listEvents = endpoint({
   path: '/api/v1/events',
   summary: 'The newest events of the timeline that match, the oldest of them first.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: filter.extend({
     before: id.describe('Only events with a lower id.'),
     repeats: z.enum(['list', 'omit']).optional().describe('`omit` keeps only the newest of a problem that recurs.'),
@@ -71,7 +71,7 @@ export const followEvents = endpoint({
   path: '/api/v1/events/follow',
   summary: 'The events of the timeline that match, as they are committed.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: filter.extend({ after: id.describe('Begin after this id. By default, after the newest.') }),
   output: timelineEvent,
   responds: 'lines',

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from './endpoint.js';
-import { ofApp } from './scope.js';
+import { appNamed, ofApp } from './scope.js';
 
 export const MAX_MEASURED_INSTANCES = 1000;
 
@@ -54,7 +54,9 @@ export const getUsage = endpoint({
   path: '/api/v1/usage',
   summary: 'The CPU and memory that the instances of an app or an LRP use, as their cells measure them.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: {
+    subjects: ({ app, processGuid = '' }) => [app === undefined ? { kind: 'lrp', name: processGuid } : appNamed(app)],
+  },
   input: usageQuery,
   output: z.object({
     instances: z.array(instanceUsage),

@@ -28,7 +28,7 @@ export const why = endpoint({
   path: '/api/v1/why',
   summary: 'Why work waits, restarted or moved. Its name is APP, APP/NAME, or a process or task guid.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({ name: z.string().min(1) }),
   output: z.object({ work: z.array(explanation), problems: z.array(problem).describe('Those of that name.') }),
 });

@@ -31,7 +31,7 @@ export function clientCommand(parent: Command, usage: string, description: strin
     .hook('preAction', checkFlags)
     .addOption(flag('--context <name>', 'a cluster from `skep context list` (default: the current one)'))
     .addOption(flag('--server <url>', 'the server, or several with commas, in place of a context'))
-    .addOption(flag('--credentials <file>', "a credentials file, such as a server's admin.json"));
+    .addOption(flag('--credentials <file>', "a credentials file, such as a server's admin.json, or its content"));
   // Wrapped, since commander's hooks never see an action's failure.
   const setAction = command.action.bind(command);
   command.action = (run) =>

@@ -14,6 +14,8 @@ const SILENCE_LIMIT_MS = 30_000;
 
 /** The server answered with a refusal. `type` is a BBS error type where one fits, such as `ResourceNotFound`. */
 export class ApiError extends Error {
+  override name = 'ApiError';
+
   constructor(
     readonly status: number,
     readonly type: string,
@@ -24,7 +26,9 @@ export class ApiError extends Error {
 }
 
 /** No server answered, or the connection broke. A write may or may not have been made. */
-export class UnreachableError extends Error {}
+export class UnreachableError extends Error {
+  override name = 'UnreachableError';
+}
 
 export interface CallOptions {
   signal?: AbortSignal;

@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { causeOf } from '../platform/errors.js';
 import { readTextFile } from '../platform/files.js';
+import { decodeText } from '../platform/text.js';
 import type { Target } from './target.js';
 
 const FORMAT_VERSION = 1;
@@ -21,8 +23,22 @@ export function formatCredentials({ urls, token, tls }: Target): string {
   return `${JSON.stringify(credentials, null, 2)}\n`;
 }
 
-/** `path` names the text in errors. Unless the text is given, it is read from there. */
+const LONGEST_LIKELY_PATH = 512;
+
+/** It must hold for damaged credentials too, which an error would otherwise show as a path. Base64 of `{` starts so. */
+function isContent(value: string): boolean {
+  return (/["\n]|^\W*e[wy][\w+/=\s]{40}/.test(value) || value.length > LONGEST_LIKELY_PATH) && !existsSync(value);
+}
+
+/**
+ * Reads a file, or takes what a CI system keeps in place of its path: the file's content, as it is or in base64.
+ * If `text` is given, `path` only names it in errors.
+ */
 export function readCredentials(path: string, text?: string): Target {
+  if (text === undefined && isContent(path)) {
+    const content = path.includes('{') ? path.trim() : decodeText(Buffer.from(path, 'base64'));
+    return readCredentials('the text that was given as credentials', content);
+  }
   let credentials: Partial<Credentials> | null;
   try {
     credentials = JSON.parse(text ?? readTextFile(path)) as Partial<Credentials> | null;

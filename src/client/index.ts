@@ -13,3 +13,12 @@ export type { LrpEventType, RequestOf, ResponseOf, RoutePath, StreamPath, TaskEv
 export { ConnectionError } from './bbs/errors.js';
 export type { WatchEvent } from './bbs/watch.js';
 export { readCredentials } from './credentials.js';
+
+export type { Applied, Plan } from '../api/apps/apps.js';
+export type { LogLine } from '../api/apps/logs.js';
+export type { Run } from '../api/apps/runs.js';
+export type { SecretInfo } from '../api/apps/secrets.js';
+export type { AppStatus } from '../api/apps/status.js';
+export type { Problem } from '../api/problems.js';
+export { ApiError, UnreachableError } from './api-client.js';
+export { type ApplyRequest, DeployError, type RequestOptions, type RunRequest, SkepClient } from './skep-client.js';

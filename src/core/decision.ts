@@ -2,6 +2,7 @@ import type { ToCell } from '../api/link.js';
 import type { ErrorType } from '../model/errors.js';
 import type { Change } from './state/change.js';
 import type { State } from './state/state.js';
+import type { Viewer } from './viewer.js';
 
 export type { Change, DesiredChange, DocumentChange, SlotChange, TaskChange } from './state/change.js';
 
@@ -13,6 +14,8 @@ export interface Context {
   readonly nowNs: bigint;
   /** A UUID that has not been used. */
   newGuid(): string;
+  /** Who asks, where that can limit what is done or said. Absent for the server's own decisions. */
+  readonly viewer?: Viewer;
 }
 
 /** Carried out after the commit, or lost in a crash: whatever matters is derived again from the state. */
@@ -34,7 +37,12 @@ export type RefusalType = ErrorType | 'Forbidden';
 
 export interface Refused {
   readonly ok: false;
-  readonly error: { readonly type: RefusalType; readonly message: string };
+  readonly error: {
+    readonly type: RefusalType;
+    readonly message: string;
+    /** A better message that names this app, for a caller who may know of it. */
+    readonly naming?: { readonly app: string; readonly message: string };
+  };
 }
 
 export type Decision<Value = undefined> = Accepted<Value> | Refused;

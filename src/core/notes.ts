@@ -2,6 +2,7 @@
 import type { Event } from '../api/timeline.js';
 import type { Change, Decide, Decision, DocumentChange } from './decision.js';
 import { Table } from './state/table.js';
+import type { Viewer } from './viewer.js';
 
 export type EventDraft = Omit<Event, 'id' | 'time'>;
 
@@ -31,6 +32,11 @@ export function by<Value>(caller: string, decide: Decide<Value>): Decide<Value> 
     if (!decision.ok || decision.changes.length === 0) return decision;
     return { ...decision, changes: [note({ caller }), ...decision.changes, note({})] };
   };
+}
+
+/** The decision within this caller's rights. Its events will name the caller. */
+export function askedBy<Value>(viewer: Viewer, decide: Decide<Value>): Decide<Value> {
+  return by(viewer.name, (state, context) => decide(state, { ...context, viewer }));
 }
 
 /** The decision with an event that its changes do not show, such as a scheduled run that was skipped. */

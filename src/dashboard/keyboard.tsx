@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useContext, useEffect, useMemo, useState } from 'preact/hooks';
 import { Dialog } from './parts/dialog.js';
+import { Role } from './parts/role.js';
 
-export const SECTIONS = [
+const SECTIONS = [
   { id: '', label: 'Overview', key: 'o' },
   { id: 'problems', label: 'Problems', key: 'p' },
   { id: 'apps', label: 'Apps', key: 'a' },
@@ -13,12 +14,18 @@ export const SECTIONS = [
   { id: 'tasks', label: 'Tasks', key: 't' },
 ];
 
-function listen(showHelp: () => void): () => void {
+/** A deployer has nothing to see of the machines. */
+export function useSections(): typeof SECTIONS {
+  const isDeployer = useContext(Role) === 'deployer';
+  return useMemo(() => SECTIONS.filter(({ id }) => !isDeployer || (id !== 'cells' && id !== 'cluster')), [isDeployer]);
+}
+
+function listen(sections: typeof SECTIONS, showHelp: () => void): () => void {
   let lastKey = '';
   function onKey(event: KeyboardEvent): void {
     if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).closest('input, select, dialog'))
       return;
-    const section = lastKey === 'g' ? SECTIONS.find(({ key }) => key === event.key) : undefined;
+    const section = lastKey === 'g' ? sections.find(({ key }) => key === event.key) : undefined;
     lastKey = event.key;
     if (section) location.hash = `#/${section.id}`;
     else if (event.key === '?') showHelp();
@@ -32,7 +39,8 @@ function listen(showHelp: () => void): () => void {
 
 export function Shortcuts(): JSX.Element {
   const [isOpen, setOpen] = useState(false);
-  useEffect(() => listen(() => setOpen(true)), []);
+  const sections = useSections();
+  useEffect(() => listen(sections, () => setOpen(true)), [sections]);
   return (
     <>
       <button
@@ -46,7 +54,7 @@ export function Shortcuts(): JSX.Element {
       {isOpen && (
         <Dialog title="Keyboard shortcuts" onClose={() => setOpen(false)}>
           <dl class="facts">
-            {SECTIONS.map(({ label, key }) => (
+            {sections.map(({ label, key }) => (
               <div key={key}>
                 <dt>
                   <kbd>g</kbd> <kbd>{key}</kbd>

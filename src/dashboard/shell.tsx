@@ -2,10 +2,10 @@ import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import type { Session } from '../api/overview.js';
 import { clockTime } from './format.js';
-import { SECTIONS, Shortcuts } from './keyboard.js';
+import { Shortcuts, useSections } from './keyboard.js';
 import { place } from './navigation.js';
-import { IsAdmin } from './parts/action.js';
 import { Empty } from './parts/basics.js';
+import { Role } from './parts/role.js';
 import { outage, setServerTime, token } from './server/session.js';
 import { useLive } from './server/use-live.js';
 import { useStore } from './store.js';
@@ -42,6 +42,7 @@ function View({ path: [section, id, tab] }: { path: readonly string[] }): JSX.El
 }
 
 function TopBar({ section, session, isAway }: { section: string; session?: Session; isAway: boolean }): JSX.Element {
+  const sections = useSections();
   return (
     <header class="top">
       <div>
@@ -50,7 +51,7 @@ function TopBar({ section, session, isAway }: { section: string; session?: Sessi
           skep
         </a>
         <nav class="tabs" aria-label="Sections">
-          {SECTIONS.map(({ id, label }) => (
+          {sections.map(({ id, label }) => (
             <a key={id} href={`#/${id}`} aria-current={id === section ? 'page' : undefined}>
               {label}
             </a>
@@ -61,7 +62,7 @@ function TopBar({ section, session, isAway }: { section: string; session?: Sessi
           {session && (
             <span class="muted who">
               {session.name}
-              {session.role !== 'admin' && ' (read only)'}
+              {session.role !== 'admin' && (session.role === 'deployer' ? ' (deployer)' : ' (read only)')}
             </span>
           )}
           <Shortcuts />
@@ -91,7 +92,7 @@ export function Shell(): JSX.Element {
     if (!main.current!.contains(document.activeElement)) main.current!.focus({ preventScroll: true });
   }, [subject]);
   return (
-    <IsAdmin.Provider value={session?.role === 'admin'}>
+    <Role.Provider value={session?.role}>
       <button class="skip" onClick={() => main.current!.focus()}>
         Skip to the content
       </button>
@@ -105,6 +106,6 @@ export function Shell(): JSX.Element {
       <main ref={main} tabIndex={-1} class={away && 'stale'}>
         <View key={subject} path={path} />
       </main>
-    </IsAdmin.Provider>
+    </Role.Provider>
   );
 }

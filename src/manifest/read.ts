@@ -2,6 +2,7 @@ import { backupOf } from './backup.js';
 import type { WrittenBuild } from './build.js';
 import { isMapping, readDocument } from './document.js';
 import { type OpenEnvFile, withEnvFiles } from './env-files.js';
+import { inEnvironment } from './environments.js';
 import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
 import type { BuildOnce, Health, Job, Manifest, Pairs, Service, Work } from './manifest.js';
@@ -16,6 +17,8 @@ import { PER_CELL } from './instances.js';
 export interface ReadOptions {
   /** Replaces the manifest's `app`. */
   app?: string;
+  /** One of the manifest's `environments`. */
+  environment?: string;
   vars?: Record<string, string>;
   checkSource?: CheckSource;
   openEnvFile?: OpenEnvFile;
@@ -159,7 +162,10 @@ function read(text: string, options: ReadOptions): Reading {
   const unresolved = (path: Path): void => void incomplete.add(keyOf(path));
 
   const kept = Object.fromEntries(Object.entries(root).filter(([key]) => !SKIPPED_KEY.test(key)));
-  const resolved = resolveReferences(kept, vars, { report, unresolved, lineOf });
+  const warn: Report = (path, cause) => void warnings.push({ line: lineOf(path), key: keyOf(path), cause });
+  const chosen = inEnvironment(kept, options, { report, warn });
+  if (!chosen) return refusal(faults);
+  const resolved = resolveReferences(chosen, vars, { report, unresolved, lineOf });
   if (app !== undefined) resolved.app = app;
   const parsed = manifestSchema.safeParse(resolved);
   for (const { path, message } of parsed.error?.issues ?? []) report(path as Path, message);
@@ -169,7 +175,6 @@ function read(text: string, options: ReadOptions): Reading {
     if (cause) report(['secrets', name], cause);
   }
   const resources = parsed.data && readDeclarations(parsed.data, resolved, { lineOf, report });
-  const warn: Report = (path, cause) => void warnings.push({ line: lineOf(path), key: keyOf(path), cause });
   const written = parsed.data && withEnvFiles(parsed.data, openEnvFile, { report, warn });
   if (!parsed.success || !written || faults.length > 0) return refusal(faults);
 

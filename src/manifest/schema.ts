@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { backup } from './backup.js';
 import { build } from './build.js';
+import { environments } from './environments.js';
 import {
   command,
   durationMs,
@@ -179,6 +180,7 @@ export const manifestSchema = section({
     .optional()
     .describe('Secrets that each apply sets from files.'),
   ...resourceKeys,
+  environments: environments.optional().describe('Names and vars to deploy it with. With any, --env must choose one.'),
   vars: textsOf('a mapping such as { NAME: default }')
     .optional()
     .describe('Defaults for ${{ vars.NAME }}, which --var overrides.'),

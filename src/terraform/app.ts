@@ -18,6 +18,7 @@ const schema = {
   manifest: field.string({ required: true, description: 'The text of a skep.yaml.' }),
   folder: field.string({ default: '.', description: 'What its source folders are relative to.' }),
   app: field.string({ description: "Replaces the manifest's app." }),
+  environment: field.string({ description: "One of the manifest's environments." }),
   vars: field.map(field.string(), { description: "Values for the manifest's vars." }),
   destroy_resources: field.bool({
     default: false,
@@ -34,8 +35,10 @@ const schema = {
 type Config = ConfigOf<typeof schema>;
 type Observed = { revision: number; instances: Record<string, number> };
 
-async function read({ manifest, app, vars }: Config): Promise<Manifest> {
-  const reading = (await import('../manifest/read.js')).readManifest(manifest, { app, vars });
+async function read({ manifest, app, environment, vars }: Config): Promise<Manifest> {
+  // Another resource may have yet to write an env_file, and only names and numbers are wanted here.
+  const options = { app, environment, vars, openEnvFile: () => ({ content: '' }) };
+  const reading = (await import('../manifest/read.js')).readManifest(manifest, options);
   if (reading.ok) return reading.manifest;
   throw new AttributeError('manifest', describeFaults(FILE, reading.faults));
 }
@@ -49,8 +52,8 @@ function observed({ revision = 0, services }: AppStatus): Observed {
   return { revision, instances: Object.fromEntries(kept.map(({ name, desired }) => [name, desired])) };
 }
 
-function inputOf({ manifest, app, vars }: Config, { hashes, envFiles, secrets }: Sources): ManifestInput {
-  return { manifest, file: FILE, app, vars, sources: hashes, envFiles, secrets };
+function inputOf({ manifest, app, environment, vars }: Config, { hashes, envFiles, secrets }: Sources): ManifestInput {
+  return { manifest, file: FILE, app, environment, vars, sources: hashes, envFiles, secrets };
 }
 
 async function resourcePlanOf(
@@ -104,7 +107,13 @@ export const appResource = resource({
 
   async plan(change, context) {
     const { prior, planned } = change;
-    const given = ({ manifest, folder, app, vars }: typeof planned): unknown[] => [manifest, folder, app, vars ?? {}];
+    const given = ({ manifest, folder, app, environment, vars }: typeof planned): unknown[] => [
+      manifest,
+      folder,
+      app,
+      environment,
+      vars ?? {},
+    ];
     if (hasUnknown(given(planned))) return {};
     const config = planned as Config;
     const { app: name, services } = await read(config);
@@ -122,9 +131,10 @@ export const appResource = resource({
     if (isEdited || (await wouldChange(context.client, config, context.signal)))
       return { instances, revision: UNKNOWN } as const;
     // An update is applied with the planned values, so the stand-in may stay only if there is to be none.
-    const settings = ({ folder, app, vars, destroy_resources }: typeof planned): unknown[] => [
+    const settings = ({ folder, app, environment, vars, destroy_resources }: typeof planned): unknown[] => [
       folder,
       app,
+      environment,
       vars,
       destroy_resources,
     ];

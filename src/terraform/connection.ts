@@ -9,7 +9,9 @@ import type { Tools } from './tools.js';
 
 export const targetSettings = {
   server: field.string({ description: 'A URL, or several with commas. Default: $SKEP_SERVER, or the local skep dev.' }),
-  credentials: field.string({ description: 'The path of a credentials file. Default: $SKEP_CREDENTIALS.' }),
+  credentials: field.string({
+    description: 'The path of a credentials file, or its content. Default: $SKEP_CREDENTIALS.',
+  }),
 };
 
 export const providerSettings = {

@@ -22,6 +22,7 @@ export interface Tools {
     manifest: string;
     folder: string;
     app?: string;
+    environment?: string;
     vars?: Record<string, string>;
   }): Promise<Sources>;
   /** Throws with the cause if the deploy fails. */

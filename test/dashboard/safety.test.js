@@ -8,7 +8,7 @@ import { apply, cluster, statusOf } from '../apps/support.js';
 import { anLrp, aTask, bbsAt, send } from '../support/bbs.js';
 import { sandbox } from '../support/cluster.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
-import { linkOf, newPage, see } from './browser.js';
+import { act, linkOf, newPage, see } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)></script>';
 const SHOP = { services: { web: { command: 'exec sleep 600' } }, jobs: { report: { command: 'true' } } };
@@ -54,6 +54,43 @@ test('markup in a name, an annotation or a log line stays text, in views that fi
   expect(faults).toEqual([]);
   // Even a slip in the page could not turn text into elements.
   await expect(page.evaluate(`document.body.innerHTML = '<b>'`)).rejects.toThrow('TrustedHTML');
+});
+
+test('through skep ui, a deployer sees only its apps, and can act on them', async (context) => {
+  const { page, faults } = await newPage(context);
+  const box = sandbox();
+  const server = await secureServer(box);
+  await joinedCell(box, server, 'a');
+  const failing = { services: { web: { command: 'exec sleep 600', memory: '900GB' } } };
+  await apply(box, failing, '--app', 'payroll', '--detach');
+  await apply(box, SHOP);
+  const deployer = await server.deployer('ci', { apps: ['shop'] });
+  const link = await linkOf(await startUi(box, '--credentials', formatCredentials(deployer)));
+  const refused = [];
+  page.on('response', (response) => response.status() >= 400 && refused.push(response.url()));
+  await page.goto(link);
+  await see(page, 'ci (deployer)');
+  const sections = page.getByRole('navigation', { name: 'Sections' }).getByRole('link');
+  expect(await sections.allTextContents()).toEqual(['Overview', 'Problems', 'Apps', 'Timeline', 'LRPs', 'Tasks']);
+  for (const [view, text] of [
+    ['', 'Nothing of your apps crashes'],
+    ['apps', 'shop'],
+    ['timeline', 'is live'],
+    ['lrps', 'shop/web'],
+    ['problems', 'No problems'],
+    ['apps/shop', '1 of 1 healthy'],
+  ]) {
+    await page.goto(new URL(`#/${view}`, link).href);
+    await page.evaluate('new Promise(requestAnimationFrame)');
+    await see(page.locator('main'), text);
+    expect(await page.content(), view).not.toMatch(/payroll|#\/cells|Cells ready/);
+  }
+  await act(page, /^Scale/, (dialog) => dialog.getByRole('spinbutton').fill('2'));
+  await see(page, '2 of 2 healthy');
+  expect(refused).toEqual([]);
+  await page.goto(new URL('#/apps/payroll', link).href);
+  await see(page, 'the deployer ci may use only shop');
+  expect(faults).toEqual([]);
 });
 
 test('through skep ui, a reader of a secure cluster sees all and can change nothing', async (context) => {

@@ -13,11 +13,15 @@ beforeAll(async () => {
     "another cluster's admin": { urls: [server.url], tls: { ...other.admin().tls, ca: server.admin().tls.ca } },
   };
   for (const role of ['admin', 'reader', 'cell', 'router']) callers[role] = await server.identity(role);
+  callers.deployer = await server.deployer('ci', { apps: ['a*'] });
 });
 
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const JOIN = 'POST /api/v1/join';
 const ARTIFACT = 'GET /api/v1/artifacts/:sha256';
+const BUILT = ['GET /api/v1/builds/:build/blobs/:digest', 'POST /api/v1/builds/:build/locate'];
+/** The walk names no app to these. */
+const NAMELESS = ['POST /api/v1/logs', 'PUT /api/v1/runs/:id'];
 const MEMBER = ['GET /api/v1/members/watch', 'GET /api/v1/identity', 'POST /api/v1/renew'];
 const OWN_NODE = [
   'GET /api/v1/nodes/:cell',
@@ -31,7 +35,10 @@ const pathFor = ({ path }, cell) => path.replace(':cell', cell).replace(/:\w+/g,
 // These lists are the policy. A new route that is open to more than admins and readers must be added here on purpose.
 test.for([
   { who: 'anyone', want: ['GET /healthz', 'POST /v1/ping', JOIN] },
-  { who: 'cell', want: [ARTIFACT, ...OWN_NODE, ...MEMBER, 'UPGRADE /api/v1/link/cell'] },
+  {
+    who: 'cell',
+    want: [ARTIFACT, ...BUILT, 'POST /api/v1/builds/unneeded', ...OWN_NODE, ...MEMBER, 'UPGRADE /api/v1/link/cell'],
+  },
   { who: 'router', want: [...MEMBER, 'UPGRADE /api/v1/link/router'] },
 ])('only these routes are open to $who', ({ who, want }) => {
   const open = routes.filter(({ roles }) => (roles === 'anyone' ? who === roles : roles.includes(who)));
@@ -50,15 +57,42 @@ test("a reader has every read of the BBS, and otherwise only GET routes and the 
   expect(readers.map(nameOf).join()).not.toMatch(/converge|credentials|backup|exec|artifacts/);
 });
 
+// Nothing checks these before their handlers run. deployers.test.js reads what each answers.
+test("only these routes keep a deployer to its apps by themselves, and none of Diego's is open to it", () => {
+  const pathsOf = (wanted) =>
+    routes
+      .filter(({ scope, roles }) => scope === wanted && roles !== 'anyone')
+      .map(({ path }) => path.replace('/api/v1/', ''));
+  expect(pathsOf('open').sort()).toEqual(['identity', 'local-ca', 'session']);
+  expect([...new Set(pathsOf('filtered'))].sort()).toEqual([
+    ...[
+      'apps',
+      'artifacts/:sha256',
+      'artifacts/:sha256/changes',
+      'artifacts/:sha256/presence',
+      'events',
+      'events/follow',
+      'exec',
+    ],
+    ...['overview', 'overview/apps', 'overview/lrps', 'overview/tasks', 'plans', 'problems', 'problems/ended'],
+    ...['resources/plan', 'secrets', 'volumes', 'why'],
+  ]);
+  expect(
+    routes.filter(({ path, scope }) => !path.startsWith('/api/') && scope !== 'cluster' && scope !== 'open'),
+  ).toEqual([]);
+});
+
 function verdictFor(who, route) {
   // No certificate stands in for a join token, and nothing has been placed on this cell.
   if (nameOf(route) === JOIN) return 401;
-  if (nameOf(route) === ARTIFACT && who === 'cell') return 403;
+  if ([ARTIFACT, ...BUILT].includes(nameOf(route)) && who === 'cell') return 403;
+  if (NAMELESS.includes(nameOf(route)) && who === 'deployer') return 403;
+  if (who === 'deployer' && route.scope !== 'cluster') return 'let in';
   if (route.roles === 'anyone' || who === 'admin' || route.roles.includes(who)) return 'let in';
-  return ['reader', 'cell', 'router'].includes(who) ? 403 : 401;
+  return ['reader', 'deployer', 'cell', 'router'].includes(who) ? 403 : 401;
 }
 
-test.for(['nobody', "another cluster's admin", 'reader', 'cell', 'router', 'admin'])(
+test.for(['nobody', "another cluster's admin", 'reader', 'deployer', 'cell', 'router', 'admin'])(
   'every route lets in or refuses %s as it says',
   async (who) => {
     const verdicts = {};

@@ -27,18 +27,25 @@ export async function secureServer(box, flags = [], { name = 'server', env } = {
   const token = async (role = 'cell', lifetimeMs = HOUR_MS) => (await call(createToken, { role, lifetimeMs })).token;
 
   /** The target of a new identity, made as the commands make it. */
-  async function identity(role, name = role, lifetimeMs = HOUR_MS) {
+  async function identity(role, name = role, lifetimeMs = HOUR_MS, rights = undefined) {
     const [keys, urls] = [await newKeyPair(), [server.url]];
     if (role === 'cell' || role === 'router') {
       const application = { role, name, urls, keys, token: parseJoinToken(await token(role)) };
       return joinOnce(application, new AbortController().signal);
     }
-    const { certificate } = await call(createCredentials, { role, name, lifetimeMs, publicKey: keys.publicKey });
+    const { certificate } = await call(createCredentials, {
+      role,
+      name,
+      lifetimeMs,
+      rights,
+      publicKey: keys.publicKey,
+    });
     return { urls, tls: { ...admin().tls, cert: certificate, key: keys.privateKey } };
   }
 
+  const deployer = (name, rights) => identity('deployer', name, HOUR_MS, rights);
   const stranger = () => ({ urls: [server.url], tls: { ca: admin().tls.ca } });
-  return { ...server, adminFile, admin, call, token, identity, stranger };
+  return { ...server, adminFile, admin, call, token, identity, deployer, stranger };
 }
 
 export function cellArgs(box, id, ...flags) {

@@ -30,6 +30,46 @@ async function setUp(flags = () => []) {
   return { box, credentials, start, bbs: new BbsClient(readCredentials(credentials)) };
 }
 
+test('an app takes an environment and the files of its manifest, and a setting follows changes by hand', async () => {
+  const { box, credentials, start } = await setUp();
+  const provider = await start('provider', 6);
+  await provider.configure({ credentials: readFileSync(credentials, 'utf8') });
+  const plan = async (type, state, config) => provider.plan(type, state && (await provider.read(state)), config);
+  const apply = async (...args) => provider.apply(await plan(...args));
+
+  writeFiles(box, { 'web.env': 'A=1', key: 'first', 'web/index': '' });
+  const web = { source: 'web', build: { run: 'true' }, command: 'exec sleep 600', env_file: 'web.env' };
+  const manifest = JSON.stringify({
+    app: 'shop',
+    environments: { staging: { app: 'shop-staging', vars: { count: 2 } } },
+    vars: { count: 1 },
+    secrets: { key: { file: 'key' } },
+    services: { web: { ...web, instances: '${{ vars.count }}', env: { KEY: '${{ secrets.key }}' } } },
+  });
+  await expect(plan('skep_app', null, { manifest })).rejects.toThrow('staging');
+  const config = { manifest, environment: 'staging' };
+  const app = await apply('skep_app', null, config);
+  expect(app.values).toMatchObject({ name: 'shop-staging', instances: { web: 2 } });
+  expect((await plan('skep_app', app, config)).action).toBe('none');
+  for (const files of [{ key: 'second' }, { key: 'first', 'web.env': 'A=2' }]) {
+    writeFiles(box, files);
+    expect((await plan('skep_app', app, config)).action).toBe('update');
+  }
+
+  const wanted = { key: 'network.isolate', value: 'yes' };
+  let setting = await apply('skep_setting', null, wanted);
+  expect((await plan('skep_setting', setting, wanted)).action).toBe('none');
+  await expect(apply('skep_setting', null, wanted)).rejects.toThrow(
+    'terraform import skep_setting.NAME network.isolate',
+  );
+  await box.skep(['settings', 'set', 'network.isolate', 'false']);
+  setting = await apply('skep_setting', setting, wanted);
+  expect((await box.skep(['settings', 'get', 'network.isolate'])).stdout).toBe('true\n');
+  await apply('skep_setting', setting, null);
+  expect(await provider.read(setting)).toBeNull();
+  await expect(apply('skep_setting', null, { key: 'acme.email', value: 'nobody' })).rejects.toThrow('acme.email');
+});
+
 test('the BBS resources change in place, are replaced, drift and fail as they should, over protocol 5', async () => {
   const { credentials, start, bbs } = await setUp();
   const provider = await start('provider', 5);

@@ -50,6 +50,8 @@ const manifestInput = z.object({
   file: z.string().max(4096).optional(),
   /** Replaces the manifest's `app`. */
   app: name.optional(),
+  /** One of the manifest's `environments`. A manifest that has any needs it. */
+  environment: z.string().max(255).optional(),
   vars: z.record(z.string(), z.string()).optional(),
   /** For each `source` in the manifest, the hash of its uploaded archive. That of a mount stands under `mount:SOURCE`. */
   sources: z.record(z.string(), sha256).optional(),
@@ -71,7 +73,7 @@ export const planApp = endpoint({
   path: '/api/v1/plans',
   summary: 'What applying a manifest would change, and whether that fits. Its sources need not be uploaded.',
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: manifestInput.extend({ pull }),
   output: z.object({
     app: z.string(),
@@ -92,7 +94,7 @@ export const applyApp = endpoint({
   path: '/api/v1/apps',
   summary: 'Checks a manifest and begins to deploy it. The server finishes the deploy by itself.',
   roles: [],
-  scope: 'cluster',
+  scope: 'filtered',
   input: manifestInput.extend({ resources: resourceConsent.optional(), pull }),
   output: applied,
 });
@@ -102,7 +104,7 @@ export const listApps = endpoint({
   path: '/api/v1/apps',
   summary: 'The status of every app, without instances.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({}),
   output: z.object({ apps: z.array(appStatus) }),
 });

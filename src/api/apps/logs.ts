@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
 import { logEntry } from '../logs.js';
+import { appNamed } from '../scope.js';
 import { runId } from './runs.js';
 
 const logLine = z.discriminatedUnion('kind', [
@@ -42,7 +43,7 @@ export const readLogs = endpoint({
   path: '/api/v1/logs',
   summary: 'The output of an app or a run, dead instances included, merged from all cells in the order of time.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: { subjects: ({ app, run }) => [run === undefined ? appNamed(app) : { kind: 'run', name: run }] },
   input: logQuery,
   output: logLine,
   responds: 'lines',

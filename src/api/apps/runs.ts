@@ -44,7 +44,7 @@ export const startRun = endpoint({
   path: '/api/v1/runs/:id',
   summary: 'Runs a job or a command once. The caller makes up the id, so repeating the call starts nothing more.',
   roles: [],
-  scope: 'cluster',
+  scope: ofApp,
   input: z.object({
     id: runId,
     app: z.string().max(255).optional(),

@@ -61,7 +61,7 @@ export const getSecrets = endpoint({
   path: '/api/v1/secrets',
   summary: 'The secrets of one app or of all, without their values.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({ app: app.optional() }),
   output: z.object({ secrets: z.array(secretInfo) }),
 });

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
-import { ofApp } from '../scope.js';
+import { appNamed, ofApp } from '../scope.js';
 import { volumeOperation } from '../volumes/operations.js';
 import { snapshot } from './repository.js';
 
@@ -33,7 +33,7 @@ export const restoreVolumes = endpoint({
   path: '/api/v1/volumes/:app/:service/restore',
   summary: "Begins to replace a service's volumes with a snapshot. The replaced data is kept.",
   roles: [],
-  scope: 'cluster',
+  scope: { subjects: ({ app, from }) => [appNamed(app), appNamed(from?.app ?? app)] },
   input: ofService.extend({
     snapshot: snapshotId.optional().describe('By default the latest.'),
     from: ofService.optional().describe("The service whose snapshot it is, if not this one's."),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { endpoint } from '../endpoint.js';
-import { ofApp, ofId } from '../scope.js';
+import { appOfName, ofApp, ofId } from '../scope.js';
 import { volumeOperation } from './operations.js';
 
 const time = z.iso.datetime();
@@ -28,7 +28,7 @@ export const listVolumes = endpoint({
   path: '/api/v1/volumes',
   summary: 'Every volume and kept copy, those of removed apps too, and the operations under way.',
   roles: ['reader'],
-  scope: 'cluster',
+  scope: 'filtered',
   input: z.object({
     app: z.string().optional(),
     sizes: z.enum(['known', 'measure']).optional().describe('`measure` gives the cells a few seconds to look afresh.'),
@@ -70,7 +70,7 @@ export const removeVolumes = endpoint({
   path: '/api/v1/volume-removals',
   summary: "Begins to delete volumes that are not in use, or kept copies. All must be one service's, on one cell.",
   roles: [],
-  scope: 'cluster',
+  scope: { subjects: ({ copies }) => copies.map(({ id }) => appOfName(id)) },
   input: z.object({
     cell: z.string(),
     copies: z

@@ -68,7 +68,7 @@ function refusal(faults: readonly Finding[], done: string): string {
   return [`the Compose project has ${count}, so nothing was ${done}`, ...linesFor(faults).map(printable)].join('\n');
 }
 
-function notesOn({ app, files }: Translation, { choices, skipped }: Findings): string[] {
+function notesOn(app: string, { files }: Translation, { choices, skipped }: Findings): string[] {
   const listed = skipped.size > 0 ? [`Skipped, since they have no effect in skep: ${[...skipped].join(', ')}`] : [];
   const lines = [...choices.toSorted((a, b) => a.split(':')[0]!.localeCompare(b.split(':')[0]!)), ...listed];
   return [`Read ${files.map(shown).join(', ')} as the app ${app}`, ...lines.map((line) => `  ${line}`)].map(printable);
@@ -78,16 +78,18 @@ function notesOn({ app, files }: Translation, { choices, skipped }: Findings): s
 async function askCluster(
   client: ApiClient,
   { app, manifest, doubtful }: Translation,
-  { vars }: LoadOptions,
+  options: LoadOptions,
 ): Promise<Map<string, Knowledge>> {
   const bare = doubtful.map((name): [string, Fields] => {
     const { image, image_credentials, placement } = (manifest.services as Record<string, Fields>)[name]!;
     return [name, image ? { image, image_credentials, placement } : { command: 'true' }];
   });
-  const question = manifestText({ app, vars: manifest.vars, services: Object.fromEntries(bare) });
+  const choices = { app: options.app, environment: options.environment, vars: options.vars };
+  const declared = { vars: manifest.vars, environments: manifest.environments };
+  const question = manifestText({ app, ...declared, services: Object.fromEntries(bare) });
   // Such a fault is better reported at its line, which the full reading does.
-  if (!readManifest(question, { vars }).ok) return new Map();
-  const { images = [], changes } = await client.call(planApp, { manifest: question, vars });
+  if (!readManifest(question, choices).ok) return new Map();
+  const { images = [], changes } = await client.call(planApp, { manifest: question, ...choices });
   return new Map(
     doubtful.map((name) => {
       const image = images.find((one) => one.name === name);
@@ -105,9 +107,10 @@ export async function loadCompose(
   client: ApiClient | undefined,
   done = 'applied',
 ): Promise<LoadedProject & { translation: Translation }> {
-  const { app, vars, profiles } = options;
+  const { app, environment, vars, profiles } = options;
   const request = {
-    app,
+    // An environment that names no app has the project's, whatever --app says.
+    app: environment === undefined ? app : undefined,
     profiles,
     folder: resolve(folder),
     files: options.files?.map((file) => resolve(file)),
@@ -126,7 +129,7 @@ export async function loadCompose(
 
   const traced = (faults: Fault[]): Finding[] => faults.map((fault) => translation.traced(fault));
   const loaded = readWithSources(shown(translation.files[0]!), manifestText(translation.manifest), {
-    vars,
+    ...{ app, environment, vars },
     leftOut: [...translation.files, ...translation.dataFolders],
     describe: {
       faults: (faults) => refusal(traced(faults), done),
@@ -140,5 +143,5 @@ export async function loadCompose(
     loaded.input.secrets = { ...loaded.input.secrets, [name]: value };
   }
   const warnings = [...linesFor(findings.warnings), ...loaded.warnings];
-  return { ...loaded, warnings, notes: notesOn(translation, findings), translation };
+  return { ...loaded, warnings, notes: notesOn(loaded.manifest.app, translation, findings), translation };
 }

@@ -13,6 +13,7 @@ const DEFAULT_NAMES = ['skep.yaml', 'skep.yml', 'skep.json'];
 
 export interface LoadOptions {
   app?: string;
+  environment?: string;
   vars?: Record<string, string>;
   /** Compose files. */
   files?: string[];

@@ -39,6 +39,7 @@ export interface LoadedManifest {
 
 export interface ReadingOptions {
   app?: string;
+  environment?: string;
   vars?: Record<string, string>;
   /** Files and folders that no archive should hold, besides the manifest. */
   leftOut?: readonly string[];
@@ -69,11 +70,11 @@ function unseenBy(uses: readonly Use[], folder: string): ((path: string) => bool
 
 /** `content` is taken to be that of `file`. Throws with every fault. */
 export function readWithSources(file: string, content: string | Uint8Array, options: ReadingOptions): LoadedManifest {
-  const { app, vars, describe } = options;
+  const { app, environment, vars, describe } = options;
   const home = realpathSync(dirname(file));
   const files = options.leftOut?.filter((path) => existsSync(path)).map((path) => realpathSync(path));
   // How a folder is packed depends on what it is for.
-  const outline = readManifest(content, { app, vars, openEnvFile: () => ({ content: '' }) });
+  const outline = readManifest(content, { app, environment, vars, openEnvFile: () => ({ content: '' }) });
   const sources = new Map<string, Source>();
 
   function checkSource(key: string): string | undefined {
@@ -120,14 +121,14 @@ export function readWithSources(file: string, content: string | Uint8Array, opti
     }
   }
 
-  const reading = readManifest(content, { app, vars, checkSource, openEnvFile, takeSecretFile });
+  const reading = readManifest(content, { app, environment, vars, checkSource, openEnvFile, takeSecretFile });
   if (!reading.ok) throw new Error(describe?.faults(reading.faults) ?? describeFaults(file, reading.faults));
   const warnings = [
     ...(describe?.warnings(reading.warnings) ?? linesOf(file, reading.warnings)),
     ...[...sources.values()].flatMap(({ name, warnings }) => warnings.map((warning) => `the ${name} ${warning}`)),
   ];
   const input = {
-    ...{ manifest: reading.text, file, app, vars },
+    ...{ manifest: reading.text, file, app, environment, vars },
     sources: Object.fromEntries([...sources].map(([key, { sha256 }]) => [key, sha256])),
     envFiles: Object.fromEntries(envFiles),
     secrets: secrets.size > 0 ? Object.fromEntries(secrets) : undefined,

@@ -13,17 +13,24 @@ function addVar(text: string, earlier: Record<string, string> = {}): Record<stri
 }
 
 type ComposeFlags = { file?: string[]; profile?: string[] };
-type ManifestFlags = ComposeFlags & { app?: string; var?: Record<string, string> };
+type ManifestFlags = ComposeFlags & { app?: string; env?: string; var?: Record<string, string> };
 
 function withComposeFlags(command: Command): Command {
   const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .option('-f, --file <path>', 'read this Compose file; a later one adds to an earlier (repeatable)', add)
-    .option('--profile <name>', "include this Compose profile's services (repeatable)", add);
+    .option('--profile <name>', "include this Compose profile's services (repeatable)", add)
+    .option('--env <name>', 'use one of the environments that the file declares');
 }
 
-function loadOptionsOf({ app, var: vars, file: files, profile: profiles }: ManifestFlags): LoadOptions {
-  return { app, vars, files, profiles };
+function loadOptionsOf({
+  app,
+  env: environment,
+  var: vars,
+  file: files,
+  profile: profiles,
+}: ManifestFlags): LoadOptions {
+  return { app, environment, vars, files, profiles };
 }
 
 function manifestCommand(program: Command, usage: string, description: string, traits?: ClientTraits): Command {

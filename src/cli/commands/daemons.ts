@@ -27,7 +27,8 @@ export function register(program: Command): void {
       ).argParser(parseAddress),
     )
     .addOption(pluginDirFlag())
-    .addOption(flag('--apply <file>', 'deploy this manifest once it is up'));
+    .addOption(flag('--apply <file>', 'deploy this manifest once it is up'))
+    .option('--env <name>', "with --apply: one of the manifest's environments");
   addCellFlags(addTrafficFlags(dev)).action(async (flags: DevFlags) =>
     (await import('../daemons/dev.js')).runDev(flags),
   );

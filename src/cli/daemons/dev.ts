@@ -13,9 +13,11 @@ import { routerMetrics } from '../../router/metrics.js';
 import { startRouter } from '../../router/router.js';
 import { adminByToken, trustEveryone } from '../../server/http/access.js';
 import { startServer } from '../../server/server.js';
+import type { LoadOptions } from '../apps/load-manifest.js';
 import { currentContextName, LOCAL_CONTEXT, useContext } from '../contexts/store.js';
 import { note } from '../output/style.js';
 import { localCredentialsPath } from '../target.js';
+import { UsageError } from '../usage-error.js';
 import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
 import type { CellFlags, DaemonFlags } from './flags.js';
 import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
@@ -28,6 +30,7 @@ export interface DevFlags extends DaemonFlags, CellFlags, TrafficFlags {
   routerListen?: Address;
   routerTlsListen?: Address;
   apply?: string;
+  env?: string;
   pluginDir?: string[];
 }
 
@@ -90,9 +93,9 @@ async function startDevRouter(flags: DevFlags, parts: WorkerParts): ReturnType<t
 }
 
 /** A deploy that fails leaves the server running, so that the user can look into it and apply again. */
-async function applyAtStart(target: Target, file: string, signal: AbortSignal): Promise<void> {
+async function applyAtStart(target: Target, file: string, options: LoadOptions, signal: AbortSignal): Promise<void> {
   try {
-    await (await import('../apps/apply.js')).applyFile(target, file);
+    await (await import('../apps/apply.js')).applyFile(target, file, options);
   } catch (error) {
     if (!signal.aborted) process.stderr.write(`skep: ${messageOf(error)}\n`);
   }
@@ -106,7 +109,9 @@ export async function runDev(flags: DevFlags): Promise<void> {
     if (address) requireLoopback(address, 'skep dev is for one machine');
   // Before anything slow or fallible: a script may not wait for the ready line.
   becomeCurrent();
-  if (flags.apply) await (await import('../apps/load-manifest.js')).loadManifest(flags.apply, {});
+  if (flags.env !== undefined && !flags.apply) throw new UsageError('--env goes only with --apply');
+  const reading = { environment: flags.env };
+  if (flags.apply) await (await import('../apps/load-manifest.js')).loadManifest(flags.apply, reading);
   const dataFolder = dataFolderOf(flags, 'dev');
   const plugins = pluginsFrom(flags, dataFolder);
   prepareDataFolder(dataFolder, 0o711);
@@ -153,7 +158,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
 
     process.stdout.write(`ready ${target.urls[0]} (router: http://${formatAddress(router.address)})\n`);
     process.stdout.write(`dashboard: ${signInLink(target.urls[0]!, token)}\n`);
-    if (flags.apply) void applyAtStart(target, flags.apply, stop.signal);
+    if (flags.apply) void applyAtStart(target, flags.apply, reading, stop.signal);
     await stopping;
   } finally {
     for (const step of undo.reverse()) await step();

@@ -2,15 +2,19 @@ import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createCredentials } from '../../api/identity.js';
 import { SERVER_NAME } from '../../api/identity-names.js';
+import type { Rights } from '../../api/rights.js';
 import { formatCredentials } from '../../client/credentials.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
+import { printable } from '../output/style.js';
 import type { TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
 import { adminClient, urlsToShare } from './admin-client.js';
+import { type RightsFlags, rightsFrom } from './rights.js';
 
-export interface CreateOptions extends TargetOptions {
-  role: 'admin' | 'reader';
+export interface CreateOptions extends TargetOptions, RightsFlags {
+  role: 'admin' | 'reader' | 'deployer';
+  oneLine?: boolean;
   ttl: number;
   out?: string;
   pem?: string;
@@ -34,10 +38,21 @@ function creating(path: string, create: () => void): void {
   }
 }
 
-async function obtain(name: string, options: CreateOptions): Promise<Record<Part | 'expiresAt', string>> {
+async function obtain(
+  name: string,
+  options: CreateOptions,
+  rights: Rights | undefined,
+): Promise<Record<Part | 'expiresAt', string>> {
   const client = adminClient(options);
   const { publicKey, privateKey: key } = await newKeyPair();
-  const made = await client.call(createCredentials, { role: options.role, name, lifetimeMs: options.ttl, publicKey });
+  const made = await client.call(createCredentials, {
+    role: options.role,
+    name,
+    lifetimeMs: options.ttl,
+    publicKey,
+    rights,
+  });
+  for (const warning of made.warnings ?? []) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
   const { ca, certificate: cert, outsideCa = '', expiresAt } = made;
   const tls = { ca, cert, key, servername: SERVER_NAME };
   const json = formatCredentials({ urls: urlsToShare(made.servers, client), tls });
@@ -47,7 +62,8 @@ async function obtain(name: string, options: CreateOptions): Promise<Record<Part
 export async function makeCredentials(name: string, options: CreateOptions): Promise<void> {
   if (!/^[\w.-]{1,255}$/.test(name)) throw new UsageError('a name is made of letters, digits, ".", "_" and "-"');
   const { pem, role } = options;
-  const files = filesFor(options);
+  const [files, rights] = [filesFor(options), rightsFrom(role, options)];
+  if (options.oneLine && files.length > 0) throw new UsageError('--one-line goes with neither --out nor --pem');
   const created: string[] = [];
   try {
     // The files come first, so that a name is not used up for a key that cannot be kept.
@@ -56,9 +72,10 @@ export async function makeCredentials(name: string, options: CreateOptions): Pro
       creating(path, () => closeSync(openSync(path, 'wx', 0o600)));
       created.push(path);
     }
-    const made = await obtain(name, options);
+    const made = await obtain(name, options, rights);
     for (const [part, path] of files) creating(path, () => writeFileSync(path, made[part]));
-    if (files.length === 0) process.stdout.write(made.json);
+    if (files.length === 0)
+      process.stdout.write(options.oneLine ? `${Buffer.from(made.json).toString('base64')}\n` : made.json);
     const where = files.length > 0 ? `, in ${created.join(', ')}` : '';
     process.stderr.write(`Made credentials for the ${role} ${name}, valid until ${made.expiresAt}${where}\n`);
   } catch (error) {

@@ -4,12 +4,20 @@ import { formatTable } from '../output/table.js';
 import type { TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
 import { adminClient } from './admin-client.js';
+import { describeRights } from './rights.js';
 
 export async function showCredentials(options: TargetOptions & { json?: boolean }): Promise<void> {
   const { credentials } = await adminClient(options).call(listCredentials, {});
   if (options.json) return void process.stdout.write(`${JSON.stringify(credentials, null, 2)}\n`);
-  const rows = credentials.map(({ role, name, status, expiresAt }) => [name, role, status, expiresAt]);
-  process.stdout.write(formatTable(['NAME', 'ROLE', 'STATUS', 'EXPIRES'], rows));
+  const hasRights = credentials.some(({ rights }) => rights);
+  const rows = credentials.map(({ role, name, status, expiresAt, rights }) => [
+    name,
+    role,
+    status,
+    expiresAt,
+    ...(hasRights ? [rights ? describeRights(rights) : ''] : []),
+  ]);
+  process.stdout.write(formatTable(['NAME', 'ROLE', 'STATUS', 'EXPIRES', ...(hasRights ? ['RIGHTS'] : [])], rows));
 }
 
 export async function revoke(wanted: string, options: TargetOptions & { yes?: boolean }): Promise<void> {

@@ -8,9 +8,9 @@ import { resolveTarget } from '../target.js';
 // Terraform starts a plugin several times a run, so what only some calls need is loaded by them.
 export const tools: Tools = {
   resolveTarget,
-  async packSources({ manifest, folder, app, vars }) {
+  async packSources({ manifest, folder, app, environment, vars }) {
     const { readWithSources } = await import('../apps/read-with-sources.js');
-    const loaded = readWithSources(join(folder, 'skep.yaml'), manifest, { app, vars });
+    const loaded = readWithSources(join(folder, 'skep.yaml'), manifest, { app, environment, vars });
     const { sources: hashes, envFiles, secrets } = loaded.input;
     return {
       hashes,

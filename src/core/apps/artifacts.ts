@@ -5,6 +5,7 @@ import { accept, type Change, type Context, type Decision } from '../decision.js
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 import { endOfWait, MINUTE_NS } from '../time.js';
+import { seesApp, type Viewer } from '../viewer.js';
 import { WorkQueue } from '../work-queue.js';
 import { apps, contentOf, type Revision, revisions, runs, type StoredRun } from './records.js';
 
@@ -20,6 +21,27 @@ export type Artifact = Readonly<z.infer<typeof storedArtifact>>;
 
 /** By SHA-256. */
 export const artifacts = new Table<Artifact>('artifact', storedArtifact);
+
+/** By SHA-256: the deployers that have shown this server that they have its bytes. After a failover they upload again. */
+const uploaders = new Table<readonly string[]>('artifact-uploaders', 'volatile');
+
+/** With its apps, since a name may pass to another deployer. */
+const keyOfUploader = ({ name, rights }: Viewer): string => `${name} ${rights?.apps.join()}`;
+
+export function noteUploader(state: State, viewer: Viewer, sha256: string): Change[] {
+  if (viewer.role !== 'deployer') return [];
+  return [uploaders.put(state, sha256, [...new Set(uploaders.get(state, sha256)).add(keyOfUploader(viewer))])];
+}
+
+/** To a deployer, an archive exists only if it has uploaded it or one of its apps uses it. A digest proves nothing. */
+export function artifactFor(state: State, viewer: Viewer | undefined, sha256: string): Artifact | undefined {
+  const artifact = artifacts.get(state, sha256);
+  if (viewer?.role !== 'deployer' || uploaders.get(state, sha256)?.includes(keyOfUploader(viewer))) return artifact;
+  const users = [...revisionsUsing(state, sha256).keys()];
+  return users.some((key) => seesApp(viewer, key.split('/')[0])) ? artifact : undefined;
+}
+
+const revisionsUsing = revisions.index(artifactsOf);
 
 export function artifactsOf(revision: Revision | undefined): string[] {
   const specs = revision ? [...revision.services, ...revision.jobs].map(({ spec }) => spec) : [];
@@ -76,7 +98,8 @@ export class ArtifactController implements Controller {
         if (atNs > context.nowNs) return void this.queue.wakeAt(sha256, atNs);
       }
       this.#unusedSinceNs.delete(sha256);
-      return accept([artifacts.put(state, sha256, undefined)]);
+      const forgotten = uploaders.get(state, sha256) ? [uploaders.put(state, sha256, undefined)] : [];
+      return accept([artifacts.put(state, sha256, undefined), ...forgotten]);
     });
   }
 

@@ -174,8 +174,10 @@ export function lrpsByService({ lrps }: App): Map<string, ServiceLrp[]> {
 
 export function noSuchApp(state: State, name: string): Refused {
   const similar = nearest(name, [...apps.all(state).keys()]);
-  const hint = similar?.close && similar.name !== name ? `Did you mean "${similar.name}"?` : 'skep status lists them.';
-  return refuse('ResourceNotFound', `there is no app ${JSON.stringify(name)}. ${hint}`);
+  const lack = `there is no app ${JSON.stringify(name)}.`;
+  const isSlip = similar?.close && similar.name !== name;
+  const naming = isSlip ? { app: similar.name, message: `${lack} Did you mean "${similar.name}"?` } : undefined;
+  return { ok: false, error: { type: 'ResourceNotFound', message: `${lack} skep status lists them.`, naming } };
 }
 
 export function noSuchWork(app: string, kind: string, name: string, known: readonly string[]): Refused {

@@ -3,6 +3,7 @@ import { portsOf, type Service } from '../../manifest/manifest.js';
 import { routesOfRecord } from '../routing/table.js';
 import { DesiredRecord } from '../state/records.js';
 import { DESIRED_LRPS, type State } from '../state/state.js';
+import { seesApp, type Viewer } from '../viewer.js';
 import { ownerOf } from './process-guids.js';
 import { activeContents, type App, apps, deployingApps, type Revision } from './records.js';
 
@@ -24,35 +25,40 @@ export function routesFor(app: App, service: Service): Route[] {
   return [...publicRoutesOf(app.name, service), ...internal];
 }
 
-export function claimsIn(app: string, { services }: Revision): string[] {
-  return services.flatMap((service) => publicRoutesOf(app, service).map(claimOf));
+export function routesIn(app: string, { services }: Revision): Route[] {
+  return services.flatMap((service) => publicRoutesOf(app, service));
+}
+
+export function claimsIn(app: string, content: Revision): string[] {
+  return routesIn(app, content).map(claimOf);
 }
 
 const claimsOfLrp = (desired: DesiredRecord): string[] => routesOfRecord(desired).map(claimOf);
 const appsWithPort = apps.index(({ ports }) => ports.map(({ port }) => `port ${port}`));
 
 /** Who has taken a host, path or port. What `except` holds for its public routes does not count. */
-export function holderOf(state: State, claim: string, except?: string): string | undefined {
+export function holderOf(state: State, claim: string, except?: string, viewer?: Viewer): string | undefined {
+  const told = (app: string | undefined, holder: string): string => (seesApp(viewer, app) ? holder : 'another app');
   for (const { name, ports } of appsWithPort(state, claim).values())
-    return `the private address of ${name}/${ports.find(({ port }) => claim === `port ${port}`)!.service}`;
+    return told(name, `the private address of ${name}/${ports.find(({ port }) => claim === `port ${port}`)!.service}`);
   // A revision that is still being prepared has no LRPs yet.
   for (const app of deployingApps(state)) {
     const claims = app.name === except ? [] : activeContents(state, app).flatMap((one) => claimsIn(app.name, one));
-    if (claims.includes(claim)) return `the app ${app.name}`;
+    if (claims.includes(claim)) return told(app.name, `the app ${app.name}`);
   }
   for (const processGuid of state.index(DESIRED_LRPS, claimsOfLrp).get(claim).keys()) {
     const app = ownerOf(processGuid)?.app;
-    if (app === undefined) return `the LRP ${processGuid}`;
-    if (app !== except) return `the app ${app}`;
+    if (app === undefined) return told(app, `the LRP ${processGuid}`);
+    if (app !== except) return told(app, `the app ${app}`);
   }
   return undefined;
 }
 
 /** Why this revision cannot have its routes. */
-export function routeConflicts(state: State, app: App, content: Revision): string[] {
+export function routeConflicts(state: State, app: App, content: Revision, viewer?: Viewer): string[] {
   const own = new Set(activeContents(state, app).flatMap((active) => claimsIn(app.name, active)));
   return [...new Set(claimsIn(app.name, content))].flatMap((claim) => {
-    const holder = own.has(claim) ? undefined : holderOf(state, claim, app.name);
+    const holder = own.has(claim) ? undefined : holderOf(state, claim, app.name, viewer);
     return holder ? `the route ${claim} is held by ${holder}` : [];
   });
 }

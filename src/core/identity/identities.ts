@@ -1,7 +1,9 @@
-// Who holds each name. A certificate says who its bearer is; these records say only whether that still counts.
+// Who holds each name. A certificate says who its bearer is; these records say only whether that still counts,
+// and what a deployer may do.
 import * as z from 'zod';
 import { type Role, ROLES } from '../../api/endpoint.js';
 import type { Grant } from '../../api/identity-names.js';
+import { rights } from '../../api/rights.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
@@ -18,6 +20,8 @@ const storedHolder = z.object({
   revoked: z.literal(true).optional(),
   /** Of the key that it joined with, so that a join whose answer was lost can be repeated. */
   keyDigest: z.string().optional(),
+  /** A deployer's. They count only for the grant of this `sinceMs`. */
+  rights: rights.optional(),
 });
 export type Holder = Readonly<z.infer<typeof storedHolder>>;
 
@@ -58,6 +62,8 @@ export function grantAnew(state: State, wanted: Omit<Holder, 'sinceMs'>, context
 }
 
 export function grantCredentials(state: State, wanted: Omit<Holder, 'sinceMs'>, context: Context): Decision<Grant> {
+  if ((wanted.role === 'deployer') !== (wanted.rights !== undefined))
+    return refuse('InvalidRequest', 'rights: a deployer must have them, and no other role can');
   const holder = holders.get(state, keyOf(wanted));
   if (holder && statusOf(holder, nowMsOf(context)) === 'active') {
     const advice = `choose another name, or first run \`skep credentials revoke ${keyOf(wanted)}\``;

@@ -1,8 +1,10 @@
 import type { CellSummary } from '../../api/cells.js';
 import type { CellTile, Overview } from '../../api/overview.js';
 import { apps } from '../apps/records.js';
+import { cells as allCells, isReachable } from '../cells/cells.js';
 import { listProblems } from '../problems/list.js';
 import type { State } from '../state/state.js';
+import { seesApp, type Viewer } from '../viewer.js';
 import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { totalsOf } from './totals.js';
@@ -37,15 +39,17 @@ function tileOf({ id, zone, status, draining, used, capacity }: CellSummary): Ce
   };
 }
 
-export function overviewOf(state: State): Overview {
-  const { problems, total } = listProblems(state, { limit: LISTED_PROBLEMS });
-  const cells = summariseCells(state);
+export function overviewOf(state: State, viewer?: Viewer): Overview {
+  const { problems, total } = listProblems(state, { limit: LISTED_PROBLEMS, viewer });
+  const isDeployer = viewer?.role === 'deployer';
+  const cells = isDeployer ? [] : summariseCells(state);
   const isSmall = cells.length <= MAX_CELLS_WITH_WORK;
   return {
     problems,
     problemCount: total,
-    ...totalsOf(state),
-    apps: apps.all(state).size,
+    ...totalsOf(state, viewer),
+    apps: [...apps.all(state).keys()].filter((name) => seesApp(viewer, name)).length,
     cells: cells.map((cell) => ({ ...tileOf(cell), work: isSmall ? workOn(state, cell.id) : undefined })),
+    cellsAway: isDeployer ? [...allCells.all(state).keys()].filter((id) => !isReachable(state, id)) : undefined,
   };
 }

@@ -8,6 +8,7 @@ import { problemsOf } from '../open-problems.js';
 import { copiesIn, InstanceRecord, type TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
+import { seesApp, type Viewer, workSeenBy } from '../viewer.js';
 import { summariseCells } from '../views/cells.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 import { naturalKey, pageOf } from './paging.js';
@@ -29,10 +30,10 @@ function appRow(state: State, app: App): AppRow {
   };
 }
 
-export function appsPage(state: State, query: PageQuery): Page<AppRow> {
+export function appsPage(state: State, query: PageQuery, viewer?: Viewer): Page<AppRow> {
   return pageOf(
     {
-      items: apps.all(state).values(),
+      items: [...apps.all(state).values()].filter(({ name }) => seesApp(viewer, name)),
       keyOf: ({ name }) => naturalKey(name),
       wordsOf: ({ name, lrps }) => [name, ...lrps.map(({ service }) => `${name}/${service}`)],
       stateOf: (app) => appRow(state, app).state,
@@ -86,11 +87,11 @@ export function cellView(state: State, cellId: string, query: PageQuery): CellVi
   return { cell, since: isoTime(BigInt(cells.get(state, cellId)!.sinceNs)), problems, work };
 }
 
-export function lrpsPage(state: State, query: PageQuery): Page<LrpRow> {
+export function lrpsPage(state: State, query: PageQuery, viewer?: Viewer): Page<LrpRow> {
   const unreachable = unreachableByProcess(state);
   return pageOf(
     {
-      items: state.desired.values(),
+      items: workSeenBy(viewer, state.desired.values()),
       keyOf: ({ processGuid }) => naturalKey(processGuid),
       wordsOf: (desired) => [desired.processGuid, desired.domain, nameOf(desired)],
       stateOf: ({ processGuid, wanted }) =>
@@ -130,10 +131,10 @@ export function instancesPage(state: State, processGuid: string, query: PageQuer
 /** Every time counted back from this one has 20 digits, so that its text sorts as its number does. */
 const LAST_NS = 10n ** 20n - 1n;
 
-export function tasksPage(state: State, query: PageQuery): Page<TaskRow> {
+export function tasksPage(state: State, query: PageQuery, viewer?: Viewer): Page<TaskRow> {
   return pageOf(
     {
-      items: [...state.tasks.values()].reverse(),
+      items: [...workSeenBy(viewer, state.tasks.values())].reverse(),
       // The newest first. Tasks of one decision share their time.
       keyOf: ({ createdAtNs, taskGuid }) => `${LAST_NS - createdAtNs} ${taskGuid}`,
       wordsOf: (task) => [task.taskGuid, task.domain, nameOf(task)],

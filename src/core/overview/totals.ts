@@ -4,6 +4,7 @@ import { cells, isReachable } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
 import { type InstanceState, PRESENCES } from '../state/records.js';
 import type { State } from '../state/state.js';
+import { type Viewer, workSeenBy } from '../viewer.js';
 
 export type Totals = Pick<Overview, 'instances' | 'tasks' | 'capacity' | 'used'>;
 
@@ -29,25 +30,33 @@ export function countsOf(
   return { running: RUNNING - unreachable, starting: CLAIMED, waiting: UNCLAIMED, crashed: CRASHED, unreachable };
 }
 
-export function totalsOf(state: State): Totals {
+/** A deployer's are those of its own work, without the cells'. */
+export function totalsOf(state: State, viewer?: Viewer): Totals {
+  const isDeployer = viewer?.role === 'deployer';
+  const own = isDeployer
+    ? [...workSeenBy(viewer, state.desired.values())].map(({ processGuid }) => processGuid)
+    : undefined;
   const all = { RUNNING: 0, CLAIMED: 0, UNCLAIMED: 0, CRASHED: 0 };
-  for (const { tally } of state.processes.values()) {
+  for (const { tally } of own?.map((guid) => state.process(guid)) ?? state.processes.values()) {
     all.RUNNING += tally.RUNNING;
     all.CLAIMED += tally.CLAIMED;
     all.UNCLAIMED += tally.UNCLAIMED;
     all.CRASHED += tally.CRASHED;
   }
-  const unreachable = [...unreachableByProcess(state).values()].reduce((sum, count) => sum + count, 0);
+  const unreachable = [...unreachableByProcess(state)].reduce(
+    (sum, [guid, count]) => sum + (!own || own.includes(guid) ? count : 0),
+    0,
+  );
   const instances = countsOf(all, unreachable);
   const tasks = { pending: 0, running: 0 };
-  for (const task of state.tasks.values()) {
+  for (const task of workSeenBy(viewer, state.tasks.values())) {
     if (task.state === Task_State.Pending) tasks.pending++;
     else if (task.state === Task_State.Running) tasks.running++;
   }
   const capacity = { memoryMb: 0, diskMb: 0, containers: 0 };
   const used = { ...capacity };
   for (const [id, { description, drain }] of cells.all(state)) {
-    if (drain || !isReachable(state, id)) continue;
+    if (isDeployer || drain || !isReachable(state, id)) continue;
     for (const resource of RESOURCES) {
       capacity[resource] += description.capacity[resource];
       used[resource] += state.ledger(id).usage[resource];

@@ -5,6 +5,7 @@ import type { Obstacle } from '../../api/why.js';
 import { problemsOf } from '../open-problems.js';
 import { obstaclesTo } from '../placement/explain.js';
 import type { State } from '../state/state.js';
+import { onlySeen, type Viewer } from '../viewer.js';
 
 /** More cells than this with one trouble are one problem. */
 const MAX_SINGLE_CELLS = 3;
@@ -48,6 +49,7 @@ function withObstacles(state: State, problems: readonly Problem[]): Problem[] {
 }
 
 export interface ProblemQuery {
+  readonly viewer?: Viewer;
   readonly app?: string;
   readonly name?: string;
   /** Of a process or a task. */
@@ -59,9 +61,9 @@ export interface ProblemQuery {
 
 export function listProblems(
   state: State,
-  { app, name, guid, limit = MAX_LISTED_PROBLEMS, explained = true }: ProblemQuery = {},
+  { viewer, app, name, guid, limit = MAX_LISTED_PROBLEMS, explained = true }: ProblemQuery = {},
 ): ProblemList {
-  const all = withCellsFolded(problemsOf(state, app)).filter(
+  const all = withCellsFolded(onlySeen(viewer, problemsOf(state, app))).filter(
     (problem) =>
       (name === undefined || (problem.name ?? name) === name) &&
       (guid === undefined || guid === (problem.processGuid ?? problem.taskGuid)),

@@ -1,16 +1,18 @@
 import { type Event, type EventFilter, type EventList, type Level, LEVELS, timelineEvent } from '../../api/timeline.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
+import { seesApp, type Viewer } from '../viewer.js';
 import { foldRollouts } from './rollouts.js';
 
 /** By id, in decimal. */
 export const entries = new Table<Event>('timeline', timelineEvent);
 
-function matcher({ app, name, cell, guid, level, since, until }: EventFilter): (event: Event) => boolean {
+function matcher({ app, name, cell, guid, level, since, until, viewer }: EventQuery): (event: Event) => boolean {
   const levels: readonly Level[] = LEVELS.slice(LEVELS.indexOf(level ?? 'routine'));
   const [from, to] = [since, until].map((time) => time && new Date(time).toISOString());
   return (event) =>
     levels.includes(event.level) &&
+    seesApp(viewer, event.app) &&
     (!app || event.app === app) &&
     (!name || event.name === name) &&
     (!cell || event.cellId?.toLowerCase() === cell.toLowerCase()) &&
@@ -20,6 +22,7 @@ function matcher({ app, name, cell, guid, level, since, until }: EventFilter): (
 }
 
 export interface EventQuery extends EventFilter {
+  readonly viewer?: Viewer;
   readonly after?: number;
   readonly before?: number;
   readonly repeats?: 'list' | 'omit';
@@ -38,11 +41,11 @@ function withoutRepeats(events: readonly Event[]): Event[] {
 
 export function findEvents(state: State, query: EventQuery): EventList {
   const { after = 0, before = Infinity, limit = Infinity } = query;
-  const [matches, { app, until, stepsOf }] = [matcher(query), query];
+  const [matches, { app, until, stepsOf, viewer }] = [matcher(query), query];
   const folds = query.rollouts === 'fold' || stepsOf !== undefined;
   const isWanted = (event: Event): boolean => event.id > after && event.id < before && matches(event);
   // A rollout is folded whole, whichever of its events are wanted.
-  const isRead = folds ? matcher({ app, until }) : isWanted;
+  const isRead = folds ? matcher({ app, until, viewer }) : isWanted;
   let found: Event[] = [];
   let lastId = 0;
   for (const event of entries.all(state).values()) {

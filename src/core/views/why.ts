@@ -15,6 +15,7 @@ import { listProblems } from '../problems/list.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { MILLISECOND_NS, SECOND_NS } from '../time.js';
+import { seesApp, type Viewer } from '../viewer.js';
 import { nameOf } from '../work-names.js';
 
 const MAX_HISTORIES = 50;
@@ -121,7 +122,8 @@ function explainBuilds(state: State, name: string): Explanation[] {
 }
 
 /** Why the work of this name waits, restarted or moved. The name is `app`, `app/name`, or a process or task guid. */
-export function explain(state: State, name: string, nowNs: bigint): Explanation[] {
+export function explain(state: State, name: string, nowNs: bigint, viewer?: Viewer): Explanation[] {
+  const isSeen = ({ policy }: DesiredRecord | TaskRecord): boolean => seesApp(viewer, policy?.owner?.app);
   const isNamed = (record: DesiredRecord | TaskRecord): boolean =>
     nameOf(record) === name || record.policy?.owner?.app === name;
   const lrps = [...state.desired.values()].filter((desired) => desired.processGuid === name || isNamed(desired));
@@ -129,15 +131,21 @@ export function explain(state: State, name: string, nowNs: bigint): Explanation[
     (task) => task.taskGuid === name || (isNamed(task) && task.state === Task_State.Pending),
   );
   return [
-    ...explainBuilds(state, name),
-    ...lrps.map((desired) => explainLrp(state, desired, nowNs)),
-    ...tasks.slice(0, MAX_TASKS).map((task) => explainTask(state, task)),
+    ...(seesApp(viewer, name.split('/')[0]) ? explainBuilds(state, name) : []),
+    ...lrps.filter(isSeen).map((desired) => explainLrp(state, desired, nowNs)),
+    ...tasks
+      .filter(isSeen)
+      .slice(0, MAX_TASKS)
+      .map((task) => explainTask(state, task)),
   ];
 }
 
 /** The problems of the work of that name. */
-export function problemsNamed(state: State, name: string): Problem[] {
+export function problemsNamed(state: State, name: string, viewer?: Viewer): Problem[] {
   const [app = '', work] = name.split('/');
-  return listProblems(state, { ...(apps.get(state, app) ? { app, name: work } : { guid: name }), explained: false })
-    .problems;
+  return listProblems(state, {
+    ...(apps.get(state, app) ? { app, name: work } : { guid: name }),
+    explained: false,
+    viewer,
+  }).problems;
 }

@@ -1,12 +1,10 @@
-import { createContext, type JSX } from 'preact';
+import type { JSX } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { outage, writes } from '../server/session.js';
 import { useStore } from '../store.js';
 import type { Parent } from './basics.js';
 import { Dialog } from './dialog.js';
-
-/** It only hides what would be refused. The server decides who may change what. */
-export const IsAdmin = createContext(false);
+import { Role } from './role.js';
 
 interface ActionProps extends Parent {
   label: string;
@@ -55,10 +53,10 @@ function Confirmation({ label, title, run, children, close }: ActionProps & { cl
   );
 }
 
-/** A button for admins, which says what it will do and asks first. */
+/** A button for those who may change what they see, which says what it will do and asks first. */
 export function Action(props: ActionProps): JSX.Element | null {
   const [isOpen, setOpen] = useState(false);
-  const [isAdmin, isAway] = [useContext(IsAdmin), useStore(outage) !== undefined];
+  const [role, isAway] = [useContext(Role), useStore(outage) !== undefined];
   const button = useRef<HTMLButtonElement>(null);
   const hasOpened = useRef(false);
   useLayoutEffect(() => {
@@ -73,7 +71,7 @@ export function Action(props: ActionProps): JSX.Element | null {
     },
     [],
   );
-  if (!isAdmin) return null;
+  if (role !== 'admin' && role !== 'deployer') return null;
   return (
     <>
       <button ref={button} aria-label={props.title} disabled={isAway} onClick={() => setOpen(true)}>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useContext, useEffect } from 'preact/hooks';
 import { formatSpan } from '../../api/format.js';
 import { visibleText } from '../../api/log-text.js';
 import type { Subject } from '../../api/overview.js';
@@ -8,6 +8,7 @@ import { linkTo, linkToSubject } from '../navigation.js';
 import { serverNowMs } from '../server/session.js';
 import type { Live } from '../server/use-live.js';
 import { Store, useStore } from '../store.js';
+import { Role } from './role.js';
 
 export interface Parent {
   children?: ComponentChildren;
@@ -177,6 +178,7 @@ export function SubjectLink({ subject, index }: { subject: Subject; index?: numb
 }
 
 export function CellLink({ id }: { id?: string }): JSX.Element | null {
+  if (useContext(Role) === 'deployer') return <>{id}</>;
   return id ? <a href={linkTo(['cells', id])}>{id}</a> : null;
 }
 

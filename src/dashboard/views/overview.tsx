@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useContext } from 'preact/hooks';
 import { cellStateOf } from '../../api/cell-state.js';
 import { formatMb } from '../../api/format.js';
 import type { Overview } from '../../api/overview.js';
@@ -7,10 +8,12 @@ import { linkTo } from '../navigation.js';
 import { Bar, Empty, Heading, type Parent, Pending } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
 import { Problems } from '../parts/problems.js';
+import { Role } from '../parts/role.js';
 import { useLive } from '../server/use-live.js';
 import { CellMap } from './cell-map.js';
 
 export function NoProblems(): JSX.Element {
+  const isDeployer = useContext(Role) === 'deployer';
   return (
     <div class="panel all-well good">
       <span class="sign" aria-hidden="true">
@@ -18,7 +21,9 @@ export function NoProblems(): JSX.Element {
       </span>
       <p>
         <strong>No problems.</strong>{' '}
-        <span class="muted">Every cell is connected, and nothing crashes or waits for room.</span>
+        <span class="muted">
+          {isDeployer ? 'Nothing of your apps' : 'Every cell is connected, and nothing'} crashes or waits for room.
+        </span>
       </p>
     </div>
   );
@@ -42,25 +47,12 @@ function Figure({
   );
 }
 
-function Figures({ apps, instances, tasks, cells, capacity, used }: Overview): JSX.Element {
-  const { running, starting, waiting, crashed, unreachable } = instances;
-  const all = running + starting + waiting + crashed + unreachable;
+function CellFigures({ cells, capacity, used }: Overview): JSX.Element {
   const count = (wanted: string): number =>
     cells.filter((cell) => cellStateOf(cell, cell.containers) === wanted).length;
   const [ready, lost] = [count('ready'), count('lost')];
   return (
-    <div class="figures">
-      <Figure label="Instances running" value={number(running)} note={`of ${number(all)}`} to="lrps">
-        <Bar
-          of={all}
-          parts={[
-            ['good', running],
-            ['busy', starting],
-            ['warn', waiting],
-            ['bad', crashed + unreachable],
-          ]}
-        />
-      </Figure>
+    <>
       <Figure label="Cells ready" value={number(ready)} note={`of ${number(cells.length)}`} to="cells">
         <Bar
           of={cells.length}
@@ -79,6 +71,27 @@ function Figures({ apps, instances, tasks, cells, capacity, used }: Overview): J
       >
         <Bar of={capacity.memoryMb} parts={[['busy', used.memoryMb]]} />
       </Figure>
+    </>
+  );
+}
+
+function Figures({ apps, instances, tasks, children }: Overview & Parent): JSX.Element {
+  const { running, starting, waiting, crashed, unreachable } = instances;
+  const all = running + starting + waiting + crashed + unreachable;
+  return (
+    <div class="figures">
+      <Figure label="Instances running" value={number(running)} note={`of ${number(all)}`} to="lrps">
+        <Bar
+          of={all}
+          parts={[
+            ['good', running],
+            ['busy', starting],
+            ['warn', waiting],
+            ['bad', crashed + unreachable],
+          ]}
+        />
+      </Figure>
+      {children}
       <Figure label="Apps" value={number(apps)} note="" to="apps">
         <span class="muted small">
           {counted(tasks.running, 'task')} running, {number(tasks.pending)} waiting
@@ -90,7 +103,11 @@ function Figures({ apps, instances, tasks, cells, capacity, used }: Overview): J
 
 export function OverviewView(): JSX.Element {
   const live = useLive('getOverview', {});
-  const { data } = live;
+  const role = useContext(Role);
+  // Until the role is known, a deployer's overview would pass for that of a cluster without cells.
+  const data = role && live.data;
+  const showsCells = role !== 'deployer';
+  const canRun = !showsCells || Boolean(data?.cells.length);
   return (
     <>
       <Heading title="Overview" />
@@ -99,10 +116,10 @@ export function OverviewView(): JSX.Element {
         <div class="columns">
           <div class="stack">
             <Problems problems={data.problems} total={data.problemCount} />
-            {data.problemCount === 0 && data.cells.length > 0 && <NoProblems />}
-            <Figures {...data} />
-            <CellMap cells={data.cells} />
-            {data.apps + data.instances.running + data.problemCount === 0 && data.cells.length > 0 && (
+            {data.problemCount === 0 && canRun && <NoProblems />}
+            <Figures {...data}>{showsCells && <CellFigures {...data} />}</Figures>
+            {showsCells && <CellMap cells={data.cells} />}
+            {data.apps + data.instances.running + data.problemCount === 0 && canRun && (
               <div class="panel">
                 <Empty title="Nothing runs here yet">
                   Write a manifest with <code>skep init</code>, then deploy it with <code>skep apply</code>.

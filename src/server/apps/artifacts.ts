@@ -7,7 +7,7 @@ import {
   uploadArtifact,
   uploadChanges,
 } from '../../api/artifacts.js';
-import { type Artifact, artifacts, lastArtifactOf } from '../../core/apps/artifacts.js';
+import { type Artifact, artifactFor, artifacts, lastArtifactOf, noteUploader } from '../../core/apps/artifacts.js';
 import { accept, answering } from '../../core/decision.js';
 import { MAX_SOURCE_BYTES } from '../../manifest/limits.js';
 import { applyDelta, DeltaError, indexOfArchive } from '../../platform/archive/delta.js';
@@ -15,7 +15,7 @@ import { isDiskFullError } from '../../platform/disk-space.js';
 import { messageOf } from '../../platform/errors.js';
 import { serve, serveBytes } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
-import type { Route } from '../http/route.js';
+import type { Identity, Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { noRoomForSource } from '../storage/disk.js';
 
@@ -57,7 +57,12 @@ class ArtifactBlobs {
     });
   }
 
-  async store(sha256: string, declaredBytes: number, content: AsyncIterable<Uint8Array>): Promise<number> {
+  async store(
+    by: Identity,
+    sha256: string,
+    declaredBytes: number,
+    content: AsyncIterable<Uint8Array>,
+  ): Promise<number> {
     if (declaredBytes > MAX_SOURCE_BYTES) throw tooLarge();
     this.parts.disk.checkRoomFor(declaredBytes);
     const blob = BLOB_PREFIX + randomUUID();
@@ -67,11 +72,10 @@ class ArtifactBlobs {
       const bytes = await this.#write(blob, sha256, content);
       // If the commit's outcome is unknown, the sweep after the reload decides.
       isSurplus = false;
-      const decision = await this.parts.engine.execute((state) =>
-        artifacts.get(state, sha256)
-          ? answering(true, accept())
-          : answering(false, accept([artifacts.put(state, sha256, { blob, bytes })])),
-      );
+      const decision = await this.parts.engine.execute((state) => {
+        const added = artifacts.get(state, sha256) ? [] : [artifacts.put(state, sha256, { blob, bytes })];
+        return answering(added.length === 0, accept([...added, ...noteUploader(state, by, sha256)]));
+      });
       isSurplus = valueOf(decision);
       return bytes;
     } finally {
@@ -128,32 +132,39 @@ class ArtifactBlobs {
 
 export function artifactRoutes(parts: ServerParts): Route[] {
   const blobs = new ArtifactBlobs(parts);
-  const find = (sha256: string): Promise<Artifact | undefined> =>
-    parts.engine.read((state) => artifacts.get(state, sha256));
-  const read = async (sha256: string): Promise<AsyncIterable<Uint8Array>> => {
-    const artifact = await find(sha256);
+  const find = (identity: Identity, sha256: string): Promise<Artifact | undefined> =>
+    parts.engine.read((state) => artifactFor(state, identity, sha256));
+  const read = async (identity: Identity, sha256: string): Promise<AsyncIterable<Uint8Array>> => {
+    const artifact = await find(identity, sha256);
     if (!artifact) throw new HttpError(404, 'ResourceNotFound', `there is no artifact ${sha256}`);
     return blobs.read(artifact);
   };
   return [
-    serve(findArtifact, async ({ sha256 }) => ({ stored: (await find(sha256)) !== undefined })),
-    serve(uploadArtifact, async ({ sha256, bytes }, { request }) => {
+    serve(findArtifact, async ({ sha256 }, { identity }) => ({ stored: (await find(identity, sha256)) !== undefined })),
+    serve(uploadArtifact, async ({ sha256, bytes }, { request, identity }) => {
       const declared = bytes ?? Number(request.headers['content-length'] ?? 0);
-      return { bytes: await blobs.store(sha256, declared, bodyOf(request)).finally(() => request.resume()) };
+      return { bytes: await blobs.store(identity, sha256, declared, bodyOf(request)).finally(() => request.resume()) };
     }),
-    serve(describeLastSource, async ({ app, name, mount }) => {
+    serve(describeLastSource, async ({ app, name, mount }, { identity }) => {
       const sha256 = await parts.engine.read((state) => lastArtifactOf(state, app, name, mount));
-      return { sha256, index: sha256 ? (await indexOfArchive(await read(sha256))).toString('base64') : '' };
+      return { sha256, index: sha256 ? (await indexOfArchive(await read(identity, sha256))).toString('base64') : '' };
     }),
-    serve(uploadChanges, async ({ sha256, bytes, base }, { request }) => {
+    serve(uploadChanges, async ({ sha256, bytes, base }, { request, identity }) => {
       try {
-        return { bytes: await blobs.store(sha256, bytes, applyDelta(request, base ? await read(base) : [])) };
+        return {
+          bytes: await blobs.store(
+            identity,
+            sha256,
+            bytes,
+            applyDelta(request, base ? await read(identity, base) : []),
+          ),
+        };
       } catch (error) {
         throw error instanceof DeltaError ? new HttpError(400, 'InvalidRequest', error.message) : error;
       } finally {
         request.unpipe().resume();
       }
     }),
-    serveBytes(downloadArtifact, ({ sha256 }) => read(sha256)),
+    serveBytes(downloadArtifact, ({ sha256 }, { identity }) => read(identity, sha256)),
   ];
 }

@@ -6,10 +6,12 @@ import { imagePins } from '../../core/apps/images/pins.js';
 import type { Question } from '../../core/apps/images/questions.js';
 import { apps } from '../../core/apps/records.js';
 import { resourceDeploys } from '../../core/apps/resources/records.js';
+import { lacksForWork } from '../../core/apps/rights/work.js';
 import { cells, links } from '../../core/cells/cells.js';
 import { accept, answering, type Change } from '../../core/decision.js';
 import { nodes } from '../../core/nodes/nodes.js';
-import type { Manifest } from '../../manifest/manifest.js';
+import type { Viewer } from '../../core/viewer.js';
+import type { Manifest, Work } from '../../manifest/manifest.js';
 import { sleep } from '../../platform/clock.js';
 import { splitLines } from '../../platform/lines.js';
 import { valueOf } from '../http/http-error.js';
@@ -64,6 +66,7 @@ async function ask(parts: ServerParts, question: Question, patienceMs: number): 
 /** The answers, by key, to what a deploy of this manifest would ask. They are for a caller who waits. */
 export async function askAhead(
   parts: ServerParts,
+  viewer: Viewer,
   manifest: Manifest,
   pull: boolean | undefined,
   patienceMs: number,
@@ -72,7 +75,9 @@ export async function askAhead(
   if (manifest.resources || workIn(manifest).every(({ spec }) => spec.image === undefined)) return new Map();
   const questions = valueOf(
     await parts.engine.execute((state, context) => {
-      const { app, request } = requestFor(state, manifest, context, { images: { pull } });
+      const isPermitted = ({ spec }: Work): boolean => lacksForWork(state, viewer, spec).length === 0;
+      const [services, jobs] = [manifest.services.filter(isPermitted), manifest.jobs.filter(isPermitted)];
+      const { app, request } = requestFor(state, { ...manifest, services, jobs }, context, { images: { pull } });
       return answering(questionsFor(state, app, request).slice(0, MAX_AT_ONCE), accept());
     }),
   );

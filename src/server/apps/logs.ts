@@ -39,10 +39,15 @@ export async function logStream(
   valueOf(await engine.read((state) => check(state, query)));
   // Nobody else may hold a run up, or let it run ahead of its caller.
   const attached = query.attached && run !== undefined && runs.get(engine.peek(), run)?.by === identity.name;
+  // A cell may still hold the output of another's task that once had this id.
+  const ofRun = {
+    taskGuid: run,
+    logGuid: identity.role === 'deployer' ? runs.get(engine.peek(), run ?? '')?.app : undefined,
+  };
   const merge = new LogMerge({
     cells: parts.cells,
     cellIds: () => (engine.isServing ? cellsWithOutput(engine.peek(), query) : []),
-    selector: run === undefined ? { logGuid: name === undefined ? app : `${app}/${name}` } : { taskGuid: run },
+    selector: run === undefined ? { logGuid: name === undefined ? app : `${app}/${name}` } : ofRun,
     query: { ...query, attached },
     startedMs: Number(clock.nowNs() / MILLISECOND_NS),
     signal,

@@ -11,6 +11,7 @@ export async function manifestFrom(input: ManifestInput): Promise<Manifest> {
   const envFiles = new Map(Object.entries(input.envFiles ?? {}));
   const reading = readManifest(input.manifest, {
     app: input.app,
+    environment: input.environment,
     vars: input.vars,
     checkSource: (source) => (hashes.has(source) ? undefined : 'no archive was given for this folder'),
     openEnvFile: (path) =>

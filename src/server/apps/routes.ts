@@ -13,6 +13,7 @@ import { readLogs } from '../../api/apps/logs.js';
 import { cancelRun, listRuns, type Run, startRun, watchRun } from '../../api/apps/runs.js';
 import { deleteSecret, getSecrets, importSecrets, putSecret } from '../../api/apps/secrets.js';
 import type { AppStatus } from '../../api/apps/status.js';
+import { appNamed } from '../../api/scope.js';
 import { applyManifest } from '../../core/apps/deploy/apply.js';
 import { restart, rollBack } from '../../core/apps/deploy/redeploy.js';
 import { removeWithResources } from '../../core/apps/deploy/remove.js';
@@ -29,12 +30,14 @@ import { links } from '../../core/cells/cells.js';
 import { retryingOrders } from '../../core/certificates/orders.js';
 import { hostCertificates } from '../../core/certificates/records.js';
 import { accept, answering, type Decide } from '../../core/decision.js';
-import { by } from '../../core/notes.js';
+import { askedBy } from '../../core/notes.js';
 import type { State } from '../../core/state/state.js';
+import { onlySeen, seesApp } from '../../core/viewer.js';
 import { factsOf } from '../certificates/facts.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Identity, Route } from '../http/route.js';
+import { permit } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { artifactRoutes } from './artifacts.js';
 import { askAhead } from './image-look-ups.js';
@@ -60,8 +63,11 @@ function findStatus(state: State, name: string, instances = DEFAULT_LISTED_INSTA
   return app && statusOf(state, app, instances);
 }
 
-function allStatuses(state: State): AppStatus[] {
-  return [...apps.all(state).keys()].sort().map((name) => statusOf(state, apps.get(state, name)!, 0));
+function allStatuses(state: State, identity: Identity): AppStatus[] {
+  return [...apps.all(state).keys()]
+    .filter((name) => seesApp(identity, name))
+    .sort()
+    .map((name) => statusOf(state, apps.get(state, name)!, 0));
 }
 
 async function* untilEnded(views: AsyncIterable<Run>): AsyncGenerator<Run> {
@@ -76,18 +82,26 @@ export function appRoutes(parts: ServerParts): Route[] {
   const decide = async <Value>(decision: Decide<Value>): Promise<Value> => valueOf(await engine.execute(decision));
   // What a deploy waits for may be in any document.
   const isDeploying = (app: string): boolean => engine.isServing && apps.get(engine.peek(), app)?.deploy !== undefined;
-  const decideAs = <Value>({ name }: Identity, decision: Decide<Value>): Promise<Value> => decide(by(name, decision));
+  const decideAs = <Value>(identity: Identity, decision: Decide<Value>): Promise<Value> =>
+    decide(askedBy(identity, decision));
   return [
     ...artifactRoutes(parts),
-    serve(planApp, async (input) => {
+    serve(planApp, async (input, { identity }) => {
       const manifest = await manifestFrom(input);
-      const images = { pull: input.pull, answers: await askAhead(parts, manifest, input.pull, PLAN_PATIENCE_MS) };
+      await permit(engine, identity, [appNamed(manifest.app)]);
+      const images = {
+        pull: input.pull,
+        answers: await askAhead(parts, identity, manifest, input.pull, PLAN_PATIENCE_MS),
+      };
       const secrets = newSecrets(input.secrets);
-      return decide((state, context) => answering(planManifest(state, manifest, context, images, secrets), accept()));
+      return decideAs(identity, (state, context) =>
+        answering(planManifest(state, manifest, context, images, secrets), accept()),
+      );
     }),
     serve(applyApp, async (input, { identity }) => {
       const manifest = await manifestFrom(input);
-      const asked = await askAhead(parts, manifest, input.pull, APPLY_PATIENCE_MS);
+      await permit(engine, identity, [appNamed(manifest.app)]);
+      const asked = await askAhead(parts, identity, manifest, input.pull, APPLY_PATIENCE_MS);
       // The deploy asks again about the others, and is more patient.
       const images = { pull: input.pull, answers: new Map([...asked].filter(([, answer]) => !('fault' in answer))) };
       const options = { consent: input.resources, images, secrets: newSecrets(input.secrets) };
@@ -95,7 +109,7 @@ export function appRoutes(parts: ServerParts): Route[] {
         retryingOrders(state, applyManifest(state, manifest, context, identity.name, options), manifest.app),
       );
     }),
-    serve(listApps, async () => ({ apps: await engine.read(allStatuses) })),
+    serve(listApps, async (_, { identity }) => ({ apps: await engine.read((state) => allStatuses(state, identity)) })),
     serve(getApp, ({ app, instances }) =>
       decide((state) => {
         const status = findStatus(state, app, instances);
@@ -132,7 +146,9 @@ export function appRoutes(parts: ServerParts): Route[] {
       const given = Object.entries(values).map(([name, value]) => newSecret(name, value));
       return decideAs(identity, (state, context) => setSecrets(state, { app, given, by: identity.name }, context));
     }),
-    serve(getSecrets, async ({ app }) => ({ secrets: await engine.read((state) => listSecrets(state, app)) })),
+    serve(getSecrets, async ({ app }, { identity }) => ({
+      secrets: onlySeen(identity, await engine.read((state) => listSecrets(state, app))),
+    })),
     serve(deleteSecret, (input, { identity }) =>
       decideAs(identity, (state) => answering({}, removeSecret(state, input))),
     ),

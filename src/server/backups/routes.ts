@@ -12,12 +12,13 @@ import {
 } from '../../core/apps/volumes/backups/repository.js';
 import { accept, answering } from '../../core/decision.js';
 import { isHeld } from '../../core/hold/hold.js';
-import { by } from '../../core/notes.js';
+import { askedBy, by } from '../../core/notes.js';
 import type { State } from '../../core/state/state.js';
 import { serve, serveBytes, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { recordAction } from '../timeline/record.js';
 import { askAnyCell } from './ask.js';
 import { RepositoryChores } from './chores.js';
 import { whileCallerWaits } from './patience.js';
@@ -103,23 +104,25 @@ export function backupRoutes(parts: ServerParts): Route[] {
       const { snapshots, cluster } = await snapshotsOf(parts, nameOf(input), whileCallerWaits(clock, signal));
       return { snapshots, cluster };
     }),
-    serve(restoreVolumes, async (input, { identity: { name }, signal }) => {
+    serve(restoreVolumes, async (input, { identity, signal }) => {
       const owner = nameOf(input.from ?? input);
       const snapshot = chosen(await snapshotsOf(parts, owner, whileCallerWaits(clock, signal)), input.snapshot, owner);
-      const request = { service: nameOf(input), snapshot, cellId: input.cell, by: name };
+      const request = { service: nameOf(input), snapshot, cellId: input.cell, by: identity.name };
       const decision = await engine.execute(
-        by(name, (state, context) => {
+        askedBy(identity, (state, context) => {
           const begun = beginRestore(state, request, context);
           return begun.ok && input.dryRun ? answering(begun.value, accept()) : begun;
         }),
       );
       return valueOf(decision);
     }),
-    serveBytes(readDump, async (input, { signal }) => {
+    serveBytes(readDump, async (input, { identity, signal }) => {
       const found = await snapshotsOf(parts, nameOf(input), whileCallerWaits(clock, signal));
       const { id, kind } = chosen(found, input.snapshot, nameOf(input));
       if (kind !== 'dump')
         throw new HttpError(400, 'InvalidRequest', `the snapshot ${shortId(id)} holds volumes, not a dump`);
+      const about = { app: input.app, name: input.service };
+      await recordAction(engine, identity, { type: 'dump-read', message: `fetched the dump ${shortId(id)}`, ...about });
       const wish = { action: 'dump', access: found.access, snapshot: id };
       const stream = parts.cells.openStream(found.cellId, { kind: 'repository', wish });
       if (!stream) throw new HttpError(409, 'ResourceConflict', NO_CELL);

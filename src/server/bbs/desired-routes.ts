@@ -92,18 +92,18 @@ export function desiredRoutes(engine: Engine): Route[] {
 
     rpc('/v1/desired_lrp/desire.r2', { request: 'DesireLRPRequest' }, ({ desiredLrp }, call) => {
       const lrp = { ...desiredLrp!, deprecatedStartTimeoutS: 0 };
-      return decided(engine, (state, context) => desireLrp(state, lrp, context), traceIdOf(call));
+      return decided(engine, call, (state, context) => desireLrp(state, lrp, context), traceIdOf(call));
     }),
     rpc('/v1/desired_lrp/desire', { request: 'DesireLRPRequest', era: '2016' }, ({ desiredLrp }, call) => {
       refuseInvalidRecord(desiredLrp!);
       const lrp = desiredLrpFrom2016(desiredLrp!);
-      return decided(engine, (state, context) => desireLrp(state, lrp, context), traceIdOf(call));
+      return decided(engine, call, (state, context) => desireLrp(state, lrp, context), traceIdOf(call));
     }),
     rpc('/v1/desired_lrp/update', { request: 'UpdateDesiredLRPRequest' }, ({ processGuid, update }, call) =>
-      decided(engine, (state, context) => updateLrp(state, processGuid, update!, context), traceIdOf(call)),
+      decided(engine, call, (state, context) => updateLrp(state, processGuid, update!, context), traceIdOf(call)),
     ),
     rpc('/v1/desired_lrp/remove', { request: 'RemoveDesiredLRPRequest' }, ({ processGuid }, call) =>
-      decided(engine, (state, context) => removeLrp(state, processGuid, context), traceIdOf(call)),
+      decided(engine, call, (state, context) => removeLrp(state, processGuid, context), traceIdOf(call)),
     ),
   ];
 }

@@ -1,4 +1,6 @@
+import { ownerOf } from '../../core/apps/process-guids.js';
 import { answering } from '../../core/decision.js';
+import { type EventDraft, noting } from '../../core/notes.js';
 import { NOT_FOUND } from '../../core/refusals.js';
 import {
   evacuateClaimed,
@@ -16,7 +18,7 @@ import {
   startInstance,
 } from '../../core/lrps/instances.js';
 import type { Running } from '../../core/lrps/transitions.js';
-import type { EvacuateRunningActualLRPRequest, StartActualLRPRequest } from '../../model/schemas.js';
+import type { ActualLRPKey, EvacuateRunningActualLRPRequest, StartActualLRPRequest } from '../../model/schemas.js';
 import { BbsError } from '../../model/errors.js';
 import type { Engine } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
@@ -36,14 +38,19 @@ function runningIn(request: StartActualLRPRequest | EvacuateRunningActualLRPRequ
   };
 }
 
+/** The instance stops only once its cell reports that, which no longer has a caller. */
+function retirementOf({ processGuid, index }: ActualLRPKey): EventDraft {
+  return { type: 'instance-retired', level: 'change', message: 'retired', ...ownerOf(processGuid), processGuid, index };
+}
+
 export function instanceRoutes(engine: Engine): Route[] {
   return [
-    rpc('/v1/actual_lrps/claim', { request: 'ClaimActualLRPRequest' }, (request) =>
-      decided(engine, (state, context) => claimInstance(state, request, request.actualLrpInstanceKey!, context)),
+    rpc('/v1/actual_lrps/claim', { request: 'ClaimActualLRPRequest' }, (request, call) =>
+      decided(engine, call, (state, context) => claimInstance(state, request, request.actualLrpInstanceKey!, context)),
     ),
     ...REVISIONS.map((revision) =>
-      rpc(`/v1/actual_lrps/start${revision}`, { request: 'StartActualLRPRequest' }, (request) =>
-        decided(engine, (state, context) =>
+      rpc(`/v1/actual_lrps/start${revision}`, { request: 'StartActualLRPRequest' }, (request, call) =>
+        decided(engine, call, (state, context) =>
           startInstance(
             state,
             request.actualLrpKey!,
@@ -54,9 +61,9 @@ export function instanceRoutes(engine: Engine): Route[] {
         ),
       ),
     ),
-    rpc('/v1/actual_lrps/crash', { request: 'CrashActualLRPRequest' }, async (request) => {
+    rpc('/v1/actual_lrps/crash', { request: 'CrashActualLRPRequest' }, async (request, call) => {
       const [key, holder] = [request.actualLrpKey!, request.actualLrpInstanceKey!];
-      const orphaned = await decided(engine, (state, context) => {
+      const orphaned = await decided(engine, call, (state, context) => {
         const crash = crashInstance(state, key, holder, { reason: request.errorMessage }, context);
         const restarts =
           crash.ok &&
@@ -68,51 +75,56 @@ export function instanceRoutes(engine: Engine): Route[] {
       // Diego counts the crash, and only then misses the LRP that it would restart.
       return orphaned ? errorReply(NOT_FOUND.error) : '';
     }),
-    rpc('/v1/actual_lrps/fail', { request: 'FailActualLRPRequest' }, ({ actualLrpKey, errorMessage }) =>
-      decided(engine, (state, context) => failInstance(state, actualLrpKey!, errorMessage, context)),
+    rpc('/v1/actual_lrps/fail', { request: 'FailActualLRPRequest' }, ({ actualLrpKey, errorMessage }, call) =>
+      decided(engine, call, (state, context) => failInstance(state, actualLrpKey!, errorMessage, context)),
     ),
-    rpc('/v1/actual_lrps/remove', { request: 'RemoveActualLRPRequest' }, (request) =>
-      decided(engine, (state) => removeInstance(state, request, request.actualLrpInstanceKey)),
+    rpc('/v1/actual_lrps/remove', { request: 'RemoveActualLRPRequest' }, (request, call) =>
+      decided(engine, call, (state) => removeInstance(state, request, request.actualLrpInstanceKey)),
     ),
     rpc('/v1/actual_lrps/retire', { request: 'RetireActualLRPRequest' }, ({ actualLrpKey }, call) =>
-      decided(engine, (state, context) => retireInstance(state, actualLrpKey!, context), traceIdOf(call)),
+      decided(
+        engine,
+        call,
+        (state, context) => noting(retirementOf(actualLrpKey!), retireInstance(state, actualLrpKey!, context)),
+        traceIdOf(call),
+      ),
     ),
   ];
 }
 
 export function evacuationRoutes(engine: Engine): Route[] {
   return [
-    rpc('/v1/actual_lrps/remove_evacuating', { request: 'RemoveEvacuatingActualLRPRequest' }, (request) =>
-      decided(engine, (state) => removeEvacuating(state, request.actualLrpKey!, request.actualLrpInstanceKey!)),
+    rpc('/v1/actual_lrps/remove_evacuating', { request: 'RemoveEvacuatingActualLRPRequest' }, (request, call) =>
+      decided(engine, call, (state) => removeEvacuating(state, request.actualLrpKey!, request.actualLrpInstanceKey!)),
     ),
     // An invalid request is told to keep its container; one that no record knows is not.
     rpc(
       '/v1/actual_lrps/evacuate_claimed',
       { request: 'EvacuateClaimedActualLRPRequest', withRefusal: YES },
-      (request) =>
-        decided(engine, (state, context) =>
+      (request, call) =>
+        decided(engine, call, (state, context) =>
           evacuateClaimed(state, request.actualLrpKey!, request.actualLrpInstanceKey!, context),
         ).catch((error: unknown) => {
           if (error instanceof BbsError) return errorReply(error);
           throw error;
         }),
     ),
-    rpc('/v1/actual_lrps/evacuate_crashed', { request: 'EvacuateCrashedActualLRPRequest' }, (request) =>
-      decided(engine, (state, context) =>
+    rpc('/v1/actual_lrps/evacuate_crashed', { request: 'EvacuateCrashedActualLRPRequest' }, (request, call) =>
+      decided(engine, call, (state, context) =>
         evacuateCrashed(state, request.actualLrpKey!, request.actualLrpInstanceKey!, request.errorMessage, context),
       ),
     ),
-    rpc('/v1/actual_lrps/evacuate_stopped', { request: 'EvacuateStoppedActualLRPRequest' }, (request) =>
-      decided(engine, (state) => evacuateStopped(state, request.actualLrpKey!, request.actualLrpInstanceKey!)),
+    rpc('/v1/actual_lrps/evacuate_stopped', { request: 'EvacuateStoppedActualLRPRequest' }, (request, call) =>
+      decided(engine, call, (state) => evacuateStopped(state, request.actualLrpKey!, request.actualLrpInstanceKey!)),
     ),
     ...REVISIONS.map((revision) =>
       rpc(
         `/v1/actual_lrps/evacuate_running${revision}`,
         { request: 'EvacuateRunningActualLRPRequest', withRefusal: YES },
-        (request) => {
+        (request, call) => {
           const { actualLrpKey: key, actualLrpInstanceKey: holder, ttl } = request;
           const evacuation = { key: key!, holder: holder!, running: runningIn(request, revision), ttl };
-          return decided(engine, (state, context) => evacuateRunning(state, evacuation, context));
+          return decided(engine, call, (state, context) => evacuateRunning(state, evacuation, context));
         },
       ),
     ),

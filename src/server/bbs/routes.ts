@@ -31,8 +31,8 @@ export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
     bareRpc('/v1/domains/list', { roles: ['reader'] }, async () =>
       listOf(await engine.read((state, { nowNs }) => freshDomains(state, nowNs)), (domain) => packText(domain)),
     ),
-    rpc('/v1/domains/upsert', { request: 'UpsertDomainRequest' }, ({ domain, ttl }) =>
-      decided(engine, (state, context) => upsertDomain(state, domain, ttl, context)),
+    rpc('/v1/domains/upsert', { request: 'UpsertDomainRequest' }, ({ domain, ttl }, call) =>
+      decided(engine, call, (state, context) => upsertDomain(state, domain, ttl, context)),
     ),
     ...([undefined, 'GET'] as const).map((method) =>
       bareRpc('/v1/cells/list.r1', { method, roles: ['reader'] }, async () =>

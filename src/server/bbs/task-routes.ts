@@ -50,40 +50,44 @@ function readRoutes(engine: Engine, suffix: string, view: View): Route[] {
 export function taskRoutes(engine: Engine): Route[] {
   return [
     ...REVISIONS.flatMap(([suffix, view]) => readRoutes(engine, suffix, view)),
-    rpc('/v1/tasks/desire.r2', { request: 'DesireTaskRequest' }, ({ taskGuid, domain, taskDefinition }) =>
-      decided(engine, (state, context) =>
+    rpc('/v1/tasks/desire.r2', { request: 'DesireTaskRequest' }, ({ taskGuid, domain, taskDefinition }, call) =>
+      decided(engine, call, (state, context) =>
         desireTask(state, { taskGuid, domain, definition: taskDefinition! }, context),
       ),
     ),
-    rpc('/v1/tasks/desire', { request: 'DesireTaskRequest', era: '2016' }, ({ taskGuid, domain, taskDefinition }) => {
-      const definition = taskDefinitionFrom2016(taskDefinition!);
-      return decided(engine, (state, context) => desireTask(state, { taskGuid, domain, definition }, context));
-    }),
-    rpc('/v1/tasks/start', { request: 'StartTaskRequest' }, ({ taskGuid, cellId }) =>
-      decided(engine, (state, context) => startTask(state, taskGuid, cellId, context)),
+    rpc(
+      '/v1/tasks/desire',
+      { request: 'DesireTaskRequest', era: '2016' },
+      ({ taskGuid, domain, taskDefinition }, call) => {
+        const definition = taskDefinitionFrom2016(taskDefinition!);
+        return decided(engine, call, (state, context) => desireTask(state, { taskGuid, domain, definition }, context));
+      },
     ),
-    rpc('/v1/tasks/cancel', { request: 'TaskGuidRequest' }, ({ taskGuid }) =>
-      decided(engine, (state, context) => cancelTask(state, taskGuid, context)),
+    rpc('/v1/tasks/start', { request: 'StartTaskRequest' }, ({ taskGuid, cellId }, call) =>
+      decided(engine, call, (state, context) => startTask(state, taskGuid, cellId, context)),
     ),
-    rpc('/v1/tasks/fail', { request: 'FailTaskRequest' }, ({ taskGuid, failureReason }) =>
-      decided(engine, (state, context) => failTask(state, taskGuid, failureReason, context)),
+    rpc('/v1/tasks/cancel', { request: 'TaskGuidRequest' }, ({ taskGuid }, call) =>
+      decided(engine, call, (state, context) => cancelTask(state, taskGuid, context)),
     ),
-    rpc('/v1/tasks/reject', { request: 'RejectTaskRequest' }, ({ taskGuid, rejectionReason }) =>
-      decided(engine, (state, context) => rejectTask(state, taskGuid, { reason: rejectionReason }, context)),
+    rpc('/v1/tasks/fail', { request: 'FailTaskRequest' }, ({ taskGuid, failureReason }, call) =>
+      decided(engine, call, (state, context) => failTask(state, taskGuid, failureReason, context)),
+    ),
+    rpc('/v1/tasks/reject', { request: 'RejectTaskRequest' }, ({ taskGuid, rejectionReason }, call) =>
+      decided(engine, call, (state, context) => rejectTask(state, taskGuid, { reason: rejectionReason }, context)),
     ),
     rpc(
       '/v1/tasks/complete',
       { request: 'CompleteTaskRequest' },
-      ({ taskGuid, cellId, failed, failureReason, result }) =>
-        decided(engine, (state, context) =>
+      ({ taskGuid, cellId, failed, failureReason, result }, call) =>
+        decided(engine, call, (state, context) =>
           completeTask(state, { taskGuid, cellId }, { failed, reason: failureReason, result }, context),
         ),
     ),
-    rpc('/v1/tasks/resolving', { request: 'TaskGuidRequest' }, ({ taskGuid }) =>
-      decided(engine, (state, context) => answering(undefined, resolveTask(state, taskGuid, context))),
+    rpc('/v1/tasks/resolving', { request: 'TaskGuidRequest' }, ({ taskGuid }, call) =>
+      decided(engine, call, (state, context) => answering(undefined, resolveTask(state, taskGuid, context))),
     ),
-    rpc('/v1/tasks/delete', { request: 'TaskGuidRequest' }, ({ taskGuid }) =>
-      decided(engine, (state) => deleteTask(state, taskGuid)),
+    rpc('/v1/tasks/delete', { request: 'TaskGuidRequest' }, ({ taskGuid }, call) =>
+      decided(engine, call, (state) => deleteTask(state, taskGuid)),
     ),
   ];
 }

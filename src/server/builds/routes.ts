@@ -6,6 +6,7 @@ import { cancelBuilds, downloadBlob, findUnneededBuilds, locateBuild } from '../
 import { cancelBuildsOf } from '../../core/apps/builds/phases.js';
 import { builds } from '../../core/apps/builds/records.js';
 import { isHeld } from '../../core/hold/hold.js';
+import { askedBy } from '../../core/notes.js';
 import { serve, serveBytes } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
@@ -17,8 +18,10 @@ export function buildRoutes(parts: ServerParts, dataFolder: string | undefined):
   const folder = dataFolder === undefined ? join(tmpdir(), `skep-builds-${randomUUID()}`) : join(dataFolder, 'builds');
   const results = new BuildResults(parts, folder);
   return [
-    serve(cancelBuilds, async ({ app }) => ({
-      cancelled: valueOf(await engine.execute((state, context) => cancelBuildsOf(state, app, context))),
+    serve(cancelBuilds, async ({ app }, { identity }) => ({
+      cancelled: valueOf(
+        await engine.execute(askedBy(identity, (state, context) => cancelBuildsOf(state, app, context))),
+      ),
     })),
     serve(locateBuild, ({ build }) => results.locate(build)),
     serveBytes(downloadBlob, async ({ build, digest }) => {

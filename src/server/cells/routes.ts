@@ -21,6 +21,7 @@ import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { recordAction } from '../timeline/record.js';
 
 function drainRoutes(engine: Engine): Route[] {
   const look = async (cellId: string, view: typeof drainStatus): Promise<api.DrainStatus> =>
@@ -74,9 +75,10 @@ function rebalanceRoutes(engine: Engine): Route[] {
     engine.read((state) => describeRebalance(state, latestRebalance(state)));
   return [
     serve(api.getRebalance, latest),
-    serve(api.rebalance, async ({ dryRun }) => {
+    serve(api.rebalance, async ({ dryRun }, { identity }) => {
       if (dryRun) return engine.read((state) => describeRebalance(state, { moves: planRebalance(state), results: [] }));
       valueOf(await engine.execute(beginRebalance));
+      await recordAction(engine, identity, { type: 'rebalance-started', message: 'began a rebalance' });
       return latest();
     }),
   ];
@@ -90,8 +92,11 @@ export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
         answering({}, await engine.execute(by(identity.name, (state, context) => removeCell(state, cell, context)))),
       ),
     ),
-    serve(why, ({ name }) =>
-      engine.read((state, { nowNs }) => ({ work: explain(state, name, nowNs), problems: problemsNamed(state, name) })),
+    serve(why, ({ name }, { identity }) =>
+      engine.read((state, { nowNs }) => ({
+        work: explain(state, name, nowNs, identity),
+        problems: problemsNamed(state, name, identity),
+      })),
     ),
     serve(getHold, () => engine.read(differences)),
     serve(resume, async (_, { identity }) => {

@@ -3,15 +3,17 @@ import type { Duplex } from 'node:stream';
 import { createWebSocketStream, type WebSocket, WebSocketServer } from 'ws';
 import { EXEC_PATH, type ExecCall, execCall, type ExecOutput, type ExecRequest } from '../../api/exec.js';
 import { appOfName } from '../../api/scope.js';
+import { ownerOf } from '../../core/apps/process-guids.js';
 import { apps } from '../../core/apps/records.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
 import { every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
-import { valueOf } from '../http/http-error.js';
+import { HttpError, valueOf } from '../http/http-error.js';
 import type { Identity, UpgradeRoute } from '../http/route.js';
 import { permit } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
+import { recordAction } from '../timeline/record.js';
 import { lrpsOfApp, type Placed, placedInstances, rawLrp } from '../usage/instances.js';
 
 const MAX_MESSAGE_BYTES = 2 ** 20;
@@ -20,10 +22,10 @@ const CALL_WAIT_MS = 10_000;
 const PING_MS = 10_000;
 
 /** A running instance before a starting one, then one of the live revision, then the lowest index. */
-function choose(state: State, { name, index }: ExecCall): Decision<Placed> {
+function choose(state: State, { name, index }: ExecCall, { role }: Identity): Decision<Placed> {
   const [app = '', service] = name.split(/\/(.*)/s);
   const raw = rawLrp(state, name);
-  const lrps = raw.ok && !apps.get(state, app) ? raw : lrpsOfApp(state, app, service);
+  const lrps = raw.ok && role !== 'deployer' && !apps.get(state, app) ? raw : lrpsOfApp(state, app, service);
   if (!lrps.ok) return lrps;
   const services = [...new Set(lrps.value.map((lrp) => lrp.service))];
   if (services.length > 1) return refuse('InvalidRequest', `name one service of ${app}: ${services.join(', ')}`);
@@ -38,10 +40,14 @@ async function openCellStream(parts: ServerParts, text: string, identity: Identi
   if (!parsed.success) throw new Error(parsed.error.issues.map((i) => `${i.path.join('.')}: ${i.message}`).join('; '));
   const { command, terminal, user } = parsed.data;
   await permit(parts.engine, identity, [appOfName(parsed.data.name)]);
-  const { id, cellId, processGuid, index } = valueOf(await parts.engine.read((state) => choose(state, parsed.data)));
+  const chosen = valueOf(await parts.engine.read((state) => choose(state, parsed.data, identity)));
+  const { id, cellId, processGuid, index } = chosen;
+  await permit(parts.engine, identity, [{ kind: 'inside', name: processGuid }]);
+  // Arguments may hold secrets.
+  const event = { type: 'instance-entered', message: `ran ${command[0]} with exec`, processGuid, index, cellId };
+  await recordAction(parts.engine, identity, { ...event, ...ownerOf(processGuid) });
   const stream = parts.cells.openStream(cellId, { kind: 'exec', id, command, terminal, user } satisfies ExecRequest);
   if (!stream) throw new Error(`its cell, ${cellId}, has no link to the server`);
-  // Arguments may hold secrets.
   parts.logger.info({ by: identity.name, processGuid, index, cellId, program: command[0] }, 'exec');
   return stream;
 }
@@ -52,8 +58,9 @@ async function relay(parts: ServerParts, socket: WebSocket, identity: Identity):
   socket.once('close', stopPings);
   const fail = (error: unknown): void => {
     if (!client.writable) return;
+    const message = error instanceof HttpError ? error.messageFor(identity) : messageOf(error);
     // The newline ends a line that the cell broke off.
-    client.resume().end(`\n${JSON.stringify({ kind: 'error', message: messageOf(error) } satisfies ExecOutput)}\n`);
+    client.resume().end(`\n${JSON.stringify({ kind: 'error', message } satisfies ExecOutput)}\n`);
   };
   try {
     await once(client, 'readable', { signal: AbortSignal.timeout(CALL_WAIT_MS) });

@@ -1,4 +1,5 @@
-import type { Decision, RefusalType } from '../../core/decision.js';
+import type { Decision, RefusalType, Refused } from '../../core/decision.js';
+import { seesApp, type Viewer } from '../../core/viewer.js';
 
 /** A refusal that is answered with its status and a JSON body. Any other error in a route is a 500. */
 export class HttpError extends Error {
@@ -6,8 +7,13 @@ export class HttpError extends Error {
     readonly status: number,
     readonly type: string,
     message: string,
+    private readonly naming?: Refused['error']['naming'],
   ) {
     super(message);
+  }
+
+  messageFor(viewer: Viewer | undefined): string {
+    return viewer && this.naming && seesApp(viewer, this.naming.app) ? this.naming.message : this.message;
   }
 }
 
@@ -22,6 +28,6 @@ const STATUSES: Partial<Record<RefusalType, number>> = {
 /** The value of a decision that was accepted. A refusal is thrown, as the response to one of skep's own routes. */
 export function valueOf<Value>(decision: Decision<Value>): Value {
   if (decision.ok) return decision.value;
-  const { type, message } = decision.error;
-  throw new HttpError(STATUSES[type] ?? 409, type, message);
+  const { type, message, naming } = decision.error;
+  throw new HttpError(STATUSES[type] ?? 409, type, message, naming);
 }

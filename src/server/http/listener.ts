@@ -81,7 +81,11 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
     const identity = authorize(request, route, authenticate);
     if (path.startsWith('/api/')) apiResponses.add(response.once('close', () => apiResponses.delete(response)));
     const permit: Call['permit'] = (subjects) => options.permit(identity, subjects);
-    await route.handle({ request, response, identity, params: match.params, permit });
+    try {
+      await route.handle({ request, response, identity, params: match.params, permit });
+    } catch (error) {
+      throw error instanceof HttpError ? new HttpError(error.status, error.type, error.messageFor(identity)) : error;
+    }
   }
 
   function onRequest(request: IncomingMessage, response: ServerResponse): void {

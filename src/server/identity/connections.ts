@@ -58,13 +58,13 @@ export class Connections {
     const socket = request.socket as TLSSocket;
     let peer = this.#peers.get(socket);
     if (!peer) this.#peers.set(socket, (peer = this.#meet(socket)));
-    if (peer.kind === 'own') this.#checkRecord(peer);
-    if (peer.kind !== 'refused') return peer.identity;
+    if (peer.kind === 'own') return this.#checkRecord(peer);
+    if (peer.kind === 'outside') return peer.identity;
     if (peer.reason) throw new HttpError(401, 'Unauthorized', peer.reason);
     return undefined;
   };
 
-  #checkRecord({ identity, key, expiresAtMs }: OwnPeer): void {
+  #checkRecord({ identity, key, expiresAtMs }: OwnPeer): Identity {
     const { engine } = this.parts;
     const holder = holders.get(engine.peek(), key);
     if (isWithdrawn(identity, holder)) {
@@ -74,6 +74,7 @@ export class Connections {
     if (!isRecorded(identity, expiresAtMs, holder)) {
       engine.submit((state) => recordCertificate(state, identity, expiresAtMs));
     }
+    return holder?.rights && holder.sinceMs === identity.sinceMs ? { ...identity, rights: holder.rights } : identity;
   }
 
   #meet(socket: TLSSocket): Peer {

@@ -7,6 +7,8 @@ import type { Context, Decision } from '../../core/decision.js';
 import * as identities from '../../core/identity/identities.js';
 import * as joining from '../../core/identity/joining.js';
 import { tokens } from '../../core/identity/tokens.js';
+import { noting } from '../../core/notes.js';
+import { settingOf } from '../../core/settings/settings.js';
 import type { State } from '../../core/state/state.js';
 import { isP256PublicKey } from '../../platform/certificates/keys.js';
 import type { Logger } from '../../platform/logger.js';
@@ -14,6 +16,7 @@ import type { Engine } from '../engine/engine.js';
 import { serve } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
+import { recordAction } from '../timeline/record.js';
 import type { Authority } from './authority.js';
 
 const SECRET_BYTES = 24;
@@ -86,6 +89,10 @@ function memberRoutes(parts: Parts): Route[] {
       );
       const id = joining.tokenIdOf(digest);
       logger.info({ token: id, role, by: identity.name }, 'join token created');
+      await recordAction(engine, identity, {
+        type: 'token-created',
+        message: `made the join token ${id}, for a ${role}`,
+      });
       return {
         token: formatJoinToken({ caFingerprint: issuer.authority.fingerprint, secret }),
         id,
@@ -108,8 +115,8 @@ function memberRoutes(parts: Parts): Route[] {
 function summarise(state: State, context: Context): api.CredentialsSummary[] {
   const nowMs = identities.nowMsOf(context);
   const holders = [...identities.holders.all(state).values()].map((holder): api.CredentialsSummary => {
-    const { role, name, expiresAtMs } = holder;
-    return { role, name, status: identities.statusOf(holder, nowMs), expiresAt: isoTime(expiresAtMs) };
+    const { role, name, expiresAtMs, rights } = holder;
+    return { role, name, status: identities.statusOf(holder, nowMs), expiresAt: isoTime(expiresAtMs), rights };
   });
   const joinTokens = [...tokens.all(state)]
     .filter(([, { expiresAtMs }]) => expiresAtMs > nowMs)
@@ -120,23 +127,46 @@ function summarise(state: State, context: Context): api.CredentialsSummary[] {
   return [...holders, ...joinTokens].sort((a, b) => compare(a.role, b.role) || compare(a.name, b.name));
 }
 
+function warningsForDeployers(state: State): string[] {
+  const advice = 'run `skep settings set network.isolate true`';
+  return settingOf(state, 'network.isolate') === 'true'
+    ? []
+    : [`its apps can connect to all others until you ${advice}`];
+}
+
 function credentialsRoutes(parts: Parts): Route[] {
   const { engine, logger } = parts;
   return [
-    serve(api.createCredentials, async ({ role, name, ...input }, { identity }) => {
+    serve(api.createCredentials, async ({ role, name, rights, ...input }, { identity }) => {
       const issuer = parts.issuer();
       const { certificate, expiresAtMs } = await issue(parts, input, (state, expiresAtMs, context) =>
-        identities.grantCredentials(state, { role, name, expiresAtMs }, context),
+        identities.grantCredentials(state, { role, name, expiresAtMs, rights }, context),
       );
       logger.info({ role, name, by: identity.name }, 'credentials created');
+      const message = `made credentials for the ${role} ${name}${rights ? `, of ${rights.apps.join(', ')}` : ''}`;
+      await recordAction(engine, identity, { type: 'credentials-created', message });
+      const warnings = rights && (await engine.read(warningsForDeployers));
       const { authority, outsideCa } = issuer;
-      return { certificate, ca: authority.pem, outsideCa, expiresAt: isoTime(expiresAtMs), servers: issuer.urls() };
+      return {
+        certificate,
+        ca: authority.pem,
+        outsideCa,
+        warnings,
+        expiresAt: isoTime(expiresAtMs),
+        servers: issuer.urls(),
+      };
     }),
     serve(api.listCredentials, async () => ({ credentials: await engine.read(summarise) })),
     serve(api.revokeCredentials, async ({ role, name }, { identity }) => {
+      const message = `revoked the ${role} ${name}`;
+      // In one commit, since whoever revokes their own credentials has only until then to get the answer.
+      const event = { type: 'credentials-revoked', level: 'change', message, by: identity.name } as const;
       valueOf(
         await engine.execute((state, context) =>
-          role === 'token' ? joining.revokeToken(state, name) : identities.revokeIdentity(state, role, name, context),
+          noting(
+            event,
+            role === 'token' ? joining.revokeToken(state, name) : identities.revokeIdentity(state, role, name, context),
+          ),
         ),
       );
       logger.info({ role, name, by: identity.name }, 'credentials revoked');
@@ -155,8 +185,8 @@ export function identityRoutes(engine: Engine, logger: Logger, issuer: Issuer | 
       throw new HttpError(409, 'ResourceConflict', message);
     },
   };
-  const caller = serve(api.describeCaller, (_, { identity: { role, name } }) =>
-    Promise.resolve({ role, name, servers: issuer?.urls() ?? [] }),
+  const caller = serve(api.describeCaller, (_, { identity: { role, name, rights } }) =>
+    Promise.resolve({ role, name, rights, servers: issuer?.urls() ?? [] }),
   );
   return [caller, ...memberRoutes(parts), ...credentialsRoutes(parts)];
 }

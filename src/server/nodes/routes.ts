@@ -9,6 +9,7 @@ import { type Caller, serve, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { recordAction } from '../timeline/record.js';
 import { ConfigWatches } from './config-watches.js';
 
 function keepToOwnNode({ identity }: Caller, cellId: string): void {
@@ -66,12 +67,14 @@ function configRoutes(engine: Engine): Route[] {
         .map(([scope, { data }]) => ({ scope, data }));
       return { configs: configs.sort((a, b) => a.scope.localeCompare(b.scope, 'en', { numeric: true })) };
     }),
-    serve(api.setNodeConfig, async ({ scope, data }) => ({
-      scope,
-      data: valueOf(await engine.execute((state) => setConfig(state, scope, data))),
-    })),
-    serve(api.removeNodeConfig, async ({ scope, keys }) => {
+    serve(api.setNodeConfig, async ({ scope, data }, { identity }) => {
+      const stored = valueOf(await engine.execute((state) => setConfig(state, scope, data)));
+      await recordAction(engine, identity, { type: 'config-set', message: `set the node config of ${scope}` });
+      return { scope, data: stored };
+    }),
+    serve(api.removeNodeConfig, async ({ scope, keys }, { identity }) => {
       valueOf(await engine.execute((state) => removeConfig(state, scope, keys)));
+      await recordAction(engine, identity, { type: 'config-removed', message: `removed node config of ${scope}` });
       return {};
     }),
   ];

@@ -26,7 +26,7 @@ function sharedOverview({ engine, clock }: ServerParts): () => Promise<api.Overv
     engine.assertServing();
     const startMs = clock.monotonicMs();
     if (last && startMs < staleAtMs) return last;
-    last = engine.read(overviewOf);
+    last = engine.read((state) => overviewOf(state));
     const costMs = clock.monotonicMs() - startMs;
     staleAtMs = costMs < CHEAP_MS ? 0 : startMs + Math.min(costMs * REUSE_FACTOR, LONGEST_REUSE_MS);
     return last;
@@ -35,15 +35,18 @@ function sharedOverview({ engine, clock }: ServerParts): () => Promise<api.Overv
 
 export function overviewRoutes(parts: ServerParts): Route[] {
   const { engine } = parts;
+  const shared = sharedOverview(parts);
   return [
     serve(api.getSession, (_, { identity: { name, role } }) =>
       engine.read((_state, { nowNs }) => ({ name, role, time: isoTime(nowNs) })),
     ),
-    serve(api.getOverview, sharedOverview(parts)),
-    serve(api.pageApps, (query) => engine.read((state) => appsPage(state, query))),
+    serve(api.getOverview, (_, { identity }) =>
+      identity.role === 'deployer' ? engine.read((state) => overviewOf(state, identity)) : shared(),
+    ),
+    serve(api.pageApps, (query, { identity }) => engine.read((state) => appsPage(state, query, identity))),
     serve(api.pageCells, (query) => engine.read((state) => cellsPage(state, query))),
-    serve(api.pageLrps, (query) => engine.read((state) => lrpsPage(state, query))),
-    serve(api.pageTasks, (query) => engine.read((state) => tasksPage(state, query))),
+    serve(api.pageLrps, (query, { identity }) => engine.read((state) => lrpsPage(state, query, identity))),
+    serve(api.pageTasks, (query, { identity }) => engine.read((state) => tasksPage(state, query, identity))),
     serve(api.getTaskView, ({ guid }) =>
       engine.read((state) => {
         const [task, run] = [state.tasks.get(guid), runs.get(state, guid)];
@@ -54,12 +57,12 @@ export function overviewRoutes(parts: ServerParts): Route[] {
       const view = await engine.read((state) => cellView(state, cell, query));
       return view ?? valueOf(noSuchCell(cell));
     }),
-    serve(api.getLrpView, async ({ guid, ...query }) =>
+    serve(api.getLrpView, async ({ guid, ...query }, { identity: viewer }) =>
       valueOf(
         await engine.read((state) => {
           const desired = state.desired.get(guid);
           if (!desired && !state.processes.has(guid)) return refuse('ResourceNotFound', `there is no LRP "${guid}"`);
-          const { problems } = listProblems(state, { guid, explained: false });
+          const { problems } = listProblems(state, { guid, explained: false, viewer });
           return answering(
             { lrp: desired && lrpRow(state, desired), problems, instances: instancesPage(state, guid, query) },
             accept(),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as api from '../../api/problems.js';
+import { appNamed } from '../../api/scope.js';
 import { testMessage } from '../../core/alerts/messages.js';
 import { noteDelivery, outbox } from '../../core/alerts/outbox.js';
 import { apps, noSuchApp } from '../../core/apps/records.js';
@@ -7,10 +8,12 @@ import { accept, answering, refuse } from '../../core/decision.js';
 import { listProblems } from '../../core/problems/list.js';
 import { settingOf } from '../../core/settings/settings.js';
 import { isoTime } from '../../core/time.js';
+import { onlySeen } from '../../core/viewer.js';
 import { post } from '../alerts/webhook.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
+import { permit } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { recentProblems } from './recent.js';
 
@@ -19,16 +22,17 @@ const NO_WEBHOOK = refuse('ResourceConflict', 'alerts have nowhere to go. Run: s
 export function problemRoutes({ engine, clock }: ServerParts): Route[] {
   const recent = recentProblems({ engine, clock });
   return [
-    serve(api.listEndedProblems, () => engine.read(() => ({ problems: recent() }))),
-    serve(api.listProblems, async (query) =>
-      valueOf(
+    serve(api.listEndedProblems, (_, { identity }) => engine.read(() => ({ problems: onlySeen(identity, recent()) }))),
+    serve(api.listProblems, async (query, { identity: viewer }) => {
+      if (query.app !== undefined) await permit(engine, viewer, [appNamed(query.app)]);
+      return valueOf(
         await engine.read((state) =>
           query.app === undefined || apps.get(state, query.app)
-            ? answering(listProblems(state, query), accept())
+            ? answering(listProblems(state, { ...query, viewer }), accept())
             : noSuchApp(state, query.app),
         ),
-      ),
-    ),
+      );
+    }),
     serve(api.testAlerts, async (_, { signal }) => {
       const webhook = (await engine.read((state) => settingOf(state, 'alerts.webhook'))) ?? valueOf<string>(NO_WEBHOOK);
       const miss = await post(webhook, JSON.stringify(testMessage(randomUUID(), isoTime(clock.nowNs()))), signal);

@@ -6,13 +6,17 @@ import {
   planResources,
   type ResourceProgress,
 } from '../../api/resources.js';
+import { appNamed } from '../../api/scope.js';
+import { permitSubjects } from '../../core/access/subjects.js';
 import { resourceDeploys, resourcesOf, statusOf } from '../../core/apps/resources/records.js';
 import { forget } from '../../core/apps/resources/steps.js';
-import { answering } from '../../core/decision.js';
+import { lacksForResources, unlessLacking } from '../../core/apps/rights/revisions.js';
+import { answering, together } from '../../core/decision.js';
+import { askedBy } from '../../core/notes.js';
 import { NO_DECLARATIONS } from '../../manifest/declarations.js';
 import { describeFaults } from '../../manifest/faults.js';
 import { onChange } from '../apps/watch.js';
-import { serve, serveLines } from '../http/endpoints.js';
+import { type Caller, serve, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
@@ -62,11 +66,23 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
   new ResourceWorker(parts);
   let plans = 0;
 
-  async function* plan(input: z.output<typeof planResources.input>, signal: AbortSignal): AsyncGenerator<Planned> {
-    const { file = 'skep.yaml', app, vars } = input;
-    const reading = (await import('../../manifest/read.js')).readManifest(input.manifest, { app, vars });
+  async function* plan(
+    input: z.output<typeof planResources.input>,
+    { identity, signal }: Caller,
+  ): AsyncGenerator<Planned> {
+    const { file = 'skep.yaml', app, vars, environment } = input;
+    // Variables from files never reach a resource.
+    const options = { app, vars, environment, openEnvFile: () => ({ content: '' }) };
+    const reading = (await import('../../manifest/read.js')).readManifest(input.manifest, options);
     if (!reading.ok) return yield { failure: describeFaults(file, reading.faults) };
     const job = { app: reading.manifest.app, engine, plugins, logger, signal };
+    const permitted = await engine.read((state) =>
+      together([
+        permitSubjects(state, identity, [appNamed(job.app)]),
+        unlessLacking(lacksForResources(state, identity, job.app, reading.manifest.resources !== undefined)),
+      ]),
+    );
+    if (!permitted.ok) return yield { failure: permitted.error.message };
     const declarations = { ...(reading.manifest.resources ?? NO_DECLARATIONS), file };
     // An app without resources must not make the server load the plugin host.
     if (!reading.manifest.resources && (await engine.read((state) => resourcesOf(state, job.app))).length === 0) {
@@ -80,15 +96,18 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
     serve(listResources, async ({ app }) => ({
       resources: await engine.read((state) => resourcesOf(state, app).map(statusOf)),
     })),
-    serveLines(planResources, (input, { signal }) => {
-      if (plans < MAX_PLANS) return Promise.resolve(plan(input, signal));
+    serveLines(planResources, (input, caller) => {
+      if (plans < MAX_PLANS) return Promise.resolve(plan(input, caller));
       throw new HttpError(429, 'ResourceConflict', `the server makes at most ${MAX_PLANS} plans at once; try again`);
     }),
     serveLines(followResources, ({ app, after = 0 }, { signal }) =>
       Promise.resolve(progressOf(parts, app, after, signal)),
     ),
-    serve(forgetResource, async ({ app, name }) =>
-      valueOf(await engine.execute((state) => answering({}, forget(state, app, name)))),
-    ),
+    serve(forgetResource, async ({ app, name }, { identity }) => {
+      const decide = askedBy(identity, (state) =>
+        together([unlessLacking(lacksForResources(state, identity, app)), forget(state, app, name)]),
+      );
+      return valueOf(answering({}, await engine.execute(decide)));
+    }),
   ];
 }

@@ -4,6 +4,7 @@ import { serveBytes, serveLines } from '../http/endpoints.js';
 import { HttpError } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { recordAction } from '../timeline/record.js';
 
 /** Each holds a snapshot open, which keeps the database from reusing space. */
 const BACKUPS_AT_ONCE = 2;
@@ -47,8 +48,8 @@ export function storageRoutes({ engine, store, logger }: ServerParts): Route[] {
       engine.assertServing();
       return (await beginBackup()).all;
     }),
-    serveLines(rotateKey, async () => {
-      engine.assertServing();
+    serveLines(rotateKey, async (_, { identity }) => {
+      await recordAction(engine, identity, { type: 'key-rotating', message: 'asked for a new encryption key' });
       const { first, all } = await beginRotation();
       return (async function* () {
         let last = first;

@@ -26,12 +26,12 @@ async function* follow(parts: ServerParts, query: EventQuery, signal: AbortSigna
 export function timelineRoutes(parts: ServerParts): Route[] {
   const { engine } = parts;
   return [
-    serve(listEvents, ({ limit = DEFAULT_LIMIT, ...query }) =>
-      engine.read((state) => findEvents(state, { ...query, limit })),
+    serve(listEvents, ({ limit = DEFAULT_LIMIT, ...query }, { identity: viewer }) =>
+      engine.read((state) => findEvents(state, { ...query, limit, viewer })),
     ),
-    serveLines(followEvents, async (query, { signal }) => {
+    serveLines(followEvents, async (query, { signal, identity: viewer }) => {
       const { lastId } = await engine.read((state) => findEvents(state, { after: Infinity }));
-      return follow(parts, { ...query, after: query.after ?? lastId }, signal);
+      return follow(parts, { ...query, viewer, after: query.after ?? lastId }, signal);
     }),
   ];
 }

@@ -10,6 +10,7 @@ import {
 } from '../../core/apps/volumes/begin.js';
 import { summariseOperations, summariseVolumes } from '../../core/apps/volumes/list.js';
 import { accept, answering } from '../../core/decision.js';
+import { askedBy } from '../../core/notes.js';
 import { volumeOperations, withProgress } from '../../core/volumes/operations.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
@@ -30,20 +31,21 @@ export function volumeRoutes(parts: ServerParts): Route[] {
     );
 
   return [
-    serve(api.listVolumes, async ({ app, sizes }) => {
-      const cellIds = sizes === 'measure' ? summariseVolumes(engine.peek(), app).map(({ cellId }) => cellId) : [];
+    serve(api.listVolumes, async ({ app, sizes }, { identity }) => {
+      const cellIds =
+        sizes === 'measure' ? summariseVolumes(engine.peek(), app, identity).map(({ cellId }) => cellId) : [];
       await refreshSizes(parts, [...new Set(cellIds)], MEASURE_PATIENCE_MS);
       return engine.read((state, { nowNs }) => ({
-        volumes: summariseVolumes(state, app),
-        ...summariseOperations(state, app, nowNs),
+        volumes: summariseVolumes(state, app, identity),
+        ...summariseOperations(state, app, nowNs, identity),
       }));
     }),
     serve(api.moveVolumes, async ({ app, service: name, cell, dryRun }, { identity }) => {
       const request = { service: `${app}/${name}`, cellId: cell, by: identity.name };
       const located = valueOf(await engine.read((state) => locateVolumes(state, request.service)));
       await refreshSizes(parts, [located.cell.description.id], MEASURE_PATIENCE_MS, located.volumes);
-      if (dryRun) return valueOf(await engine.read((state, context) => beginMove(state, request, context)));
-      return valueOf(await engine.execute((state, context) => beginMove(state, request, context)));
+      const move = askedBy(identity, (state, context) => beginMove(state, request, context));
+      return valueOf(await (dryRun ? engine.read(move) : engine.execute(move)));
     }),
     serve(api.revertVolumes, async ({ app, service, copy }, { identity }) => {
       const request = { service: `${app}/${service}`, copy, by: identity.name };

@@ -2,10 +2,11 @@ import type { Applied } from '../../../api/apps/apps.js';
 import type { ResourceConsent } from '../../../api/resources.js';
 import { NO_DECLARATIONS } from '../../../manifest/declarations.js';
 import { type Manifest, same } from '../../../manifest/manifest.js';
-import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
+import { accept, answering, type Context, type Decision, refuse, together } from '../../decision.js';
+import { noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { artifacts, artifactsOf } from '../artifacts.js';
+import { artifactFor, artifactsOf } from '../artifacts.js';
 import { describeImages } from '../images/describe.js';
 import { type ImageWishes, pinsFor } from '../images/pinning.js';
 import { digestIn, pinsOf } from '../images/pins.js';
@@ -18,6 +19,7 @@ import { instancesFor, resized } from './instances.js';
 import { needsPreparing } from './preparations.js';
 import type { DeployRequest } from './request.js';
 import { saveApp } from './save.js';
+import { scalingEvent } from './scale.js';
 import { type NewSecret, storeSecrets } from './secret-changes.js';
 
 export interface ApplyOptions {
@@ -74,7 +76,7 @@ function deployManifest(
 ): Decision<Applied> {
   const { app, request } = requestFor(state, manifest, context, options);
   const { content } = request;
-  const missing = artifactsOf(content).find((sha256) => !artifacts.get(state, sha256));
+  const missing = artifactsOf(content).find((sha256) => !artifactFor(state, context.viewer, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
   const cause = movesIn(state, app);
@@ -97,9 +99,14 @@ function deployManifest(
   });
   const changes = differenceFromLive(state, app, request);
   const applied = { app: app.name, revision: app.revisions.at(-1)!.number, time: isoTime(context.nowNs), changes };
+  const scalings = [...wanted].flatMap(([lrp, instances]) =>
+    lrp && lrp.instances !== instances
+      ? noting(scalingEvent(app.name, lrp.service, lrp.instances, instances), accept())
+      : [],
+  );
   return answering(
     { ...applied, images: describeImages(pins, content) },
-    saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context),
+    together([...scalings, saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context)]),
   );
 }
 

@@ -22,6 +22,7 @@ import {
   type Values,
   valuesOf,
 } from '../records.js';
+import { lacksForRevision, unlessLacking } from '../rights/revisions.js';
 import { routeConflicts } from '../routes.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
 import { certificatesIn, hostsCertifiedBy, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
@@ -41,7 +42,12 @@ export function surgeOf({ spec, rollout }: Service): number {
 }
 
 /** Everything that keeps this deploy from beginning. */
-export function obstaclesTo(state: State, app: App, { content, secrets }: DeployRequest, { nowNs }: Context): string[] {
+export function obstaclesTo(
+  state: State,
+  app: App,
+  { content, secrets }: DeployRequest,
+  { nowNs, viewer }: Context,
+): string[] {
   const unset = (name: string): string =>
     `the secret ${name} is not set. Set it with: skep secret set ${app.name}/${name}`;
   const certificates = certificatesIn(content).flatMap((name) => {
@@ -57,7 +63,7 @@ export function obstaclesTo(state: State, app: App, { content, secrets }: Deploy
     return flaw ? `the secret ${name}, which "tls" names, ${flaw}` : [];
   });
   const missing = secretsIn(content).filter((name) => !(secretReference(name) in secrets));
-  return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content)];
+  return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content, viewer)];
 }
 
 /** Each service keeps an LRP that already has its spec, values and image, or else gets a new one that has yet to start. */
@@ -134,6 +140,8 @@ function superseded(revision: RevisionStatus): RevisionStatus {
 
 /** Makes a revision, which `RolloutController` takes from there. */
 export function beginDeploy(state: State, before: App, request: DeployRequest, context: Context): Decision<Applied> {
+  const permitted = unlessLacking(lacksForRevision(state, context.viewer, before, request.content));
+  if (!permitted.ok) return permitted;
   const obstacles = obstaclesTo(state, before, request, context);
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
   const { content, secrets, by, cause, restarts = [], jobs = 'run' } = request;

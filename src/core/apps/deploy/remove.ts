@@ -4,6 +4,7 @@ import { stopRun } from '../jobs/runs.js';
 import { apps, noSuchApp, type ServiceLrp, unfinishedRunsOfApp } from '../records.js';
 import { markUnwanted } from '../resources/deploy.js';
 import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js';
+import { lacksForResources, unlessLacking } from '../rights/revisions.js';
 import { saveApp } from './save.js';
 
 /** The app's document stays until its instances have stopped. */
@@ -23,6 +24,8 @@ export function removeWithResources(
   { app, deleteResources }: { app: string; deleteResources?: boolean },
   context: Context,
 ): Decision {
+  const permitted = unlessLacking(lacksForResources(state, context.viewer, app));
+  if (!permitted.ok) return permitted;
   const records = resourcesOf(state, app);
   const names = records.filter(mayExist).map(({ name }) => name);
   if (names.length > 0 && !deleteResources) {

@@ -9,6 +9,7 @@ import { accept, answering, type Context, type Decision, refuse, type Refused, t
 import type { State } from '../../state/state.js';
 import { cancelTask, desireTask } from '../../tasks/tasks.js';
 import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { seesApp } from '../../viewer.js';
 import {
   type App,
   apps,
@@ -27,6 +28,7 @@ import {
   type Values,
   valuesOf,
 } from '../records.js';
+import { lacksForWork } from '../rights/work.js';
 import { resolveValue, valuesUsedBy } from '../values/values.js';
 import { fetchTaskOf } from './fetch.js';
 
@@ -192,6 +194,7 @@ function choose(state: State, app: App, revision: RevisionStatus, { name, comman
 export function beginRun(state: State, request: RunRequest, context: Context): Decision<Run> {
   const { id, command, by, attached } = request;
   const repeated = runs.get(state, id);
+  if (repeated && !seesApp(context.viewer, repeated.app)) return refuse('ResourceExists', `the id ${id} is taken`);
   if (repeated) return answering(publicRun(repeated), accept());
   const origin: Origin = { id, trigger: 'request', by };
   if (request.app === undefined) {
@@ -203,6 +206,8 @@ export function beginRun(state: State, request: RunRequest, context: Context): D
   if (!app || !revision) return noSuchApp(state, request.app);
   const job = choose(state, app, revision, request);
   if ('error' in job) return job;
+  const [lack] = lacksForWork(state, context.viewer, job.spec);
+  if (lack) return refuse('Forbidden', `${app.name}/${job.name} ${lack}`);
   const values = valuesOf(state, app, revision.number);
   const unknown = referencesIn(job.spec).find((reference) => resolveValue(state, reference, values) === undefined);
   if (unknown) return refuse('ResourceConflict', `${app.name}/${job.name} needs ${unknown}, which has no value yet`);

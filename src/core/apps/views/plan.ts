@@ -14,6 +14,7 @@ import { Rehearsal } from '../deploy/rehearsal.js';
 import { describeImages } from '../images/describe.js';
 import { type ImageWishes, pinsFor, workIn } from '../images/pinning.js';
 import { goalOf, revisionIn, serviceOf } from '../records.js';
+import { lacksForRevision } from '../rights/revisions.js';
 
 export function planManifest(
   state: State,
@@ -56,6 +57,6 @@ export function planManifest(
     images,
     builds: builds.length > 0 ? builds : undefined,
     fit: [...builders, ...services, ...jobs],
-    obstacles: obstaclesTo(state, app, request, context),
+    obstacles: [...lacksForRevision(state, context.viewer, app, content), ...obstaclesTo(state, app, request, context)],
   };
 }

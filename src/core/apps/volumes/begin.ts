@@ -18,6 +18,8 @@ import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { cellCopies, mountableCopy } from '../../volumes/copies.js';
 import { operationOn, volumeOperations } from '../../volumes/operations.js';
+import { lacksForData } from '../rights/data.js';
+import { unlessLacking } from '../rights/revisions.js';
 import { endOperation, nextGeneration, withEvent } from './phases.js';
 import { declaredVolumes, isInUse } from './service.js';
 import { homeCellOf, obstacleOn, unfitness } from './targets.js';
@@ -56,6 +58,10 @@ function restoreObstacle(state: State, { service, volumes, cell }: OperationRequ
 export function beginOperation(state: State, request: OperationRequest, context: Context): Decision<VolumeOperation> {
   const { cell, volumes, ...rest } = request;
   const { kind, service } = request;
+  const permitted = unlessLacking(
+    kind === 'move' || kind === 'restore' ? lacksForData(state, context.viewer, service, cell) : [],
+  );
+  if (!permitted.ok) return permitted;
   const other = operationOn(state, service);
   if (other) {
     return conflict(

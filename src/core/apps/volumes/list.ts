@@ -4,6 +4,7 @@ import { isReachable } from '../../cells/cells.js';
 import { cellOfHome, isMissingData, volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
 import { MINUTE_NS, nsOf } from '../../time.js';
+import { seesApp, type Viewer } from '../../viewer.js';
 import { cellCopies, mountableCopy } from '../../volumes/copies.js';
 import { lastBackups } from '../../volumes/last-backups.js';
 import { operationsOf, volumeOperations, withProgress } from '../../volumes/operations.js';
@@ -11,7 +12,8 @@ import { isInUse } from './service.js';
 
 const FAILURE_SHOWN_NS = 24n * 60n * MINUTE_NS;
 
-const isOfApp = (name: string, app: string | undefined): boolean => app === undefined || name.startsWith(`${app}/`);
+const isOfApp = (name: string, app: string | undefined, viewer: Viewer | undefined): boolean =>
+  (app === undefined || name.startsWith(`${app}/`)) && seesApp(viewer, name.split('/')[0]);
 
 function volumesThemselves(state: State, isWanted: (id: string) => boolean): VolumeSummary[] {
   return [...volumeHomes.all(state)]
@@ -46,8 +48,8 @@ function otherCopies(state: State, isWanted: (id: string) => boolean): VolumeSum
 }
 
 /** By id. Each volume comes before its other copies, and those with the newest first. */
-export function summariseVolumes(state: State, app?: string): VolumeSummary[] {
-  const isWanted = (id: string): boolean => isOfApp(id, app);
+export function summariseVolumes(state: State, app?: string, viewer?: Viewer): VolumeSummary[] {
+  const isWanted = (id: string): boolean => isOfApp(id, app, viewer);
   const others = otherCopies(state, isWanted).sort((a, b) => (b.keptAt ?? '').localeCompare(a.keptAt ?? ''));
   return [...volumesThemselves(state, isWanted), ...others].sort((a, b) => a.id.localeCompare(b.id));
 }
@@ -56,8 +58,9 @@ export function summariseOperations(
   state: State,
   app: string | undefined,
   nowNs: bigint,
+  viewer?: Viewer,
 ): Record<'operations' | 'failures', VolumeOperation[]> {
-  const all = [...volumeOperations.all(state).values()].filter(({ service }) => isOfApp(service, app));
+  const all = [...volumeOperations.all(state).values()].filter(({ service }) => isOfApp(service, app, viewer));
   const isNews = (one: VolumeOperation): boolean =>
     nowNs - nsOf(one.phaseAt) < FAILURE_SHOWN_NS && operationsOf(state, one.service).at(-1) === one;
   return {

@@ -19,9 +19,9 @@ const NEAR_THE_END_PX = 40;
 
 /** The output of a cell that is back arrives by itself. */
 function CellsAway({ cellIds = [] }: { cellIds?: readonly string[] }): JSX.Element | null {
-  const cells = useLive('getOverview', cellIds.length > 0 ? {} : undefined).data?.cells ?? [];
+  const { cells = [], cellsAway } = useLive('getOverview', cellIds.length > 0 ? {} : undefined).data ?? {};
   const back = new Set(cells.filter(({ status }) => status === 'ready' || status === 'faulty').map(({ id }) => id));
-  const away = cellIds.filter((id) => !back.has(id));
+  const away = cellIds.filter((id) => cellsAway?.includes(id) ?? !back.has(id));
   if (away.length === 0) return null;
   return (
     <p class="notice warn">
