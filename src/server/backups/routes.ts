@@ -16,7 +16,7 @@ import { askedBy, by } from '../../core/notes.js';
 import type { State } from '../../core/state/state.js';
 import { serve, serveBytes, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
-import type { Route } from '../http/route.js';
+import type { Identity, Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { recordAction } from '../timeline/record.js';
 import { askAnyCell } from './ask.js';
@@ -57,13 +57,16 @@ async function openRepository(
 
 async function snapshotsOf(
   parts: ServerParts,
+  { role }: Identity,
   service: string,
   signal: AbortSignal,
 ): Promise<{ snapshots: Snapshot[]; cluster: string; access: RepositoryAccess; cellId: string }> {
   const { access, cluster } = await openRepository(parts, signal);
   const { snapshots, fault, cellId } = await askAnyCell(parts, { action: 'list', access, service }, signal);
   if (!snapshots) throw new HttpError(409, 'ResourceConflict', `cannot list the snapshots: ${fault}`);
-  return { snapshots, cluster, access, cellId: cellId! };
+  // Clusters may share a repository, and another's app of this name is not the deployer's.
+  const seen = snapshots.filter((one) => role !== 'deployer' || (one.cluster === cluster && one.service === service));
+  return { snapshots: seen, cluster, access, cellId: cellId! };
 }
 
 function chosen(
@@ -100,13 +103,17 @@ export function backupRoutes(parts: ServerParts): Route[] {
         await engine.execute(by(name, (state, context) => beginBackup(state, nameOf(input), name, context))),
       );
     }),
-    serve(listSnapshots, async (input, { signal }) => {
-      const { snapshots, cluster } = await snapshotsOf(parts, nameOf(input), whileCallerWaits(clock, signal));
+    serve(listSnapshots, async (input, { identity, signal }) => {
+      const { snapshots, cluster } = await snapshotsOf(parts, identity, nameOf(input), whileCallerWaits(clock, signal));
       return { snapshots, cluster };
     }),
     serve(restoreVolumes, async (input, { identity, signal }) => {
       const owner = nameOf(input.from ?? input);
-      const snapshot = chosen(await snapshotsOf(parts, owner, whileCallerWaits(clock, signal)), input.snapshot, owner);
+      const snapshot = chosen(
+        await snapshotsOf(parts, identity, owner, whileCallerWaits(clock, signal)),
+        input.snapshot,
+        owner,
+      );
       const request = { service: nameOf(input), snapshot, cellId: input.cell, by: identity.name };
       const decision = await engine.execute(
         askedBy(identity, (state, context) => {
@@ -117,7 +124,7 @@ export function backupRoutes(parts: ServerParts): Route[] {
       return valueOf(decision);
     }),
     serveBytes(readDump, async (input, { identity, signal }) => {
-      const found = await snapshotsOf(parts, nameOf(input), whileCallerWaits(clock, signal));
+      const found = await snapshotsOf(parts, identity, nameOf(input), whileCallerWaits(clock, signal));
       const { id, kind } = chosen(found, input.snapshot, nameOf(input));
       if (kind !== 'dump')
         throw new HttpError(400, 'InvalidRequest', `the snapshot ${shortId(id)} holds volumes, not a dump`);
