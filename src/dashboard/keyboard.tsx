@@ -8,6 +8,7 @@ const SECTIONS = [
   { id: 'problems', label: 'Problems', key: 'p' },
   { id: 'apps', label: 'Apps', key: 'a' },
   { id: 'cells', label: 'Cells', key: 'c' },
+  { id: 'volumes', label: 'Volumes', key: 'v' },
   { id: 'cluster', label: 'Cluster', key: 's' },
   { id: 'timeline', label: 'Timeline', key: 'e' },
   { id: 'lrps', label: 'LRPs', key: 'l' },

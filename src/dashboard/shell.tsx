@@ -19,6 +19,8 @@ import { OverviewView } from './views/overview.js';
 import { ProblemsView } from './views/problems.js';
 import { TaskView } from './views/task.js';
 import { TimelineView } from './views/timeline.js';
+import { ServiceVolumesView } from './views/volumes/service.js';
+import { VolumesView } from './views/volumes/volumes.js';
 
 const SESSION_PAUSE_MS = 30_000;
 
@@ -31,6 +33,8 @@ function View({ path: [section, id, tab] }: { path: readonly string[] }): JSX.El
   if (section === 'cells') return id ? <CellView id={id} /> : <CellsView />;
   if (section === 'lrps') return id ? <LrpView guid={id} /> : <LrpsView />;
   if (section === 'tasks') return id ? <TaskView guid={id} /> : <TasksView />;
+  if (section === 'volumes')
+    return id && tab ? <ServiceVolumesView key={tab} app={id} service={tab} /> : <VolumesView />;
   if (section === 'problems') return <ProblemsView />;
   if (section === 'cluster') return <ClusterView />;
   if (section === 'timeline') return <TimelineView />;

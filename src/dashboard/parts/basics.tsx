@@ -15,9 +15,9 @@ export interface Parent {
 }
 
 const TONES: Record<string, RegExp> = {
-  good: /^(healthy|running|ready|live|succeeded|active|standby)$/,
-  bad: /^(failed|interrupted|crashed|lost|blocked|suspect|faulty)$/,
-  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining|drained)$/,
+  good: /^(healthy|running|ready|live|succeeded|active|standby|in use)$/,
+  bad: /^(failed|interrupted|crashed|lost|blocked|suspect|faulty|missing)$/,
+  warn: /^(degraded|waiting|unreachable|disconnected|stopped|draining|drained|unclaimed)$/,
   busy: /^(\w+ing)$/,
 };
 

@@ -3,6 +3,8 @@ import { type InputOf, type OutputOf, type RouteName, ROUTES } from './routes.js
 import { accessEnded, isRefused, outage, serverNowMs, token } from './session.js';
 
 const ANSWER_LIMIT_MS = 10_000;
+/** These wait for the backup repository, whose slowness is no outage of the server. */
+const LONGER_LIMITS_MS: Partial<Record<RouteName, number>> = { listSnapshots: 35_000, backUpVolumes: 35_000 };
 /** A stream carries a blank line more often than this. */
 const SILENCE_LIMIT_MS = 30_000;
 
@@ -51,7 +53,7 @@ async function open(name: RouteName, input: object, signal: AbortSignal): Promis
 }
 
 export async function call<Name extends RouteName>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>> {
-  const response = await open(name, input, AbortSignal.timeout(ANSWER_LIMIT_MS));
+  const response = await open(name, input, AbortSignal.timeout(LONGER_LIMITS_MS[name] ?? ANSWER_LIMIT_MS));
   return (await response.json()) as OutputOf<Name>;
 }
 

@@ -3,6 +3,7 @@ import type * as apps from '../../api/apps/apps.js';
 import type * as logs from '../../api/apps/logs.js';
 import type * as runs from '../../api/apps/runs.js';
 import type * as builds from '../../api/builds.js';
+import type * as backups from '../../api/backups/endpoints.js';
 import type * as cells from '../../api/cells.js';
 import type { Endpoint } from '../../api/endpoint.js';
 import type * as overview from '../../api/overview.js';
@@ -13,12 +14,14 @@ import type * as routers from '../../api/routing/routers.js';
 import type * as servers from '../../api/servers.js';
 import type * as timeline from '../../api/timeline.js';
 import type * as usage from '../../api/usage.js';
+import type * as volumes from '../../api/volumes/endpoints.js';
 import type * as reasons from '../../api/why.js';
 
 type All = typeof apps &
   typeof logs &
   typeof runs &
   typeof builds &
+  typeof backups &
   typeof cells &
   typeof overview &
   typeof problems &
@@ -28,6 +31,7 @@ type All = typeof apps &
   typeof timeline &
   typeof traffic &
   typeof usage &
+  typeof volumes &
   typeof reasons;
 
 export const ROUTES = {
@@ -59,6 +63,9 @@ export const ROUTES = {
   cancelRun: 'POST /api/v1/runs/:id/cancel',
   cancelBuilds: 'POST /api/v1/apps/:app/builds/cancel',
   readLogs: 'POST /api/v1/logs',
+  listVolumes: 'GET /api/v1/volumes',
+  listSnapshots: 'GET /api/v1/volumes/:app/:service/snapshots',
+  backUpVolumes: 'POST /api/v1/volumes/:app/:service/backup',
   getDrain: 'GET /api/v1/cells/:cell/drain',
   previewDrain: 'GET /api/v1/cells/:cell/drain/preview',
   drainCell: 'PUT /api/v1/cells/:cell/drain',

@@ -8,6 +8,7 @@ import { useLive } from '../../server/use-live.js';
 import { LogsTab } from '../logs/logs.js';
 import { Timeline } from '../timeline.js';
 import { Builds } from './builds.js';
+import { AppVolumes } from '../volumes/volumes.js';
 import { Job } from './jobs.js';
 import { Resources } from './resources.js';
 import { DeployNotice, Revisions } from './revisions.js';
@@ -33,6 +34,7 @@ function Status({ app }: { app: AppStatus }): JSX.Element {
         {app.jobs.map((job) => (
           <Job key={job.name} app={app.name} job={job} />
         ))}
+        <AppVolumes app={app.name} />
         <Resources app={app.name} />
       </div>
       <div class="stack">
