@@ -174,6 +174,16 @@ test('a restore fences the instance of a cell that is cut off, which is stopped 
   expect(fencedInstances.all(shop.state).size).toBe(0);
 });
 
+test('a restore elsewhere does not wait until a silent cell counts as lost, which may take minutes', () => {
+  const shop = new Shop();
+  shop.decide((state) => unlinkCell(state, 'a'));
+  shop.restore('b');
+  shop.finishJob('b');
+  expect(shop.operation.phase).toBe('switching');
+  shop.finishJob('b');
+  expect([shop.show(), fencedInstances.all(shop.state).size]).toEqual([['0 CLAIMED on b'], 1]);
+});
+
 test('a restore that fails, even in the swap, changes nothing', () => {
   const shop = new Shop();
   shop.lose('a');

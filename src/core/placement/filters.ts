@@ -51,7 +51,7 @@ const volumes: Filter = {
   explain: (_bidder, { homes }) => [
     {
       problem: `its volumes are in the data folder of ${homes[0]?.cellId}`,
-      fix: `bring that cell back with that folder, or give up the data with \`skep cells remove ${homes[0]?.cellId}\``,
+      fix: `bring that cell back with that folder, use \`skep volume restore\`, or give up the data with \`skep cells remove ${homes[0]?.cellId}\``,
     },
   ],
 };

@@ -97,7 +97,8 @@ export class Backups {
             entries,
             signal,
             lock: lockOf(context),
-            progress: (doneBytes, totalBytes) => progress({ text, doneBytes, totalBytes }),
+            // restic's own total begins small, and grows as it finds the files.
+            progress: (doneBytes, totalBytes) => progress({ text, doneBytes, totalBytes: Math.max(totalBytes, bytes) }),
           },
         );
         const isNear = isFolder(access.location) && sharesDisk(access.location, folder);

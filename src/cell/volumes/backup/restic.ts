@@ -165,10 +165,12 @@ export class Restic {
     const lines = said
       .replaceAll(/\p{Cc}\[\w*K/gu, '')
       .split(/[\r\n]+/)
-      .map((line) => messageIn(line.trim()).replace(/^(Fatal: |subprocess )+/, ''))
+      .map((line) => messageIn(line.trim()).replace(/^(Fatal: |subprocess |ignoring error for )+/, ''))
       .filter(
         (line) =>
-          line && line !== location && !/^(Is there a repo|the `unlock`|signal interrupt|storage ID)/.test(line),
+          line &&
+          line !== location &&
+          !/^(Is there a repo|the `unlock`|signal interrupt|storage ID|There were \d+ errors)/.test(line),
       );
     const gist = [...new Set(lines)].slice(-3).join('; ');
     const secrets = [

@@ -72,10 +72,13 @@ function fetchAhead(state: State, operation: VolumeOperation, context: Context):
   return newFetch(state, { id, cellId, owner, spec }, valuesOf(state, app, lrp.revision), context);
 }
 
-/** A restore does not wait for a cell that is lost. What that may still run is fenced at the switch. */
+/** A restore does not wait for another cell that has no link. What that may still run is fenced at the switch. */
 function stopHolders(state: State, operation: VolumeOperation, context: Context): Decision | undefined {
   const { kind, service } = operation;
-  const holders = holdersOf(state, service).filter(({ cellId }) => kind === 'move' || !isMissing(state, cellId));
+  const isAwaited = (cellId: string): boolean =>
+    kind === 'move' ||
+    (!isMissing(state, cellId) && (cellId === operation.cellId || links.get(state, cellId) === true));
+  const holders = holdersOf(state, service).filter(({ cellId }) => isAwaited(cellId));
   if (holders.length === 0) return enterPhase(state, operation, kind === 'move' ? 'finishing' : 'switching', context);
   const next = holders.find((copy) => !copy.stopping && links.get(state, copy.cellId));
   if (!next) return undefined;

@@ -1,6 +1,7 @@
 import { count } from '../../../api/format.js';
 import { type Cell, cells, links } from '../../cells/cells.js';
 import { drainStatus } from '../../moves/drain.js';
+import { volumeHomes, volumesOnCell } from '../../placement/volumes.js';
 import { copiesIn } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
@@ -18,7 +19,8 @@ function linkProblems(state: State, cellId: string, { status, sinceNs }: Cell): 
     ];
   }
   const since = isoTime(BigInt(sinceNs));
-  const forget = `If it is gone for good, run \`skep cells remove ${cellId}\`.`;
+  const restore = volumesOnCell(state, cellId).size > 0 ? 'first `skep volume restore` its services, and then ' : '';
+  const forget = `If it is gone for good, ${restore}run \`skep cells remove ${cellId}\`.`;
   if (status === 'leaving') {
     const cause = 'It was shut down and is expected back. Its work may still be running.';
     const remedy = `Start it again. ${forget}`;
@@ -29,7 +31,17 @@ function linkProblems(state: State, cellId: string, { status, sinceNs }: Cell): 
   return [{ ...about, type: 'cell-lost', severity: 'critical', message: 'is lost', since, cause, remedy }];
 }
 
-export const cellCheck = tableCheck(cells, linkProblems, [links]);
+export const cellCheck: MakeCheck = (loaded) => {
+  const check = tableCheck(cells, linkProblems, [links])(loaded);
+  return {
+    ...check,
+    notice(change, state, review) {
+      check.notice(change, state, review);
+      if (!volumeHomes.owns(change)) return;
+      for (const home of [change.before, change.after]) if (home) review(home.cellId);
+    },
+  };
+};
 
 export const drainCheck: MakeCheck = (loaded) => ({
   subjects: [...cells.all(loaded)].filter(([, { drain }]) => drain).map(([cellId]) => cellId),
