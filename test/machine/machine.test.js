@@ -287,6 +287,19 @@ test('everything is back after a power cut', async () => {
   await expectBackAfter(bootId, 3);
 });
 
+const BACKUP_PASSWORD = 'kept elsewhere';
+
+test('a volume and the store are backed up to a folder', async () => {
+  await skep('settings', 'set', 'backup.password', BACKUP_PASSWORD);
+  await skep('settings', 'set', 'backup.repository', '/srv/backups');
+  // Under emulation, making the repository may take longer than a command waits.
+  await expect.poll(async () => (await attempt('volume', 'snapshots', 'shop/db')).code).toBe(0);
+  expect(await skep('volume', 'backup', 'shop/db')).toContain('It was paused for');
+  await skep('backup');
+  writeFileSync(join(box.folder, 'skep.key'), await one.sh('cat /var/lib/skep-server/encryption.key'));
+  await expectUndisturbed();
+});
+
 const TRACES = `ls -d /opt/skep /usr/local/bin/skep /etc/systemd/system/skep-* /etc/systemd/system/*/skep-* 2>/dev/null
   systemctl list-units --all --no-legend 'skep*'; nft list tables | grep skep; ip -o link | grep skep
   pgrep -af '[s]kep|[w]orkload-'`;
@@ -301,6 +314,18 @@ test('uninstall stops the workloads with care and keeps the data, which --purge 
   expect((await one.attempt('set +e; ls -d /var/lib/skep* /etc/skep; grep skep /etc/passwd /etc/group')).stdout).toBe(
     '',
   );
+});
+
+test('setup --restore brings the cluster and its data back, on a machine of the same name', async () => {
+  const recovery = ['--restore', '--repository', '/srv/backups', '--encryption-key-file', 'skep.key'];
+  box.env.RESTIC_PASSWORD = BACKUP_PASSWORD;
+  expect(await skep('setup', 'admin@one', '--archive', archive, ...recovery)).toContain('It is on hold');
+  await skep('resume', '--yes');
+  expect(await skep('volume', 'restore', 'shop/db', '--yes')).toContain('Restored shop/db on one');
+  await untilServing();
+  expect(await page('db')).toBe('start\n'.repeat(4));
+  await one.sh('skep uninstall --purge');
+  app.diary.splice(0);
 });
 
 thorough("the first release's cluster runs under the units of its docs", async () => {

@@ -7,6 +7,7 @@ import { apply, writeFiles } from '../apps/support.js';
 import { SKEP, sandbox } from '../support/cluster.js';
 import { findOnPath, needPeer } from '../support/peers.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
+import { dataOf, jsonOf, must } from './support.js';
 import { describeTree } from './trees.js';
 
 const PASSWORD = `it's a "long" $password`;
@@ -29,19 +30,9 @@ const box = sandbox(afterAll);
 const repository = join(box.folder, 'repository');
 let server;
 
-async function skep(...args) {
-  const { code, stdout, stderr } = await box.skep(args);
-  expect(code, stderr).toBe(0);
-  return stdout + stderr;
-}
+const skep = (...args) => must(box, ...args);
 const refusal = async (...args) => (await box.skep(args)).stderr;
-const json = async (...args) => JSON.parse((await box.skep([...args, '--json'])).stdout);
-
-function dataOf(cell, volume) {
-  const folder = join(box.folder, cell, 'volumes');
-  const name = fs.readdirSync(folder).find((entry) => entry.startsWith(`${volume}.`));
-  return join(folder, name, 'data');
-}
+const json = (...args) => jsonOf(box, ...args);
 
 beforeEach(async (context) => {
   needPeer(context, findOnPath('restic') && findOnPath('setfattr'), "Debian's restic and attr (.ci/peers/restic.sh)");
@@ -63,12 +54,25 @@ test('a snapshot is of one moment, and comes back whole in another app on anothe
   const staging = { ...counter(), files: { still: '' }, placement: undefined };
   expect((await apply(box, { app: 'staging', services: { db: staging } })).code).toBe(0);
   expect(await skep('volume', 'restore', 'staging/db', '--from', 'shop/db', '--cell', 'b')).toContain('Restored');
-  const [one, two] = ['one', 'two'].map((name) => dataOf('b', `staging-db-${name}`));
+  const [one, two] = ['one', 'two'].map((name) => dataOf(box, 'b', `staging-db-${name}`));
   const [first, second] = [one, two].map((folder) => Number(fs.readFileSync(join(folder, 'count'), 'utf8')));
   expect([second > 0, [0, 1].includes(first - second)]).toEqual([true, true]);
-  expect(describeTree(join(one, 'odd'))).toEqual(describeTree(join(dataOf('a', 'shop-db-one'), 'odd')));
+  expect(describeTree(join(one, 'odd'))).toEqual(describeTree(join(dataOf(box, 'a', 'shop-db-one'), 'odd')));
   expect(String(execFileSync('getfattr', ['-d', 'odd/file'], { cwd: one }))).toContain('user.type="text"');
   expect(fs.statSync(join(one, 'odd/sparse')).blocks * 512).toBeLessThan(2 ** 20);
+});
+
+test('a damaged snapshot fails its restore, which changes nothing', async () => {
+  const packs = fs.readdirSync(join(repository, 'data'), { recursive: true }).filter((name) => name.includes('/'));
+  const whole = packs.map((name) => join(repository, 'data', name)).map((file) => [file, fs.readFileSync(file)]);
+  const before = await json('volume', 'list', 'staging');
+  for (const [file, bytes] of whole) fs.writeFileSync(file, Buffer.from(bytes).fill(0, 20, 40));
+  try {
+    expect(await refusal('volume', 'restore', 'staging/db', '--from', 'shop/db')).toContain('verification failed');
+    expect(await json('volume', 'list', 'staging')).toEqual(before);
+  } finally {
+    for (const [file, bytes] of whole) fs.writeFileSync(file, bytes);
+  }
 });
 
 test('a repository that is gone is a problem, changes no data, and is not made anew', async () => {
@@ -87,7 +91,7 @@ test('a dump is saved only if its command succeeds, and displaces what `keep` no
   const command = '[ -e one/ready ] || { echo half; echo no connection >&2; exit 3; }; echo all of it';
   expect((await apply(box, { services: { db: counter({ keep: { last: 1 }, command }) } })).code).toBe(0);
   expect(await refusal('volume', 'backup', 'shop/db')).toContain('ended with status 3: no connection');
-  fs.writeFileSync(join(dataOf('a', 'shop-db-one'), 'ready'), '');
+  fs.writeFileSync(join(dataOf(box, 'a', 'shop-db-one'), 'ready'), '');
   expect(await skep('volume', 'backup', 'shop/db')).toContain('Nothing was paused');
   expect(await json('problems', 'shop')).toEqual([]);
   await expect.poll(() => json('volume', 'snapshots', 'shop/db')).toMatchObject([{ kind: 'dump' }]);

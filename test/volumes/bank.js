@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { until } from '../../bench/support/measure.js';
+import { apply, statusOf } from '../apps/support.js';
 import { query } from '../support/postgres.js';
 
 const VERSIONS = '/usr/lib/postgresql';
@@ -12,20 +14,39 @@ export const PROGRAMS = (existsSync(VERSIONS) ? readdirSync(VERSIONS) : [])
   .map((version) => join(VERSIONS, version, 'bin'))
   .findLast((folder) => existsSync(join(folder, 'pgbench')));
 
-/** The manifest of `bank/db`. SIGINT is PostgreSQL's fast shutdown, which its own image asks for too. */
-export function bankManifest({ initdb = '', settings = '' } = {}) {
-  const start = `[ -d data/pg ] || ${PROGRAMS}/initdb -D data/pg -U bank -A trust -N ${initdb}
+export const pgbench = (url, ...flags) => promisify(execFile)(join(PROGRAMS, 'pgbench'), [...flags, url]);
+
+/** Resolves to the URL of `APP/db`, once that takes queries. */
+export async function bankUrl(box, app) {
+  let url;
+  const answers = async () => {
+    url = `postgres://bank@${(await statusOf(box, app)).services[0].instances[0]?.address}/postgres`;
+    return query(url, 'SELECT 1').catch(() => false);
+  };
+  await until(answers, { everyMs: 100 });
+  return url;
+}
+
+/**
+ * Applies `APP/db`, and resolves to its URL. Its log has a volume of its own, so a copy must be of one moment across
+ * both. SIGINT is PostgreSQL's fast shutdown, which its own image asks for too.
+ */
+export async function openBank(box, app, { initdb = '', settings = '', ...more } = {}) {
+  // A snapshot's pid file names the server that was backed up, which runs on the same machine here.
+  const start = `[ -d data/pg ] || ${PROGRAMS}/initdb -D data/pg -X "$PWD/wal/pg" -U bank -A trust -N ${initdb}
+    rm -f data/pg/postmaster.pid data/pg/pg_wal; ln -s "$PWD/wal/pg" data/pg/pg_wal
     exec ${PROGRAMS}/postgres -D data/pg -h 127.0.0.1 -p $PORT -k '' ${settings}`;
   const db = {
     command: ['sh', '-c', start],
     port: 5432,
-    volumes: { data: 'data' },
+    env: { LC_ALL: 'C' },
+    volumes: { data: 'data', wal: 'wal' },
     stop: { signal: 'SIGINT', timeout: '60s' },
   };
-  return JSON.stringify({ app: 'bank', services: { db: { ...db, env: { LC_ALL: 'C' } } } });
+  const { code, stderr } = await apply(box, { app, services: { db: { ...db, ...more } } });
+  if (code !== 0) throw new Error(stderr);
+  return bankUrl(box, app);
 }
-
-export const pgbench = (url, ...flags) => promisify(execFile)(join(PROGRAMS, 'pgbench'), [...flags, url]);
 
 /**
  * Keeps pgbench running, again whenever the database has dropped it. Beside it a client numbers its transactions, so
@@ -34,7 +55,7 @@ export const pgbench = (url, ...flags) => promisify(execFile)(join(PROGRAMS, 'pg
 export async function startLoad(url, flags = []) {
   await query(url, 'DROP TABLE IF EXISTS receipts; CREATE TABLE receipts (number int)');
   const [{ recorded }] = await query(url, 'SELECT count(*) AS recorded FROM pgbench_history');
-  const load = { transfers: Number(recorded), receipts: [], isOn: true };
+  const load = { transfers: Number(recorded), receipts: [], drops: 0, isOn: true };
   async function transfer() {
     for (; load.isOn; await sleep(50)) {
       const { stdout } = await pgbench(url, '--no-vacuum', '--client=2', '--time=1', ...flags).catch((error) => error);
@@ -51,16 +72,29 @@ export async function startLoad(url, flags = []) {
           load.receipts.push({ number, atMs: performance.now() });
         }
       } catch {
-        // The database is away.
+        load.drops++;
       }
       await client.end().catch(() => {});
     }
   }
   const clients = Promise.all([transfer(), count()]);
-  return Object.assign(load, { stop: () => ((load.isOn = false), clients) });
+  return Object.assign(load, {
+    stop: () => ((load.isOn = false), clients),
+    /** What has been acknowledged until now. */
+    soFar: () => ({ transfers: load.transfers, receipts: [...load.receipts] }),
+    /** Resolves after more transfers and receipts. */
+    progress() {
+      const { transfers, receipts } = load.soFar();
+      return until(() => load.transfers > transfers && load.receipts.length > receipts.length, { everyMs: 20 });
+    },
+    longestGapMs: () =>
+      load.receipts.slice(1).reduce((most, { atMs }, at) => Math.max(most, atMs - load.receipts[at].atMs), 0),
+  });
 }
 
-/** Once the load has stopped. All three are 0 if nothing was lost. */
+export const NOTHING_LOST = { lostTransfers: 0, lostReceipts: 0, unbalanced: 0 };
+
+/** Of a database that nothing writes to. */
 export async function audit(url, { transfers, receipts }) {
   const [sums] = await query(
     url,

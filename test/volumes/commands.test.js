@@ -4,19 +4,13 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { sandbox } from '../support/cluster.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
+import { dataOf } from './support.js';
 
 const box = sandbox(afterAll);
 const skep = (...args) => box.skep(args);
 const listed = async () => JSON.parse((await skep('volume', 'list', '--json')).stdout);
 const shown = async () => (await listed()).map(({ id, cellId, state }) => `${id} ${state} on ${cellId}`);
-const dataOn = (cell, name) => {
-  const root = join(box.folder, cell, 'volumes');
-  return join(
-    root,
-    readdirSync(root).find((folder) => folder.startsWith(`shop-db-${name}.`)),
-    'data',
-  );
-};
+const dataOn = (cell, name) => dataOf(box, cell, `shop-db-${name}`);
 
 const MANIFEST = `
 app: shop

@@ -1,16 +1,14 @@
 // Real PostgreSQL under pgbench is moved, while the server or a cell is killed in every phase.
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { getApp } from '../../src/api/apps/apps.js';
 import { getVolumeOperation, listVolumes, moveVolumes } from '../../src/api/volumes/endpoints.js';
 import { ApiClient } from '../../src/client/api-client.js';
 import { processesIn, sandbox } from '../support/cluster.js';
 import { needPeer } from '../support/peers.js';
-import { query } from '../support/postgres.js';
-import { audit, bankManifest, pgbench, PROGRAMS, startLoad } from './bank.js';
+import { audit, NOTHING_LOST, openBank, pgbench, PROGRAMS, startLoad } from './bank.js';
 
 /** In each phase, what the server tells one of the cells. The phase lasts until that cell is heard again. */
 const PHASES = [
@@ -52,13 +50,9 @@ async function startBank() {
   const taps = { a: await tap(daemons.server), b: await tap(daemons.server) };
   const call = (endpoint, input) => new ApiClient({ urls: [daemons.server.url] }).call(endpoint, input);
   daemons.a = await box.cell(taps.a, 'a');
-  writeFileSync(join(box.folder, 'skep.yaml'), bankManifest({ initdb: '--wal-segsize=1' }));
-  const applied = await box.skep(['apply', '--server', daemons.server.url]);
-  if (applied.code !== 0) throw new Error(applied.stderr);
+  box.env.SKEP_SERVER = daemons.server.url;
+  const url = await openBank(box, 'bank', { initdb: '--wal-segsize=1' });
   daemons.b = await box.cell(taps.b, 'b');
-  const { services } = await call(getApp, { app: 'bank', instances: 1 });
-  const url = `postgres://bank@${services[0].instances[0].address}/postgres`;
-  await expect.poll(() => query(url, 'SELECT 1')).toHaveLength(1);
   await pgbench(url, '--initialize');
   return { daemons, taps, call, url };
 }
@@ -106,9 +100,10 @@ test.for(['server', 'source', 'target'])(
     const before = load.receipts.length;
     await expect.poll(() => load.receipts.length).toBeGreaterThan(before + 10);
     await load.stop();
-    expect(await audit(url, load)).toEqual({ lostTransfers: 0, lostReceipts: 0, unbalanced: 0 });
+    expect(await audit(url, load)).toEqual(NOTHING_LOST);
     expect([load.transfers > 0, mostLive, liveOn()]).toEqual([true, 1, [names.target]]);
     const mountable = async () => (await call(listVolumes, {})).volumes.filter(({ copy }) => !copy);
-    await expect.poll(mountable).toMatchObject([{ cellId: names.target, state: 'in-use' }]);
+    const moved = { cellId: names.target, state: 'in-use' };
+    await expect.poll(mountable).toMatchObject([moved, moved]);
   },
 );
