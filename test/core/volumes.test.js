@@ -12,6 +12,7 @@ import { noteCondition } from '../../src/core/cells/conditions.js';
 import { accept } from '../../src/core/decision.js';
 import { beginHold, endHold } from '../../src/core/hold/hold.js';
 import { drainStatus, setDrain } from '../../src/core/moves/drain.js';
+import { problemsOf } from '../../src/core/open-problems.js';
 import { fencedInstances } from '../../src/core/volumes/fenced.js';
 import { operationsOf } from '../../src/core/volumes/operations.js';
 import { World } from '../support/world.js';
@@ -182,6 +183,17 @@ test('a restore elsewhere does not wait until a silent cell counts as lost, whic
   expect(shop.operation.phase).toBe('switching');
   shop.finishJob('b');
   expect([shop.show(), fencedInstances.all(shop.state).size]).toEqual([['0 CLAIMED on b'], 1]);
+});
+
+test('the advice for a lost cell is to restore before removing it, for as long as it has volumes', () => {
+  const shop = new Shop();
+  const remedy = () => problemsOf(shop.state).find(({ type }) => type === 'cell-lost').remedy;
+  shop.lose('a');
+  expect(remedy()).toMatch(/first `skep volume restore`.*`skep cells remove a`/);
+  shop.restore('b');
+  shop.finishJob('b');
+  shop.finishJob('b');
+  expect(remedy()).not.toContain('restore');
 });
 
 test('a restore that fails, even in the swap, changes nothing', () => {
