@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { type Context, type Draft, literal } from './draft.js';
 import { variablesIn } from './environment.js';
 import { entriesOf, type Node, nodeAt, refuse, textAt } from './nodes.js';
-import { isWithin, relativePath, resolvePath } from './paths.js';
+import { relativePath, resolvePath } from './paths.js';
 import { grantsIn, referenceTo, type Secrets } from './secrets.js';
 
 const withTag = (image = ''): string => (/:[^/]*$/.test(image) ? image : `${image}:latest`);
@@ -29,10 +29,15 @@ export function placesOf(build: Node, { disk, project }: Context): { folder: str
   return { folder, dockerfile: posix.resolve(folder, textAt(build, 'dockerfile') ?? usual ?? 'Dockerfile') };
 }
 
+/** With each instruction on one line. */
+function dockerfileOf(build: Node, context: Context): string {
+  const opened = context.disk.read(placesOf(build, context).dockerfile);
+  return 'content' in opened ? new TextDecoder().decode(opened.content).replace(/\\\r?\n/g, ' ') : '';
+}
+
 /** The folders that a Dockerfile declares with `VOLUME`. Those of the images that it starts from are not known. */
 export function volumesIn(build: Node, context: Context): string[] {
-  const opened = context.disk.read(placesOf(build, context).dockerfile);
-  const text = 'content' in opened ? new TextDecoder().decode(opened.content).replace(/\\\r?\n/g, ' ') : '';
+  const text = dockerfileOf(build, context);
   return [...text.matchAll(/^[ \t]*VOLUME\s(.*)/gim)].flatMap(([, list]) => list!.match(/\/[^\s",\]]*/g) ?? []);
 }
 
@@ -49,8 +54,12 @@ export function translateImage(draft: Draft, context: Context, secrets: Secrets)
   const named = nodeAt(build, 'dockerfile') ?? build;
   if (disk.kindOf(folder) !== 'folder') refuse(nodeAt(build, 'context') ?? build, `there is no folder ${folder}`);
   if (!disk.kindOf(dockerfile)) refuse(named, `there is no file ${dockerfile}`);
-  if (!isWithin(dockerfile, folder))
-    refuse(named, 'lies outside the context, which is all that a cell gets. Move it there, or widen "context"');
+  if (/^[ \t]*(COPY|ADD)\s.*[\s"/]\.env"?,?\s+\S/im.test(dockerfileOf(build, context))) {
+    context.findings.warn(
+      build,
+      'its Dockerfile copies .env, which skep never uploads. Remove that line, and give the service "env_file: .env"',
+    );
+  }
 
   const args = [...variablesIn(nodeAt(build, 'args'), project.lookUp)].flatMap(([name, value]) =>
     value === undefined ? [] : [[name, literal(value)] as const],

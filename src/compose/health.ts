@@ -15,8 +15,8 @@ const DATABASE_PORTS: [image: RegExp, port: number][] = [
   [/(^|\/)(mysql|mariadb|percona)(:|@|$)/, 3306],
   [/(^|\/)mongo(:|@|$)/, 27_017],
 ];
-/** Debuggers, which listen only in some modes. */
-const SOMETIMES_OPEN = new Set([2345, 5005, 5678, 9003, 9229, 9230]);
+/** Debuggers and asset servers such as Vite's, which listen only in some modes. */
+const SOMETIMES_OPEN = new Set([2345, 3035, 3036, 5005, 5173, 5678, 5858, 9003, 9229, 9230, 24_678, 35_729]);
 
 /** Only where nothing suggests that the server has another port, or that the image runs as a client. */
 function databasePortOf(draft: Draft): number | undefined {

@@ -94,7 +94,11 @@ const SERVICE: Keys = {
     cap_add: capabilities,
     privileged: ifTrue(`an app's containers are never privileged. ${OUTSIDE}`),
     ...{ devices: NO_DEVICES, device_cgroup_rules: NO_DEVICES, gpus: NO_DEVICES },
-    ...{ pid: OWN_NAMESPACE, ipc: OWN_NAMESPACE, uts: OWN_NAMESPACE, cgroup: OWN_NAMESPACE },
+    ...{ pid: OWN_NAMESPACE, uts: OWN_NAMESPACE, cgroup: OWN_NAMESPACE },
+    ipc: unless(
+      /^(private|shareable|)$/,
+      'a container shares no memory with others. Remove it; for a larger /dev/shm, give "shm_size"',
+    ),
     ...{ pre_start: NO_HOOKS, post_start: NO_HOOKS, pre_stop: NO_HOOKS },
     runtime: unless(/^(runc|crun|io\.containerd\.runc\.v2|)$/, `skep runs containers only with runc. ${OUTSIDE}`),
     platform: unless(/^(linux|$)/i, `skep runs only Linux containers. ${OUTSIDE}`),

@@ -69,6 +69,8 @@ function translateNetworks(draft: Draft, { project, findings }: Context): void {
   if (joined.length > 0) findings.skipped.add("networks (all of an app's services share one)");
   if (mode === 'none' || definitions.every((definition) => flagAt(definition, 'internal'))) {
     draft.set('egress', [], draft.at('network_mode') ?? draft.at('networks'));
+    // Under Docker, a service's networks are not those of its build.
+    if (draft.fields.build) draft.put('build', 'egress', [{ to: '0.0.0.0/0' }], draft.service);
   }
 }
 

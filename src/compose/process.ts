@@ -5,6 +5,8 @@ import { wordsOf } from './words.js';
 
 /** For `on-failure` without a number. Docker would go on for ever, and a deploy must end. */
 const DEFAULT_RETRIES = 5;
+/** In a service's name. */
+const RUNS_ONCE = /migrat|seed|setup|(^|[_-])(init|create|prestart|bootstrap)/;
 
 export function translateCommand(draft: Draft, { findings }: Context): void {
   const [entrypointNode, commandNode] = [draft.at('entrypoint'), draft.at('command')];
@@ -62,7 +64,7 @@ export function translateLifetime(draft: Draft, { findings }: Context): void {
   const replicas = replicasOf(draft);
   if (replicas !== 1) draft.set('instances', replicas, draft.at('deploy', 'replicas') ?? draft.at('scale'));
   const serves = draft.at('ports') ?? draft.at('expose') ?? draft.at('healthcheck');
-  if (written && (!restarts || kind === 'on-failure') && !serves) {
+  if ((written ?? RUNS_ONCE.test(draft.name)) && (!restarts || kind === 'on-failure') && !serves) {
     findings.choices.push(
       `${draft.name}: is a service, which skep starts again whenever it ends. To run it once in each deploy, add x-skep: { on_deploy: true }`,
     );

@@ -4,7 +4,7 @@ import { quote } from '../manifest/faults.js';
 import { type Knowledge, type Purpose, purposeOf, volumeNameFor } from './binds.js';
 import { type Context, type Draft, type Fields, nameFor, sizeOf } from './draft.js';
 import { type Mount, mountsOf } from './mounts.js';
-import { entriesOf, itemsOf, type Node, nodeAt, refuse, textOf, textsIn } from './nodes.js';
+import { entriesOf, itemsOf, type Node, nodeAt, refuse, textAt, textOf, textsIn } from './nodes.js';
 import { isWithin, relativePath } from './paths.js';
 import { replicasOf } from './process.js';
 import { isExternal } from './secrets.js';
@@ -21,6 +21,9 @@ export interface Storage {
   /** The services that get a copy of a folder which they may write to. A cluster may know it for data. */
   readonly doubtful: Set<Draft>;
 }
+
+/** A volume without a name only shields these from a bind mount. Kept, it would hide what later images have there. */
+const MADE_BY_BUILDS = /\/(node_modules|\.venv|\.next|\.nuxt|__pycache__)$/;
 
 function addTmpfs(draft: Draft, path: string, size: string | undefined, node: Node): void {
   // Every container has this one.
@@ -54,13 +57,16 @@ function addVolume({ draft, node, target }: Use, name: string): void {
 }
 
 function refuseSharing(use: Use, all: readonly Use[]): void {
+  const isNested = (other: Use): boolean =>
+    [use, other].every(({ purpose }) => purpose?.kind === 'data') &&
+    (isWithin(other.source, use.source) || isWithin(use.source, other.source));
   const other = all.find(
-    ({ draft, type, source }) => draft !== use.draft && type === use.type && source === use.source,
+    (one) => one.draft !== use.draft && one.type === use.type && (one.source === use.source || isNested(one)),
   );
   if (!other) return;
   refuse(
     use.node,
-    `${other.draft.written} mounts ${use.written} too, and a volume belongs to one service. Keep it in one, and pass the data over the network or put it in the image`,
+    `${other.draft.written} mounts ${other.written} too, and a volume belongs to one service. Keep it in one, and pass the data over the network or put it in the image`,
   );
 }
 
@@ -71,7 +77,10 @@ function translateNamed(use: Use, all: readonly Use[], { project, findings }: Co
   refuseSharing(use, all);
   const driver = nodeAt(definition, 'driver');
   const special = driver && textOf(driver) !== 'local' ? driver : nodeAt(definition, 'driver_opts');
-  if (special && textsIn(special).length > 0)
+  const device = special && special !== driver ? textAt(special, 'device') : undefined;
+  if (device && /(^|,)r?bind(,|$)/.test(textAt(special, 'o') ?? ''))
+    findings.warn(special!, `skep keeps the volume on its cell, and it does not get what is in ${device} now`);
+  else if (special && textsIn(special).length > 0)
     refuse(
       special,
       'a volume is a plain folder on its cell, and skep has no drivers. Remove the line, and copy any data in',
@@ -95,6 +104,8 @@ function translateNameless(use: Use, all: readonly Use[], { findings }: Context)
     const { source, keep } = typeof mount === 'string' ? { source: mount, keep: [] } : mount;
     draft.put('mounts', around.target, { source, keep: [...keep, posix.relative(around.target, target)] }, around.node);
     say('holds what the image has there, anew at each start');
+  } else if (MADE_BY_BUILDS.test(target)) {
+    say('holds what the image has there, anew at each start');
   } else if (draft.isJob || replicasOf(draft) > 1) {
     findings.warn(node, `${target} is a folder of each container, and what is written there goes with it`);
   } else {
@@ -102,6 +113,11 @@ function translateNameless(use: Use, all: readonly Use[], { findings }: Context)
     addVolume(use, name);
     say(`becomes the volume ${name}`);
   }
+}
+
+/** Programs such as Laravel read the `.env` of a mounted folder by themselves. */
+function lacksDotenv({ draft, source }: Use, { disk }: Context): boolean {
+  return disk.kindOf(posix.join(source, '.env')) === 'file' && !draft.at('env_file');
 }
 
 function translateBind(use: Use, all: readonly Use[], storage: Storage, context: Context): void {
@@ -113,6 +129,11 @@ function translateBind(use: Use, all: readonly Use[], storage: Storage, context:
     draft.put('mounts', target, relativePath(project.folder, source), node);
     const writes = isReadOnly ? '' : '. What the service writes there is lost when it restarts';
     findings.choices.push(`${draft.name}: ${written} ships as a copy at ${target}${writes}`);
+    if (purpose.isFolder && lacksDotenv(use, context))
+      findings.warn(
+        node,
+        `the copy lacks ${written.replace(/\/$/, '')}/.env, which skep never uploads. If the service reads that file, list it under "env_file"`,
+      );
     if (purpose.isFolder && !isReadOnly && !draft.isJob) storage.doubtful.add(draft);
   } else if (purpose?.kind === 'data') {
     refuseSharing(use, all);

@@ -107,11 +107,12 @@ function translate(
   disk: Disk,
   known: ReadonlyMap<string, Knowledge>,
   findings: Findings,
-): Translation {
+): Translation | undefined {
   const project = loadProject(request, disk, findings);
   const { root, folder, files } = project;
   // What follows would only stumble over the same faults.
-  if (findings.faults.length === 0) checkTopLevel(root, findings);
+  if (findings.faults.length > 0) return undefined;
+  checkTopLevel(root, findings);
   const dormant = [...entriesOf(nodeAt(root, 'services'))].filter(([name]) => !project.services.has(name));
   for (const [name, service] of dormant)
     findings.choices.push(`${name}: is left out, since it needs --profile ${textsIn(nodeAt(service, 'profiles'))[0]}`);

@@ -1,6 +1,7 @@
 // The task that builds a spec once.
 import { BUILDER_ROOT_FS, DOCKERFILE_BUILD } from '../model/conventions.js';
 import { create, type Message, type MessageInit } from '../model/messages.js';
+import { archivedAs } from './build.js';
 import { PACK_IN_CONTAINER, PACK_ON_HOST } from './build-scripts.js';
 import type { Spec } from './manifest.js';
 import { containerOf, downloadOfSource, isPlain, LOG_SOURCES, type Owner, policyOf, run } from './workloads.js';
@@ -53,7 +54,7 @@ export function buildTaskOf(spec: Spec, owner: Owner, plan: BuildPlan): Message<
       // Nothing of a cancelled build is worth a wait.
       stopTimeoutMs: 1000,
       build: id,
-      dockerfile: isImage ? { path: dockerfile, target, source, mirror, registry, ...named } : undefined,
+      dockerfile: isImage ? { path: archivedAs(dockerfile), target, source, mirror, registry, ...named } : undefined,
     },
   });
 }

@@ -1,4 +1,5 @@
 // The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
+import { posix } from 'node:path';
 import * as z from 'zod';
 import { isMapping, type Mapping } from './document.js';
 import type { Path, Report } from './faults.js';
@@ -45,6 +46,12 @@ export function hasDockerfile({ build }: Mapping): boolean {
   return isMapping(build) && !isUnset(build.dockerfile);
 }
 
+/** Where a Dockerfile is in its source's archive. One that lies outside the folder is added at the top. */
+export function archivedAs(dockerfile: string): string {
+  const path = posix.normalize(dockerfile);
+  return path.startsWith('../') ? `.skep-${encodeURIComponent(path)}` : path;
+}
+
 export function checkBuild(work: Mapping, path: Path, report: Report): void {
   const { build } = work;
   if (!isMapping(build)) return;
@@ -55,8 +62,8 @@ export function checkBuild(work: Mapping, path: Path, report: Report): void {
   for (const key of has('dockerfile') ? ['image', 'stack'] : []) {
     if (!isUnset(work[key])) report([...path, key], 'cannot go with "build.dockerfile", whose FROM names the image');
   }
-  if (typeof build.dockerfile === 'string' && /^\/|(^|\/)\.\.(\/|$)/.test(build.dockerfile.trim())) {
-    report([...at, 'dockerfile'], 'must lie inside "source", and be written relative to it');
+  if (typeof build.dockerfile === 'string' && build.dockerfile.trim().startsWith('/')) {
+    report([...at, 'dockerfile'], 'must be written relative to "source"');
   }
   if (has('run') && work.workdir === '/')
     report([...path, 'workdir'], 'cannot be / with "build.run", which keeps that folder');

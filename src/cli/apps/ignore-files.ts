@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import ignore from 'ignore';
+import { archivedAs } from '../../manifest/build.js';
 import { readTextFile } from '../../platform/files.js';
 
 export const IGNORE_FILE = '.skepignore';
@@ -26,7 +27,7 @@ export function dockerIgnores(folder: string, dockerfiles: readonly string[]): (
   ];
   if (others.some((file) => existsSync(join(folder, file)))) return () => false;
   const lines = linesOfIgnoreFile(join(folder, DOCKER_IGNORE_FILE)).map((line) => line.trim());
-  const needed = [DOCKER_IGNORE_FILE, ...dockerfiles].map((file) => `!${file}`);
+  const needed = [DOCKER_IGNORE_FILE, ...dockerfiles].map((file) => `!${archivedAs(file)}`);
   // Unlike git's, each pattern starts at the top, and an exception may reach into a folder that is left out.
   const rules = [...lines.filter((line) => /^[^#]/.test(line)), ...needed].map((line) => {
     const isException = line.startsWith('!');

@@ -136,11 +136,13 @@ function archiveOf(found: Iterable<Entry>, isWanted: (path: string) => boolean):
   };
 }
 
-export interface Omissions {
-  /** Files and folders on this machine. */
+export interface PackOptions {
+  /** Files and folders on this machine to leave out. */
   files?: readonly string[];
   /** Is given each path in the archive. A folder's ends in a slash. */
   ignores?: (path: string) => boolean;
+  /** Files from outside the folder, by their names in the archive. */
+  added?: ReadonlyMap<string, string>;
 }
 
 /**
@@ -150,14 +152,18 @@ export interface Omissions {
 export function packSource(
   folder: string,
   manifestPath: string,
-  { files = [], ignores }: Omissions = {},
+  { files = [], ignores, added = new Map() }: PackOptions = {},
 ): SourceArchive {
   const lines = linesOfIgnoreFile(join(folder, IGNORE_FILE)).map(composed);
   const rules = rulesFrom(lines);
   const omitted = new Set([manifestPath, ...files].map(composed));
   const leftOut = (path: string, file: string): boolean =>
     omitted.has(composed(file)) || (lines.length > 0 && rules.ignores(path)) || ignores?.(path) === true;
-  return archiveOf(entriesOf(folder, '', leftOut), (path) => rules.test(path).unignored);
+  function* entries(): Generator<Entry> {
+    yield* entriesOf(folder, '', leftOut);
+    for (const path of [...added.keys()].sort()) yield fileAt(added.get(path)!, path, statSync(added.get(path)!));
+  }
+  return archiveOf(entries(), (path) => rules.test(path).unignored);
 }
 
 /** A file that is mounted by itself. Whoever names one wants it, whatever it is called. */

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import type { ManifestInput } from '../../api/apps/apps.js';
 import { secretValue } from '../../api/apps/secret-values.js';
+import { archivedAs } from '../../manifest/build.js';
 import type { OpenEnvFile } from '../../manifest/env-files.js';
 import { describeFaults, type Fault, linesOf } from '../../manifest/faults.js';
 import type { Manifest, Mount, Work } from '../../manifest/manifest.js';
@@ -58,9 +59,20 @@ function usesOf(name: string, manifest: Manifest | undefined): Use[] {
   ]);
 }
 
+const dockerfilesOf = (uses: readonly Use[]): string[] =>
+  uses.flatMap(({ work, mount }) => (mount ? [] : (work.spec.buildOnce?.dockerfile ?? [])));
+
+/** The Dockerfiles that lie outside a folder, each with its own ignore file if it has one. */
+function outsiders(uses: readonly Use[], folder: string): Map<string, string> {
+  const paths = dockerfilesOf(uses)
+    .filter((path) => archivedAs(path) !== posix.normalize(path))
+    .flatMap((path) => [path, ...[`${path}.dockerignore`].filter((file) => existsSync(resolve(folder, file)))]);
+  return new Map(paths.map((path) => [archivedAs(path), resolve(folder, path)]));
+}
+
 /** What none of a folder's users would ever see. */
 function unseenBy(uses: readonly Use[], folder: string): ((path: string) => boolean) | undefined {
-  const dockerfiles = uses.flatMap(({ work }) => work.spec.buildOnce?.dockerfile ?? []);
+  const dockerfiles = dockerfilesOf(uses);
   if (uses[0]?.mount) {
     const kept = uses.map(({ mount }) => new Set(mount!.keep?.map((path) => posix.join(path, '/'))));
     return (path) => kept.every((paths) => paths.has(path));
@@ -90,7 +102,11 @@ export function readWithSources(file: string, content: string | Uint8Array, opti
     try {
       const real = realpathSync(path);
       const archive = isFolder
-        ? packSource(real, join(home, basename(file)), { files, ignores: unseenBy(uses, real) })
+        ? packSource(real, join(home, basename(file)), {
+            files,
+            ignores: unseenBy(uses, real),
+            added: outsiders(uses, path),
+          })
         : packFile(real);
       const user = { name: uses[0]?.work.name ?? '', mount: uses[0]?.mount?.path };
       sources.set(key, { ...archive, ...digestsOf(archive), name: `${isMount ? 'mount' : 'source'} ${written}`, user });

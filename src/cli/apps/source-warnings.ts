@@ -48,6 +48,6 @@ export function uploadWarnings(entries: readonly Uploaded[], isWanted: (path: st
     .filter(({ paths }) => paths.length > 0)
     .map(
       ({ paths, why }) =>
-        `uploads ${listed(paths)}, ${why}. To leave one out, add its name to .skepignore. To keep it without this warning, add !NAME.`,
+        `uploads ${listed(paths)}, ${why}. To leave one out, add its name to .skepignore in that source's folder. To keep it without this warning, add !NAME.`,
     );
 }

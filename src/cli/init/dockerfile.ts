@@ -1,5 +1,6 @@
 // What a Dockerfile tells about the image that it builds.
 import { existsSync } from 'node:fs';
+import { DockerfileParser } from 'dockerfile-ast';
 import { readTextFile } from '../../platform/files.js';
 
 export interface Dockerfile {
@@ -24,16 +25,15 @@ const PORT_IN_COMMAND = /(?:--port\W+|-p\W+|0\.0\.0\.0:|http\.server\W+)(\d{2,5}
 const DEFAULT_PORT = 8080;
 
 function instructionsIn(text: string): [keyword: string, rest: string][] {
-  const lines = text
-    .replace(/\r\n?/g, '\n')
-    .replace(/^[ \t]*#.*\n/gm, '')
-    // The lines of a here-document are no instructions.
-    .replace(/<<-?["']?(\w+)["']?.*\n(?:.*\n)*?\t*\1$/gm, '')
-    .replace(/\\[ \t]*\n/g, ' ');
-  return [...lines.matchAll(/^[ \t]*([a-z]+)[ \t]+(.*)/gim)].map(([, keyword, rest]) => [
-    keyword!.toUpperCase(),
-    rest!.trim(),
-  ]);
+  return DockerfileParser.parse(text)
+    .getInstructions()
+    .map((instruction) => [
+      instruction.getKeyword(),
+      instruction
+        .getArguments()
+        .map((word) => word.getValue())
+        .join(' '),
+    ]);
 }
 
 function lastStageOf(text: string): Stage {

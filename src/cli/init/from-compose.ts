@@ -1,9 +1,10 @@
 // The manifest that a Compose project stands for.
-import { relative } from 'node:path';
+import { resolve } from 'node:path';
 import { ApiClient, ApiError, UnreachableError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
+import { isWithin } from '../../compose/paths.js';
 import { manifestText } from '../../compose/translate.js';
-import { loadCompose } from '../apps/load-compose.js';
+import { loadCompose, localDisk } from '../apps/load-compose.js';
 import type { LoadOptions } from '../apps/load-manifest.js';
 import { printable } from '../output/style.js';
 
@@ -13,10 +14,10 @@ export interface FromCompose {
   /** Where the manifest belongs, since its paths start there. */
   folder: string;
   text: string;
-  /** Patterns for `.skepignore`. */
-  ignored: string[];
-  /** Whether any service runs the project's own files. */
-  hasSources: boolean;
+  /** The files and folders that no upload should hold. */
+  leftOut: string[];
+  /** Those of the project that are built or mounted. */
+  sourceFolders: string[];
   notes: string[];
 }
 
@@ -34,7 +35,7 @@ async function load(target: Target, options: LoadOptions): ReturnType<typeof loa
 }
 
 export async function fromCompose(target: Target, options: LoadOptions): Promise<FromCompose> {
-  const { translation, manifest, notes, warnings, sources } = await load(target, options);
+  const { translation, manifest, notes, warnings } = await load(target, options);
   const { app, folder, files, dataFolders, secrets } = translation;
   // The warnings about uploads are for the next plan, which knows the new .skepignore.
   for (const warning of warnings.filter((line) => !/^the (source|mount) /.test(line))) {
@@ -61,14 +62,14 @@ export async function fromCompose(target: Target, options: LoadOptions): Promise
         ]
       : []),
   ];
-  const inside = [...files, ...dataFolders]
-    .map((path) => relative(folder, path))
-    .filter((path) => !path.startsWith('..'));
+  const uploaded = [...manifest.services, ...manifest.jobs]
+    .flatMap(({ source, spec }) => [source, ...(spec.mounts ?? []).map((mount) => mount.source)])
+    .flatMap((path) => (path === undefined ? [] : resolve(folder, path)));
   return {
     folder,
     text: manifestText(translation.manifest),
-    ignored: inside.map((path) => `/${path.replace(/[*?[\\]/g, '\\$&')}`),
-    hasSources: sources.size > 0,
+    leftOut: [...files, ...dataFolders],
+    sourceFolders: uploaded.filter((path) => isWithin(path, folder) && localDisk.kindOf(path) === 'folder'),
     notes: [...notes, ...advice.map(printable)],
   };
 }

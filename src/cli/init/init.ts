@@ -3,7 +3,6 @@ import { basename, join, relative } from 'node:path';
 import type { Target } from '../../client/target.js';
 import { causeOf } from '../../platform/errors.js';
 import { readTextFile } from '../../platform/files.js';
-import { IGNORE_FILE } from '../apps/ignore-files.js';
 import { hasProject } from '../apps/load-compose.js';
 import { type LoadOptions, manifestIn } from '../apps/load-manifest.js';
 import { print, printable } from '../output/style.js';
@@ -12,6 +11,7 @@ import { firstManifest, RELEASE } from './first-manifest.js';
 import { fromCompose } from './from-compose.js';
 import { type Language, recogniseLanguages } from './languages.js';
 import { readProcfile } from './procfile.js';
+import { ignoreFilesFor, type IgnoreRequest } from './skepignore.js';
 
 const STARTER_FILE = 'server.mjs';
 const STARTER = `import { createServer } from 'node:http';
@@ -39,28 +39,26 @@ function create(file: string, content: string): void {
   }
 }
 
-function ignoreFileFor(more: readonly string[]): string {
-  const patterns = ['.env.*', '!.env.example', '*.env', 'id_rsa', 'id_ecdsa', 'id_ed25519', ...new Set(more)];
-  return `# What skep apply does not upload, besides .git and .env. The syntax is that of .gitignore.\n${patterns.join('\n')}\n`;
-}
-
 const madeBy = (languages: readonly Language[]): string[] => languages.flatMap(({ made = [] }) => made);
 
-/** Adds a `.skepignore` unless there is one, and gives the names of all that it wrote. */
-function write(folder: string, files: Record<string, string>, ignored: readonly string[]): string {
-  const all = { ...files, ...(!existsSync(join(folder, IGNORE_FILE)) && { [IGNORE_FILE]: ignoreFileFor(ignored) }) };
-  const paths = Object.entries(all).map(([name, content]) => [relative('.', join(folder, name)), content] as const);
-  for (const [path, content] of paths) create(path, content);
-  return paths.map(([path]) => path).join(', ');
+/** Writes the files, with the ignore files that are missing. Gives the names of all, and what to say of the latter. */
+function write(files: Record<string, string>, request: IgnoreRequest): { written: string; advice: string[] } {
+  const ignoring = ignoreFilesFor(request);
+  const all = [...Object.entries(files), ...ignoring.files].map(([path, text]) => [relative('.', path), text] as const);
+  for (const [path, text] of all) create(path, text);
+  return { written: printable(all.map(([path]) => path).join(', ')), advice: ignoring.notes.map(printable) };
 }
 
 async function initFromCompose(target: Target, options: LoadOptions): Promise<void> {
-  const { folder, text, ignored, hasSources, notes } = await fromCompose(target, options);
+  const { folder, text, leftOut, sourceFolders, notes } = await fromCompose(target, options);
   const languages = recogniseLanguages();
-  const written = write(folder, { 'skep.yaml': text }, [...madeBy(languages), ...ignored]);
-  for (const line of notes) print(line);
+  const { written, advice } = write(
+    { [join(folder, 'skep.yaml')]: text },
+    { folders: [folder, ...sourceFolders], made: madeBy(languages), leftOut },
+  );
+  for (const line of [...notes, ...advice]) print(line);
   print(`Wrote ${written}. From now on skep reads that manifest, and not the Compose files.`);
-  if (!hasSources && (languages.length > 0 || existsSync('Procfile') || readDockerfile())) {
+  if (sourceFolders.length === 0 && (languages.length > 0 || existsSync('Procfile') || readDockerfile())) {
     print(
       'No service of the Compose project runs the code in this folder. To deploy that too, add a service with "source: ."',
     );
@@ -85,13 +83,22 @@ function initFromCode(): void {
   }
   if (isEmpty) commands.set('web', `node ${STARTER_FILE}`);
   const manifest = firstManifest(appName(), commands, dockerfile ?? languages);
-  const written = write('.', { 'skep.yaml': manifest, ...(isEmpty && { [STARTER_FILE]: STARTER }) }, madeBy(languages));
+  const { written, advice } = write(
+    { 'skep.yaml': manifest, ...(isEmpty && { [STARTER_FILE]: STARTER }) },
+    { folders: [process.cwd()], made: madeBy(languages) },
+  );
 
   print(`Wrote ${written}. The app ${appName()} has:`);
   for (const [name, command = `the image that ${dockerfile?.file} builds`] of commands)
     print(`  ${name === RELEASE ? 'job' : 'service'} ${name}: ${printable(command)}`);
   if (dockerfile && dockerfile.port === undefined && !hasServices) {
     print(`${dockerfile.file} does not say where the image listens. If it is a server, give web a "port".`);
+  }
+  for (const line of advice) print(line);
+  if (existsSync('.env')) {
+    print(
+      `skep does not upload .env. To give a service its variables, add "env_file: [.env]". To keep them as secrets, run: skep secret import ${appName()} .env`,
+    );
   }
 }
 

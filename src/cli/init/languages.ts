@@ -74,16 +74,28 @@ function pythonServer(needs: (name: string) => boolean): string | undefined {
   return entries[0] && `python3 ${entries[0]}`;
 }
 
-function python(): Language | undefined {
+const LIST_DEPENDENCIES = `python3 -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"].get("dependencies", []), sep="\\n")'`;
+
+function pipInstall(): string | undefined {
+  const [pip, settings] = ['.venv/bin/pip install', textOf('pyproject.toml')];
+  if (existsSync('requirements.txt')) return `${pip} -r requirements.txt`;
   // A pyproject.toml may hold no more than the settings of a formatter.
-  const isPackage = /^\[(project|tool\.poetry)\]/m.test(textOf('pyproject.toml'));
-  const wanted = existsSync('requirements.txt') ? '-r requirements.txt' : isPackage ? '.' : undefined;
+  if (!/^\[(project|tool\.poetry)\]/m.test(settings)) return undefined;
+  // An application, as uv makes one, is no package that pip could install.
+  const isApplication =
+    /^\[project\]/m.test(settings) &&
+    (!/^\[build-system\]/m.test(settings) || /^package(-mode)?\s*=\s*false/m.test(settings));
+  return isApplication ? `${LIST_DEPENDENCIES} >.venv/wanted && ${pip} -r .venv/wanted` : `${pip} .`;
+}
+
+function python(): Language | undefined {
+  const wanted = pipInstall();
   const listed = textOf('requirements.txt') + textOf('pyproject.toml');
   const web = pythonServer((name) => new RegExp(`^[^#\\n]*\\b${name}\\b`, 'im').test(listed));
   if (!wanted && !web) return undefined;
   return {
     name: 'Python',
-    build: wanted && `python3 -m venv .venv && .venv/bin/pip install ${wanted}`,
+    build: wanted && `python3 -m venv .venv && ${wanted}`,
     prelude: wanted && '. .venv/bin/activate',
     web,
     made: ['.venv/', 'venv/', '__pycache__/'],
@@ -91,7 +103,31 @@ function python(): Language | undefined {
 }
 
 function go(): Language | undefined {
-  return existsSync('go.mod') ? { name: 'Go', web: 'go run .' } : undefined;
+  if (!existsSync('go.mod')) return undefined;
+  const isMain = readdirSync('.').some((name) => name.endsWith('.go') && /^package main\b/m.test(textOf(name)));
+  const [command, ...others] = existsSync('cmd') ? readdirSync('cmd') : [];
+  const main = isMain
+    ? '.'
+    : command && others.length === 0 && /^[\w-]+$/.test(command)
+      ? `./cmd/${command}`
+      : undefined;
+  // Procfiles name a Go project's programs as bin/NAME.
+  if (existsSync('Procfile') || !main) return { name: 'Go', build: 'GOBIN="$PWD/bin" go install ./...' };
+  return { name: 'Go', build: `go build -o bin/web ${main}`, web: 'bin/web' };
+}
+
+function ruby(): Language | undefined {
+  // A Gemfile may hold no more than a developer's tools.
+  const runs = existsSync('config.ru') || /\b(bundle|ruby|rails|rake)\b/.test(textOf('Procfile'));
+  if (!existsSync('Gemfile') || !runs) return undefined;
+  return {
+    name: 'Ruby',
+    build: 'bundle config set --local path vendor/bundle && bundle install',
+    web: existsSync('bin/rails')
+      ? `bundle exec rails server -b ${HOST} -p $PORT`
+      : firstOf(['config.ru']) && `bundle exec rackup -o ${HOST} -p $PORT`,
+    made: ['/vendor/bundle/', '/.bundle/'],
+  };
 }
 
 function pages(): Language | undefined {
@@ -101,6 +137,6 @@ function pages(): Language | undefined {
 
 /** All that the folder has, the likeliest to be its server first. Pages count only if nothing else serves. */
 export function recogniseLanguages(): Language[] {
-  const found = [node(), python(), go()].filter((language) => language !== undefined);
+  const found = [ruby(), node(), python(), go()].filter((language) => language !== undefined);
   return found.some(({ web }) => web) ? found : [...found, ...[pages()].filter((language) => language !== undefined)];
 }
