@@ -1,6 +1,7 @@
 // The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
 import { isMapping, type Mapping } from './document.js';
 import type { Path, Report } from './faults.js';
 import { command, durationMs, isUnset, matching, section, sizeMb, textsOf } from './fields.js';
@@ -49,7 +50,7 @@ export function hasDockerfile({ build }: Mapping): boolean {
 /** Where a Dockerfile is in its source's archive. One that lies outside the folder is added at the top. */
 export function archivedAs(dockerfile: string): string {
   const path = posix.normalize(dockerfile);
-  return path.startsWith('../') ? `.skep-${encodeURIComponent(path)}` : path;
+  return path.startsWith('../') ? OUTSIDE_DOCKERFILE + encodeURIComponent(path) : path;
 }
 
 export function checkBuild(work: Mapping, path: Path, report: Report): void {

@@ -27,3 +27,6 @@ export const BUILT_ARCHIVE = '.skep-built.tar';
 
 /** As a download's `from`: the folder that the work's build left. */
 export const BUILT_FOLDER = 'skep-built:';
+
+/** Begins the name, in a source's archive, of a Dockerfile that lies outside the folder. No build sees such a file. */
+export const OUTSIDE_DOCKERFILE = '.skep-outside-';

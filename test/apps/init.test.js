@@ -69,7 +69,14 @@ test.each([
     /venv.* -r requirements.txt$/,
     /activate; python3 -m flask --app app:site run/,
   ],
-  [{ 'pyproject.toml': '[project]', 'app/main.py': 'app = FastAPI()' }, /pip install \.$/, /uvicorn app.main:app /],
+  [
+    { 'pyproject.toml': '[project]\n[build-system]', 'app/main.py': 'app = FastAPI()' },
+    /pip install \.$/,
+    /uvicorn app.main:app /,
+  ],
+  [{ 'pyproject.toml': '[project]', 'main.py': '' }, /tomllib.*pip install -r/, /python3 main.py$/],
+  [{ 'go.mod': '', 'cmd/api/main.go': 'package main' }, /^go build -o bin.web .\/cmd\/api$/, /^bin.web$/],
+  [{ Gemfile: '', Procfile: 'web: bundle exec puma' }, /bundle install$/, /^bundle exec puma$/],
   [
     { 'requirements.txt': 'gunicorn==23', 'manage.py': '', 'shop/wsgi.py': '', Procfile: 'release: true' },
     /venv/,
@@ -114,6 +121,21 @@ test('a Compose project is written out without a cluster, and the passwords that
   });
   expect(manifest.services).toMatchObject([{ spec: { env: [['DB_PASSWORD', 'a']], mounts: [{ source: './conf' }] } }]);
   expect(stdout + stderr).toMatch(/holds the values of DB_PASSWORD.*no cluster could be asked/s);
+});
+
+test('each source goes on leaving out the data that apply left out, and what is newly left out is named', async () => {
+  const { cwd, stdout } = await initialised({
+    'compose.yaml': 'services: { db: { build: db, volumes: [./db/rows:/var/lib/mysql] }, b: { build: . } }',
+    ...{
+      Dockerfile: 'FROM a',
+      'db/Dockerfile': 'FROM a',
+      'db/rows/a': 'a',
+      'db/.env.local': 'A=b',
+      '.skepignore': 'a',
+    },
+  });
+  expect(readFileSync(join(cwd, 'db/.skepignore'), 'utf8')).toMatch(/^\/rows$/m);
+  expect(stdout).toMatch(/lines to .skepignore.*: \/compose.yaml \/db\/rows\ndb\/.skepignore leaves out .env.local\./);
 });
 
 test('secrets and node_modules in a source are named, unless .skepignore decides either way', () => {

@@ -5,6 +5,8 @@ import { diskOf, translated } from './support.js';
 const FILES = {
   Dockerfile: 'FROM scratch\nVOLUME /app',
   'api/Dockerfile': 'FROM scratch\nVOLUME ["/uploads"]',
+  'php/Dockerfile': 'FROM scratch\nCOPY .env /app/',
+  'php/.env': 'A=b',
   'site/index.html': 'a',
   'nginx.conf': 'a',
   'password.txt': 'secret\n',
@@ -17,7 +19,12 @@ const FILES = {
 /** Each service stands on a line of its own, from line 2 on. */
 function project(services, { rest = '', shell = {}, known } = {}) {
   const lines = Object.entries(services).map(([name, fields]) => `  ${name}: { ${fields} }`);
-  const text = ['services:', ...lines, 'volumes: { data: , nfs: { driver_opts: { type: nfs } } }', rest].join('\n');
+  const text = [
+    'services:',
+    ...lines,
+    'volumes: { data: , bound: { driver_opts: { type: none, o: bind, device: /srv/a } } }',
+    rest,
+  ].join('\n');
   return translated(diskOf({ ...FILES, 'compose.yaml': text }), { shell }, known && new Map(Object.entries(known)));
 }
 
@@ -42,6 +49,12 @@ test.each([
   ],
   ['container_name: shop_web, networks: { a: { aliases: [www.test] } }', { aliases: ['shop_web', 'www.test'] }],
   ['network_mode: none', { egress: [] }],
+  ['build: api, network_mode: none', { egress: [], build: { egress: [{ to: '0.0.0.0/0' }] } }],
+  ['build: { context: site, dockerfile: ../Dockerfile }', { source: './site', build: { dockerfile: '../Dockerfile' } }],
+  ['build: php', { warnings: [expect.stringContaining('copies .env')] }],
+  ['volumes: ["./php:/app"]', { warnings: [expect.stringContaining('the copy lacks ./php/.env')] }],
+  ['volumes: ["./php:/app"], env_file: php/.env', { warnings: [] }],
+  ['volumes: ["bound:/a"]', { volumes: { bound: '/a' }, warnings: [expect.stringContaining('what is in /srv/a')] }],
   [
     'extra_hosts: ["old:10.0.0.1"], dns: 10.0.0.2',
     {
@@ -99,6 +112,7 @@ describe('ports', () => {
 
   test.each([
     'ports: ["9229:9229"]',
+    'ports: ["5173:5173"]',
     'ports: ["1:1", "2:2"]',
     'expose: [80]',
     'ports: ["1:1"], healthcheck: { disable: true }',
@@ -151,6 +165,10 @@ describe('a mount', () => {
     expect(web('build: ., volumes: [".:/app", /app/node_modules]').mounts).toEqual({
       '/app': { source: '.', keep: ['node_modules'] },
     });
+  });
+
+  test('that only shields what a build made is no volume, which would hide the next build', () => {
+    expect(web('volumes: ["./site:/app/src", /app/node_modules]').volumes).toBeUndefined();
   });
 
   test('is whatever x-skep says for its path', () => {
@@ -250,7 +268,7 @@ test.each([
   ['x-skep: { routes: [a.test] }', /Add "expose/],
   ['build: "https://git.test/a.git"', /only from a folder/],
   ['build: site', /no file .*site\/Dockerfile/],
-  ['build: { context: site, dockerfile: ../Dockerfile }', /outside the context/],
+  ['ipc: host', /shm_size/],
   ['environment: 7', /must be a mapping/],
   ['ports: { a: b }', /must be a list/],
 ])('%s is refused at its line', (fields, cause) => {
@@ -261,6 +279,24 @@ test.each([
 test.each(['data:/data', './uploads:/data'])('two services cannot share %s', (mount) => {
   const { faults } = project({ a: `image: a, volumes: ["${mount}"]`, b: `image: b, volumes: ["${mount}:ro"]` });
   expect(faults).toEqual([expect.stringMatching(/:2: b mounts .* too/), expect.stringMatching(/:3: a mounts .* too/)]);
+});
+
+test('nor can one have a folder inside the data of another', () => {
+  const { faults } = project({ a: 'image: a, volumes: ["./data:/a"]', b: 'image: b, volumes: ["./data/logs:/b"]' });
+  expect(faults).toEqual([
+    expect.stringMatching(/:2: b mounts .\/data\/logs too/),
+    expect.stringMatching(/:3: a mounts/),
+  ]);
+});
+
+test('a migration that nobody waits for is told how to run once', () => {
+  const { choices } = project({ migrate: 'image: a', web: 'image: a', seeder: 'image: a, restart: always' });
+  expect(choices).toEqual([expect.stringMatching(/^migrate: .*on_deploy/)]);
+});
+
+test('x-skep backs up the volumes that Compose names', () => {
+  const { read } = web('volumes: ["data:/a"], x-skep: { backup: { schedule: 0 3 * * *, keep: { daily: 7 } } }');
+  expect(read.services[0].backup).toMatchObject({ schedule: '0 3 * * *' });
 });
 
 test('a file of variables is named, not copied, where skep reads it as Compose does', () => {

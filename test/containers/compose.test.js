@@ -5,9 +5,12 @@ import { expect, onTestFinished, test } from 'vitest';
 import { statusOf, urlsIn, writeFiles } from '../apps/support.js';
 import { tgzOf } from '../support/archives.js';
 import { sandbox } from '../support/cluster.js';
+import { needPeer, PEERS_FOLDER } from '../support/peers.js';
 import { BUSYBOX, file, imageOf, layerOf, startRegistry } from './images.js';
 import { isolated } from './isolated.js';
 import { sharedFolder } from './support.js';
+
+const BUILDAH = join(PEERS_FOLDER, 'buildah/bin/buildah');
 
 const PROJECT = {
   '.env': 'GREETING=hello\n',
@@ -15,6 +18,10 @@ const PROJECT = {
   'site/index.html': 'site',
   'site/lib/local': 'installed on a laptop',
   'web.conf': 'conf',
+  'docker/Dockerfile': 'FROM web\nCOPY . /seed',
+  'docker/Dockerfile.dockerignore': 'notes',
+  'seed/rows.sql': '',
+  'seed/notes': '',
   'rows/old': 'a row from a laptop',
   'compose.yaml': `name: shop
 services:
@@ -30,8 +37,8 @@ services:
     stop_signal: SIGKILL
     depends_on: { seed: { condition: service_completed_successfully } }
   seed:
-    image: web
-    command: wget -O- http://database:5432/ready
+    build: { context: seed, dockerfile: ../docker/Dockerfile }
+    command: sh -c '[ "$$(ls -A /seed)" = rows.sql ] && wget -O- http://database:5432/ready'
     depends_on: { db: { condition: service_healthy } }
   db:
     image: db
@@ -51,7 +58,8 @@ isolated(import.meta, () => {
   test(
     'its services find their files and each other, keep their data, and go on under the manifest of skep init',
     { timeout: 300_000 },
-    async () => {
+    async (context) => {
+      needPeer(context, existsSync(BUILDAH), 'run .ci/peers/buildah.sh');
       const registry = await startRegistry(join(folder, 'registry'));
       onTestFinished(registry.stop);
       await registry.push(
@@ -61,7 +69,7 @@ isolated(import.meta, () => {
       );
       await registry.push('library/db', 'latest', imageOf([layerOf(root)], { Volumes: { '/rows': {} } }));
       const box = sandbox();
-      const dev = await box.dev('--busybox', BUSYBOX, '--default-registry', registry.host);
+      const dev = await box.dev('--busybox', BUSYBOX, '--buildah', BUILDAH, '--default-registry', registry.host);
       onTestFinished(() => dev.stop());
       const cwd = join(box.folder, 'project');
       writeFiles({ folder: cwd }, PROJECT);

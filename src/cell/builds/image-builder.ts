@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
@@ -18,7 +17,7 @@ import type { HeldResults } from './held-results.js';
 import { BUILT_LAYER, diffIdsIn, manifestOf, readImage, sourceIn, type StoredLayer } from './image-files.js';
 import { INSIDE, makeCache, makeRoot, OUTPUT, writeJob } from './job.js';
 import { BuildRegistries } from './registries.js';
-import { keysOf, readDockerfile } from './source-files.js';
+import { ignoreRulesOf, keysOf, readDockerfile } from './source-files.js';
 
 const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
 
@@ -72,12 +71,12 @@ export class ImageBuilder {
       bases: [...bases.values()],
     });
 
-    const ignoreFile = [`${dockerfile.path}.dockerignore`].find((path) => existsSync(join(source, path)));
+    const ignored = await ignoreRulesOf(source, dockerfile.path);
     const keys = await keysOf(needs.binds, source, id);
     await removeTree(folders.job);
     writeJob(
       folders.job,
-      { buildah: buildah.path, build: dockerfile, needs, keys, ignoreFile, name, bases, known },
+      { buildah: buildah.path, build: dockerfile, needs, keys, ignored, name, bases, known },
       this.results.blobs,
     );
     const binds = [

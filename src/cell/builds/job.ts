@@ -1,6 +1,6 @@
 // What buildah finds in its container: a root without programs, the job, the source, and the app's own cache.
 import { chownSync, existsSync, linkSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, posix } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { DOCKERFILE_BUILD } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import type { BlobFolder } from '../../platform/blob-folder.js';
@@ -39,8 +39,8 @@ export interface Job {
   build: Message<'DockerfileBuild'>;
   needs: Needs;
   keys: ReadonlyMap<Bind, string>;
-  /** Within the source, if the Dockerfile has one of its own. */
-  ignoreFile: string | undefined;
+  /** What the build does not see of the source, as the text of a `.dockerignore`. */
+  ignored: string;
   /** The service or job that it is for. */
   name: string;
   /** The digest of a manifest, by the name that the Dockerfile has for it. */
@@ -63,11 +63,11 @@ export function makeCache(folder: string): string {
   return folder;
 }
 
-function flagsOf({ build, ignoreFile }: Job): string[] {
+function flagsOf({ build }: Job): string[] {
   return [
     ...['--layers', '--format=docker', '--pull-never', '--isolation=chroot', '--network=host'],
     `--file=${INSIDE.job}/Dockerfile`,
-    ...(ignoreFile ? [`--ignorefile=${posix.join(INSIDE.source, ignoreFile)}`] : []),
+    `--ignorefile=${INSIDE.job}/ignored`,
     ...(build.target ? [`--target=${build.target}`] : []),
     ...Object.entries(build.args).map(([name, value]) => `--build-arg=${name}=${value}`),
     ...Object.keys(build.secrets).map((id) => `--secret=id=${id},src=${INSIDE.job}/secrets/${id}`),
@@ -129,7 +129,11 @@ export function writeJob(folder: string, job: Job, blobs: BlobFolder): void {
   const script: [string, string] = [basename(DOCKERFILE_BUILD), scriptOf(job, imageIds)];
   const text = job.needs.rewritten((image) => imageIds[[...job.bases.keys()].indexOf(image)]!, job.keys);
   // The folder above keeps the machine's other users out.
-  for (const [path, content] of [...Object.entries({ ...SETTINGS, Dockerfile: text }), ...secrets, script]) {
+  for (const [path, content] of [
+    ...Object.entries({ ...SETTINGS, Dockerfile: text, ignored: job.ignored }),
+    ...secrets,
+    script,
+  ]) {
     writeFileSync(join(folder, path), content, { mode: 0o755 });
   }
 }

@@ -1,8 +1,9 @@
 // What the cell itself reads of a build's source.
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { OUTSIDE_DOCKERFILE } from '../../model/conventions.js';
 import { decodeText } from '../../platform/text.js';
 import { Refusal } from '../runtime/runtime.js';
 import type { Bind } from './dockerfile.js';
@@ -21,6 +22,13 @@ export async function readDockerfile(source: string, path: string): Promise<stri
   if (!found) throw new Refusal(`the source has no file ${path}. Check "build.dockerfile" and .skepignore.`);
   if (found.size > MAX_DOCKERFILE_BYTES) throw new Refusal(`${path} is larger than 1 MiB`);
   return decodeText(await readFile(found.file));
+}
+
+/** From the first ignore file that the source has, in buildah's order. */
+export async function ignoreRulesOf(source: string, dockerfile: string): Promise<string> {
+  const names = [`${dockerfile}.dockerignore`, '.containerignore', '.dockerignore'];
+  const file = names.find((path) => existsSync(join(source, path)));
+  return `${file ? await readDockerfile(source, file) : ''}\n${OUTSIDE_DOCKERFILE}*\n`;
 }
 
 /** For each bind mount, a key that changes whenever its files may have: a file's own, or else the build's. */

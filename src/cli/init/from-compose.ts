@@ -58,7 +58,7 @@ export async function fromCompose(target: Target, options: LoadOptions): Promise
     ),
     ...(exposed.length > 0
       ? [
-          `skep.yaml holds the values of ${[...new Set(exposed.map(([name]) => name))].join(', ')}. Before you commit it, move them to secrets: skep secret import ${app} .env`,
+          `skep.yaml holds the values of ${[...new Set(exposed.map(([name]) => name))].join(', ')}. Before you commit it, run "skep secret import ${app} .env", and write \${{ secrets.NAME }} in their place.`,
         ]
       : []),
   ];
