@@ -54,7 +54,7 @@ export function translateImage(draft: Draft, context: Context, secrets: Secrets)
   const named = nodeAt(build, 'dockerfile') ?? build;
   if (disk.kindOf(folder) !== 'folder') refuse(nodeAt(build, 'context') ?? build, `there is no folder ${folder}`);
   if (!disk.kindOf(dockerfile)) refuse(named, `there is no file ${dockerfile}`);
-  if (/^[ \t]*(COPY|ADD)\s.*[\s"/]\.env"?,?\s+\S/im.test(dockerfileOf(build, context))) {
+  if (/^[ \t]*(COPY|ADD)(?=\s).*[\s"/]\.env"?,?\s+\S/im.test(dockerfileOf(build, context))) {
     context.findings.warn(
       build,
       'its Dockerfile copies .env, which skep never uploads. Remove that line, and give the service "env_file: .env"',

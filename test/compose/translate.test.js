@@ -296,7 +296,7 @@ test('a migration that nobody waits for is told how to run once', () => {
 
 test('x-skep backs up the volumes that Compose names', () => {
   const { read } = web('volumes: ["data:/a"], x-skep: { backup: { schedule: 0 3 * * *, keep: { daily: 7 } } }');
-  expect(read.services[0].backup).toMatchObject({ schedule: '0 3 * * *' });
+  expect(read.services[0].backup).toMatchObject({ schedule: { cron: '0 3 * * *' } });
 });
 
 test('a file of variables is named, not copied, where skep reads it as Compose does', () => {

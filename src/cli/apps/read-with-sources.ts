@@ -85,8 +85,16 @@ export function readWithSources(file: string, content: string | Uint8Array, opti
   const { app, environment, vars, describe } = options;
   const home = realpathSync(dirname(file));
   const files = options.leftOut?.filter((path) => existsSync(path)).map((path) => realpathSync(path));
+  const sensitive = new Set<string>();
+  const note = (path: string): undefined => {
+    if (existsSync(resolve(home, path))) sensitive.add(realpathSync(resolve(home, path)));
+  };
   // How a folder is packed depends on what it is for.
-  const outline = readManifest(content, { app, environment, vars, openEnvFile: () => ({ content: '' }) });
+  const outline = readManifest(content, {
+    ...{ app, environment, vars },
+    openEnvFile: (path) => note(path) ?? { content: '' },
+    takeSecretFile: (_, path) => note(path),
+  });
   const sources = new Map<string, Source>();
 
   function checkSource(key: string): string | undefined {

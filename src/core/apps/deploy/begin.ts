@@ -1,7 +1,7 @@
 // How every deploy begins, whether an apply, a rollback, a restart or a changed secret is behind it.
 import type { Applied } from '../../../api/apps/apps.js';
 import type { RevisionStatus } from '../../../api/apps/status.js';
-import { same, type Service } from '../../../manifest/manifest.js';
+import { same, type Service, type Spec } from '../../../manifest/manifest.js';
 import { answering, type Context, type Decision, refuse, together } from '../../decision.js';
 import { certificateFacts, flawOf } from '../../routing/certificate-facts.js';
 import type { State } from '../../state/state.js';
@@ -66,6 +66,11 @@ export function obstaclesTo(
   return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content, viewer)];
 }
 
+/** Of a Dockerfile's source only the image counts, so a change of the code beside a database's Dockerfile leaves it running. */
+function asRun(spec: Spec): Spec {
+  return spec.buildOnce?.dockerfile === undefined ? spec : { ...spec, artifact: undefined };
+}
+
 /** Each service keeps an LRP that already has its spec, values and image, or else gets a new one that has yet to start. */
 function lrpsFor(
   state: State,
@@ -84,7 +89,7 @@ function lrpsFor(
       lrp.service === name &&
       lrp.role !== 'outgoing' &&
       !hasOldAddress(state, lrp) &&
-      same(serviceOf(state, app, lrp).spec, spec) &&
+      same(asRun(serviceOf(state, app, lrp).spec), asRun(spec)) &&
       digestIn(pinsOf(state, app.name, lrp.revision), name) === digestIn(pins, name) &&
       buildIn(state, usesOf(state, app.name, lrp.revision), name)?.result?.digest ===
         buildIn(state, uses, name)?.result?.digest &&
