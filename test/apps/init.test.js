@@ -154,3 +154,13 @@ test('secrets and node_modules in a source are named, unless .skepignore decides
   writeFiles(box, { '.skepignore': '!.env.production\nssh/\n!node_modules/' });
   expect(warnings()).toEqual([]);
 });
+
+test('so are the files that a manifest takes variables and secrets from', () => {
+  const box = sandbox();
+  writeFiles(box, { '.envs/.django': 'A=b', 'password.txt': 'a' });
+  const manifest =
+    'app: shop\nsecrets: { a: { file: password.txt } }\njobs: { a: { source: ., command: a, env_file: .envs/.django } }';
+  expect(readWithSources(join(box.folder, 'skep.yaml'), manifest, {}).warnings).toContainEqual(
+    expect.stringContaining('uploads ".envs/.django", "password.txt", which may hold secrets'),
+  );
+});

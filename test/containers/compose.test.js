@@ -43,7 +43,7 @@ services:
   db:
     image: db
     container_name: database
-    command: sh -c 'echo ready >/rows/ready; exec httpd -f -p db:5432 -h /rows'
+    command: sh -c 'echo ready >/rows/ready; exec httpd -f -p $$(hostname -i):5432 -h /rows'
     healthcheck: { test: [CMD, wget, -O-, 'http://db:5432/ready'] }
     volumes: [./rows:/rows]
     stop_signal: SIGKILL

@@ -108,7 +108,11 @@ function* fileChunks(header: Buffer, { file: path, size }: Entry): Generator<Buf
   if (paddingAfter(size) > 0) yield END.subarray(0, paddingAfter(size));
 }
 
-function archiveOf(found: Iterable<Entry>, isWanted: (path: string) => boolean): SourceArchive {
+function archiveOf(
+  found: Iterable<Entry>,
+  isWanted: (path: string) => boolean,
+  sensitive?: ReadonlySet<string>,
+): SourceArchive {
   const entries: Entry[] = [];
   const parts: Part[] = [];
   let bytes = END.length;
@@ -128,7 +132,7 @@ function archiveOf(found: Iterable<Entry>, isWanted: (path: string) => boolean):
   return {
     files: parts.filter(({ isFile }) => isFile).length,
     bytes,
-    warnings: uploadWarnings(entries, isWanted),
+    warnings: uploadWarnings(entries, isWanted, sensitive),
     parts,
     *chunks() {
       for (const part of parts) yield* part.chunks();
@@ -141,6 +145,8 @@ export interface PackOptions {
   files?: readonly string[];
   /** Is given each path in the archive. A folder's ends in a slash. */
   ignores?: (path: string) => boolean;
+  /** Files on this machine to warn of, whatever they are called. */
+  sensitive?: ReadonlySet<string>;
   /** Files from outside the folder, by their names in the archive. */
   added?: ReadonlyMap<string, string>;
 }
@@ -152,7 +158,7 @@ export interface PackOptions {
 export function packSource(
   folder: string,
   manifestPath: string,
-  { files = [], ignores, added = new Map() }: PackOptions = {},
+  { files = [], ignores, sensitive, added = new Map() }: PackOptions = {},
 ): SourceArchive {
   const lines = linesOfIgnoreFile(join(folder, IGNORE_FILE)).map(composed);
   const rules = rulesFrom(lines);
@@ -163,7 +169,7 @@ export function packSource(
     yield* entriesOf(folder, '', leftOut);
     for (const path of [...added.keys()].sort()) yield fileAt(added.get(path)!, path, statSync(added.get(path)!));
   }
-  return archiveOf(entries(), (path) => rules.test(path).unignored);
+  return archiveOf(entries(), (path) => rules.test(path).unignored, sensitive);
 }
 
 /** A file that is mounted by itself. Whoever names one wants it, whatever it is called. */

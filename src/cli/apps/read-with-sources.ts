@@ -112,6 +112,7 @@ export function readWithSources(file: string, content: string | Uint8Array, opti
       const archive = isFolder
         ? packSource(real, join(home, basename(file)), {
             files,
+            sensitive,
             ignores: unseenBy(uses, real),
             added: outsiders(uses, path),
           })

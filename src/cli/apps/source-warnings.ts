@@ -36,12 +36,19 @@ function listed(paths: readonly string[]): string {
   );
 }
 
-/** `isWanted` tells whether `.skepignore` asks for a path by name. */
-export function uploadWarnings(entries: readonly Uploaded[], isWanted: (path: string) => boolean): string[] {
+/** `isWanted` tells whether `.skepignore` asks for a path by name. `sensitive` are the manifest's env files and secrets. */
+export function uploadWarnings(
+  entries: readonly Uploaded[],
+  isWanted: (path: string) => boolean,
+  sensitive?: ReadonlySet<string>,
+): string[] {
   const own = entries.filter(({ path }) => !/(^|\/)node_modules\/./.test(path));
   const unasked = (found: Uploaded[]): string[] => found.map(({ path }) => path).filter((path) => !isWanted(path));
   const kinds = [
-    { paths: unasked(own.filter(isSensitive)), why: 'which may hold secrets' },
+    {
+      paths: unasked(own.filter((entry) => sensitive?.has(entry.file) === true || isSensitive(entry))),
+      why: 'which may hold secrets',
+    },
     { paths: unasked(own.filter(({ path }) => /(^|\/)node_modules\/$/.test(path))), why: 'installed for this machine' },
   ];
   return kinds
