@@ -140,11 +140,13 @@ function publicPorts(state: State): { http: number; tls: number | undefined } | 
   return router && { http: router.httpPort, tls: router.tlsPort };
 }
 
-/** Where a browser finds an HTTP route, wildcards as written. `undefined` for other kinds, and while no router is known. */
+/** Where a browser finds an HTTP route, wildcards such as `*.a.test` as written. `undefined` for other kinds, and while no router is known. */
 export function routedUrl(state: State, route: Route): string | undefined {
   const ports = publicPorts(state);
   if (!ports || route.kind !== 'http') return undefined;
   const [scheme, port, usual] =
     (route.tls ?? route.https) && ports.tls ? ['https', ports.tls, 443] : ['http', ports.http, 80];
-  return `${scheme}://${route.host}${port === usual ? '' : `:${port}`}${route.path ?? ''}`;
+  // A route for every host name also answers at a router's own address.
+  const host = route.host === '*' ? internalHost(state)!.replace(/.*:.*/, '[$&]') : route.host;
+  return `${scheme}://${host}${port === usual ? '' : `:${port}`}${route.path ?? ''}`;
 }
