@@ -62,9 +62,9 @@ class Shop extends World {
   }
 
   /** The cells end their builds. */
-  succeed() {
+  succeed(number) {
     for (const { run } of this.builds.filter(({ phase }) => phase === 'building')) {
-      const digest = `sha256:${hex(++this.#results)}`;
+      const digest = `sha256:${hex(number ?? ++this.#results)}`;
       const result = JSON.stringify({ digest, blobs: [digest], bytes: 1 });
       this.report(this.state.tasks.get(run), 'completed', { exitCode: 0, result });
     }
@@ -107,6 +107,17 @@ test('a service, a worker and a migration share one build, and nothing starts be
     'live',
     ...[1, 1, 1, 1],
   ]);
+});
+
+test.each([
+  ['the same image leaves its service running', 1, true],
+  ['another image replaces it', 2, false],
+])('a changed source that builds %s', (_, result, isKept) => {
+  const shop = new Shop().submit().finish();
+  const running = () => shop.instances().map(({ processGuid }) => processGuid);
+  const [before] = running();
+  shop.submit({ services: { web } }, 2).succeed(result).finish();
+  expect([shop.last.state, running().map((guid) => guid === before)]).toEqual(['live', [isKept]]);
 });
 
 const secretive = {
