@@ -36,6 +36,9 @@ export const execInput = z.discriminatedUnion('kind', [
 ]);
 export type ExecInput = z.infer<typeof execInput>;
 
-/** An `exit` or an `error` is the last. */
+/** An `exit` or an `error` is the last. Only an interactive run says `started`. */
 export type ExecOutput =
-  { kind: 'stdout' | 'stderr'; data: string } | { kind: 'exit'; status: number } | { kind: 'error'; message: string };
+  | { kind: 'started' }
+  | { kind: 'stdout' | 'stderr'; data: string }
+  | { kind: 'exit'; status: number }
+  | { kind: 'error'; message: string };

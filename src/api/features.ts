@@ -10,6 +10,7 @@ const CELL_FEATURE_KEYS = {
   'health-host': 'health.host',
   'volume-operations': 'moving, restoring or removing volumes',
   backups: 'backups',
+  tunnels: 'run -i',
   mounts: 'mounts, tmpfs, hostname, or health.tcp beside a command',
   builds: 'build.run or build.dockerfile',
   // A cell names this one only if it has the program.
@@ -49,6 +50,8 @@ const POLICY_NEEDS: Record<Exclude<keyof Policy, `$${string}`>, Need> = {
   hostPort: 'released',
   attached: 'harmless',
   cells: 'harmless',
+  interactive: 'tunnels',
+  masked: 'harmless',
   checkHost: 'health-host',
   workdir: 'image-settings',
   replacesImageCommand: 'image-settings',

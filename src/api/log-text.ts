@@ -17,7 +17,15 @@ export function writerOf({ logGuid, index }: Pick<LogOutput, 'logGuid' | 'index'
   return index === undefined ? name : `${name}/${index}`;
 }
 
-export function lineMatcher(search: string): (writer: string, line: string) => boolean {
+export type LineMatcher = (writer: string, line: string) => boolean;
+
+export function grepMatcher(text: string): LineMatcher {
+  const wanted = text.toLowerCase();
+  return (_writer, line) => visibleText(line).toLowerCase().includes(wanted);
+}
+
+/** The writer's name counts too, since the dashboard shows it in front. */
+export function lineMatcher(search: string): LineMatcher {
   const wanted = search.toLowerCase();
   return (writer, line) => `${writer} ${visibleText(line)}`.toLowerCase().includes(wanted);
 }

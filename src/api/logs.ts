@@ -13,6 +13,13 @@ export const logRequest = z.object({
   tail: z.int().nonnegative().optional(),
   /** Of what is already written, only the lines that hold this text. `tail` then counts those. */
   search: z.string().optional(),
+  /** The same, without the writer's name. */
+  grep: z.string().optional(),
+  /** Only output between these times. An older cell sends the rest too, so the server checks all three again. */
+  fromMs: z.number().optional(),
+  untilMs: z.number().optional(),
+  /** Asks for each `before`. */
+  context: z.boolean().optional(),
   /** For each container named, leave out entries up to this `position`: how a reader resumes without loss or repeat. */
   after: z.record(z.string(), z.number()).optional(),
   /**
@@ -41,8 +48,17 @@ const output = z.object({
   stream: z.enum(['stdout', 'stderr', 'system']),
   /** The bytes as they were written, in base64. An entry need not hold whole lines. */
   data: z.string(),
+  before: z
+    .string()
+    .optional()
+    .describe(
+      'Only from a cell to the server: the start of the line that this goes on with, if that was not sent, in base64.',
+    ),
 });
 export type LogOutput = z.infer<typeof output>;
+
+/** The most that a `before` holds. */
+export const CONTEXT_BYTES = 16 * 1024;
 
 /** Begins every `system` line that stands in the place of output. */
 export const LOSS_NOTICE = 'Some output is lost: ';

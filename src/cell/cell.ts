@@ -12,6 +12,7 @@ import { Containers } from './container/containers.js';
 import type { Running } from './container/running.js';
 import { type DataFolder, openDataFolder } from './data-folder.js';
 import { LogStore } from './logs/log-store.js';
+import { SystemJournal } from './logs/system-journal.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
 import { markIn } from './mark.js';
 import { cellMetrics } from './metrics.js';
@@ -58,6 +59,9 @@ export interface CellOptions extends ContainerSettings {
   systemdScope?: string;
   /** Its host ports admit only the cluster's machines. */
   membersOnly?: boolean;
+  /** It hands the lines of workloads to systemd's journal too. */
+  journal?: boolean;
+  journalSocket?: string;
   logger: Logger;
   clock: Clock;
 }
@@ -120,6 +124,10 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       }),
     ];
     const logs = new LogStore(folder.privateFolder('logs'), { clock, logger });
+    const systemJournal = options.journal
+      ? new SystemJournal({ socket: options.journalSocket, cellId: cell.id, clock, logger })
+      : undefined;
+    closers.push(() => systemJournal?.close());
     const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
     const builds = new Builds({ ...shared, buildah, runtimes, transfers });
     const records = folder.privateFolder('containers');
@@ -131,6 +139,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       condition,
       runtimes,
       logs,
+      systemJournal,
       transfers,
       volumes,
       builds,

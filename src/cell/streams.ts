@@ -5,6 +5,7 @@ import { blobRequest } from '../api/builds.js';
 import { execRequest } from '../api/exec.js';
 import { type ImageAnswer, imageRequest, type ImageRequest } from '../api/images.js';
 import { logRequest } from '../api/logs.js';
+import { tunnelRequests } from '../api/tunnel.js';
 import { usageRequest } from '../api/usage.js';
 import { volumeStreams } from '../api/volumes/link.js';
 import type { Clock } from '../platform/clock.js';
@@ -26,6 +27,7 @@ const streamRequest = z.discriminatedUnion('kind', [
   repositoryRequest,
   blobRequest,
   ...volumeStreams,
+  ...tunnelRequests,
 ]);
 
 export type ServeStream = (request: unknown, stream: Duplex) => void;
@@ -62,6 +64,8 @@ export function streamServer(
       const { serveExec } = await import('./exec/serve-exec.js');
       return serveExec(running.get(request.id), request, stream, clock);
     }
+    if (request.kind === 'forward' || request.kind === 'copy' || request.kind === 'attach')
+      return (await import('./tunnels/serve-tunnel.js')).serveTunnel(running, request, stream, clock);
     if (request.kind !== 'usage') return volumes.serve(request, stream);
     const measured = await meter.measure(request);
     stream.resume().end(measured.map((usage) => `${JSON.stringify(usage)}\n`).join(''));

@@ -24,7 +24,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['run', 'logs'], () => import('./commands/work.js')],
   [['problems', 'alerts', 'routers', 'servers'], () => import('./commands/problems.js')],
   [['events', 'ui'], () => import('./commands/ui.js')],
-  [['exec'], () => import('./commands/exec.js')],
+  [['exec', 'forward', 'cp'], () => import('./commands/exec.js')],
   [['cells', 'drain', 'uncordon', 'rebalance', 'why', 'resume'], () => import('./commands/cells.js')],
   [['volume'], () => import('./commands/volumes.js')],
   [['agent', 'node-config'], () => import('./commands/agent.js')],
@@ -32,6 +32,7 @@ const groups: [names: string[], load: CommandGroup][] = [
   [['backup', 'restore', 'key'], () => import('./commands/storage.js')],
   [['lrp', 'task', 'domain'], () => import('./commands/raw-model.js')],
   [['resources'], () => import('./commands/resources.js')],
+  [['completion'], () => import('./commands/completion.js')],
   [['plugin'], () => import('./commands/plugin.js')],
 ];
 

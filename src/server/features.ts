@@ -41,6 +41,7 @@ import { CertificateOrders } from './certificates/orders.js';
 import { Convergence } from './convergence.js';
 import type { Engine } from './engine/engine.js';
 import { execRoute } from './exec/route.js';
+import { tunnelRoute } from './exec/tunnel-route.js';
 import type { Route, UpgradeRoute } from './http/route.js';
 import { Members } from './members.js';
 import type { Timings } from './metrics/timings.js';
@@ -163,6 +164,10 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       members.route,
       new CertificateOrders({ ...base, routers }).route,
     ],
-    upgrades: [execRoute(parts), ...[cellLinkRoute(parts), ...routers.upgrades].map((link) => members.noting(link))],
+    upgrades: [
+      execRoute(parts),
+      tunnelRoute(parts),
+      ...[cellLinkRoute(parts), ...routers.upgrades].map((link) => members.noting(link)),
+    ],
   };
 }

@@ -1,7 +1,8 @@
 import fc from '../support/seeded.js';
 import { expect, test } from 'vitest';
 import { getOverview } from '../../src/api/overview.js';
-import { LineSearch } from '../../src/cell/logs/search.js';
+import { LineSearch } from '../../src/api/log-search.js';
+import { lineMatcher } from '../../src/api/log-text.js';
 import { setDrain } from '../../src/core/moves/drain.js';
 import { overviewOf } from '../../src/core/overview/overview.js';
 import { cellsPage, instancesPage, tasksPage } from '../../src/core/overview/pages.js';
@@ -52,7 +53,7 @@ test('a search finds the same lines however the output was cut into entries', ()
   const bytes = Buffer.from('a \x1b[31m€\x1b[0m b\nother\nA € B\nand a € b');
   fc.assert(
     fc.property(fc.uniqueArray(fc.nat(bytes.length)), (cuts) => {
-      const search = new LineSearch('a € b', 1);
+      const search = new LineSearch(lineMatcher('a € b'), 1);
       const ends = [...cuts.sort((a, b) => a - b), bytes.length];
       const entryTo = (end, at) => ({
         logGuid: 'shop/web',

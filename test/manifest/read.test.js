@@ -174,7 +174,7 @@ jobs:
       expect.stringMatching(/^3 services.Web: is not a valid name/),
       expect.stringMatching(/^3 services.Web.command: is required/),
       '4 services.Web.comand: unknown key; did you mean "command"?',
-      '5 services.Web.instances: must be a whole number from 0 to 100,000, not "100001"',
+      '5 services.Web.instances: must be a whole number from 0 to 100,000, per-cell, or { min, max, cpu }, not "100001"',
       '6 services.Web.memory: must be a size with a unit, such as 256MB or 1.5GB, not "256"',
       '7 services.Web.source: no folder ./gone',
       '10 services.db.command: this key is already set on line 9',

@@ -11,7 +11,7 @@ import pg from 'pg';
 import { needPeer } from './peers.js';
 
 const VERSIONS = '/usr/lib/postgresql';
-const programs = (existsSync(VERSIONS) ? readdirSync(VERSIONS) : [])
+export const programs = (existsSync(VERSIONS) ? readdirSync(VERSIONS) : [])
   .map((version) => join(VERSIONS, version, 'bin'))
   .findLast((folder) => existsSync(join(folder, 'initdb')));
 

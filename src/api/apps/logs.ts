@@ -10,6 +10,8 @@ const logLine = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('cell-away'), cellId: z.string() }),
   /** The run's process has ended, and all its output has been sent. */
   z.object({ kind: z.literal('complete') }),
+  /** The first line if `grep`, `fromMs` or `untilMs` is given. An older server ignores those, and does not send it. */
+  z.object({ kind: z.literal('filtered') }),
 ]);
 export type LogLine = z.infer<typeof logLine>;
 
@@ -26,8 +28,15 @@ const logQuery = z.object({
     .max(255)
     .optional()
     .describe(
-      'Of what is already written, only the lines that hold this text, in any case and apart from colours. `tail` then counts those. A cell of the first release sends all.',
+      'Of what is already written, only the lines that hold this text, in any case and apart from colours. `tail` then counts those.',
     ),
+  grep: z
+    .string()
+    .regex(/^[^\n]{1,255}$/, 'must be one line of up to 255 characters')
+    .optional()
+    .describe('Like `search`, but for new output too, and without the name of who wrote it.'),
+  fromMs: z.number().optional().describe('Only output from this time on, in milliseconds since 1970.'),
+  untilMs: z.number().optional().describe('Only output up to this time. It does not go with `follow`.'),
   follow: z.boolean().optional(),
   /** With `run`: this is the caller who started it as `attached`. The run waits for this reader, and for no other. */
   attached: z.boolean().optional(),
@@ -38,10 +47,13 @@ const logQuery = z.object({
 });
 export type LogQuery = z.infer<typeof logQuery>;
 
+export const isFiltered = ({ grep, fromMs, untilMs }: LogQuery): boolean => (grep ?? fromMs ?? untilMs) !== undefined;
+
 export const readLogs = endpoint({
   method: 'POST',
   path: '/api/v1/logs',
-  summary: 'The output of an app or a run, dead instances included, merged from all cells in the order of time.',
+  summary:
+    'The output of an app or a run, dead instances included, merged from all cells in the order of time. Secrets are masked.',
   roles: ['reader'],
   scope: { subjects: ({ app, run }) => [run === undefined ? appNamed(app) : { kind: 'run', name: run }] },
   input: logQuery,

@@ -56,6 +56,10 @@ export const startRun = endpoint({
       .optional(),
     /** The caller will follow its logs with `attached`, and the run is slowed down to that speed. */
     attached: z.boolean().optional(),
+    interactive: z
+      .boolean()
+      .optional()
+      .describe('Its command waits for the caller to attach through a tunnel, and is never tried again.'),
   }),
   output: run,
 });

@@ -8,10 +8,12 @@ import type { ContainerLog } from '../logs/container-log.js';
 import type { LogStore } from '../logs/log-store.js';
 import { lastLines } from '../logs/tail.js';
 import { stepLog } from '../logs/step-log.js';
+import type { SystemJournal } from '../logs/system-journal.js';
 import { Pauses } from '../pause.js';
 import type { Container, RunOrder } from '../reconciler.js';
 import { Refusal, type Runtime, type Sandbox } from '../runtime/runtime.js';
 import { recorded } from '../steps/action-step.js';
+import { Console } from '../steps/console.js';
 import type { StepContext, StepLog } from '../steps/context.js';
 import { failed, type Result } from '../steps/step.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
@@ -23,7 +25,7 @@ import { environmentOf } from './environment.js';
 import { stopOf } from './image-rules.js';
 import type { Journal } from './journal.js';
 import { readResultFile } from './result-file.js';
-import { type Running, runningOf } from './running.js';
+import { mainCommandOf, type Running, runningOf } from './running.js';
 import { sequenceOf } from './sequence.js';
 import { readWork, type Work } from './work.js';
 
@@ -34,6 +36,7 @@ const UNROUTING_WAIT_MS = 3000;
 export interface Services {
   runtimes: readonly Runtime[];
   logs: LogStore;
+  systemJournal?: SystemJournal;
   transfers: Transfers;
   volumes: Volumes;
   builds: Builds;
@@ -123,6 +126,9 @@ export class LiveContainer implements Container {
     const { logGuid, logRateLimit } = work.definition;
     this.#log = this.services.logs.open(this.key, { ...this.#identity, logGuid }, work.policy.attached);
     if (this.#cancel.signal.aborted) this.#log.pace?.end();
+    // An attached run's output is its caller's, and may be a whole database.
+    if (!work.policy.attached)
+      this.#log.copy = this.services.systemJournal?.copyOf(this.#log.identity, work.policy.masked);
     const log = stepLog(this.#log, logRateLimit?.bytesPerSecond, this.services.clock);
 
     if (work.policy.build) this.#dependencies.push({ release: () => this.services.builds.ended(work) });
@@ -262,6 +268,7 @@ export class LiveContainer implements Container {
       clock: this.services.clock,
       env: environmentOf(this.#identity, work, sandbox.network),
       stop: stopOf(work, sandbox.image),
+      console: work.policy.interactive ? new Console(mainCommandOf(work)) : undefined,
       diskBytes: work.diskBytes,
       prepare: () => (prepared ??= writeFiles(this.#cancel.signal, () => {})),
       noteError,

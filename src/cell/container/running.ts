@@ -1,3 +1,4 @@
+import type { Message } from '../../model/messages.js';
 import type { Pauses } from '../pause.js';
 import type { CommandSpec, Sandbox } from '../runtime/runtime.js';
 import { nodesOf } from '../steps/action-tree.js';
@@ -8,6 +9,7 @@ import type { Work } from './work.js';
 export interface Running {
   sandbox: Sandbox;
   pauses: Pauses;
+  console?: StepContext['console'];
   memoryMb: number;
   /** Milliseconds since 1970. */
   startedAtMs: number;
@@ -15,14 +17,18 @@ export interface Running {
   surroundings: Pick<CommandSpec, 'dir' | 'user' | 'env'>;
 }
 
-export function runningOf(work: Work, { sandbox, pauses, env }: StepContext, startedAtMs: number): Running {
+export function mainCommandOf(work: Work): Message<'RunAction'> | undefined {
   const nodes = nodesOf({ action: work.definition.action, place: { path: '', source: '' } });
-  const main = nodes.findLast(({ action }) => action?.runAction)?.action?.runAction;
+  return nodes.findLast(({ action }) => action?.runAction)?.action?.runAction;
+}
+
+export function runningOf(work: Work, { sandbox, pauses, env, console }: StepContext, startedAtMs: number): Running {
+  const main = mainCommandOf(work);
   const own = main?.env.map(({ name, value }): [string, string] => [name, value]) ?? [];
   const surroundings = {
     dir: main?.dir ?? '',
     user: main?.user ?? work.users[0] ?? '',
     env: new Map([...env.before, ...own, ...env.after]),
   };
-  return { sandbox, pauses, memoryMb: work.definition.memoryMb, startedAtMs, surroundings };
+  return { sandbox, pauses, console, memoryMb: work.definition.memoryMb, startedAtMs, surroundings };
 }

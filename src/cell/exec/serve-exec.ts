@@ -6,8 +6,9 @@ import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import { splitLines } from '../../platform/lines.js';
 import type { Running } from '../container/running.js';
-import type { Command } from '../runtime/runtime.js';
+import type { Command, CommandSpec, Sandbox } from '../runtime/runtime.js';
 import { send } from '../runtime/shim/proc.js';
+import type { Caller } from '../steps/console.js';
 import { deferred, within } from '../waiting.js';
 import { type Session, startSession } from './session.js';
 
@@ -26,19 +27,35 @@ export async function serveExec(
   stream: Duplex,
   clock: Clock,
 ): Promise<void> {
+  if (!container) return void stream.end(line({ kind: 'error', message: 'the instance is not running' }));
+  const [path = '', ...args] = request.command;
+  const spec = { ...container.surroundings, path, args, user: request.user ?? container.surroundings.user };
+  // The caller has been told of an error.
+  await runFor({ stream, terminal: request.terminal }, container.sandbox, spec, clock).catch(() => {});
+}
+
+/** The same for an interactive run, whose caller waits to hear that it starts. */
+export function runAttached(caller: Caller, sandbox: Sandbox, spec: CommandSpec, clock: Clock): Promise<number> {
+  caller.stream.write(line({ kind: 'started' }));
+  return runFor(caller, sandbox, spec, clock);
+}
+
+async function runFor(
+  { stream, terminal }: Caller,
+  sandbox: Sandbox,
+  spec: CommandSpec,
+  clock: Clock,
+): Promise<number> {
   let command: Command | undefined;
   try {
-    if (!container) throw new Error('the instance is not running');
-    const { dir, user, env } = container.surroundings;
-    const [path = '', ...args] = request.command;
-    const { terminal } = request;
-    const variables = terminal ? new Map([...env, ['TERM', terminal.name]]) : env;
-    const spec = { path, args, dir, user: request.user ?? user, env: variables, terminal: terminal !== undefined };
-    command = await container.sandbox.prepareCommand(spec);
+    const env = terminal ? new Map([...spec.env, ['TERM', terminal.name]]) : spec.env;
+    command = await sandbox.prepareCommand({ ...spec, env, terminal: terminal !== undefined });
     const status = await relay(startSession(command.script, terminal), command, stream, clock);
     stream.end(line({ kind: 'exit', status }));
+    return status;
   } catch (error) {
     stream.end(line({ kind: 'error', message: messageOf(error) }));
+    throw error;
   } finally {
     command?.dispose();
   }

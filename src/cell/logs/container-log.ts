@@ -38,6 +38,8 @@ export class ContainerLog {
   pace: Pace | undefined;
   /** The notice of a loss, for as long as the disk has no room even for that. */
   unwrittenNotice: Entry | undefined;
+  /** Gets each entry that is written. */
+  copy: { write(entry: Entry): void; end(): void } | undefined;
   #position = 0;
   #cursors: Record<string, string> = {};
   #torn = false;
@@ -102,6 +104,8 @@ export class ContainerLog {
     this.ended = { forGood };
     this.#write(this.ended);
     this.#cursors = {};
+    this.copy?.end();
+    this.copy = undefined;
   }
 
   /** Gives the bytes freed. */
@@ -128,6 +132,7 @@ export class ContainerLog {
   #writeEntry(entry: Entry): boolean {
     if (!this.#write(entry)) return false;
     this.#position = entry.position;
+    this.copy?.write(entry);
     if (entry.cursor) this.#cursors[entry.cursor[0]] = entry.cursor[1];
     return true;
   }

@@ -1,4 +1,4 @@
-import { LOSS_NOTICE, type LogOutput } from '../../api/logs.js';
+import { CONTEXT_BYTES, LOSS_NOTICE, type LogOutput } from '../../api/logs.js';
 import type { ContainerLog } from './container-log.js';
 import { type Entry, isEntry, parseLine, readLines } from './segment.js';
 import type { LogPlace } from './tail.js';
@@ -14,6 +14,10 @@ export interface Reading {
   resumes: boolean;
   /** It is the caller of an attached run. */
   attached: boolean;
+  /** So are those from before this time. */
+  fromMs?: number;
+  /** The first entry of each stream says what its line had before it, so that a secret cut in two can be masked. */
+  context?: boolean;
 }
 
 /** Reads one container's log forwards, holding little of it at a time. */
@@ -25,11 +29,16 @@ export class LogReader {
   #toldNotice: Entry | undefined;
   /** A restarted cell may serve a log before the run that writes it is adopted. */
   #awaitsPace: boolean;
+  readonly #fromMs: number;
+  /** By stream, the end of the unfinished line. Absent while that is not known, or not wanted. */
+  readonly #open: Map<Entry['stream'], Buffer> | undefined;
+  readonly #told = new Set<Entry['stream']>();
 
   constructor(
     readonly log: ContainerLog,
-    { start, afterPosition, resumes, attached }: Reading,
+    { start, afterPosition, resumes, attached, fromMs = -Infinity, context }: Reading,
   ) {
+    [this.#fromMs, this.#open] = [fromMs, context ? new Map() : undefined];
     this.#place = { ...start };
     [this.#lastPosition, this.#expectsNext] = [afterPosition, resumes];
     this.#awaitsPace = attached;
@@ -49,7 +58,21 @@ export class LogReader {
     const { position, timeMs, source, stream, data } = entry;
     const { id, logGuid, subject } = this.log.identity;
     const index = subject.kind === 'instance' ? subject.index : undefined;
-    return { kind: 'output', containerId: id, position, timeMs, logGuid, index, source, stream, data };
+    const before = this.#told.has(stream) ? undefined : this.#open?.get(stream)?.toString('base64');
+    this.#told.add(stream);
+    this.#pass(entry);
+    return { kind: 'output', containerId: id, position, timeMs, logGuid, index, source, stream, data, before };
+  }
+
+  /** For when the reader was not sent all that this gave. */
+  tellContextAgain(): void {
+    this.#told.clear();
+  }
+
+  #pass({ stream, data }: Entry): void {
+    if (!this.#open) return;
+    const bytes = Buffer.concat([this.#open.get(stream) ?? Buffer.alloc(0), Buffer.from(data, 'base64')]);
+    this.#open.set(stream, bytes.subarray(bytes.lastIndexOf('\n') + 1).subarray(-CONTEXT_BYTES));
   }
 
   close(): void {
@@ -101,7 +124,13 @@ export class LogReader {
     }
     this.#place.skipBytes = 0;
     for (const entry of entries) {
-      if (entry.position <= this.#lastPosition) continue;
+      if (entry.position === 1)
+        for (const stream of ['stdout', 'stderr'] as const) this.#open?.set(stream, Buffer.alloc(0));
+      if (entry.position <= this.#lastPosition || entry.timeMs < this.#fromMs) {
+        this.#pass(entry);
+        this.#lastPosition = Math.max(this.#lastPosition, entry.position);
+        continue;
+      }
       // The notice takes the position of the last entry that was lost.
       if (this.#expectsNext && entry.position > this.#lastPosition + 1)
         this.#entries.push({ ...entry, position: entry.position - 1, stream: 'system', data: GAP_NOTICE });

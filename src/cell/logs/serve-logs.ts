@@ -1,15 +1,18 @@
 import type { Duplex } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { LineSearch } from '../../api/log-search.js';
+import { grepMatcher, lineMatcher } from '../../api/log-text.js';
 import type { LogEntry, LogOutput, LogRequest } from '../../api/logs.js';
 import { deferred } from '../waiting.js';
 import type { ContainerLog } from './container-log.js';
 import { LogReader } from './log-reader.js';
 import type { LogStore } from './log-store.js';
-import { LineSearch } from './search.js';
 import { endOf, type LogPlace, startOf, startOfTail } from './tail.js';
 
 const BATCH_CHARACTERS = 64 * 1024;
 const TURN_MS = 10;
+/** After a restart of the cell, a file's time comes from the file system, which may round it down. */
+const FILE_TIME_SLACK_MS = 2000;
 
 /** Gives the next entry of what a container had written when the request came. */
 type Backlog = () => LogOutput | undefined | Promise<LogOutput | undefined>;
@@ -68,7 +71,7 @@ class Session {
     // The latest stands first, so that the earliest can be popped.
     const advance = async (next: Backlog): Promise<void> => {
       const entry = await next();
-      if (!entry) return;
+      if (!entry || entry.timeMs > (this.request.untilMs ?? Infinity)) return;
       const at = heads.findLastIndex((head) => head.entry.timeMs >= entry.timeMs) + 1;
       heads.splice(at, 0, { entry, next });
     };
@@ -81,6 +84,8 @@ class Session {
       await this.#send(head.entry);
       await advance(head.next);
     }
+    if ((this.request.grep ?? this.request.search) !== undefined)
+      for (const reader of this.#readers.values()) reader.tellContextAgain();
     await this.#send({ kind: 'caught-up' });
   }
 
@@ -118,7 +123,8 @@ class Session {
   }
 
   async #backlogOf(log: ContainerLog): Promise<Backlog> {
-    const [{ tail, search }, limit] = [this.request, endOf(log)];
+    const [{ tail, grep, search: text }, limit] = [this.request, endOf(log)];
+    const search = grep !== undefined ? grepMatcher(grep) : text === undefined ? undefined : lineMatcher(text);
     if (search === undefined) {
       const reader = this.#addReader(log, tail === undefined ? startOf(log) : startOfTail(log, tail));
       return () => reader.next(limit);
@@ -142,10 +148,14 @@ class Session {
 
   #addReader(log: ContainerLog, start: LogPlace): LogReader {
     this.#readers.get(log)?.close();
-    const { after = {}, tail, attached = false } = this.request;
+    const { after = {}, tail, attached = false, fromMs, context } = this.request;
     const afterPosition = Object.hasOwn(after, log.identity.id) ? after[log.identity.id]! : 0;
     const resumes = tail === undefined && (attached || afterPosition > 0);
-    const reader = new LogReader(log, { start, afterPosition, resumes, attached });
+    // One more file than has any of it, in which the first line may have begun.
+    const early =
+      log.segments.filter(({ writtenAtMs }) => writtenAtMs < (fromMs ?? 0) - FILE_TIME_SLACK_MS).at(-1)?.number ?? 0;
+    const place = early > start.segment ? { segment: early, offset: 0, skipBytes: 0 } : start;
+    const reader = new LogReader(log, { start: place, afterPosition, resumes, attached, fromMs, context });
     this.#readers.set(log, reader);
     return reader;
   }

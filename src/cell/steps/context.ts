@@ -2,6 +2,7 @@ import type { Clock } from '../../platform/clock.js';
 import type { Pauses } from '../pause.js';
 import type { OutputSink, Sandbox } from '../runtime/runtime.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
+import type { Console } from './console.js';
 import type { Result } from './step.js';
 
 /** Which steps have begun and ended, by their path in the tree. It is what lets a restarted cell carry on. */
@@ -31,6 +32,8 @@ export interface StepContext {
   /** A run action's own variables go between these two. */
   env: { before: [string, string][]; after: [string, string][] };
   stop: { signal: NodeJS.Signals; timeoutMs: number };
+  /** Set for an interactive run. */
+  console?: Console;
   /** What an archive may unpack to. */
   diskBytes: number | undefined;
   /** Must succeed before any process starts. */

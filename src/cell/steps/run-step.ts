@@ -23,6 +23,7 @@ export function runStep(action: Message<'RunAction'>, place: Place, context: Ste
       if (prepared?.failure) return prepared;
       if (signal.aborted) return cancelled();
     }
+    if (context.console?.action === action) return runForCaller(spec, place, context, signal);
     let process: Process;
     try {
       process = await sandbox.start(spec);
@@ -48,6 +49,29 @@ export function runStep(action: Message<'RunAction'>, place: Place, context: Ste
     else context.finishLater(logged);
     return how === 'by itself' ? resultOf(exit, memory, place, context) : cancelled(exit.status);
   };
+}
+
+/** The command has no shim, so it ends with its caller's connection or with the cell. */
+async function runForCaller(
+  spec: ProcessSpec,
+  place: Place,
+  context: StepContext,
+  signal: AbortSignal,
+): Promise<Result> {
+  const { runAttached } = await import('../exec/serve-exec.js');
+  const caller = await context.console!.awaitCaller(context.clock, signal);
+  if (signal.aborted) return cancelled();
+  if (!caller) return failed('its caller is not connected', 'user-facing');
+  const unlink = onAbort(signal, () => caller.stream.destroy(new Error('the run was stopped')));
+  try {
+    const status = await runAttached(caller, context.sandbox, spec, context.clock);
+    context.log.say(place.source, `Exit status ${status}`);
+    return signal.aborted ? cancelled(status) : resultOf({ status }, '', place, context);
+  } catch (error) {
+    return failed(messageOf(error), 'other');
+  } finally {
+    unlink();
+  }
 }
 
 export async function resumeOutput(action: Message<'RunAction'>, place: Place, context: StepContext): Promise<void> {

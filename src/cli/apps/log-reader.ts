@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type LogLine, type LogQuery, readLogs } from '../../api/apps/logs.js';
+import { isFiltered, type LogLine, type LogQuery, readLogs } from '../../api/apps/logs.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { reconnecting } from './reconnect.js';
 
@@ -23,7 +23,10 @@ export class LogReader {
     const openedMs = Date.now();
     const resumed = this.#sinceMs === undefined ? {} : { tail: undefined, sinceMs: this.#sinceMs };
     const query = { ...this.query, ...resumed, follow, after: Object.fromEntries(this.#positions) };
+    let isUnderstood = !isFiltered(query);
     for await (const line of this.client.lines(readLogs, query, { signal })) {
+      isUnderstood ||= line.kind === 'filtered';
+      if (!isUnderstood) throw new Error('the server runs a skep too old for --since, --until and --grep: upgrade it');
       // Once the tail has been shown, asking for it again would skip what was written during a break.
       if (line.kind === 'caught-up' && this.query.tail !== undefined) this.#sinceMs ??= openedMs;
       if (line.kind === 'output') this.#remember(line.containerId, line.position);

@@ -2,6 +2,7 @@ import type { LogOutput } from '../../api/logs.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { note, print } from '../output/style.js';
+import { parseTime } from '../parse-time.js';
 import { UsageError } from '../usage-error.js';
 import { LogPrinter } from './log-printer.js';
 import { LogReader, outputDrained } from './log-reader.js';
@@ -10,6 +11,9 @@ import { parseSubject } from './subject.js';
 export interface LogsOptions {
   follow?: boolean;
   tail?: string;
+  since?: string;
+  until?: string;
+  grep?: string;
   json?: boolean;
 }
 
@@ -22,11 +26,22 @@ function asJson({ timeMs, logGuid, index, containerId, source, stream, data }: L
 export async function logs(
   target: Target,
   subject: string,
-  { follow = false, tail, json }: LogsOptions,
+  { follow = false, tail, since, until, grep, json }: LogsOptions,
 ): Promise<void> {
   if (tail !== undefined && !/^\d{1,9}$/.test(tail))
     throw new UsageError(`--tail takes a number of lines, not "${tail}"`);
-  const query = { ...parseSubject(subject), tail: tail === undefined ? undefined : Number(tail) };
+  const [fromMs, untilMs] = [parseTime('--since', since), parseTime('--until', until)].map((time) =>
+    time === undefined ? undefined : Date.parse(time),
+  );
+  if (untilMs !== undefined && follow) throw new UsageError('--until does not go with --follow');
+  if (fromMs! > untilMs!) throw new UsageError('--since is later than --until, so nothing lies between them');
+  const query = {
+    ...parseSubject(subject),
+    tail: tail === undefined ? undefined : Number(tail),
+    fromMs,
+    untilMs,
+    grep: grep || undefined,
+  };
   const printer = new LogPrinter();
   try {
     for await (const line of new LogReader(new ApiClient(target), query).read({ follow, reached: false })) {

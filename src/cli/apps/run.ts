@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { cancelRun, type Run, startRun, watchRun } from '../../api/apps/runs.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
 import { note, printable } from '../output/style.js';
+import type { Attachment } from '../tunnels/attach.js';
 import { explainPlacement } from './explain.js';
 import { reconnecting } from './reconnect.js';
 import { RunOutput } from './run-output.js';
@@ -16,10 +18,11 @@ const UNSTARTED: [reason: RegExp, status: number][] = [
   [/: not an executable file/, 126],
 ];
 
-async function awaitEnd(client: ApiClient, id: string): Promise<Run> {
+async function awaitEnd(client: ApiClient, id: string, input?: Attachment): Promise<Run> {
   let waitingFor: string | undefined;
   for await (const run of reconnecting(() => client.lines(watchRun, { id }), { reached: true })) {
     if (run.endedAt) return run;
+    if (run.state === 'running') input?.begin(id);
     const reason = run.state === 'waiting' ? run.reason : undefined;
     if (reason && reason !== waitingFor) note(`waiting for room: ${explainPlacement(reason)}`);
     else if (run.state === 'running' && waitingFor) note(`running on ${run.cellId}`);
@@ -29,11 +32,13 @@ async function awaitEnd(client: ApiClient, id: string): Promise<Run> {
 }
 
 /** Prints a run's output until it has ended and all of it is shown. */
-async function follow(client: ApiClient, id: string): Promise<Run & { isWhole: boolean }> {
+async function follow(client: ApiClient, id: string, input?: Attachment): Promise<Run & { isWhole: boolean }> {
   const output = new RunOutput(client, id);
   try {
-    const run = await awaitEnd(client, id);
-    return { ...run, isWhole: await output.finish(run) };
+    const run = await awaitEnd(client, id, input);
+    const fault = await input?.finish(run.exitCode !== undefined && run.state !== 'cancelled');
+    if (fault) note(printable(fault));
+    return { ...run, isWhole: (await output.finish(run)) && !fault };
   } finally {
     output.close();
   }
@@ -63,8 +68,21 @@ function cancelOnInterrupt(cancel: () => Promise<unknown>): () => NodeJS.Signals
   return () => cause;
 }
 
+/** It reads nothing, since the input may be meant for a loop around this command. */
+function hasPipedInput(): boolean {
+  const input = fstatSync(0);
+  return input.isFIFO() || (input.isFile() && input.size > 0);
+}
+
 /** Runs a job or a command, and resolves to the status to exit with. */
-export async function run(target: Target, subject: string | undefined, command: string[] | undefined): Promise<number> {
+export async function run(
+  target: Target,
+  subject: string | undefined,
+  command: string[] | undefined,
+  { interactive }: { interactive?: boolean } = {},
+): Promise<number> {
+  if (!interactive && hasPipedInput()) note('the run gets none of the piped input; -i passes it on');
+  const input = interactive ? await (await import('../tunnels/attach.js')).Attachment.prepare(target) : undefined;
   const client = new ApiClient(target);
   const id = randomUUID();
   const started = client.call(startRun, {
@@ -72,10 +90,11 @@ export async function run(target: Target, subject: string | undefined, command: 
     ...(subject === undefined ? {} : parseSubject(subject)),
     command,
     attached: true,
+    interactive,
   });
   const interruption = cancelOnInterrupt(() => started.then(() => client.call(cancelRun, { id })));
   await started;
-  let last = await follow(client, id);
+  let last = await follow(client, id, input);
   while (last.retriedAs) {
     note(`attempt ${last.attempt ?? 1} failed, so there will be another: ${printable(last.reason ?? '')}`);
     last = await follow(client, last.retriedAs);

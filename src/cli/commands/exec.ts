@@ -31,4 +31,24 @@ export function register(program: Command): void {
       const { exec } = await import('../exec/exec.js');
       process.exitCode = await exec(resolveTarget(options), instance, command, options);
     });
+
+  clientCommand(
+    program,
+    'forward <instance> <port>',
+    "open a port on this machine's loopback that leads to an instance's",
+    { changes: 'a workload' },
+  )
+    .usage('[options] APP[/SERVICE[/INDEX]] [LOCAL:]PORT')
+    .action(async (instance: string, ports: string, options: TargetOptions) =>
+      (await import('../tunnels/forward.js')).forward(resolveTarget(options), instance, ports),
+    );
+
+  clientCommand(program, 'cp <source> <destination>', 'copy a file or a folder into or out of a running instance', {
+    changes: 'a workload',
+  })
+    .usage('[options] APP/SERVICE[/INDEX]:PATH LOCAL\n       skep cp [options] LOCAL APP/SERVICE[/INDEX]:PATH')
+    .option('--user <user>', "read or write there as this user (default: the instance's)")
+    .action(async (source: string, destination: string, options: TargetOptions & { user?: string }) =>
+      (await import('../tunnels/copy.js')).copy(resolveTarget(options), source, destination, options),
+    );
 }

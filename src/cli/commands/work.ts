@@ -20,14 +20,18 @@ export function register(program: Command): void {
     changes: 'a workload',
   })
     .usage('[options] APP/JOB\n       skep run [options] [APP/SERVICE] -- COMMAND...')
-    .action(async (words: string[], options: TargetOptions) => {
+    .option('-i, --interactive', 'pass input to it, and a terminal if both input and output are one')
+    .action(async (words: string[], options: TargetOptions & { interactive?: boolean }) => {
       const { subject, command } = splitAtDashes(words);
-      process.exitCode = await (await import('../apps/run.js')).run(resolveTarget(options), subject, command);
+      process.exitCode = await (await import('../apps/run.js')).run(resolveTarget(options), subject, command, options);
     });
 
   clientCommand(program, 'logs <app[/name]>', 'show the output of all instances and runs, dead ones too', READS)
     .option('-f, --follow', 'go on showing new output')
     .option('--tail <lines>', 'only the last so many lines of each instance')
+    .option('--since <time>', 'only from then on: a duration such as 2h, or a time such as 2026-03-01T14:30')
+    .option('--until <time>', 'only up to then')
+    .option('--grep <text>', 'only the lines that hold this text, in any case')
     .option('--json', 'print a JSON object for each piece of output')
     .action(async (subject: string, options: TargetOptions & LogsOptions) =>
       (await import('../apps/logs.js')).logs(resolveTarget(options), subject, options),

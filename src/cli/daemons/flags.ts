@@ -126,6 +126,8 @@ export interface CellFlags extends ContainerSettings {
   stack?: Record<string, string>;
   runAs?: string;
   agentSocket?: string;
+  journal?: boolean;
+  journalSocket?: string;
 }
 
 export function addCellFlags(command: Command): Command {
@@ -172,6 +174,8 @@ export function addCellFlags(command: Command): Command {
     )
     .addOption(flag('--network-port <port>', "the private network's UDP port (default: 8889)").argParser(parsePort))
     .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseMebibytes))
+    .addOption(toggle('--journal', "hands the lines of workloads to systemd's journal too, with their labels"))
+    .addOption(flag('--journal-socket <path>', "that journal's socket (default: /run/systemd/journal/socket)"))
     .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
     .addOption(
       flag(

@@ -9,17 +9,17 @@ import { authorizationOf, type Target } from '../../client/target.js';
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 
 /** To whichever of the target's servers is active. */
-export function connect(target: Target): Promise<WebSocket> {
+export function connect(target: Target, path = EXEC_PATH): Promise<WebSocket> {
   return new Failover(target.urls).call({
     repeatable: true,
-    send: ({ url }) => open(url, target),
+    send: ({ url }) => open(url, path, target),
     failure: unreachable,
   });
 }
 
-async function open(url: string, target: Target): Promise<WebSocket> {
+async function open(url: string, path: string, target: Target): Promise<WebSocket> {
   const options = { ...target.tls, headers: authorizationOf(target), handshakeTimeout: HANDSHAKE_TIMEOUT_MS };
-  const socket = new WebSocket(new URL(EXEC_PATH, url), { ...options, perMessageDeflate: false });
+  const socket = new WebSocket(new URL(path, url), { ...options, perMessageDeflate: false });
   socket.on('unexpected-response', (_, response) => {
     void refusalIn(response, url).then((refusal) => socket.emit('error', refusal));
   });

@@ -32,33 +32,41 @@ function parseOutput(line: string): ExecOutput | undefined {
   }
 }
 
-async function printOutput(server: Duplex): Promise<number> {
+/** Up to the command's `exit`. It throws if that never comes. */
+export async function* outputsOf(server: Duplex): AsyncGenerator<ExecOutput, void> {
   for await (const line of splitLines(server)) {
     const output = parseOutput(line);
-    if (output?.kind === 'exit') return output.status;
     if (output?.kind === 'error') throw new Error(printable(output.message));
-    if (output?.kind !== 'stdout' && output?.kind !== 'stderr') continue;
-    if (!process[output.kind].write(Buffer.from(output.data, 'base64'))) await once(process[output.kind], 'drain');
+    if (output) yield output;
+    if (output?.kind === 'exit') return;
   }
   throw new Error('lost the connection to the server, which ends the command');
 }
 
 /** Resolves to the command's status. */
-export async function exec(target: Target, instance: string, command: string[], options: ExecOptions): Promise<number> {
-  const { stdin, stdout } = process;
-  const [, name = instance, index] = /^([^/]+\/[^/]+|[^/]+)\/(\d{1,9})$/.exec(instance) ?? [];
-  const hasTerminal = options.tty ?? Boolean(stdin.isTTY && stdout.isTTY);
-  const call: ExecCall = {
-    name,
-    index: index === undefined ? undefined : Number(index),
-    command: command.length > 0 ? command : ['sh'],
-    user: options.user,
-    terminal: hasTerminal ? { ...terminalSize(), name: process.env.TERM ?? 'xterm' } : undefined,
-  };
-  const socket = await connect(target);
-  const server = createWebSocketStream(socket).on('error', () => {});
-  socket.send(JSON.stringify(call));
+export async function printOutput(outputs: AsyncIterable<ExecOutput>): Promise<number> {
+  let status = 0;
+  for await (const output of outputs) {
+    if (output.kind === 'exit') status = output.status;
+    if (output.kind !== 'stdout' && output.kind !== 'stderr') continue;
+    if (!process[output.kind].write(Buffer.from(output.data, 'base64'))) await once(process[output.kind], 'drain');
+  }
+  return status;
+}
 
+/** `APP[/SERVICE[/INDEX]]`, or a process guid. */
+export function parseInstance(instance: string): Pick<ExecCall, 'name' | 'index'> {
+  const [, name = instance, index] = /^([^/]+\/[^/]+|[^/]+)\/(\d{1,9})$/.exec(instance) ?? [];
+  return { name, index: index === undefined ? undefined : Number(index) };
+}
+
+export function terminalFor(isWanted = Boolean(process.stdin.isTTY && process.stdout.isTTY)): ExecCall['terminal'] {
+  return isWanted ? { ...terminalSize(), name: process.env.TERM ?? 'xterm' } : undefined;
+}
+
+/** Sends this process's input on, until the function that it returns is called. */
+export function passInput(server: Duplex, hasTerminal: boolean): () => void {
+  const { stdin, stdout } = process;
   const send = (input: ExecInput): boolean => server.write(`${JSON.stringify(input)}\n`);
   const isRaw = hasTerminal && stdin.isTTY;
   if (isRaw) enterRawMode();
@@ -66,11 +74,28 @@ export async function exec(target: Target, instance: string, command: string[], 
   stdin.on('data', (data: Buffer) => send({ kind: 'stdin', data: data.toString('base64') }) || stdin.pause());
   stdin.on('end', () => send({ kind: 'stdin-end' }));
   server.on('drain', () => stdin.resume());
-  try {
-    return await printOutput(server);
-  } finally {
+  return () => {
     if (isRaw) stdin.setRawMode(false);
     stdin.destroy();
+  };
+}
+
+/** Resolves to the command's status. */
+export async function exec(target: Target, instance: string, command: string[], options: ExecOptions): Promise<number> {
+  const call: ExecCall = {
+    ...parseInstance(instance),
+    command: command.length > 0 ? command : ['sh'],
+    user: options.user,
+    terminal: terminalFor(options.tty),
+  };
+  const socket = await connect(target);
+  const server = createWebSocketStream(socket).on('error', () => {});
+  socket.send(JSON.stringify(call));
+  const release = passInput(server, call.terminal !== undefined);
+  try {
+    return await printOutput(outputsOf(server));
+  } finally {
+    release();
     socket.terminate();
   }
 }

@@ -1,11 +1,11 @@
 import { type Event, type EventFilter, followEvents, type Level, listEvents } from '../../api/timeline.js';
 import { ApiClient, UnreachableError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { parseDurationMs } from '../../manifest/units.js';
 import { outputDrained } from '../apps/log-reader.js';
 import { reconnecting } from '../apps/reconnect.js';
 import { parseSubject } from '../apps/subject.js';
 import { note, paint, print, printable } from '../output/style.js';
+import { parseTime } from '../parse-time.js';
 import { UsageError } from '../usage-error.js';
 
 export interface EventsOptions {
@@ -20,19 +20,6 @@ export interface EventsOptions {
 
 const DEFAULT_LIMIT = 100;
 const MAX_LIMIT = 10_000;
-
-function parseTime(flag: string, text: string | undefined): string | undefined {
-  if (text === undefined) return undefined;
-  const agoMs = parseDurationMs(text);
-  // A date alone would count as UTC, although a date with a time counts as local.
-  const written = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : NaN;
-  const ms = agoMs === undefined ? written : Math.max(0, Date.now() - agoMs);
-  // Date takes 30 February for a day in March.
-  const day = agoMs === undefined ? text.slice(0, 10) : undefined;
-  if (Number.isNaN(ms) || (day && new Date(day).toJSON()?.slice(0, 10) !== day))
-    throw new UsageError(`${flag} takes a duration such as 2h or a time such as 2026-03-01T14:30, not "${text}"`);
-  return new Date(ms).toISOString();
-}
 
 function parseLimit({ limit, since }: EventsOptions): number {
   if (limit === undefined) return since === undefined ? DEFAULT_LIMIT : MAX_LIMIT;

@@ -58,6 +58,7 @@ const POLICY: Texts<Policy> = {
   owner: redacted,
   stopSignal: redacted,
   cells: redacted,
+  masked: redacted,
   files: redacted,
   placement: redacted,
   volumes: redacted,

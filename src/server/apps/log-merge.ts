@@ -1,10 +1,11 @@
 import { once, setMaxListeners } from 'node:events';
 import { addAbortSignal, PassThrough } from 'node:stream';
-import type { LogLine, LogQuery } from '../../api/apps/logs.js';
-import { logEntry, type LogOutput, type LogRequest } from '../../api/logs.js';
+import { isFiltered, type LogLine, type LogQuery } from '../../api/apps/logs.js';
+import { logEntry, type LogEntry, type LogOutput, type LogRequest } from '../../api/logs.js';
 import { Heap } from '../../core/heap.js';
 import { splitLines } from '../../platform/lines.js';
 import type { CellLinks } from '../cells/cell-links.js';
+import { LogFilter } from './log-filter.js';
 
 /** A container that is forgotten may repeat its output, if its cell reconnects. */
 const MAX_REMEMBERED_CONTAINERS = 200_000;
@@ -19,6 +20,7 @@ export class LogMerge {
   #remembered = 0;
   readonly #live = new PassThrough({ objectMode: true }).setMaxListeners(0);
   #following = false;
+  readonly #kept = { characters: 0 };
 
   constructor(
     private readonly request: {
@@ -28,6 +30,8 @@ export class LogMerge {
       selector: Pick<LogRequest, 'logGuid' | 'taskGuid'>;
       query: LogQuery;
       startedMs: number;
+      /** The texts to mask, as of now. */
+      secrets: () => readonly string[];
       signal: AbortSignal;
     },
   ) {
@@ -36,6 +40,7 @@ export class LogMerge {
   }
 
   async *lines(): Source {
+    if (isFiltered(this.request.query)) yield { kind: 'filtered' };
     const sources = this.request.cellIds().map((cellId) => this.#read(cellId));
     yield* this.#backlog(sources);
     yield { kind: 'caught-up' };
@@ -85,18 +90,21 @@ export class LogMerge {
   }
 
   async *#read(cellId: string): Source {
-    const { cells, selector, query, startedMs, signal } = this.request;
+    const { cells, selector, query, startedMs, secrets, signal } = this.request;
+    const { search, grep, fromMs, untilMs } = query;
     const earlier = this.#seen.get(cellId);
     const after = { ...query.after, ...earlier };
     // A tail on a second link would leave a gap, so there the time of the request cuts off what is old.
     const tail = earlier ? undefined : query.tail;
     const sinceMs = query.sinceMs ?? (earlier && query.tail !== undefined ? startedMs : 0);
+    const context = secrets().length > 0;
+    const cellCounts = (grep ?? untilMs) === undefined && (search === undefined || !context);
+    const filter = new LogFilter({ query, tail: cellCounts ? undefined : tail, secrets, kept: this.#kept });
     try {
       const stream = cells.openStream(cellId, {
         kind: 'logs',
         ...selector,
-        tail,
-        search: query.search,
+        ...{ tail: cellCounts ? tail : undefined, search, grep, fromMs, untilMs, context },
         after,
         follow: query.follow ?? false,
         attached: query.attached,
@@ -105,18 +113,22 @@ export class LogMerge {
       this.#reading.add(cellId);
       const seen = earlier ?? {};
       this.#seen.set(cellId, seen);
+      const unseen = (entries: Iterable<LogEntry>): LogEntry[] =>
+        [...entries].filter((entry) => {
+          if (entry.kind !== 'output') return true;
+          const { timeMs, containerId, position } = entry;
+          if (timeMs < (fromMs ?? 0) || (timeMs < sinceMs && !(containerId in after))) return false;
+          if (containerId in seen || ++this.#remembered <= MAX_REMEMBERED_CONTAINERS) seen[containerId] = position;
+          return true;
+        });
       // Its cell may be back before a slow reader has got to the end of what this stream still held.
       stream.once('close', () => this.#reading.delete(cellId));
       for await (const line of splitLines(addAbortSignal(signal, stream))) {
         if (stream.errored) throw stream.errored;
         const entry = logEntry.parse(JSON.parse(line));
-        if (entry.kind === 'output') {
-          if (entry.timeMs < sinceMs && !(entry.containerId in after)) continue;
-          if (entry.containerId in seen || ++this.#remembered <= MAX_REMEMBERED_CONTAINERS)
-            seen[entry.containerId] = entry.position;
-        }
-        yield entry;
+        yield* unseen(filter.take(entry));
       }
+      yield* unseen(filter.flush());
       if (selector.taskGuid !== undefined) yield { kind: 'complete' };
     } catch {
       yield { kind: 'cell-away', cellId };

@@ -1,6 +1,8 @@
 import type { LogLine, LogQuery } from '../../api/apps/logs.js';
+import { asBytes } from '../../api/log-masking.js';
 import { noSuchRun } from '../../core/apps/jobs/runs.js';
-import { apps, contentOf, noSuchApp, noSuchWork, runs } from '../../core/apps/records.js';
+import { apps, contentOf, noSuchApp, noSuchWork, pinnedValues, runs } from '../../core/apps/records.js';
+import { secretTextsOf } from '../../core/apps/values/values.js';
 import { type Cell, cells, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
@@ -11,7 +13,10 @@ import type { ServerParts } from '../parts.js';
 import { LogMerge } from './log-merge.js';
 import { onChange } from './watch.js';
 
-function check(state: State, { app: appName, name, run }: LogQuery): Decision {
+const MAX_MASKED_TEXTS = 100_000;
+
+function check(state: State, { app: appName, name, run, untilMs, follow }: LogQuery): Decision {
+  if (untilMs !== undefined && follow) return refuse('InvalidRequest', 'untilMs does not go with follow');
   if (run !== undefined) return runs.get(state, run) ? accept() : noSuchRun(run);
   if (appName === undefined) return refuse('InvalidRequest', 'name an app or a run');
   const app = apps.get(state, appName);
@@ -44,7 +49,17 @@ export async function logStream(
     taskGuid: run,
     logGuid: identity.role === 'deployer' ? runs.get(engine.peek(), run ?? '')?.app : undefined,
   };
+  const owner = run === undefined ? app : runs.get(engine.peek(), run)?.app;
+  let secrets: string[] = [];
+  // None is forgotten, since output that holds it may still be on its way.
+  const learnSecrets = (): void => {
+    if (attached || owner === undefined || !engine.isServing) return;
+    secrets = [...new Set([...secrets, ...secretTextsOf(engine.peek(), owner).map(asBytes)])].slice(-MAX_MASKED_TEXTS);
+  };
+  learnSecrets();
+  onChange(parts, signal, (change) => pinnedValues.owns(change) && change.key.startsWith(`${owner}/`), learnSecrets);
   const merge = new LogMerge({
+    secrets: () => secrets,
     cells: parts.cells,
     cellIds: () => (engine.isServing ? cellsWithOutput(engine.peek(), query) : []),
     selector: run === undefined ? { logGuid: name === undefined ? app : `${app}/${name}` } : ofRun,

@@ -17,12 +17,16 @@ import { recordAction } from '../timeline/record.js';
 import { lrpsOfApp, type Placed, placedInstances, rawLrp } from '../usage/instances.js';
 
 const MAX_MESSAGE_BYTES = 2 ** 20;
-const CALL_WAIT_MS = 10_000;
+export const CALL_WAIT_MS = 10_000;
 /** Only a write shows that a silent caller has gone. */
-const PING_MS = 10_000;
+export const PING_MS = 10_000;
 
 /** A running instance before a starting one, then one of the live revision, then the lowest index. */
-function choose(state: State, { name, index }: ExecCall, { role }: Identity): Decision<Placed> {
+export function choose(
+  state: State,
+  { name, index }: Pick<ExecCall, 'name' | 'index'>,
+  { role }: Identity,
+): Decision<Placed> {
   const [app = '', service] = name.split(/\/(.*)/s);
   const raw = rawLrp(state, name);
   const lrps = raw.ok && role !== 'deployer' && !apps.get(state, app) ? raw : lrpsOfApp(state, app, service);

@@ -40,10 +40,13 @@ export interface RunRequest {
   readonly by?: string;
   /** The caller reads its output as it comes. */
   readonly attached?: boolean;
+  readonly interactive?: boolean;
 }
 
 /** Who or what asks for a run. */
 type Origin = Pick<Run, 'id' | 'trigger' | 'by' | 'scheduledFor' | 'missed'>;
+
+type Caller = Pick<RunRequest, 'attached' | 'interactive'>;
 
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
@@ -94,20 +97,20 @@ function keepValues(state: State, id: string, values: Values | undefined): Decis
 function desireTaskOf(
   state: State,
   run: Run,
-  { spec, timeoutMs, attached = false }: { spec: Spec; timeoutMs?: number; attached?: boolean },
+  { spec, timeoutMs, attached = false, interactive = false }: Pick<Job, 'spec' | 'timeoutMs'> & Caller,
   context: Context,
 ): Decision {
   const owner = run.app === undefined ? NO_OWNER : { app: run.app, name: run.name!, revision: run.revision! };
   const task = taskOf(spec, owner, timeoutMs);
   // It names no feature: a cell without `attached` still runs it, and says so if it loses output.
-  const definition = { ...task, policy: { ...task.policy!, attached } };
+  const definition = { ...task, policy: { ...task.policy!, attached, interactive } };
   return desireTask(state, { taskGuid: run.id, domain: APPS_DOMAIN, definition }, context);
 }
 
 function newRun(
   state: State,
   origin: Origin & Partial<Owner>,
-  job: Omit<Job, 'name'> & Pick<RunRequest, 'attached'>,
+  job: Omit<Job, 'name'> & Caller,
   values: Values,
   context: Context,
 ): Decision<Run> {
@@ -117,7 +120,8 @@ function newRun(
     ...run,
     artifact: spec.artifact,
     mounted: spec.mounts && mountedArtifacts(spec),
-    recipe: retries ? { spec, timeoutMs, retries, attached } : undefined,
+    // Input cannot be given twice.
+    recipe: retries && !job.interactive ? { spec, timeoutMs, retries, attached } : undefined,
   };
   return answering(
     run,
@@ -192,14 +196,14 @@ function choose(state: State, app: App, revision: RevisionStatus, { name, comman
 }
 
 export function beginRun(state: State, request: RunRequest, context: Context): Decision<Run> {
-  const { id, command, by, attached } = request;
+  const { id, command, by, attached, interactive } = request;
   const repeated = runs.get(state, id);
   if (repeated && !seesApp(context.viewer, repeated.app)) return refuse('ResourceExists', `the id ${id} is taken`);
   if (repeated) return answering(publicRun(repeated), accept());
   const origin: Origin = { id, trigger: 'request', by };
   if (request.app === undefined) {
     if (!command) return refuse('InvalidRequest', 'name a job or a command');
-    return newRun(state, origin, { spec: { command, env: [], files: [] }, attached }, {}, context);
+    return newRun(state, origin, { spec: { command, env: [], files: [] }, attached, interactive }, {}, context);
   }
   const app = apps.get(state, request.app);
   const revision = app && ((isPreparing(app) ? revisionIn(app, 'live') : undefined) ?? currentRevision(app));
@@ -212,7 +216,7 @@ export function beginRun(state: State, request: RunRequest, context: Context): D
   const unknown = referencesIn(job.spec).find((reference) => resolveValue(state, reference, values) === undefined);
   if (unknown) return refuse('ResourceConflict', `${app.name}/${job.name} needs ${unknown}, which has no value yet`);
   const owner = { app: app.name, name: job.name, revision: revision.number };
-  return newRun(state, { ...origin, ...owner }, { ...job, attached }, values, context);
+  return newRun(state, { ...origin, ...owner }, { ...job, attached, interactive }, values, context);
 }
 
 function mayRetry(state: State, { recipe, attempt = 1, trigger, app: name, revision }: StoredRun): boolean {

@@ -4,7 +4,7 @@ import { create } from '../../../model/messages.js';
 import type { DesiredLRP, SecurityGroupRule, TaskDefinition } from '../../../model/schemas.js';
 import type { State } from '../../state/state.js';
 import { pinnedValues } from '../records.js';
-import { resolveValue } from './values.js';
+import { resolveValue, secretTextsIn, valuesUsedBy } from './values.js';
 
 /** What stands for a host that is gone, with its cell. No resolver knows it. */
 const UNAVAILABLE = 'unavailable.invalid';
@@ -30,5 +30,7 @@ export function withLateValues<Definition extends DesiredLRP | TaskDefinition>(
   const values = pinnedValues.get(state, key) ?? {};
   const valueOf = (reference: string): string => resolveValue(state, reference, values) ?? UNAVAILABLE;
   const access = definition.rootFs === 'preloaded:host' ? [] : accessTo(referencesIn(definition), valueOf);
-  return { ...filledIn(definition, valueOf), egressRules: [...definition.egressRules, ...access] };
+  const filled = filledIn(definition, valueOf);
+  const policy = filled.policy && { ...filled.policy, masked: secretTextsIn(valuesUsedBy(definition, values)) };
+  return { ...filled, policy, egressRules: [...definition.egressRules, ...access] };
 }

@@ -1,8 +1,17 @@
 // Late values. Each revision keeps its own copy of those that it refers to, and only an order to a cell carries them.
+import { MASK, MIN_MASKED_LENGTH } from '../../../api/log-masking.js';
 import { referencesIn } from '../../../manifest/late-values.js';
 import type { State } from '../../state/state.js';
-import { type App, pinnedValues, type Revision, type Values } from '../records.js';
-import { secretValue } from '../secrets/secrets.js';
+import {
+  type App,
+  apps,
+  pinnedValues,
+  type Revision,
+  revisionKey,
+  unfinishedRunsOfApp,
+  type Values,
+} from '../records.js';
+import { listSecrets, secretReference, secretValue } from '../secrets/secrets.js';
 import { addressSource } from './addresses.js';
 import { resourceSource } from './resource-attributes.js';
 import type { ValueSource } from './source.js';
@@ -18,9 +27,6 @@ const SOURCES: Record<string, ValueSource> = {
   services: addressSource,
   resources: resourceSource,
 };
-
-/** Hiding anything shorter would garble output, and show the value by its gaps. */
-const MIN_CONCEALED_LENGTH = 4;
 
 function sourceOf(reference: string): [ValueSource, name: string] {
   const dot = reference.indexOf('.');
@@ -51,12 +57,29 @@ export function resolveValue(state: State, reference: string, values: Values): s
   return pinned !== undefined && source.resolve ? source.resolve(state, name, pinned) : pinned;
 }
 
+/** The secrets among these values, line by line, the longest first. */
+export function secretTextsIn(values: Values): string[] {
+  return Object.entries(values)
+    .filter(([reference]) => sourceOf(reference)[0].isSecret)
+    .flatMap(([, value]) => value.split(/[\r\n]/).map((line) => line.trim()))
+    .filter((line) => line.length >= MIN_MASKED_LENGTH)
+    .sort((a, b) => b.length - a.length);
+}
+
+/** All that an app's output may hold: its secrets as they are now, and as its revisions and runs have them. */
+export function secretTextsOf(state: State, app: string): string[] {
+  const revisions = apps.get(state, app)?.revisions.map(({ number }) => revisionKey(app, number)) ?? [];
+  const kept = [...revisions, ...unfinishedRunsOfApp(state, app).keys()].map(
+    (key) => pinnedValues.get(state, key) ?? {},
+  );
+  const current = listSecrets(state, app).map(({ name }) => ({
+    [secretReference(name)]: secretValue(state, app, name)!,
+  }));
+  return [...kept, ...current].flatMap(secretTextsIn);
+}
+
 /** Takes the secret values that are kept under this key out of a text, line by line. */
 export function concealer(state: State, key: string): (text: string) => string {
-  const hidden = Object.entries(pinnedValues.get(state, key) ?? {})
-    .filter(([reference]) => sourceOf(reference)[0].isSecret)
-    .flatMap(([, value]) => value.split('\n').map((line) => line.trim()))
-    .filter((line) => line.length >= MIN_CONCEALED_LENGTH)
-    .sort((a, b) => b.length - a.length);
-  return (text) => hidden.reduce((shown, line) => shown.replaceAll(line, '[secret]'), text);
+  const hidden = secretTextsIn(pinnedValues.get(state, key) ?? {});
+  return (text) => hidden.reduce((shown, line) => shown.replaceAll(line, MASK), text);
 }
