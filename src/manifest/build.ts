@@ -1,5 +1,4 @@
 // The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
-import { posix } from 'node:path';
 import * as z from 'zod';
 import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
 import { isMapping, type Mapping } from './document.js';
@@ -49,8 +48,7 @@ export function hasDockerfile({ build }: Mapping): boolean {
 
 /** Where a Dockerfile is in its source's archive. One that lies outside the folder is added at the top. */
 export function archivedAs(dockerfile: string): string {
-  const path = posix.normalize(dockerfile);
-  return path.startsWith('../') ? OUTSIDE_DOCKERFILE + encodeURIComponent(path) : path;
+  return dockerfile.split('/').includes('..') ? OUTSIDE_DOCKERFILE + encodeURIComponent(dockerfile) : dockerfile;
 }
 
 export function checkBuild(work: Mapping, path: Path, report: Report): void {

@@ -65,7 +65,7 @@ const dockerfilesOf = (uses: readonly Use[]): string[] =>
 /** The Dockerfiles that lie outside a folder, each with its own ignore file if it has one. */
 function outsiders(uses: readonly Use[], folder: string): Map<string, string> {
   const paths = dockerfilesOf(uses)
-    .filter((path) => archivedAs(path) !== posix.normalize(path))
+    .filter((path) => archivedAs(path) !== path)
     .flatMap((path) => [path, ...[`${path}.dockerignore`].filter((file) => existsSync(resolve(folder, file)))]);
   return new Map(paths.map((path) => [archivedAs(path), resolve(folder, path)]));
 }
