@@ -52,10 +52,9 @@ function bareBuildah(cwd) {
 async function skep(args, cwd) {
   const { code, stdout, stderr } = await box.skep(args, { cwd });
   if (code !== 0) throw new Error(stdout + stderr);
-  if (process.env.SHOW) console.log(stdout + stderr);
 }
 
-async function redeploy(app, steps, prepare) {
+async function redeploy(api, app, steps, prepare) {
   const cwd = join(box.folder, app);
   const web = { source: '.', build: { dockerfile: 'Dockerfile' }, port: 80, stop: { signal: 'SIGKILL' } };
   writeFiles(
@@ -70,9 +69,13 @@ async function redeploy(app, steps, prepare) {
   for (let repeat = 0; repeat <= REPEATS; repeat++) {
     writeFiles({ folder: cwd }, { 'src/index.html': `version ${repeat}\n` });
     times.bare.push(await bareBuildah(cwd));
-    times.skep.push(await timed(() => skep(['apply'], cwd)));
+    const isHealthy = async () => {
+      const { services = [] } = await api.json('GET', `/apps/${app}`).catch(() => ({}));
+      return services[0]?.instances.some(({ revision, state }) => revision === repeat + 1 && state === 'running');
+    };
+    const [ms] = await Promise.all([timed(() => until(isHealthy, { everyMs: 50 })), skep(['apply'], cwd)]);
+    times.skep.push(ms);
   }
-  if (process.env.SHOW) console.log(times);
   const [bare, own] = [median(times.bare.slice(1)), median(times.skep.slice(1))];
   report(`${app}: first deploy`, times.skep[0], 'ms', `buildah ${times.bare[0].toFixed(0)} ms`);
   report(
@@ -114,14 +117,15 @@ try {
   if (PARTS.includes('store')) await store(server, cell);
   if (PARTS.includes('installed')) {
     // The archive stands for the registry from which a package manager would install.
-    await redeploy('installed', 'COPY packages.tgz /\nRUN tar -xzf /packages.tgz', (cwd) => {
+    await redeploy(apiOf(server), 'installed', 'COPY packages.tgz /\nRUN tar -xzf /packages.tgz', (cwd) => {
       const folder = join(box.folder, 'packages');
       mkdirSync(folder);
       writeDependencies(folder);
       execFileSync('tar', ['-czf', join(cwd, 'packages.tgz'), '-C', folder, 'node_modules']);
     });
   }
-  if (PARTS.includes('uploaded')) await redeploy('uploaded', 'COPY node_modules node_modules', writeDependencies);
+  if (PARTS.includes('uploaded'))
+    await redeploy(apiOf(server), 'uploaded', 'COPY node_modules node_modules', writeDependencies);
 } finally {
   await cell?.stop();
   registry.stop();

@@ -1,5 +1,5 @@
 // Dockerfiles and commands, built by real cells with buildah and runc.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -157,7 +157,7 @@ RUN --mount=from=stage,target=/stage cp /stage/main /c
     async function built(files) {
       const command = `cat /a /b /c; ls /bin/vi /bin/wc ${long} 2>/dev/null; true`;
       const said = await app.apply({ jobs: { show: { source: '.', build: web.build, command } } }, files);
-      return [(await box.skep(['run', 'mounts/show'])).stdout, /cp \/lock \/a\n(  the.*\n)?.*\(cached\)/.test(said)];
+      return [(await box.skep(['run', 'mounts/show'])).stdout, /cp \/lock \/a\n( {2}the.*\n)?.*\(cached\)/.test(said)];
     }
     expect(await built({ Dockerfile, lock: '1', main: '1' })).toEqual([`111${long}:\nkept\n`, false]);
     expect(await built({ main: '2' })).toEqual([`122${long}:\nkept\n`, true]);
