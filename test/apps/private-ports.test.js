@@ -22,7 +22,8 @@ isolated(import.meta, () => {
     await squat();
     await box.dev();
     const db = { command: [process.execPath, '-e', SERVER], port: 5432, volumes: { data: 'data' } };
-    expect((await apply(box, { services: { db } })).code).toBe(0);
+    const { code, stdout, stderr } = await apply(box, { services: { db } });
+    expect(code, stdout + stderr).toBe(0);
     expect((await statusOf(box)).services[0].instances).toMatchObject([{ address: `127.0.0.1:${FREE}` }]);
   });
 
