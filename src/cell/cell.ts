@@ -135,6 +135,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
     const volumes = new Volumes(volumeFolders);
     const running = new Map<string, Running>();
     const condition = new Condition({ folder: folder.path, clock, logger, makeRoom: () => transfers.makeRoom() });
+    await condition.watchPorts();
     const containers = new Containers(records, {
       condition,
       runtimes,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { diskLevel, hasMoved } from '../api/disk.js';
 import type { CellCondition } from '../api/link.js';
-import { watchTakenPorts } from '../client/watch-ports.js';
+import { readTakenPorts, watchTakenPorts } from '../client/watch-ports.js';
 import { type Clock, every } from '../platform/clock.js';
 import { diskSpaceOf, isDiskFullError } from '../platform/disk-space.js';
 import { causeOf, codeOf } from '../platform/errors.js';
@@ -33,10 +33,17 @@ export class Condition {
   constructor(private readonly parts: { folder: string; clock: Clock; logger: Logger; makeRoom(): void }) {
     this.#look();
     every(parts.clock, LOOK_MS, () => this.#look());
-    watchTakenPorts(parts.clock, (takenPorts) => {
+  }
+
+  /** Resolves after the first look, which the server must hear of before it gives out a port. */
+  async watchPorts(): Promise<void> {
+    const note = (takenPorts: number[]): void => {
       this.#current = { ...this.#current, takenPorts };
       this.#changed();
-    });
+    };
+    const atFirst = await readTakenPorts();
+    if (atFirst.length > 0) note(atFirst);
+    watchTakenPorts(this.parts.clock, note, atFirst);
   }
 
   get current(): CellCondition {

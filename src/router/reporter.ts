@@ -1,7 +1,7 @@
 import type { FromRouter, RouterCondition } from '../api/routing/link.js';
 import { TRAFFIC_REPORT_MS } from '../api/routing/traffic.js';
 import { reportClock } from '../client/report-clock.js';
-import { watchTakenPorts } from '../client/watch-ports.js';
+import { readTakenPorts, watchTakenPorts } from '../client/watch-ports.js';
 import { type CancelTimer, type Clock, every } from '../platform/clock.js';
 import type { Link } from '../platform/link/link.js';
 import type { RouterStats } from './stats.js';
@@ -23,6 +23,11 @@ export class Reporter {
 
   constructor(private readonly parts: { clock: Clock; stats: RouterStats; condition: () => RouterCondition }) {}
 
+  /** So that the first report has them: the server may give out a port at once. */
+  async lookAtPorts(): Promise<void> {
+    this.#takenPorts = await readTakenPorts();
+  }
+
   /** Only for a server that has asked for reports: the first release ends a link over a message that it does not know. */
   linked(link: Link<FromRouter>): void {
     if (this.#link === link) return;
@@ -35,11 +40,11 @@ export class Reporter {
       const counts = stats.takeTraffic();
       if (counts.length > 0) link.send({ kind: 'traffic', counts });
     });
-    this.#takenPorts = [];
-    this.#stopPorts = watchTakenPorts(clock, (ports) => {
+    const note = (ports: number[]): void => {
       this.#takenPorts = ports;
       this.changed();
-    });
+    };
+    this.#stopPorts = watchTakenPorts(clock, note, this.#takenPorts);
     this.changed();
   }
 

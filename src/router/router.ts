@@ -110,6 +110,7 @@ export async function startRouter(options: RouterOptions): Promise<Router> {
     stats,
     condition: () => ({ unreachable: reachability.unreachable(), ports: ports.unavailable() }),
   });
+  await reporter.lookAtPorts();
   const changed = (): void => reporter.changed();
   const reachability = new Reachability({ clock, connectMs: limits.connectMs, changed });
   const ports = new PortListeners({

@@ -24,7 +24,8 @@ test('no client command imports the daemons, a native module, /proc or a program
   const sources = [...reached].filter((path) => path.startsWith('src/'));
   expect(sources).toContain('src/cli/apps/apply.ts');
   expect([...reached].filter((path) => /^src\/(cell|router|agent)\/|sqlite|store-worker/.test(path))).toEqual([]);
-  expect(sources.filter((path) => /['`]\/(proc|sys|run)\//.test(read(path)))).toEqual([]);
+  // `/run/secrets` is a path in a container.
+  expect(sources.filter((path) => /['`]\/(proc|sys|run)\/(?!secrets)/.test(read(path)))).toEqual([]);
   // The first runs `stty -opost`, which is POSIX. The second runs the plugin that the user names.
   expect(sources.filter((path) => read(path).includes('node:child_process')).sort()).toEqual([
     'src/cli/exec/exec.ts',
