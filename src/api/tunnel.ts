@@ -12,7 +12,7 @@ const forward = { kind: z.literal('forward'), port: z.int().min(1).max(65_535), 
 
 /**
  * The tunnel carries the lines of an `exec`, whose output or input is a tar archive. Before it takes one in, the
- * command prints a line, `folder` or `other`: the archive is unpacked in `path` if that is a folder, and else beside it.
+ * command prints what `path` is: `folder`, `file` or `nothing`. The archive is unpacked in a folder, and else beside it.
  */
 const copy = {
   kind: z.literal('copy'),

@@ -85,6 +85,9 @@ test.for([
   [['exec', 'payroll/ledger', '--', 'id'], 'may use only'],
   [['exec', 'shop-raw', '--', 'id'], 'there is no app "shop-raw"'],
   [['exec', 'payrol', '--', 'id'], 'skep status lists them'],
+  [['forward', 'payroll/ledger', '0:80'], 'may use only'],
+  [['cp', 'payroll/ledger:a', 'a'], 'may use only'],
+  [['cp', 'shop-raw:a', 'a'], 'there is no app "shop-raw"'],
   [['run', '--', 'id'], 'must name one'],
   [['volume', 'restore', 'shop-staging/web', '--from', 'payroll/ledger', '--yes'], 'may use only'],
 ])('skep %j is refused', async ([args, want]) => {

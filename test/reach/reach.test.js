@@ -124,9 +124,17 @@ describe('cp', () => {
     expect([outside, into, join(into, 'sub')].map((folder) => fs.readdirSync(folder))).toEqual([[], ['sub'], ['file']]);
   });
 
+  test("a folder goes into a plain process's volume, and leaves it one", async () => {
+    await apply(box, { app: 'store', services: { db: { command: 'exec sleep 3600', volumes: { data: 'data' } } } });
+    writeFiles(box, { 'data/seed': 'rows' });
+    await box.skep(['cp', 'data', 'store:']);
+    expect(await stdoutOf('exec', 'store', '--', 'sh', '-c', '[ -L data ] && cat data/seed')).toBe('rows');
+  });
+
   test.each([
     [['shop/web:nothing', 'x'], /nothing does not exist/],
     [['skep.yaml', 'shop/web:no/where/'], /the folder no\/where does not exist/],
+    [['scratch', 'shop/web:run.sh'], /cannot replace the file/],
     [['nothing', 'shop/web:'], /cannot read nothing/],
     [['a', 'b'], /APP\/SERVICE:PATH/],
   ])('cp %j fails', async (words, message) => {

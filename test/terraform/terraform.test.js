@@ -87,6 +87,18 @@ describe.for(CLIS)('$name', (host) => {
       expect(await statusOf(box)).toMatchObject({ services: [{ healthy: 2 }] });
       expect(await lrp()).toMatchObject({ annotation: '' });
 
+      // A number that skep chooses is no drift, but one that was set by hand is.
+      writeFiles(box, {
+        'skep.yaml': `${manifest('{ max: 3 }')}  agent: { command: sleep 600, instances: per-cell }\n`,
+      });
+      await terraform.apply();
+      await box.skep(['scale', 'shop/web', '3']);
+      expect(await terraform.apply()).toContain('0 added, 1 changed, 0 destroyed');
+      expect((await statusOf(box)).services).toMatchObject([
+        { perCell: true },
+        { desired: 3, autoscale: { paused: false } },
+      ]);
+
       // Each import starts the provider several times, so the CLIs share the kinds other than the app between them.
       const imported = Object.entries(IDS).filter((_, at) => at === 0 || at === host.protocol - 3);
       await terraform.run('state', 'rm', ...imported.map(([address]) => address));

@@ -18,9 +18,13 @@ const SCRIPTS = {
 [ -f "$path" ] || [ -d "$path" ] || fail "$2 is neither a file nor a folder"
 path=$($tool readlink -f "$path") && [ "$path" != / ] || fail "name a file or a folder below /"
 cd "\${path%/*}/" && exec $tool tar -c -f - "./\${path##*/}"`,
-  in: `umask 0; if [ -d "$path" ]; then cd "$path" && echo folder
-elif [ -d "\${path%/*}/" ]; then cd "\${path%/*}/" && echo other
-else fail "the folder \${2%/*} does not exist"; fi && exec $tool tar -x -p -o -f -`,
+  // A plain process's volume is a link, which GNU tar would replace with a folder.
+  in: `umask 0; [ -n "$tool" ] && keep= || keep=--keep-directory-symlink
+if [ -d "$path" ]; then cd "$path" && echo folder
+elif [ -f "$path" ]; then cd "\${path%/*}/" && echo file
+elif [ -e "$path" ]; then fail "$2 is neither a file nor a folder"
+elif [ -d "\${path%/*}/" ]; then cd "\${path%/*}/" && echo nothing
+else fail "the folder \${2%/*} does not exist"; fi && exec $tool tar -x -p -o $keep -f -`,
 };
 
 export function serveCopy(

@@ -42,13 +42,19 @@ async function copyIn(source: string, path: string, open: () => Promise<Duplex>,
   let real: string;
   try {
     real = realpathSync(source);
+    if (!statSync(real).isFile() && !statSync(real).isDirectory()) throw new Error('it is neither a file nor a folder');
   } catch (cause) {
     throw new Error(`cannot read ${source}: ${causeOf(cause)}`, { cause });
   }
   const tunnel = await open();
   const printed = stdoutOf(tunnel, instance);
-  const isFolder = String((await printed.next()).value).startsWith('folder');
-  const name = !isFolder ? posix.basename(path) : meansContents(source) ? undefined : basename(resolve(source));
+  const there = String((await printed.next()).value).trim();
+  if (there === 'file' && statSync(real).isDirectory()) {
+    tunnel.destroy();
+    throw new Error(`cannot replace the file ${instance}:${path} with a folder`);
+  }
+  const name =
+    there !== 'folder' ? posix.basename(path) : meansContents(source) ? undefined : basename(resolve(source));
   let bytes = 0;
   const send = (input: ExecInput): boolean => tunnel.write(`${JSON.stringify(input)}\n`);
   const sending = async (): Promise<void> => {
