@@ -42,10 +42,10 @@ function aboutProcess(processGuid: string, index?: number): See {
 function ofDesired({ before, after }: DesiredChange): LazyEvent[] {
   const see = aboutProcess((after ?? before)!.processGuid);
   if (!after) return see('lrp-removed', 'change', () => ({ message: 'no longer desired' }));
-  const instances = (): string => instancesText(after.instances);
+  const instances = (): string => instancesText(after.wanted);
   if (!before) return see('lrp-desired', 'change', () => ({ message: `desired, with ${instances()}` }));
-  if (before.instances === after.instances) return see('lrp-updated', 'change', () => ({ message: 'updated' }));
-  return see('lrp-scaled', 'change', () => ({ message: `scaled from ${before.instances} to ${instances()}` }));
+  if (before.wanted === after.wanted) return see('lrp-updated', 'change', () => ({ message: 'updated' }));
+  return see('lrp-scaled', 'change', () => ({ message: `scaled from ${before.wanted} to ${instances()}` }));
 }
 
 function ofInstance({ processGuid, index, before: { ordinary: was }, after, crash }: SlotChange): LazyEvent[] {
