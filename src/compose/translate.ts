@@ -178,5 +178,6 @@ export function manifestText(manifest: Fields): string {
       map.flow = typeof key === 'number';
     },
   });
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false, singleQuote: true });
+  // Under `vars` and `env`, the word null would be a value.
+  return document.toString({ nullStr: '', lineWidth: 0, flowCollectionPadding: false, singleQuote: true });
 }

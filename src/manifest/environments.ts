@@ -1,13 +1,16 @@
 // `environments`: named sets of an app's name and vars, of which each reading takes one.
+import * as z from 'zod';
 import { isMapping, type Mapping } from './document.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset, mappingOf, section, text, textsOf } from './fields.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
 
-const environment = section({
+const fields = section({
   app: text.optional().describe("The app that it deploys. Default: the manifest's."),
   vars: textsOf('a mapping such as { NAME: value }').optional().describe("Its values of the manifest's vars."),
 });
+
+const environment = z.preprocess((value) => (isUnset(value) ? {} : value), fields);
 
 export const environments = mappingOf('a mapping such as { staging: { app: shop-staging } }', environment).meta({
   propertyNames: { pattern: NAME_PATTERN.source },

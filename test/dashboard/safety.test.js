@@ -71,12 +71,21 @@ test('through skep ui, a deployer sees only its apps, and can act on them', asyn
   await page.goto(link);
   await see(page, 'ci (deployer)');
   const sections = page.getByRole('navigation', { name: 'Sections' }).getByRole('link');
-  expect(await sections.allTextContents()).toEqual(['Overview', 'Problems', 'Apps', 'Timeline', 'LRPs', 'Tasks']);
+  expect(await sections.allTextContents()).toEqual([
+    'Overview',
+    'Problems',
+    'Apps',
+    'Volumes',
+    'Timeline',
+    'LRPs',
+    'Tasks',
+  ]);
   for (const [view, text] of [
     ['', 'Nothing of your apps crashes'],
     ['apps', 'shop'],
     ['timeline', 'is live'],
-    ['lrps', 'shop/web'],
+    ['lrps', 'shop__web'],
+    ['volumes', 'Volumes'],
     ['problems', 'No problems'],
     ['apps/shop', '1 of 1 healthy'],
   ]) {

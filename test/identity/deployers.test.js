@@ -82,14 +82,26 @@ test('it does its daily work from one variable, and the timeline names it', asyn
 test('a Compose project has environments too, and its x-skep gets no further than a manifest', async () => {
   writeFiles(box, {
     'compose.yaml': `name: shop
-x-skep: { environments: { staging: { app: shop-composed }, production: } }
+x-skep: { vars: { a: }, environments: { staging: { app: shop-composed, vars: { a: 1 } }, production: } }
 services: { web: { image: web, x-skep: { placement: { tags: [pci] } } } }`,
   });
   const plan = (...flags) => asCi(['plan', 'compose.yaml', ...flags]);
-  expect(await Promise.all([plan(), plan('--env', 'staging'), plan('--env', 'staging', '--app', 'shop-x')])).toMatchObject([
+  expect(
+    await Promise.all([
+      plan(),
+      plan('--env', 'staging'),
+      plan('--env', 'staging', '--app', 'shop-x'),
+      plan('--env', 'production'),
+    ]),
+  ).toMatchObject([
     { code: 1, stderr: expect.stringMatching(/compose.yaml:2: .*choose one with --env/) },
-    { code: 1, stdout: expect.stringContaining('as the app shop-composed'), stderr: expect.stringContaining('--tag pci') },
+    {
+      code: 1,
+      stdout: expect.stringContaining('as the app shop-composed'),
+      stderr: expect.stringContaining('--tag pci'),
+    },
     { code: 1, stderr: expect.stringContaining('shop-x/web asks for cells') },
+    { code: 1, stderr: expect.stringContaining('--var a=VALUE') },
   ]);
 });
 

@@ -75,7 +75,7 @@ test("only these routes keep a deployer to its apps by themselves, and none of D
       'exec',
     ],
     ...['overview', 'overview/apps', 'overview/lrps', 'overview/tasks', 'plans', 'problems', 'problems/ended'],
-    ...['resources/plan', 'secrets', 'volumes', 'why'],
+    ...['resources/plan', 'secrets', 'tunnel', 'volumes', 'why'],
   ]);
   expect(
     routes.filter(({ path, scope }) => !path.startsWith('/api/') && scope !== 'cluster' && scope !== 'open'),

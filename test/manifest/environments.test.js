@@ -55,7 +55,7 @@ test.each([
 
 test('environments that share an app are warned of, and one that says nothing changes nothing', () => {
   const rest = 'app: shop\nservices: { web: { image: web } }\n';
-  const { manifest, warnings } = readManifest(`${rest}environments:\n  eu:\n  us:\n`, { environment: 'eu' });
+  const { manifest, warnings } = readManifest(`${rest}environments:\n  eu:\n  us: null\n`, { environment: 'eu' });
   expect(manifest).toEqual(readManifest(rest).manifest);
   expect(warnings).toMatchObject([{ line: 4, cause: expect.stringContaining('deploys the same app as us') }]);
 });
