@@ -22,7 +22,7 @@ let [url, cell] = [undefined, 'a'];
 
 async function underLoad(label, ...args) {
   const load = await startLoad(url, [`--rate=${TRANSFERS_A_SECOND}`]);
-  let [said, wholeMs] = ['', 0];
+  let said, wholeMs;
   try {
     await load.progress();
     wholeMs = await timed(async () => (said = await must(box, 'volume', ...args)));
