@@ -1,8 +1,7 @@
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { findOnPath, needPeer } from '../support/peers.js';
 
-const CHROMIUM = findOnPath('chromium');
 // Without these, Chromium calls its makers at each start.
 const OFFLINE = [
   '--disable-gpu',
@@ -14,13 +13,30 @@ const OFFLINE = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
 ];
 
+// Firefox has no such switches, so all but loopback goes to a proxy that is not there.
+const NO_WAY_OUT = {
+  'network.proxy.type': 1,
+  'network.proxy.socks': '127.0.0.1',
+  'network.proxy.socks_port': 1,
+  'network.proxy.socks5_remote_dns': true,
+  'network.proxy.failover_direct': false,
+  'network.proxy.allow_bypass': false,
+  'network.dns.disabled': true,
+};
+const BROWSERS = {
+  chromium: { program: 'chromium', driver: chromium, options: { args: OFFLINE } },
+  firefox: { program: 'firefox-esr', driver: firefox, options: { channel: 'moz-firefox', firefoxUserPrefs: NO_WAY_OUT } },
+};
+const NAME = process.env.SKEP_TEST_BROWSER ?? 'chromium';
+const PROGRAM = findOnPath(BROWSERS[NAME].program);
+
 let browser;
 afterAll(async () => (await browser)?.close());
 
 /** A page in a profile of its own. `faults` gathers script errors, breaches of the policy, and requests to elsewhere. */
 export async function newPage(context, options) {
-  needPeer(context, CHROMIUM, 'run .ci/peers/chromium.sh');
-  browser ??= chromium.launch({ executablePath: CHROMIUM, args: OFFLINE });
+  needPeer(context, PROGRAM, `run .ci/peers/${NAME}.sh`);
+  browser ??= BROWSERS[NAME].driver.launch({ executablePath: PROGRAM, ...BROWSERS[NAME].options });
   const profile = await (await browser).newContext(options);
   onTestFinished(() => profile.close());
   const page = await profile.newPage();
