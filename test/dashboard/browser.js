@@ -23,9 +23,14 @@ const NO_WAY_OUT = {
   'network.proxy.allow_bypass': false,
   'network.dns.disabled': true,
 };
+// Playwright stays at 1.64: later ones send a command that Debian's Firefox lacks.
 const BROWSERS = {
   chromium: { program: 'chromium', driver: chromium, options: { args: OFFLINE } },
-  firefox: { program: 'firefox-esr', driver: firefox, options: { channel: 'moz-firefox', firefoxUserPrefs: NO_WAY_OUT } },
+  firefox: {
+    program: 'firefox-esr',
+    driver: firefox,
+    options: { channel: 'moz-firefox', firefoxUserPrefs: NO_WAY_OUT },
+  },
 };
 const NAME = process.env.SKEP_TEST_BROWSER ?? 'chromium';
 const PROGRAM = findOnPath(BROWSERS[NAME].program);
@@ -51,6 +56,12 @@ export async function newPage(context, options) {
 /** Waits until this text is visible. */
 export function see(within, text) {
   return within.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** In Firefox, `fill` adds to a number field's value. */
+export async function retype(field, text) {
+  await field.press('Control+a');
+  await field.pressSequentially(text);
 }
 
 /** Presses an admin's button, lets `fill` use its dialog, and confirms. */

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { apply, cluster, statusOf } from '../apps/support.js';
 import { request } from '../router/support.js';
 import { sandbox } from '../support/cluster.js';
-import { act, linkOf, newPage, see } from './browser.js';
+import { act, linkOf, newPage, retype, see } from './browser.js';
 
 const SLEEP = 'exec sleep 600';
 
@@ -31,7 +31,7 @@ test('sign in, watch a deploy, scale, restart, roll back, run a job, and find th
   await see(page, '1 of 1 healthy');
   await see(page, 'revision 1 is live');
 
-  await act(page, 'Scale shop/web', (dialog) => dialog.getByLabel('Instances').fill('2'));
+  await act(page, 'Scale shop/web', (dialog) => retype(dialog.getByLabel('Instances'), '2'));
   await see(page, '2 of 2 healthy');
   expect((await statusOf(box)).services[0].desired).toBe(2);
 

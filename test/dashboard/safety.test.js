@@ -8,7 +8,7 @@ import { apply, cluster, statusOf } from '../apps/support.js';
 import { anLrp, aTask, bbsAt, send } from '../support/bbs.js';
 import { sandbox } from '../support/cluster.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
-import { act, linkOf, newPage, see } from './browser.js';
+import { act, linkOf, newPage, retype, see } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)></script>';
 const SHOP = { services: { web: { command: 'exec sleep 600' } }, jobs: { report: { command: 'true' } } };
@@ -49,11 +49,11 @@ test('markup in a name, an annotation or a log line stays text, in views that fi
     await page.evaluate('new Promise(requestAnimationFrame)');
     await see(page, MARKUP);
     expect(await page.locator('main img').count(), view).toBe(0);
-    expect(await page.evaluate('document.documentElement.scrollWidth'), view).toBe(360);
+    expect(await page.evaluate('document.documentElement.scrollWidth'), view).toBeLessThanOrEqual(360);
   }
   expect(faults).toEqual([]);
   // Even a slip in the page could not turn text into elements.
-  await expect(page.evaluate(`document.body.innerHTML = '<b>'`)).rejects.toThrow('TrustedHTML');
+  await expect(page.evaluate(`document.body.innerHTML = '<b>'`)).rejects.toThrow(/TrustedHTML|Sink type mismatch/);
 });
 
 test('through skep ui, a deployer sees only its apps, and can act on them', async (context) => {
@@ -94,7 +94,7 @@ test('through skep ui, a deployer sees only its apps, and can act on them', asyn
     await see(page.locator('main'), text);
     expect(await page.content(), view).not.toMatch(/payroll|#\/cells|Cells ready/);
   }
-  await act(page, /^Scale/, (dialog) => dialog.getByRole('spinbutton').fill('2'));
+  await act(page, /^Scale/, (dialog) => retype(dialog.getByRole('spinbutton'), '2'));
   await see(page, '2 of 2 healthy');
   expect(refused).toEqual([]);
   await page.goto(new URL('#/apps/payroll', link).href);

@@ -3,7 +3,7 @@ import { apply, cluster, statusOf } from '../apps/support.js';
 import { webService } from '../problems/support.js';
 import { startRouter } from '../router/support.js';
 import { sandbox } from '../support/cluster.js';
-import { act, linkOf, newPage, see } from './browser.js';
+import { act, linkOf, newPage, retype, see } from './browser.js';
 
 const SLEEPER = { command: 'exec sleep 600', memory: '10MB', rollout: { watch: 0 } };
 
@@ -60,10 +60,10 @@ test('a rollout is one entry, and a scaling another', async (context) => {
   await see(page.getByRole('region', { name: 'worker' }), 'unchanged since revision 1');
   await expect.poll(async () => (await statusOf(box)).services[0].stopping).toBe(0);
   await act(page, 'Scale shop/web', async (dialog) => {
-    await dialog.getByLabel('Instances').fill('999999999');
+    await retype(dialog.getByLabel('Instances'), '999999999');
     await page.keyboard.press('Enter');
     await see(dialog, /instances: must be at most \d+/);
-    await dialog.getByLabel('Instances').fill('2');
+    await retype(dialog.getByLabel('Instances'), '2');
   });
   await expect.poll(() => page.evaluate('document.activeElement.ariaLabel')).toBe('Scale shop/web');
 
