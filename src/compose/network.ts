@@ -50,7 +50,7 @@ function translateNetworks(draft: Draft, { project, findings }: Context): void {
       "a container cannot use another's network. Remove the line, and call that service by its name",
     );
   const joined = [...entriesOf(draft.at('networks'))];
-  for (const [name, node] of joined) {
+  for (const [, node] of joined) {
     const fixed = nodeAt(node, 'ipv4_address') ?? nodeAt(node, 'ipv6_address');
     if (fixed)
       findings.fault(fixed, `skep chooses the addresses. Remove the line, and call the service as ${draft.name}`);

@@ -102,7 +102,12 @@ export class Machine {
       watch: (changed) => (condition.changed = () => process.after(0, changed)),
     });
     const reconciler = new Reconciler({
-      cell: aCell(this.id, { zone: this.zone, capacity: this.capacity, folderId: this.folderId, features: this.volumes && CELL_FEATURES }),
+      cell: aCell(this.id, {
+        zone: this.zone,
+        capacity: this.capacity,
+        folderId: this.folderId,
+        features: this.volumes && CELL_FEATURES,
+      }),
       clock: process.clock,
       adopted: [...this.workloads],
       create: (order) => this.#create(order),

@@ -49,7 +49,10 @@ export class VolumeDisk {
     this.#process = process;
     const described = ({ generation }, kept) => ({ id: VOLUME, generation, kept });
     const disk = {
-      copies: () => [...(this.live ? [described(this.live)] : []), ...this.kept.map((copy) => described(copy, copy.kept))],
+      copies: () => [
+        ...(this.live ? [described(this.live)] : []),
+        ...this.kept.map((copy) => described(copy, copy.kept)),
+      ],
       isHeld: () => this.#holders.size > 0,
       setAside: () => this.#keep('set-aside'),
       operations: () => [...this.staged.keys()],

@@ -47,7 +47,10 @@ const outage = ({ chance }) => chance.upTo(chance.percent(60) ? 2000 : 30_000);
 
 /** What may happen to the server, or to one of the two cells, in the middle of a phase. */
 const BLOWS = {
-  server: (simulation) => simulation.chance.among([FAULTS.killServer, FAULTS.killServer, FAULTS.freezeServer, FAULTS.failCommits])(simulation),
+  server: (simulation) =>
+    simulation.chance.among([FAULTS.killServer, FAULTS.killServer, FAULTS.freezeServer, FAULTS.failCommits])(
+      simulation,
+    ),
   cell(simulation, machine) {
     const { chance, time } = simulation;
     const how = chance.among(['kill', 'kill', 'power', 'cut']);
@@ -104,7 +107,9 @@ export class VolumeSimulation {
     const cancel = (state, context) => cancelOperation(state, operationOn(state, SERVICE)?.id, 'me', context);
     const restore = (state, context) => {
       const { value: cell } = chooseCell(state, SERVICE, machine.id);
-      return cell ? beginOperation(state, { kind: 'restore', service: SERVICE, volumes: [VOLUME], cell }, context) : accept();
+      return cell
+        ? beginOperation(state, { kind: 'restore', service: SERVICE, volumes: [VOLUME], cell }, context)
+        : accept();
     };
     const redeploy = (state, context) => restart(state, { app: 'shop' }, context);
     if (chance.percent(8)) return drain(this, machine, { force: false, movesVolumes: `drain-${this.time.nowMs}` });
@@ -146,7 +151,11 @@ export class VolumeSimulation {
     time.after(chance.upTo(chance.percent(40) ? 10 : 800), () => {
       this.seen.add(`${kind} ${phase} ${victim}`);
       if (victim === 'server') BLOWS.server(this);
-      else if (id) BLOWS.cell(this, machines.find((machine) => machine.id === id));
+      else if (id)
+        BLOWS.cell(
+          this,
+          machines.find((machine) => machine.id === id),
+        );
     });
   }
 
@@ -157,13 +166,17 @@ export class VolumeSimulation {
     const operation = operationOn(state, SERVICE);
     if (operation) return `a ${operation.kind} is still ${operation.phase}`;
     const [home, ...others] = machines.filter(({ volumes }) => volumes.live);
-    if (others.length > 0 || home?.id !== volumeHomes.get(state, VOLUME).cellId) return 'not just its home has the volume';
+    if (others.length > 0 || home?.id !== volumeHomes.get(state, VOLUME).cellId)
+      return 'not just its home has the volume';
     if (machines.some(({ volumes }) => volumes.staged.size > 0)) return 'staged data is left';
     const serving = [...state.ledger(home.id).instances].filter(({ routable }) => routable);
-    if (serving.length !== 1 || machines.flatMap(({ live }) => live).length !== 1) return 'not exactly one instance runs';
+    if (serving.length !== 1 || machines.flatMap(({ live }) => live).length !== 1)
+      return 'not exactly one instance runs';
     if (home.volumes.live.origin !== ledger.origin) return 'the last restore is not what is served';
     const copies = machines.flatMap(({ volumes }) => [volumes.live ?? [], volumes.kept].flat());
-    const lost = [...ledger.writes].find(([origin, writes]) => !copies.some((one) => one.origin === origin && one.writes === writes));
+    const lost = [...ledger.writes].find(
+      ([origin, writes]) => !copies.some((one) => one.origin === origin && one.writes === writes),
+    );
     return lost && `writes to the data of ${lost[0]} are on no disk`;
   }
 }

@@ -29,10 +29,11 @@ test.each([
   },
   {
     bug: 'every attempt has the same generation',
-    plant: () => vi.spyOn(operations.volumeOperations, 'put').mockImplementation(function (state, key, after) {
-      const before = this.get(state, key);
-      return { kind: 'document', table: this, key, before, after: after && { ...after, generation: 1 } };
-    }),
+    plant: () =>
+      vi.spyOn(operations.volumeOperations, 'put').mockImplementation(function (state, key, after) {
+        const before = this.get(state, key);
+        return { kind: 'document', table: this, key, before, after: after && { ...after, generation: 1 } };
+      }),
   },
 ])('it catches a planted bug: $bug', async ({ plant }) => {
   plant();
