@@ -24,8 +24,9 @@ export function withResult<Definition extends { rootFs: string; policy?: Policy 
   if (!build) return definition;
   const { digest, repository } = build.result ?? {};
   const built = repository === undefined ? create('Built', { build: build.id, digest }) : undefined;
-  const rootFs = repository === undefined ? definition.rootFs : `docker://${repository}#${digest}`;
-  return { ...definition, rootFs, policy: { ...definition.policy!, built } };
+  // The work's login is for its base image, and must not be shown to this registry.
+  const pulled = repository && { rootFs: `docker://${repository}#${digest}`, imageUsername: '', imagePassword: '' };
+  return { ...definition, ...pulled, policy: { ...definition.policy!, built } };
 }
 
 /** Whether any work that has been placed on the cell runs the result of this build. */
