@@ -1,7 +1,10 @@
 // Which images a Dockerfile needs. The cell fetches them itself, so that buildah needs neither a registry nor its login.
 import { isDeepStrictEqual } from 'node:util';
-import { DockerfileParser, From, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
+import { Arg, DockerfileParser, From, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
+import { rootFsOf } from '../../manifest/isolation.js';
 import { Refusal } from '../runtime/runtime.js';
+import { checkKeywords, type Copied, copiedBy, lineOf } from './dockerfile-checks.js';
+import { expand } from './dockerfile-variables.js';
 
 const ARCHITECTURE = ({ x64: 'amd64' } as Record<string, string>)[process.arch] ?? process.arch;
 const PLATFORM_ARGS = ['BUILD', 'TARGET'].flatMap((side): [string, string][] => [
@@ -16,6 +19,7 @@ export interface Needs {
   hasHereDocuments: boolean;
   /** What its steps mount of the source or of earlier stages. */
   binds: Bind[];
+  copies: Copied[];
   /**
    * The Dockerfile, with an id in the place of each of those images. buildah's cache overlooks changes in what a step
    * mounts, so an ARG before each such step has the key that stands for that.
@@ -34,6 +38,8 @@ type Range = ReturnType<Instruction['getRange']>;
 
 interface Source {
   name: string;
+  /** The name before its variables were filled in. */
+  written?: string;
   /** Where it is written, and what else stands before and after it there. */
   range: Range;
   around: [string, string];
@@ -44,18 +50,6 @@ interface Stage {
   /** Stages or images: its base, then whatever it copies or mounts from. */
   sources: Source[];
   instructions: Instruction[];
-}
-
-function expand(text: string, variables: ReadonlyMap<string, string>): string {
-  const expanded = text.replace(
-    /\$(?:(\w+)|\{(\w+)(?::?([-+])((?:[^{}]|\{[^{}]*\})*))?\})/g,
-    (_, bare?: string, braced?: string, operator?: string, word?: string) => {
-      const value = variables.get(bare ?? braced!) ?? '';
-      if (operator === undefined) return value;
-      return (operator === '-') === (value === '') ? expand(word!, variables) : value;
-    },
-  );
-  return expanded.replaceAll(/["']/g, '');
 }
 
 function sourcesOf(instruction: Instruction): Source[] {
@@ -72,7 +66,14 @@ function sourcesOf(instruction: Instruction): Source[] {
 }
 
 function filled(sources: Source[], variables: ReadonlyMap<string, string>): Source[] {
-  return sources.map((source) => ({ ...source, name: expand(source.name, variables) }));
+  return sources.map((source) => ({ ...source, name: expand(source.name, variables), written: source.name }));
+}
+
+function checkFilled({ name, written, range }: Source): void {
+  if (!written?.includes('$') || rootFsOf(name) !== undefined) return;
+  throw new Refusal(
+    `line ${range.start.line + 1} of the Dockerfile names "${written}", which comes to "${name}" and is no image. Check its ARG lines and "build.args".`,
+  );
 }
 
 /** Those of an image are left out, since its id in the step is key enough. */
@@ -84,7 +85,7 @@ function bindsOf(instruction: Instruction, images: readonly Source[]): Bind[] {
     const { type = 'bind', from, src = '.', source = src } = options;
     if (flag.getName() !== 'mount' || type !== 'bind') return [];
     if (images.some(({ range }) => isDeepStrictEqual(range, flag.getRange()))) return [];
-    return { path: from === undefined ? source : undefined, line: instruction.getRange().start.line };
+    return { path: from === undefined ? source : undefined, line: lineOf(instruction) };
   });
 }
 
@@ -111,9 +112,9 @@ function stagesOf(instructions: Instruction[], args: Record<string, string>): St
         instructions: [],
       });
       variables = new Map(globals);
-    } else if (instruction.getKeyword() === 'ARG') {
-      for (const word of instruction.getArguments()) {
-        const [name = '', usual] = word.getValue().split(/=(.*)/s);
+    } else if (instruction instanceof Arg) {
+      for (const property of instruction.getProperties()) {
+        const [name, usual] = [property.getName(), property.getValue() ?? undefined];
         const value = Object.hasOwn(args, name) ? args[name] : usual && expand(usual, variables);
         if (value !== undefined) variables.set(name, value);
       }
@@ -128,6 +129,7 @@ function stagesOf(instructions: Instruction[], args: Record<string, string>): St
 /** Only the stages that the target is made from count. */
 export function needsOfDockerfile(text: string, target: string, args: Record<string, string>): Needs {
   const instructions = DockerfileParser.parse(text).getInstructions();
+  checkKeywords(instructions);
   const stages = stagesOf(instructions, args);
   if (stages.length === 0) throw new Refusal('the Dockerfile has no FROM line');
   const last = target ? stages.find(({ name }) => name === target.toLowerCase()) : stages.at(-1);
@@ -144,6 +146,7 @@ export function needsOfDockerfile(text: string, target: string, args: Record<str
       else if (source.name !== 'scratch') images.push(source);
     }
   }
+  images.forEach(checkFilled);
   const isHereDocument = (one: Instruction): boolean =>
     ['RUN', 'COPY', 'ADD'].includes(one.getKeyword()) &&
     one.getArguments().some((word) => /^<<-?["']?[a-z_]/i.test(word.getValue()));
@@ -152,6 +155,7 @@ export function needsOfDockerfile(text: string, target: string, args: Record<str
     images: [...new Set(images.map(({ name }) => name))],
     hasHereDocuments: instructions.some(isHereDocument),
     binds,
+    copies: [...needed].flatMap((stage) => stage.instructions.flatMap(copiedBy)),
     rewritten: (idOf, keys) =>
       edited(text, [
         ...images.map(({ name, range, around }) => ({ range, text: around.join(idOf(name)) })),

@@ -17,7 +17,7 @@ import type { HeldResults } from './held-results.js';
 import { BUILT_LAYER, diffIdsIn, manifestOf, readImage, sourceIn, type StoredLayer } from './image-files.js';
 import { INSIDE, makeCache, makeRoot, OUTPUT, writeJob } from './job.js';
 import { BuildRegistries } from './registries.js';
-import { ignoreRulesOf, keysOf, readDockerfile } from './source-files.js';
+import { checkCopies, ignoreRulesOf, keysOf, readDockerfile } from './source-files.js';
 
 const MAX_DOCUMENT_BYTES = 8 * 2 ** 20;
 
@@ -50,6 +50,7 @@ export class ImageBuilder {
     const { id, app, name, dockerfile, folders } = build;
     const text = await readDockerfile(source, dockerfile.path);
     const needs = needsOfDockerfile(text, dockerfile.target, dockerfile.args);
+    await checkCopies(needs.copies, source);
     const { images, hasHereDocuments } = needs;
     const buildah = await inspectBuildah(program);
     const oldest = hasHereDocuments ? BUILDAH_FOR_HERE_DOCUMENTS : OLDEST_BUILDAH;
@@ -131,7 +132,9 @@ export class ImageBuilder {
     const repository = `${dockerfile.registry}/${app}`;
     caller.say(`Pushing to ${repository}`);
     await this.#registries.push(repository, `build-${id}`, result.digest, caller).catch((cause: unknown) => {
-      throw new Error(`cannot push to ${repository}: ${causeOf(cause)}`, { cause });
+      const said = causeOf(cause);
+      const advice = said.includes('wants credentials') ? '. A cell pushes with the login in its --docker-config.' : '';
+      throw new Error(`cannot push to ${repository}: ${said}${advice}`, { cause });
     });
     return { ...result, blobs: [], repository };
   }

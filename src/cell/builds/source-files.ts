@@ -1,11 +1,13 @@
 // What the cell itself reads of a build's source.
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { readFile, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { lstat, readFile, realpath, stat } from 'node:fs/promises';
+import { join, posix } from 'node:path';
 import { OUTSIDE_DOCKERFILE } from '../../model/conventions.js';
+import { codeOf } from '../../platform/errors.js';
 import { decodeText } from '../../platform/text.js';
 import { Refusal } from '../runtime/runtime.js';
+import type { Copied } from './dockerfile-checks.js';
 import type { Bind } from './dockerfile.js';
 
 const MAX_DOCKERFILE_BYTES = 2 ** 20;
@@ -22,6 +24,17 @@ export async function readDockerfile(source: string, path: string): Promise<stri
   if (!found) throw new Refusal(`the source has no file ${path}. Check "build.dockerfile" and .skepignore.`);
   if (found.size > MAX_DOCKERFILE_BYTES) throw new Refusal(`${path} is larger than 1 MiB`);
   return decodeText(await readFile(found.file));
+}
+
+/** The file is often there on the user's machine, so buildah's "no such file" would mislead. */
+export async function checkCopies(copies: readonly Copied[], source: string): Promise<void> {
+  for (const { path, line } of copies) {
+    const fault = await lstat(join(source, posix.resolve('/', path))).then(() => undefined, codeOf);
+    if (fault !== 'ENOENT') continue;
+    throw new Refusal(
+      `line ${line + 1} of the Dockerfile copies ${path}, which the source lacks. skep never uploads .env, .git or the manifest, nor what .skepignore or .dockerignore names.`,
+    );
+  }
 }
 
 /** From the first ignore file that the source has, in buildah's order. */
