@@ -164,3 +164,10 @@ test('so are the files that a manifest takes variables and secrets from', () => 
     expect.stringContaining('uploads ".envs/.django", "password.txt", which may hold secrets'),
   );
 });
+
+test('a Dockerfile that is not there is a fault of the manifest, found before any upload', () => {
+  const box = sandbox();
+  writeFiles(box, { dockerfile: 'FROM a' });
+  const manifest = 'app: shop\njobs: { a: { source: ., build: { dockerfile: Dockerfile } } }';
+  expect(() => readWithSources(join(box.folder, 'skep.yaml'), manifest, {})).toThrow(/:2: .*no file .*\/Dockerfile,/);
+});

@@ -81,3 +81,18 @@ test.each([
   const listed = execFileSync('tar', ['-t'], { input: Buffer.concat([...archive.chunks()]), encoding: 'utf8' });
   expect(listed.match(/.*[^/\n]$/gm)).toEqual(['.dockerignore', 'Dockerfile', ...kept]);
 });
+
+test('a name that is not UTF-8 is refused as such, and can be left out', () => {
+  const folder = folderWith({ a: '1' });
+  fs.writeFileSync(Buffer.from(`${folder}/caf\xe9.txt`, 'latin1'), '');
+  expect(() => pack(folder)).toThrow(/the name caf.\.txt is not UTF-8; rename it, or list it in .skepignore/);
+  fs.writeFileSync(join(folder, '.skepignore'), 'caf?.txt');
+  expect(pack(folder).files).toBe(1);
+});
+
+test("a program whose first line ends as on Windows is warned of, since Linux would say that it is 'not found'", () => {
+  const files = { 'a.sh': '#!/bin/sh\r\n', 'b.sh': '#!/bin/sh\necho \r\n', c: 'text\r\n', 'd.py': '#!/bin/python\r\n' };
+  const folder = folderWith(files);
+  for (const name of ['a.sh', 'b.sh', 'c']) fs.chmodSync(join(folder, name), 0o755);
+  expect(pack(folder).warnings).toEqual([expect.stringMatching(/^has Windows line ends in "a.sh", /)]);
+});

@@ -29,9 +29,12 @@ isolated(import.meta, () => {
   const box = sandbox(null);
   const cells = {};
   let registry, server;
+  const dockerConfig = join(folder, 'config.json');
   const startCell = (id, ...flags) =>
     box.cell(server, id, '--busybox', BUSYBOX, '--default-registry', registry.host, '--label', `name=${id}`, ...flags);
   beforeAll(async () => {
+    writeFileSync(dockerConfig, '{}');
+    box.env.SKEP_DOCKER_CONFIG = dockerConfig;
     registry = await startRegistry(join(folder, 'registry'));
     await registry.push('library/base', 'latest', imageOf([layerOf(root)], { Env: ['PATH=/bin'] }));
     server = await box.server();
@@ -179,9 +182,18 @@ RUN --mount=from=stage,target=/stage cp /stage/main /c
     };
     expect(await failure('RUN echo no such $((6 * 7)) >&2; exit 3')).toMatch(/build of web failed.*no such 42/s);
     expect(await failure('COPY --from=absent /a /a')).toContain('cannot pull absent');
+    expect(await failure('COPY .env /')).toMatch(/line 2 of the Dockerfile copies \.env, .*never uploads \.env/);
     expect(await failure('RUN sleep 600', { timeout: '1s' })).toMatch(/build of web failed: .*1s/);
     expect(await failure('RUN tail /dev/zero', { memory: '128MB' })).toMatch(/build of web failed: .*memory/);
+    writeFiles({ folder: app.cwd }, { Dockerfile: 'FROM base\nRUN sleep 601\n' });
+    const interrupted = box.start(['apply'], { cwd: app.cwd });
+    await expect.poll(() => interrupted.output.stdout, PATIENTLY).toContain('Building');
+    expect(await interrupted.stop('SIGINT')).toMatchObject({
+      signal: 'SIGINT',
+      stderr: expect.stringMatching(/deploy goes on.*skep build cancel failing/),
+    });
     const cancelled = failure('RUN sleep 601');
+    await expect.poll(async () => (await app.status()).revisions.at(-2).state, PATIENTLY).toBe('superseded');
     await expect.poll(() => system('ps', '-eo', 'args'), PATIENTLY).toMatch(/^sleep 601/m);
     expect((await box.skep(['build', 'cancel', 'failing', '--yes'])).stdout).toBe('Cancelled 1 build of failing\n');
     expect(await cancelled).toContain('the build of web was cancelled');
@@ -248,6 +260,37 @@ RUN --mount=from=stage,target=/stage cp /stage/main /c
     expect(filesIn(server.dataDir, 'builds')).not.toContain(digest.slice(7));
     expect((await app.status()).services[0].instances.map(({ cellId }) => cellId).sort()).toEqual(['a', 'b']);
     expect(await app.inside('cat /www/index.html')).toBe('pushed\n');
+  });
+
+  test('a base image and images.registry may need a login', SLOW, async (context) => {
+    const app = project(context, 'login');
+    const path = join(folder, 'htpasswd');
+    writeFileSync(path, `me:${system('perl', '-e', `print crypt('right', '$2b$04$${'a'.repeat(21)}u')`)}\n`);
+    const guarded = await startRegistry(join(folder, 'registry'), { auth: { htpasswd: { realm: 'tests', path } } });
+    onTestFinished(guarded.stop);
+    const attempt = async (text, password) => {
+      const credentials = password && { image_credentials: { username: 'me', password } };
+      const Dockerfile = `FROM base\n${site(text).replace('base', `${guarded.host}/library/base`)}COPY --from=0 /etc /e\n`;
+      return (await app.attempt({ services: { web: { ...web, ...credentials } } }, { Dockerfile })).said;
+    };
+    await box.skep(['secret', 'set', 'login/registry'], { input: 'right' });
+    expect(await attempt('one', '${{ secrets.registry }}')).toContain('is live');
+    expect(await attempt('two', 'wrong')).toMatch(/cannot pull .* refused the credentials/);
+    expect(await attempt('two')).toMatch(/cannot pull .* wants credentials/);
+
+    await box.skep(['settings', 'set', 'images.registry', `${guarded.host}/team`]);
+    onTestFinished(() => box.skep(['settings', 'unset', 'images.registry']));
+    expect(await attempt('two', 'right')).toMatch(/cannot push to .* wants credentials.*--docker-config/);
+    writeFileSync(dockerConfig, JSON.stringify({ auths: { [guarded.host]: { auth: btoa('me:right') } } }));
+    onTestFinished(() => writeFileSync(dockerConfig, '{}'));
+    expect(await attempt('two')).toContain('is live');
+    // A login for the base image is not one for the result.
+    const Dockerfile = site('three');
+    await app.apply(
+      { services: { web: { ...web, image_credentials: { username: 'a', password: 'b' } } } },
+      { Dockerfile },
+    );
+    expect(await app.inside('cat /www/index.html')).toBe('three\n');
   });
 
   test(

@@ -62,20 +62,26 @@ function* entriesOf(
   within: string,
   leftOut: (path: string, file: string) => boolean,
 ): Generator<Entry> {
-  const files = new Map(readdirSync(folder).map((name) => [composed(name), join(folder, name)]));
-  for (const name of [...files.keys()].sort()) {
+  const listed = readdirSync(folder, { withFileTypes: true });
+  const found = new Map(listed.map((entry) => [composed(entry.name), entry]));
+  for (const name of [...found.keys()].sort()) {
     if (NEVER_PACKED.has(name) || isMadeByFinder(name)) continue;
-    const file = files.get(name)!;
-    const stats = lstatSync(file);
-    const path = within + name + (stats.isDirectory() ? '/' : '');
+    const entry = found.get(name)!;
+    const file = join(folder, entry.name);
+    const path = within + name + (entry.isDirectory() ? '/' : '');
     if (leftOut(path, file)) continue;
-    if (stats.isDirectory()) {
+    if (name.includes('\ufffd') && !lstatSync(file, { throwIfNoEntry: false })) {
+      throw new Error(
+        `the name ${path} is not UTF-8; rename it, or list it in ${IGNORE_FILE} with a ? for each such byte`,
+      );
+    }
+    if (entry.isDirectory()) {
       yield { file, path, type: 'Directory', mode: 0o755, size: 0 };
       yield* entriesOf(file, path, leftOut);
-    } else if (stats.isSymbolicLink()) {
+    } else if (entry.isSymbolicLink()) {
       yield linkAt(file, path);
-    } else if (stats.isFile()) {
-      yield fileAt(file, path, stats);
+    } else if (entry.isFile()) {
+      yield fileAt(file, path, lstatSync(file));
     }
   }
 }

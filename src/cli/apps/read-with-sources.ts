@@ -107,6 +107,8 @@ export function readWithSources(file: string, content: string | Uint8Array, opti
     if (!existsSync(path)) return `there is no ${isMount ? 'file or ' : ''}folder ${path}`;
     const isFolder = statSync(path).isDirectory();
     if (!isFolder && !isMount) return `${path} is a file; name the folder that holds it`;
+    const absent = dockerfilesOf(uses).find((dockerfile) => !existsSync(resolve(path, dockerfile)));
+    if (absent) return `there is no file ${resolve(path, absent)}, which "build.dockerfile" names`;
     try {
       const real = realpathSync(path);
       const archive = isFolder

@@ -1,4 +1,5 @@
-// What a source holds that is rarely meant to be uploaded.
+// What a source holds that is rarely meant to be uploaded, or that will not work on a cell.
+import { closeSync, openSync, readSync } from 'node:fs';
 import { posix } from 'node:path';
 import { readTextFile } from '../../platform/files.js';
 
@@ -9,6 +10,8 @@ const KEY_STORE = /\.(p12|pfx|ppk)$|^(master|production)\.key$/;
 const MAYBE_KEY = /\.(pem|key)$|^id_|(^|[_-])key$|(account|credentials|key).*\.json$/i;
 const MAX_KEY_BYTES = 64 * 1024;
 const MAX_NAMED = 10;
+/** What Linux reads of a script's first line. */
+const SHEBANG_BYTES = 256;
 
 export interface Uploaded {
   /** In the archive. A folder's ends in a slash. */
@@ -16,6 +19,17 @@ export interface Uploaded {
   /** On this machine. */
   file: string;
   size: number;
+  mode?: number;
+}
+
+function isWindowsScript({ file, size, mode = 0 }: Uploaded): boolean {
+  if (size === 0 || !(mode & 0o100)) return false;
+  const [descriptor, start] = [openSync(file, 'r'), Buffer.alloc(SHEBANG_BYTES)];
+  try {
+    return /^#![^\n]*\r\n/.test(start.toString('latin1', 0, readSync(descriptor, start)));
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 function isSensitive({ path, file, size }: Uploaded): boolean {
@@ -51,10 +65,16 @@ export function uploadWarnings(
     },
     { paths: unasked(own.filter(({ path }) => /(^|\/)node_modules\/$/.test(path))), why: 'installed for this machine' },
   ];
-  return kinds
+  const scripts = unasked(own.filter(isWindowsScript));
+  const unwanted = kinds
     .filter(({ paths }) => paths.length > 0)
     .map(
       ({ paths, why }) =>
         `uploads ${listed(paths)}, ${why}. To leave one out, add its name to .skepignore in that source's folder. To keep it without this warning, add !NAME.`,
     );
+  if (scripts.length === 0) return unwanted;
+  return [
+    ...unwanted,
+    `has Windows line ends in ${listed(scripts)}, so Linux will say "not found" of such a script. Save it with LF line ends.`,
+  ];
 }
