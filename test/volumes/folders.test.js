@@ -61,3 +61,16 @@ test.each([1, 2, 3, 4])('a cell that dies at rename %i of a swap comes back with
   folders.swap('restore', 5, IDS);
   expect(contents(folders)).toContain('new 5 live');
 });
+
+test.each([
+  ['a swap', (folders) => folders.swap('restore', 5, IDS)],
+  ['setting aside', (folders) => IDS.forEach((id) => folders.setAside(id, 1))],
+])('%s keeps an empty volume only beside one with data, so that a revert brings back both', async (_, keep) => {
+  for (const emptied of [[IDS[0]], [IDS[1]], IDS]) {
+    const folders = await staged();
+    for (const id of emptied) fs.rmSync(join(folders.dataOf(id), 'file'));
+    keep(folders);
+    const kept = folders.copies().flatMap(({ id, kept }) => (kept ? id : []));
+    expect(kept.sort()).toEqual(emptied === IDS ? [] : IDS);
+  }
+});

@@ -178,7 +178,8 @@ export class VolumeFolders {
       this.#undoHalfSwap(operation);
       throw error;
     }
-    for (const { kept } of places) if (holdsNothing(kept)) this.discard(kept);
+    const replaced = places.map(({ kept }) => kept).filter(existsSync);
+    if (replaced.every(holdsNothing)) for (const kept of replaced) this.discard(kept);
   }
 
   /** Before any container can get a volume, since a crash may have left some of a service's swapped and some not. */
@@ -186,9 +187,12 @@ export class VolumeFolders {
     for (const operation of this.operations()) this.#undoHalfSwap(operation);
   }
 
-  /** Nothing may hold it. One without any data is not worth keeping. */
+  /** Nothing may hold it. An empty one is kept only with others that have data, since a revert needs them all. */
   setAside(id: string, atMs: number): void {
-    if (holdsNothing(this.homeOf(id))) this.discard(this.homeOf(id));
+    const fellows = this.copies()
+      .filter((one) => serviceOfVolume(one.id) === serviceOfVolume(id))
+      .filter((one) => !one.kept || one.home === this.#keptHomeOf(one.id, 'set-aside', atMs));
+    if ([this.homeOf(id), ...fellows.map(({ home }) => home)].every(holdsNothing)) this.discard(this.homeOf(id));
     else this.#keep(id, this.#keptHomeOf(id, 'set-aside', atMs));
   }
 
