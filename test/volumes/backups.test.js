@@ -47,7 +47,8 @@ test('a snapshot is of one moment, and comes back whole in another app on anothe
   await skep('settings', 'set', 'backup.password', PASSWORD);
   expect(await skep('settings', 'set', 'backup.repository', repository)).toContain('same disk as the volumes');
   const odd = `mkdir odd; cd odd; echo 1 >file; ln file link; ln -s /nowhere symlink; mkfifo pipe; chmod 2750 .
-    truncate -s 30M sparse; echo end >>sparse; printf x >"$(printf 'caf\\351')"; setfattr -n user.type -v text file; chmod 400 file`;
+    truncate -s 30M sparse; echo end >>sparse; printf x >"$(printf 'caf\\351')"; setfattr -n user.type -v text file; chmod 400 file
+    mkdir closed; ln -s "../$(printf 'caf\\351')" closed/latin1; ln -s é utf8; touch -hd 2001-01-01 closed/latin1 closed; chmod 500 closed`;
   await skep('exec', 'shop/db', '--', 'sh', '-ec', `cd one; ${odd}`);
   expect(await skep('volume', 'backup', 'shop/db')).toMatch(/Backed up shop\/db .* It was paused for \d+m?s/);
 
@@ -75,6 +76,25 @@ test('a damaged snapshot fails its restore, which changes nothing', async () => 
   }
 });
 
+test('a volume that the last snapshot lacks is not shown as backed up', async () => {
+  const db = counter({ keep: { last: 1 } });
+  expect((await apply(box, { services: { db: { ...db, volumes: { ...db.volumes, new: 'new' } } } })).code).toBe(0);
+  const backedUp = (await json('volume', 'list', 'shop')).map(({ id, lastBackup }) => [id, Boolean(lastBackup)]);
+  expect(Object.fromEntries(backedUp)).toEqual({ 'shop/db/new': false, 'shop/db/one': true, 'shop/db/two': true });
+});
+
+test('a restore needs no writing to the repository, which may be full or read-only', async () => {
+  // A file in the place of the folder stops root too.
+  const locks = join(repository, 'locks');
+  await expect.poll(() => fs.rmdirSync(locks) ?? fs.writeFileSync(locks, '')).toBeUndefined();
+  try {
+    expect(await skep('volume', 'restore', 'staging/db', '--from', 'shop/db')).toContain('Restored');
+  } finally {
+    fs.rmSync(locks);
+    fs.mkdirSync(locks);
+  }
+});
+
 test('a repository that is gone is a problem, changes no data, and is not made anew', async () => {
   fs.renameSync(repository, `${repository}-away`);
   try {
@@ -96,6 +116,14 @@ test('a dump is saved only if its command succeeds, and displaces what `keep` no
   expect(await json('problems', 'shop')).toEqual([]);
   await expect.poll(() => json('volume', 'snapshots', 'shop/db')).toMatchObject([{ kind: 'dump' }]);
   expect((await box.skep(['volume', 'restore', 'shop/db', '--dump', '-'])).stdout).toBe('all of it\n');
+});
+
+test('a dump fails if any command of its pipeline does', async () => {
+  const command = `cat 'one/no|such' | gzip`;
+  expect((await apply(box, { services: { db: counter({ keep: { last: 1 }, command }) } })).code).toBe(0);
+  expect(await refusal('volume', 'backup', 'shop/db')).toMatch(/ended with status 1: cat: .*No such file/);
+  fs.writeFileSync(join(dataOf(box, 'a', 'shop-db-one'), 'no|such'), 'rows');
+  expect(await skep('volume', 'backup', 'shop/db')).toContain('Backed up');
 });
 
 test('setup --restore makes a new machine the server from the repository and the two secrets', async () => {

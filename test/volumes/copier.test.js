@@ -48,6 +48,7 @@ test('each pass leaves the same tree, whatever was done to it since the one befo
     'chmod 700 a/b; rm -r a/b; ln -s /tmp a/b; rm l; mkdir l; echo 4 >l/f; truncate -s 70000 big',
     'truncate -s 300000 big; rm h; ln g h; mv l m; echo 5 >l; chmod 400 l; rm p',
     'touch -r g none; echo 6 >g; touch -r none g',
+    'touch -d 1969-07-20 g m',
   ];
   for (const step of steps) {
     sh(step);

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Table } from '../state/table.js';
 
-const lastBackup = z.object({ time: z.iso.datetime(), snapshot: z.string() });
+const lastBackup = z.object({ time: z.iso.datetime(), snapshot: z.string(), volumes: z.array(z.string()).optional() });
 export type LastBackup = Readonly<z.infer<typeof lastBackup>>;
 
 /** By APP/SERVICE. An entry outlives the app and the cell, as the snapshot does. */

@@ -19,11 +19,12 @@ import { type Contents, CONTENTS_FILE, readContents, VOLUMES_FOLDER, writeConten
 import { sharesDisk } from './disks.js';
 import { writeDump } from './dump.js';
 import { digHoles, listHoles, SPARSE_LIST } from './holes.js';
+import { LINK_LIST, listLinks, mendLinks } from './links.js';
 import { copyMoment, type Holder, steadyHolder } from './moment.js';
 import type { Run } from './restic.js';
 import { needRoom, whileRoomLasts } from './room.js';
 import { RepositoryServer } from './serve-repository.js';
-import { DUMP_FILE, saveSnapshot } from './snapshots.js';
+import { DUMP_FILE, fetchSnapshot, saveSnapshot } from './snapshots.js';
 
 type Job = Parameters<JobHandler>[0];
 type JobContext = Parameters<JobHandler>[1];
@@ -117,11 +118,11 @@ export class Backups {
       for (const id of job.volumes) await removeTree(folders.stage(job.operation, id));
       needRoom(folder, bytes, 'the snapshot');
       progress({ text: `fetching the snapshot ${snapshot}` });
-      const sparse = (await restic.ask(['restore', '--help'], signal)).includes('--sparse') ? ['--sparse'] : [];
       await whileRoomLasts({ folder, clock, signal }, 'the snapshot', (signal) =>
-        restic.run(['restore', snapshot, '--quiet', '--target', folder, ...sparse], { signal, lock: lockOf(context) }),
+        fetchSnapshot(restic, snapshot, folder, { signal, lock: lockOf(context) }),
       );
       await digHoles(folder);
+      await mendLinks(folder);
       const contents = readContents(folder);
       const staged = job.volumes.map((id) => {
         const name = sources[id]!;
@@ -179,8 +180,9 @@ export class Backups {
     });
     writeContents(folder, contents);
     await listHoles(folder);
+    await listLinks(folder);
     return {
-      entries: [CONTENTS_FILE, SPARSE_LIST, VOLUMES_FOLDER],
+      entries: [CONTENTS_FILE, SPARSE_LIST, LINK_LIST, VOLUMES_FOLDER],
       volumes: Object.keys(contents.volumes),
       bytes: await bytesUsedBy(join(folder, VOLUMES_FOLDER)),
       pausedMs: pausedMs && Math.ceil(pausedMs),

@@ -1,4 +1,4 @@
-// What a snapshot of volumes holds at its top: `volumes/NAME`, the list of sparse files, and `skep.json`.
+// What a snapshot of volumes holds at its top: `volumes/NAME`, the lists of sparse files and of links, and `skep.json`.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';

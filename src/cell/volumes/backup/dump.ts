@@ -9,13 +9,27 @@ import { onAbort } from '../../waiting.js';
 
 const KEPT_CHARACTERS = 500;
 
+/** Runs the line `$1` in the shell `$0`, or in bash if that one lacks pipefail, as dash does in Debian 12. */
+const WITH_PIPEFAIL = `for shell in "$0" bash; do
+  "$shell" -o pipefail -c : 2>/dev/null && exec "$shell" -o pipefail -c "$1"
+done
+exec "$0" -c "$1"`;
+
+/** A shell goes by a pipeline's last command, so `pg_dump | gzip` would succeed with nothing in it. */
+function failingWithAnyPart(command: readonly string[]): readonly string[] {
+  const [shell = '', flag, line = '', ...rest] = command;
+  const isPipeline = /(^|\/)(ba|da|a)?sh$/.test(shell) && flag === '-c' && line.includes('|') && rest.length === 0;
+  return isPipeline ? [shell, '-c', WITH_PIPEFAIL, shell, line] : command;
+}
+
 /** Throws unless the command succeeded and wrote something. Resolves to the dump's size. */
 export async function writeDump(
   running: Running,
-  [path = '', ...args]: readonly string[],
+  written: readonly string[],
   file: string,
   signal: AbortSignal,
 ): Promise<number> {
+  const [path = '', ...args] = failingWithAnyPart(written);
   const command = await running.sandbox.prepareCommand({ ...running.surroundings, path, args, terminal: false });
   const { child } = startSession(command.script, undefined);
   let said = '';

@@ -16,6 +16,7 @@ const ANSWER_MS = 20_000;
 const CLEAN_UP_MS = 10_000;
 const KEPT_CHARACTERS = 4000;
 const LOCKED = /repository is already locked/;
+const STACK_FRAME = /^\S+\n\t.+:\d+$/gm;
 
 /** The repository cannot be opened from this machine. */
 export class Unreachable extends Error {}
@@ -164,6 +165,7 @@ export class Restic {
     const { location, password, env } = this.access;
     const lines = said
       .replaceAll(/\p{Cc}\[\w*K/gu, '')
+      .replaceAll(STACK_FRAME, '')
       .split(/[\r\n]+/)
       .map((line) => messageIn(line.trim()).replace(/^(Fatal: |subprocess |ignoring error for )+/, ''))
       .filter(

@@ -1,8 +1,11 @@
 // How skep's snapshots are told apart in a repository: by their tags. docs/backups.md describes the format.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import * as z from 'zod';
 import type { Snapshot } from '../../../api/backups/repository.js';
 import { splitLines } from '../../../platform/lines.js';
+import { removeTree } from '../../remove-tree.js';
 import type { Restic, Run } from './restic.js';
 
 const FORMAT = 1;
@@ -80,4 +83,26 @@ export async function saveSnapshot(
   }
   if (!id) throw new Error('restic named no snapshot');
   return id;
+}
+
+/** Into an empty folder. It takes no lock at first, since a repository that is full or read-only has no room for one. */
+export async function fetchSnapshot(
+  restic: Restic,
+  snapshot: string,
+  folder: string,
+  { signal, lock }: Pick<Run, 'signal' | 'lock'>,
+): Promise<void> {
+  const sparse = (await restic.ask(['restore', '--help'], signal)).includes('--sparse') ? ['--sparse'] : [];
+  const args = ['restore', snapshot, '--quiet', '--target', folder, ...sparse];
+  const indexes = async (): Promise<string> =>
+    (await restic.ask(['list', 'index', '--no-lock'], signal, LIST_MS)).split('\n').sort().join();
+  const before = await indexes();
+  try {
+    await restic.run([...args, '--no-lock'], { signal });
+  } catch (error) {
+    // A prune may have moved the data meanwhile. It writes a new index before it deletes any.
+    if ((await indexes().catch(() => before)) === before) throw error;
+    for (const name of readdirSync(folder)) await removeTree(join(folder, name));
+    await restic.run(args, { signal, lock });
+  }
 }

@@ -57,7 +57,7 @@ interface Entry {
 
 const versionOf = ({ ino, size, ctimeNs, mtimeNs }: BigIntStats): string => `${ino} ${size} ${ctimeNs} ${mtimeNs}`;
 
-function attributesOf(path: string, { uid, gid, mode, mtimeNs }: BigIntStats): TreeChange {
+export function attributesOf(path: string, { uid, gid, mode, mtimeNs }: BigIntStats): TreeChange {
   const mtimeMs = Number(mtimeNs / 1000n) / 1000;
   return { kind: 'attributes', path, uid: Number(uid), gid: Number(gid), mode: Number(mode) & 0o7777, mtimeMs };
 }

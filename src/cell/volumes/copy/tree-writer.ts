@@ -117,7 +117,8 @@ function setAttributes(at: Buffer, { uid, gid, mode, mtimeMs }: Extract<TreeChan
   // The owner comes first, since a change of owner clears set-user-id.
   if (isRoot()) lchownSync(at, uid, gid);
   if (!lstatSync(at).isSymbolicLink()) chmodSync(at, mode);
-  const seconds = Math.max(0, mtimeMs / 1000);
+  // Node takes a negative number for now, but a negative string for a time before 1970.
+  const seconds = String(mtimeMs / 1000);
   lutimesSync(at, seconds, seconds);
 }
 

@@ -30,7 +30,8 @@ function volumesThemselves(state: State, isWanted: (id: string) => boolean): Vol
         generation: home.generation ?? 0,
         bytes: cell && mountableCopy(state, cellId, id)?.bytes,
         connected: isReachable(state, cellId),
-        lastBackup: last && { time: last.time, snapshot: last.snapshot },
+        lastBackup:
+          last && last.volumes?.includes(id) !== false ? { time: last.time, snapshot: last.snapshot } : undefined,
       };
     });
 }

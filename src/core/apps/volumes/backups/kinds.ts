@@ -27,7 +27,7 @@ function tidyingAfter(state: State, { service }: VolumeOperation): Decision {
 }
 
 function ended(state: State, operation: VolumeOperation, { nowNs }: Context): Decision {
-  const { service, error, startedAt, endedAt } = operation;
+  const { service, volumes, error, startedAt, endedAt } = operation;
   const plan = backupPlans.get(state, service);
   if (error !== undefined) {
     return accept([
@@ -47,7 +47,10 @@ function ended(state: State, operation: VolumeOperation, { nowNs }: Context): De
   const message = `was saved as the snapshot ${snapshot}, ${pause}`;
   return together([
     noting({ type: 'volume-snapshot', level: 'routine', message, ...namesIn(service) }, accept()),
-    accept([lastBackups.put(state, service, { time: startedAt, snapshot }), backupPlans.put(state, service, rest)]),
+    accept([
+      lastBackups.put(state, service, { time: startedAt, snapshot, volumes }),
+      backupPlans.put(state, service, rest),
+    ]),
     tidyingAfter(state, operation),
   ]);
 }
