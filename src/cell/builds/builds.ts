@@ -55,6 +55,8 @@ export class Builds {
   readonly #closing = manyListenerController();
   /** The server sends one at a time, but a cancelled one may still be ending, and they share a cache. */
   readonly #turn = new Slots(1);
+  /** The source of each service's last Dockerfile build, by app. The next is unpacked over it. */
+  readonly #lastSources = new Map<string, Map<string, string>>();
   #images: Promise<ImageBuilder> | undefined;
   #isTidying = false;
 
@@ -126,11 +128,13 @@ export class Builds {
     await entered.promise;
     const build = this.#imageBuildOf(work);
     const from = build.dockerfile.source;
+    const last = this.#lastSources.get(build.app) ?? new Map<string, string>();
     const source = await transfers.fetch(
       { from, cacheKey: from, checksumAlgorithm: '', checksumValue: '' },
-      { maxBytes: undefined, signal },
+      { maxBytes: undefined, replaces: last.get(build.name), signal },
     );
     hold(source);
+    this.#lastSources.set(build.app, last.set(build.name, from));
     return (await this.#imageBuilder()).prepare(build, buildah, source.folder, preparation);
   }
 
@@ -195,6 +199,9 @@ export class Builds {
       for (const runtime of this.options.runtimes) runtime.dropLayers?.(layers);
     }
     await this.#results.sweep();
+    for (const { app } of released) {
+      if (![...all.values()].some((other) => other.app === app)) this.#lastSources.delete(app);
+    }
     for (const kind of ['caches', 'jobs']) {
       for (const name of listFiles(join(this.#folder, kind))) {
         const isNeeded = [...all].some(([id, { app }]) => name === nameFor(kind === 'jobs' ? id : app));

@@ -55,6 +55,15 @@ export class Cache {
     return entry;
   }
 
+  /** An entry that nobody uses, which is then a draft with its files in it. */
+  takeOver(key: string): CacheEntry | undefined {
+    const entry = this.#kept.get(key);
+    if (!entry || entry.users > 0) return undefined;
+    entry.users++;
+    this.drop(key);
+    return entry;
+  }
+
   keep(entry: CacheEntry, description: Description): void {
     this.drop(description.key);
     writeFileSync(join(entry.folder, DESCRIPTION_FILE), JSON.stringify({ ...description, bootId: this.#bootId }));

@@ -1,4 +1,4 @@
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -32,6 +32,8 @@ export interface FetchOptions {
   maxBytes: number | undefined;
   /** Fail rather than use something once. */
   mustCache?: boolean;
+  /** An artifact that is much like this one, and whose cached files may be used up for it. */
+  replaces?: string;
   signal: AbortSignal;
 }
 
@@ -166,7 +168,7 @@ export class Transfers {
     source: Source,
     key: string,
     known: Validators | undefined,
-    { maxBytes, mustCache, signal }: FetchOptions & { maxBytes: number },
+    { maxBytes, mustCache, replaces, signal }: FetchOptions & { maxBytes: number },
   ): Promise<Fetched | undefined> {
     const draft = this.#cache.draft();
     try {
@@ -177,8 +179,10 @@ export class Transfers {
       const cacheable = key.startsWith(ARTIFACT_PREFIX) || Boolean(key && (validators.etag ?? validators.lastModified));
       if (!cacheable) this.#cache.drop(key);
       if (!cacheable && mustCache) throw new Error('the response has neither an ETag nor a Last-Modified header');
-      await mkdir(treeOf(draft));
-      const bytes = await unpackArchive(file, treeOf(draft), { maxBytes, signal });
+      const old = replaces === undefined ? undefined : this.#cache.takeOver(replaces);
+      if (old) await rename(treeOf(old), treeOf(draft)).finally(() => this.#cache.release(old));
+      else await mkdir(treeOf(draft));
+      const bytes = await unpackArchive(file, treeOf(draft), { maxBytes, signal, replace: old !== undefined });
       await rm(file);
       if (cacheable) this.#cache.keep(draft, { key, bytes, validators });
       return { ...this.#lend(draft), receivedBytes: got.bytes };

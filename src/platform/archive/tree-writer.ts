@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { OldFile, type OldTree } from './old-tree.js';
 
 /** Keeps an archive of countless empty entries within the limit too. */
 const ENTRY_BYTES = 512;
@@ -13,17 +14,19 @@ export interface TreeOptions {
   linksAreFree?: boolean;
   /** Told of each folder that had no entry of its own. */
   madeParent?(path: string): void;
+  /** What the folder holds, if it is not empty. */
+  old?: OldTree;
 }
 
 /**
- * Writes the entries of an archive into an empty folder. Since it made everything there, it knows which names are
+ * Writes the entries of an archive into a folder. Since it made or listed everything there, it knows which names are
  * links without asking the disk, and never writes through one.
  */
 export class TreeWriter {
   bytes = 0;
   readonly #kinds = new Map<string, 'folder' | 'file' | 'link'>([['', 'folder']]);
   readonly #skipped = new Set<string>();
-  #openFile: { descriptor: number; modified: Date | undefined } | undefined;
+  #openFile: { descriptor: number; modified: Date | undefined; old?: OldFile } | undefined;
 
   constructor(
     private readonly root: string,
@@ -43,7 +46,7 @@ export class TreeWriter {
     const path = normalise(name);
     this.#count(ENTRY_BYTES);
     if (path === '') return;
-    if (this.#kinds.get(path) !== 'folder') fs.mkdirSync(this.#makeRoom(name, 'folder'));
+    if (this.#kinds.get(path) !== 'folder' && !this.#makeRoom(name, 'folder')) fs.mkdirSync(join(this.root, path));
     // The owner must be able to fill it, and later to remove it.
     fs.chmodSync(join(this.root, path), (mode & PERMISSIONS) | 0o700);
   }
@@ -52,20 +55,29 @@ export class TreeWriter {
   beginFile(name: string, mode: number, modified?: Date): void {
     this.endFile();
     this.#count(ENTRY_BYTES);
-    this.#openFile = { descriptor: fs.openSync(this.#makeRoom(name, 'file'), 'wx'), modified };
-    fs.fchmodSync(this.#openFile.descriptor, (mode & PERMISSIONS) | 0o400);
+    const isThere = this.#makeRoom(name, 'file');
+    const [descriptor, permissions] = [
+      fs.openSync(this.pathOf(name), isThere ? 'r+' : 'wx'),
+      (mode & PERMISSIONS) | 0o400,
+    ];
+    this.#openFile = { descriptor, modified };
+    if (isThere) this.#openFile.old = new OldFile(descriptor, permissions);
+    else fs.fchmodSync(descriptor, permissions);
   }
 
   write(data: Buffer): void {
     this.#count(data.length);
-    fs.writeFileSync(this.#openFile!.descriptor, data);
+    const { descriptor, old } = this.#openFile!;
+    if (old) old.write(data);
+    else fs.writeFileSync(descriptor, data);
   }
 
   endFile(): void {
     if (!this.#openFile) return;
-    const { descriptor, modified } = this.#openFile;
+    const { descriptor, modified, old } = this.#openFile;
     this.#openFile = undefined;
     try {
+      old?.end();
       if (modified && modified.getTime() >= 0) fs.futimesSync(descriptor, modified, modified);
     } finally {
       fs.closeSync(descriptor);
@@ -75,7 +87,7 @@ export class TreeWriter {
   /** It may point anywhere, as it is never followed. */
   symbolicLink(name: string, target: string): void {
     this.#count(ENTRY_BYTES);
-    fs.symlinkSync(withoutNul(target), this.#makeRoom(name, 'link'));
+    fs.symlinkSync(withoutNul(target), this.#free(name, 'link'));
   }
 
   /** False if it is left out, as its target was. */
@@ -88,8 +100,8 @@ export class TreeWriter {
     // A copy of the tree holds the content once for each name.
     this.#count(ENTRY_BYTES + (this.limits.linksAreFree ? 0 : fs.lstatSync(join(this.root, original)).size));
     // Other systems than Linux would follow a symbolic link here.
-    if (kind === 'link') fs.symlinkSync(fs.readlinkSync(join(this.root, original)), this.#makeRoom(name, kind));
-    else fs.linkSync(join(this.root, original), this.#makeRoom(name, kind));
+    if (kind === 'link') fs.symlinkSync(fs.readlinkSync(join(this.root, original)), this.#free(name, kind));
+    else fs.linkSync(join(this.root, original), this.#free(name, kind));
     return true;
   }
 
@@ -100,7 +112,13 @@ export class TreeWriter {
     return false;
   }
 
-  #makeRoom(name: string, kind: 'folder' | 'file' | 'link'): string {
+  #free(name: string, kind: 'file' | 'link'): string {
+    if (this.#makeRoom(name, kind)) fs.unlinkSync(this.pathOf(name));
+    return this.pathOf(name);
+  }
+
+  /** True if the old tree has a folder or file there that can stay. */
+  #makeRoom(name: string, kind: 'folder' | 'file' | 'link'): boolean {
     const path = normalise(name);
     for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1)) {
       const parent = path.slice(0, end);
@@ -108,7 +126,7 @@ export class TreeWriter {
       if (found === 'folder') continue;
       if (found) throw new Error(`the entry ${name} lies behind the ${found} ${parent}`);
       this.#count(ENTRY_BYTES);
-      fs.mkdirSync(join(this.root, parent));
+      if (!this.limits.old?.claim(parent, 'folder')) fs.mkdirSync(join(this.root, parent));
       this.limits.madeParent?.(join(this.root, parent));
       this.#kinds.set(parent, 'folder');
     }
@@ -116,7 +134,7 @@ export class TreeWriter {
     if (found === 'folder') throw new Error(`the entry ${name} would replace a folder`);
     if (found) fs.unlinkSync(join(this.root, path));
     this.#kinds.set(path, kind);
-    return join(this.root, path);
+    return this.limits.old?.claim(path, kind) ?? false;
   }
 
   #count(bytes: number): void {

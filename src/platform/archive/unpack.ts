@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { OldTree } from './old-tree.js';
 import { TreeWriter } from './tree-writer.js';
 
 const TAR_MAGIC_AT = 257;
@@ -7,15 +8,18 @@ export interface UnpackOptions {
   /** For the content of files, and 512 bytes for each entry. */
   maxBytes: number;
   signal?: AbortSignal;
+  /** The folder holds an earlier archive's files. Those that are equal stay, and the rest go. */
+  replace?: boolean;
 }
 
 /**
- * Unpacks a tar, gzipped tar or zip file, told apart by content, into an empty folder that nobody else can write to.
+ * Unpacks a tar, gzipped tar or zip file, told apart by content, into a folder that nobody else can write to.
  * It writes nothing outside that folder, and resolves to the bytes counted against the limit.
  */
 export async function unpackArchive(file: string, folder: string, options: UnpackOptions): Promise<number> {
   const start = await readStart(file);
-  const tree = new TreeWriter(folder, options);
+  const old = options.replace ? new OldTree(folder) : undefined;
+  const tree = new TreeWriter(folder, { ...options, old });
   try {
     if (start.startsWith('PK\x03\x04') || start.startsWith('PK\x05\x06')) {
       await (await import('./zip.js')).unpackZip(file, tree);
@@ -27,6 +31,7 @@ export async function unpackArchive(file: string, folder: string, options: Unpac
   } finally {
     tree.endFile();
   }
+  old?.removeUnclaimed();
   return tree.bytes;
 }
 
