@@ -36,6 +36,8 @@ function progressOf(state: State, copy: InstanceRecord): Fate {
       : { status: 'blocked', detail: 'the cell is not connected, so it cannot stop this' };
   }
   if (copy.hasVolumes) return HAS_VOLUMES;
+  if (state.desired.get(copy.processGuid)?.isPinned)
+    return { status: 'moving', detail: 'stops once the other work has left' };
   if (copy === ordinary || !ordinary) {
     return {
       status: 'moving',

@@ -2,7 +2,7 @@ import fc from '../../support/seeded.js';
 import { expect, test } from 'vitest';
 import { rollBack } from '../../../src/core/apps/deploy/redeploy.js';
 import { scale } from '../../../src/core/apps/deploy/scale.js';
-import { previewDrain, setDrain } from '../../../src/core/moves/drain.js';
+import { drainStatus, previewDrain, setDrain } from '../../../src/core/moves/drain.js';
 import { planRebalance } from '../../../src/core/moves/rebalance-plan.js';
 import { World } from '../../support/world.js';
 
@@ -58,6 +58,44 @@ test('it follows joins, drains and losses, and restarts no other instance', () =
   expect(guids(world)).toContain(c);
   expect(world.status()).toMatchObject({ state: 'healthy', problems: [] });
   expect(planRebalance(world.state)).toEqual([]);
+});
+
+const agentsOn = (world, id) =>
+  world.copies().filter(({ processGuid, cellId }) => processGuid.includes('agent') && cellId === id);
+
+test('on a drained cell it stops last, after the instances that move', () => {
+  const web = { command: 'web', port: 80, instances: 2 };
+  const world = live({ services: { ...agent('v1').services, web } }, { a: {}, b: {} });
+  drain(world, 'a');
+  expect(agentsOn(world, 'a')).toMatchObject([{ stopping: false }]);
+  expect(drainStatus(world.state, 'a').items[0].detail).toBe('stops once the other work has left');
+  world.start();
+  world.pass(30);
+  expect(agentsOn(world, 'a')).toMatchObject([{ stopping: false }]);
+  world.obey();
+  expect(drainStatus(world.state, 'a').items).toEqual([]);
+  expect(world.status().state).toBe('healthy');
+});
+
+test.each([
+  ['the task ends', (world) => world.endTask('long', 0)],
+  ['the deadline comes', (world) => world.pass(61)],
+  ['it crashes', (world) => world.crash(agentsOn(world, 'a')[0])],
+  ['an update replaces it', (world) => (world.apply(agent('v2')), world.rollOut())],
+])('on a drained cell it stays beside a task until %s', (_, then) => {
+  const world = live(agent('v1'), { a: {} });
+  world.desireTask('long');
+  world.join('b');
+  world.obey();
+  world.decide((state, { nowNs }) =>
+    setDrain(state, 'a', { force: false, deadlineNs: String(nowNs + 60n * 10n ** 9n) }),
+  );
+  world.restart();
+  expect(agentsOn(world, 'a')).toMatchObject([{ stopping: false }]);
+  then(world);
+  world.obey();
+  expect(where(world)).toEqual(['b']);
+  expect(world.status()).toMatchObject({ state: 'healthy', services: [{ desired: 1 }] });
 });
 
 test('a crashed instance comes back on its own cell, and a full cell is reported', () => {

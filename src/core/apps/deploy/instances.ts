@@ -35,7 +35,7 @@ function withInstancesOf(app: App, lrps: readonly ServiceLrp[], content: Revisio
 /** The number with which an apply leaves a service. One that scales itself goes on from where it is. */
 export function instancesFor(state: State, app: App, { name, spec, instances, autoscale }: Service): number {
   const goal = goalOf(app.lrps, name);
-  if (spec.perCell) return cellsFor(state, spec, goal?.cells).length;
+  if (spec.perCell) return cellsFor(state, spec, goal).length;
   return autoscale ? within(autoscale, goal?.instances ?? 0) : instances;
 }
 

@@ -11,6 +11,7 @@ import {
 } from '../../decision.js';
 import { holds } from '../../hold/hold.js';
 import { nodes } from '../../nodes/nodes.js';
+import { copiesIn } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { WorkQueue } from '../../work-queue.js';
@@ -30,6 +31,12 @@ function crashIn({ index, before, after, crash }: SlotChange, service: string): 
   return { service, index, cellId, time: isoTime(sinceNs), reason: message.crashReason, exitCode, lastLines };
 }
 
+function wasOnDrainedCell(state: State, change: Change): boolean {
+  const isDrained = (work?: { cellId: string }): boolean => Boolean(work && cells.get(state, work.cellId)?.drain);
+  if (change.kind === 'slot') return copiesIn(change.before).some(isDrained);
+  return change.kind === 'task' && isDrained(change.before);
+}
+
 /** Carries deploys out, records crashes, and puts back an app's LRPs if they are changed through the BBS API. */
 export class RolloutController implements Controller {
   /** By app. */
@@ -46,6 +53,8 @@ export class RolloutController implements Controller {
 
   notice(change: Change, state: State): void {
     if (change.kind === 'document') return this.#noticeDocument(change, state);
+    // A per-cell instance waits for the other work to leave a drained cell.
+    if (wasOnDrainedCell(state, change)) this.queue.addAll(appsByScaling(state, 'per-cell').keys());
     if (change.kind === 'task') return;
     const { processGuid } = change.kind === 'slot' ? change : (change.after ?? change.before)!;
     const owner = ownerOf(processGuid);

@@ -18,13 +18,25 @@ export function needsOfSpec(spec: Spec): Needs {
   return needsOf(lrpOf(spec, { app: '', name: '', revision: 0 }, '', 1));
 }
 
-/** The cells that should have an instance. Those in `held` have one, and keep it where they would get no new one. */
-export function cellsFor(state: State, spec: Spec, held: readonly string[] = []): string[] {
-  const [demand, holders] = [{ ...needsOfSpec(spec), homes: [] }, new Set(held)];
+/** An agent serves the other work on its cell, so a drain takes it last. It would not be started there again. */
+function outlastsDrain(state: State, cellId: string, { processGuid }: ServiceLrp): boolean {
+  const { instances, tasks } = state.ledger(cellId);
+  const copies = [...instances];
+  return (
+    copies.some((copy) => copy.processGuid === processGuid && copy.state === 'RUNNING' && !copy.stopping) &&
+    (tasks.size > 0 || copies.some((copy) => !state.desired.get(copy.processGuid)?.isPinned))
+  );
+}
+
+/** The cells that should have an instance. Those of `held` have one, and keep it where they would get no new one. */
+export function cellsFor(state: State, spec: Spec, held?: ServiceLrp): string[] {
+  const [demand, holders] = [{ ...needsOfSpec(spec), homes: [] }, new Set(held?.cells)];
   return [...cells.all(state)]
     .filter(([id, cell]) => {
-      if (holders.has(id)) return cell.status !== 'lost' && mayStayOn(new Bidder(state, cell), demand);
-      return cell.status === 'present' && suitsForGood(new Bidder(state, cell), demand);
+      const bidder = new Bidder(state, cell);
+      if (!holders.has(id)) return cell.status === 'present' && suitsForGood(bidder, demand);
+      bidder.draining &&= !outlastsDrain(state, id, held!);
+      return cell.status !== 'lost' && mayStayOn(bidder, demand);
     })
     .map(([id]) => id)
     .sort();
@@ -44,7 +56,7 @@ export function withLrps(app: App, change: (lrp: ServiceLrp) => ServiceLrp): App
 export function followCells(state: State, app: App): App {
   return withLrps(app, (lrp) => {
     if (!lrp.cells || (lrp.role === 'outgoing' && lrp.count === 0)) return lrp;
-    const fitting = new Set(cellsFor(state, serviceOf(state, app, lrp).spec, lrp.cells));
+    const fitting = new Set(cellsFor(state, serviceOf(state, app, lrp).spec, lrp));
     const kept = withCells(
       lrp,
       lrp.cells.map((id) => (fitting.has(id) ? id : VACANT)),
@@ -70,7 +82,7 @@ export function stopOrderIn(state: State, app: App): StopOrder {
     if (!listed) return indicesOf(lrp);
     const servedSinceNs = ({ processGuid }: ServiceLrp, index: number | undefined): bigint | undefined =>
       index === undefined ? undefined : routableIn(state.slot(processGuid, index))[0]?.sinceNs;
-    const wanted = new Set(goal?.cells && cellsFor(state, serviceOf(state, app, goal).spec, goal.cells));
+    const wanted = new Set(goal?.cells && cellsFor(state, serviceOf(state, app, goal).spec, goal));
     const successors = new Map(goal?.cells?.map((id, index) => [id, index]));
     const urgency = (index: number): number => {
       if (servedSinceNs(lrp, index) === undefined) return 2;
