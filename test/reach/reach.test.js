@@ -131,7 +131,32 @@ describe('cp', () => {
     expect(await stdoutOf('exec', 'store', '--', 'sh', '-c', '[ -L data ] && cat data/seed')).toBe('rows');
   });
 
+  test('a folder with a name that cannot be read is refused before anything is written', async () => {
+    writeFiles(box, { 'old/a': 'a' });
+    fs.writeFileSync(Buffer.concat([Buffer.from(inBox('old/')), Buffer.from('café', 'latin1')]), 'b');
+    const { code, stderr } = await box.skep(['cp', 'old', 'shop/web:']);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/cannot read old.caf.: its name is not UTF-8/)]);
+    expect(await stdoutOf('exec', 'shop/web', '--', 'ls')).not.toContain('old');
+  });
+
+  test('a name that is not UTF-8 comes out with a warning, and never over another', async () => {
+    const write = (name) => box.skep(['exec', 'shop/web', '--', 'sh', '-c', `mkdir -p l; echo >l/$(printf '${name}')`]);
+    await write('a\\351');
+    expect(await box.skep(['cp', 'shop/web:l', 'one'])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('not UTF-8'),
+    });
+    await write('a\\350');
+    expect(await box.skep(['cp', 'shop/web:l', 'two'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('not UTF-8'),
+    });
+    expect(fs.existsSync(inBox('two'))).toBe(false);
+  });
+
   test.each([
+    [['shop/web:run.sh', '-'], /skep exec shop\/web -- cat/],
+    [['-', 'shop/web:x'], /skep exec shop\/web -- /],
     [['shop/web:nothing', 'x'], /nothing does not exist/],
     [['skep.yaml', 'shop/web:no/where/'], /the folder no\/where does not exist/],
     [['scratch', 'shop/web:run.sh'], /cannot replace the file/],
@@ -158,6 +183,12 @@ describe('run -i', () => {
     expect((await box.skep(['run', '-i', '--', 'head', '-c', '1'], { input })).code).toBe(0);
     expect(await box.skep(['run', '-i', '--', 'no-such'])).toMatchObject({ code: 127, stderr: /no-such/ });
     expect((await inShell('echo lost | "$0" "$1" run -- cat')).stderr).toContain('-i passes it on');
+  });
+
+  test("takes docker's -it, and so does exec", async () => {
+    expect(await box.skep(['exec', '-i', 'shop/web', '--', 'cat'], { input: 'a' })).toMatchObject({ stdout: 'a' });
+    expect(await stdoutOf('exec', '-it', 'shop/web', '--', 'tty')).toContain('/dev/pts');
+    expect(await box.skep(['run', '-it', '--', 'cat'], { input: 'a' })).toMatchObject({ code: 0, stdout: 'a' });
   });
 
   test('gives a terminal if there is one', async () => {

@@ -23,6 +23,7 @@ export function register(program: Command): void {
   })
     .usage('[options] APP[/SERVICE[/INDEX]] [-- COMMAND...]')
     .showHelpAfterError(`(${DASHES})`)
+    .option('-i, --interactive', 'changes nothing, since input is always passed')
     .option('-t, --tty', 'give it a terminal (default: if both input and output are one)')
     .option('-T, --no-tty', 'give it no terminal')
     .option('--user <user>', "run it as this user (default: the instance's)")

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { LogsOptions } from '../apps/logs.js';
 import { clientCommand, READS } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
@@ -21,6 +21,7 @@ export function register(program: Command): void {
   })
     .usage('[options] APP/JOB\n       skep run [options] [APP/SERVICE] -- COMMAND...')
     .option('-i, --interactive', 'pass input to it, and a terminal if both input and output are one')
+    .addOption(new Option('-t, --tty', 'the same as -i, so that -it works').implies({ interactive: true }))
     .action(async (words: string[], options: TargetOptions & { interactive?: boolean }) => {
       const { subject, command } = splitAtDashes(words);
       process.exitCode = await (await import('../apps/run.js')).run(resolveTarget(options), subject, command, options);

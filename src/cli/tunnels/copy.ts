@@ -10,7 +10,7 @@ import { causeOf } from '../../platform/errors.js';
 import { outputsOf, parseInstance } from '../exec/exec.js';
 import { print, printable } from '../output/style.js';
 import { UsageError } from '../usage-error.js';
-import { pack, receive } from './local-files.js';
+import { checkReadable, pack, receive } from './local-files.js';
 import { openTunnel } from './open.js';
 
 const MAX_COMPLAINT_CHARACTERS = 2000;
@@ -46,6 +46,7 @@ async function copyIn(source: string, path: string, open: () => Promise<Duplex>,
   } catch (cause) {
     throw new Error(`cannot read ${source}: ${causeOf(cause)}`, { cause });
   }
+  checkReadable(source);
   const tunnel = await open();
   const printed = stdoutOf(tunnel, instance);
   const there = String((await printed.next()).value).trim();
@@ -102,6 +103,10 @@ export async function copy(
   if (!remote || (from && to))
     throw new UsageError('write one side as APP/SERVICE:PATH, and the other as a path on this machine, such as ./file');
   const { instance, path } = remote;
+  if ([source, destination].includes('-')) {
+    const command = from ? 'cat PATH' : "sh -c 'cat >PATH'";
+    throw new UsageError(`for a pipe, use: skep exec ${instance} -- ${command}. A file named - is ./-`);
+  }
   const direction = from ? 'out' : 'in';
   const open = (): Promise<Duplex> =>
     openTunnel(target, { kind: 'copy', ...parseInstance(instance), direction, path, user });

@@ -1,16 +1,39 @@
 // This machine's side of `skep cp`. An archive comes from a workload, so nothing in it chooses where anything goes.
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { create } from 'tar';
 import { unpackTarStream } from '../../platform/archive/tar.js';
 import { TreeWriter } from '../../platform/archive/tree-writer.js';
+import { causeOf } from '../../platform/errors.js';
+import { warn } from '../flag-slips.js';
+import { printable } from '../output/style.js';
 
 const END_OF_ARCHIVE = Buffer.alloc(1024);
+/** What decoding puts for bytes that are not UTF-8. */
+const REPLACEMENT = '\uFFFD';
 
 /** With this as its cache, `tar` stores each name of a file in full. A hard link would keep the name before renaming. */
 class NoLinks extends Map<`${number}:${number}`, string> {
   override set(): this {
     return this;
+  }
+}
+
+/** A fault halfway through an archive would leave a part of the copy in the instance, with a file cut short. */
+export function checkReadable(path: string): void {
+  let entries: fs.Dirent<Buffer>[];
+  try {
+    fs.accessSync(path, fs.constants.R_OK);
+    entries = fs.statSync(path).isDirectory() ? fs.readdirSync(path, { withFileTypes: true, encoding: 'buffer' }) : [];
+  } catch (cause) {
+    throw new Error(`cannot read ${printable(path)}: ${causeOf(cause)}`, { cause });
+  }
+  for (const entry of entries) {
+    // Not `join`, which would take a `..` after a link back to where the link is.
+    const inner = `${path.replace(/\/$/, '')}/${entry.name.toString()}`;
+    if (!isUtf8(entry.name)) throw new Error(`cannot read ${printable(inner)}: its name is not UTF-8, so rename it`);
+    if (entry.isFile() || entry.isDirectory()) checkReadable(inner);
   }
 }
 
@@ -71,7 +94,11 @@ export async function receive(
   const tree = new TreeWriter(staging, { maxBytes: Infinity });
   const modes = new Map<string, number>();
   let bytes = 0;
-  await unpackTarStream(archive, tree, ({ mode, size }, path) => {
+  const garbled = new Set<string>();
+  await unpackTarStream(archive, tree, ({ mode, size, path: named }, path) => {
+    if (garbled.has(path))
+      throw new Error(`two names that are not UTF-8 would both be ${printable(named)}; pack them there with tar`);
+    if (basename(path).includes(REPLACEMENT)) garbled.add(path);
     if (mode !== undefined) modes.set(path, mode);
     bytes += size;
   }).finally(() => tree.endFile());
@@ -81,5 +108,6 @@ export async function receive(
     throw new Error('the instance sent something else than the one file or folder');
   if (name !== undefined) moveInto(top!, join(folder, name), modes);
   else for (const entry of fs.readdirSync(top!)) moveInto(join(top!, entry), join(folder, entry), modes);
+  if (garbled.size > 0) warn(`names that are not UTF-8 now have ${REPLACEMENT} for some bytes: ${garbled.size} in all`);
   return bytes;
 }
