@@ -171,3 +171,18 @@ test('a Dockerfile that is not there is a fault of the manifest, found before an
   const manifest = 'app: shop\njobs: { a: { source: ., build: { dockerfile: Dockerfile } } }';
   expect(() => readWithSources(join(box.folder, 'skep.yaml'), manifest, {})).toThrow(/:2: .*no file .*\/Dockerfile,/);
 });
+
+test('--env reads a Compose project, whose environments are all kept, and is refused elsewhere', async () => {
+  const box = sandbox();
+  const init = () => box.skep(['init', '--env', 'staging'], { env: { SKEP_SERVER: 'http://127.0.0.1:1' } });
+  expect(await init()).toMatchObject({ code: 2, stderr: expect.stringContaining('--env is for a Compose project') });
+  writeFiles(box, {
+    'compose.yaml': `name: shop
+x-skep: { environments: { staging: { app: shop-staging }, production: } }
+services: { web: { image: web } }`,
+  });
+  expect((await init()).stdout).toContain('deploy it with: skep apply --env staging');
+  const file = join(box.folder, 'skep.yaml');
+  const read = (environment) => readWithSources(file, readFileSync(file), { environment }).manifest.app;
+  expect(['staging', 'production'].map(read)).toEqual(['shop-staging', 'shop']);
+});

@@ -33,6 +33,22 @@ test('each fault at the start gets one clear line', async () => {
   expect(JSON.parse((await box.skep(['cells', '--json'])).stdout)).toMatchObject([{ id: 'dev', status: 'ready' }]);
 });
 
+test('dev --apply takes --env, and needs it where the manifest has environments', async () => {
+  const box = sandbox();
+  const manifest = {
+    app: 'shop',
+    environments: { staging: { app: 'shop-staging' } },
+    jobs: { a: { command: 'true' } },
+  };
+  writeFileSync(join(box.folder, 'skep.json'), JSON.stringify(manifest));
+  const refusal = async (...flags) => (await box.skep(['dev', '--listen', '127.0.0.1:0', ...flags])).stderr;
+  expect(await refusal('--apply', 'skep.json')).toContain('choose one with --env: staging');
+  expect(await refusal('--env', 'staging')).toContain('only with --apply');
+  await box.dev('--apply', 'skep.json', '--env', 'staging');
+  const apps = async () => JSON.parse((await box.skep(['status', '--json'])).stdout);
+  await expect.poll(apps).toMatchObject([{ name: 'shop-staging' }]);
+});
+
 test.each([
   { flags: [], env: {}, open: false },
   { flags: [], env: { SKEP_INSECURE: 'false' }, open: false },

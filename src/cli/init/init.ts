@@ -6,6 +6,7 @@ import { readTextFile } from '../../platform/files.js';
 import { hasProject } from '../apps/load-compose.js';
 import { type LoadOptions, manifestIn } from '../apps/load-manifest.js';
 import { print, printable } from '../output/style.js';
+import { UsageError } from '../usage-error.js';
 import { readDockerfile } from './dockerfile.js';
 import { firstManifest, RELEASE } from './first-manifest.js';
 import { fromCompose } from './from-compose.js';
@@ -107,7 +108,9 @@ export async function init(target: Target, options: LoadOptions): Promise<void> 
   const existing = manifestIn('.');
   if (existing) throw new Error(`${existing} already exists. Deploy it with skep apply.`);
   if (options.files?.length || hasProject('.')) await initFromCompose(target, options);
-  else initFromCode();
+  else if (options.environment === undefined) initFromCode();
+  else throw new UsageError('--env is for a Compose project with environments, and this folder has none');
   const cluster = process.platform === 'linux' ? 'skep dev running in another terminal' : 'a cluster from skep setup';
-  print(`With ${cluster}, deploy it with: skep apply`);
+  const flag = options.environment === undefined ? '' : ` --env ${options.environment}`;
+  print(`With ${cluster}, deploy it with: skep apply${flag}`);
 }
