@@ -24,6 +24,7 @@ export function formatCredentials({ urls, token, tls }: Target): string {
 }
 
 const LONGEST_LIKELY_PATH = 512;
+const GIVEN_TEXT = 'the text that was given as credentials';
 
 /** It must hold for damaged credentials too, which an error would otherwise show as a path. Base64 of `{` starts so. */
 function isContent(value: string): boolean {
@@ -35,16 +36,20 @@ function isContent(value: string): boolean {
  * If `text` is given, `path` only names it in errors.
  */
 export function readCredentials(path: string, text?: string): Target {
+  // As from a variable that a CI system did not set.
+  if (text === undefined && !(path as string | undefined)?.trim())
+    throw new Error('no credentials were given: the path or text is empty');
   if (text === undefined && isContent(path)) {
     const content = path.includes('{') ? path.trim() : decodeText(Buffer.from(path, 'base64'));
-    return readCredentials('the text that was given as credentials', content);
+    return readCredentials(GIVEN_TEXT, content);
   }
   let credentials: Partial<Credentials> | null;
   try {
     credentials = JSON.parse(text ?? readTextFile(path)) as Partial<Credentials> | null;
   } catch (cause) {
     // A parser's message quotes the text, which is secret here.
-    const why = cause instanceof SyntaxError ? 'it is not JSON' : causeOf(cause);
+    const malformed = path === GIVEN_TEXT ? 'it is cut short or damaged' : 'it is not JSON';
+    const why = cause instanceof SyntaxError ? malformed : causeOf(cause);
     throw new Error(`cannot read the credentials in ${path}: ${why}`, { cause });
   }
   const { version, servers, token, ca, cert, key, serverName } = credentials ?? {};

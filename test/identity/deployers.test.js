@@ -115,10 +115,44 @@ test.for([
   [['cp', 'payroll/ledger:a', 'a'], 'may use only'],
   [['cp', 'shop-raw:a', 'a'], 'there is no app "shop-raw"'],
   [['run', '--', 'id'], 'must name one'],
+  [['secret', 'list', 'payroll'], 'may use only'],
+  [['volume', 'list', 'payroll'], 'may use only'],
+  [['events', 'payroll'], 'may use only'],
+  [['events', 'payroll/ledger', '-f'], 'may use only'],
   [['volume', 'restore', 'shop-staging/web', '--from', 'payroll/ledger', '--yes'], 'may use only'],
 ])('skep %j is refused', async ([args, want]) => {
   const { code, stderr } = await asCi(args);
   expect([code > 0, stderr]).toEqual([true, expect.stringContaining(want)]);
+});
+
+test('completion asks the cluster that the command would go to', async () => {
+  const own = sandbox();
+  await own.skep(['context', 'add', 'ci', '--credentials', line]);
+  const names = async (env, ...flags) => (await own.skep(['__complete', '--', ...flags, 'status', ''], { env })).stdout;
+  const ours = 'shop-staging\n';
+  await expect.poll(() => names({ SKEP_CREDENTIALS: line })).toBe(ours);
+  await expect.poll(() => names({ SKEP_CONTEXT: 'ci' })).toBe(ours);
+  await expect.poll(() => names({ SKEP_SERVER: 'http://127.0.0.1:1' }, '--context', 'ci')).toBe(ours);
+  await own.skep(['context', 'use', 'ci']);
+  await expect.poll(() => names({})).toBe(ours);
+});
+
+test("completion offers the manifest's environments", async () => {
+  expect((await asCi(['__complete', '--', 'apply', '--env', ''])).stdout).toBe('staging\nproduction\n');
+});
+
+test('doctor does not tell it to set the server up again', async () => {
+  const { stdout } = await asCi(['doctor']);
+  expect(stdout).toMatch(/cells +not checked/);
+  expect(stdout).not.toContain('skep setup');
+});
+
+test("the timeline names who fetched the server's backup", async () => {
+  expect((await send(server.admin(), 'GET', '/api/v1/backup')).status).toBe(200);
+  const events = async () => (await server.call(listEvents, { level: 'change', limit: 1000 })).events;
+  await expect
+    .poll(events)
+    .toContainEqual(expect.objectContaining({ type: 'backup-read', by: expect.stringMatching(/^server-/) }));
 });
 
 /** What a route answers at first. A stream that stays open is read up to its first chunk, if it has one to send. */
@@ -231,8 +265,9 @@ test('the variable takes the content in each form, and an error never shows it',
     expect(readCredentials(text)).toEqual(ci);
   for (const text of [json.slice(0, 300), json.replaceAll('"', ''), line.slice(0, 200), line.slice(7), `'${json}'`])
     expect(() => readCredentials(text)).toThrow(
-      /^cannot read the credentials in the text that was given as credentials: it is not JSON$/,
+      /^cannot read the credentials in the text that was given as credentials: it is cut short or damaged$/,
     );
+  for (const text of [undefined, '', '\n']) expect(() => readCredentials(text)).toThrow('no credentials were given');
 });
 
 test.for(RELEASES)("the release %s refuses a deployer's certificate", WITH_BUILD, async (commit, context) => {

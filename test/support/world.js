@@ -156,7 +156,7 @@ export class World {
   }
 
   events() {
-    return this.changes.flatMap(eventsOf).map(draftOf);
+    return this.changes.flatMap((change) => eventsOf(change)).map(draftOf);
   }
 
   desire(processGuid, fields) {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { accept } from '../../src/core/decision.js';
 import { setDrain } from '../../src/core/moves/drain.js';
 import { by, noting } from '../../src/core/notes.js';
+import { deleteTask, resolveTask } from '../../src/core/tasks/tasks.js';
 import { Timeline } from '../../src/core/timeline/controller.js';
 import { entries, findEvents } from '../../src/core/timeline/entries.js';
 import { World } from '../support/world.js';
@@ -75,6 +76,23 @@ test('a flood of different LRPs is counted, and hides no crash', () => {
   expect(desires).toHaveLength(21);
   expect(desires.reduce((sum, { count = 1 }) => sum + count, 0)).toBe(1001);
   expect(ofType(world, 'instance-crashed')).toHaveLength(1);
+});
+
+test('a finished task that a caller deletes names the caller, and a flood of them is counted', () => {
+  const world = runningWorld();
+  const finishAndDelete = (guid, as = (decide) => by('ann', decide)) => {
+    world.desireTask(guid);
+    world.obey();
+    world.endTask(guid, 0);
+    world.decide((state, context) => resolveTask(state, guid, context));
+    world.decide(as((state) => deleteTask(state, guid)));
+  };
+  finishAndDelete('called-back', (decide) => decide);
+  finishAndDelete('first');
+  expect(ofType(world, 'task-deleted')).toMatchObject([{ taskGuid: 'first', by: 'ann', level: 'routine' }]);
+  for (let number = 0; number < 40; number++) finishAndDelete(`task-${number}`);
+  world.pass(6);
+  expect(ofType(world, 'task-deleted').at(-1).message).toMatch(/^\d+ more tasks deleted$/);
 });
 
 test('each kind of event is bounded by itself', () => {

@@ -3,11 +3,13 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeEach, expect, test } from 'vitest';
+import { listSnapshots, readDump } from '../../src/api/backups/endpoints.js';
+import { ApiClient } from '../../src/client/api-client.js';
 import { apply, writeFiles } from '../apps/support.js';
 import { SKEP, sandbox } from '../support/cluster.js';
 import { findOnPath, needPeer } from '../support/peers.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
-import { dataOf, jsonOf, must } from './support.js';
+import { dataOf, jsonOf, must, useRepository } from './support.js';
 import { describeTree } from './trees.js';
 
 const PASSWORD = `it's a "long" $password`;
@@ -162,4 +164,22 @@ test('setup --restore makes a new machine the server from the repository and the
   expect(restored.admin().tls.ca).toBe(server.admin().tls.ca);
   expect(await ask('status', 'shop')).toMatchObject({ name: 'shop' });
   expect(await ask('problems')).toContainEqual(expect.objectContaining({ type: 'held' }));
+});
+
+// Last, since it leaves a second cluster's store in the repository.
+test("a deployer gets none of the snapshots that another cluster took of its app's name", async () => {
+  const other = sandbox();
+  const second = await secureServer(other);
+  await joinedCell(other, second, 'a');
+  await useRepository(other, repository, PASSWORD);
+  const db = { app: 'shop', service: 'db' };
+  const { snapshots } = await second.call(listSnapshots, db);
+  expect(snapshots).toMatchObject([{ kind: 'dump' }]);
+
+  const [own, foreign] = await Promise.all(
+    [server, second].map(async (one) => new ApiClient(await one.deployer('ci', { apps: ['shop'] }))),
+  );
+  expect((await own.call(listSnapshots, db)).snapshots).toEqual(snapshots);
+  expect((await foreign.call(listSnapshots, db)).snapshots).toEqual([]);
+  await expect(foreign.call(readDump, { ...db, snapshot: snapshots[0].id })).rejects.toMatchObject({ status: 404 });
 });

@@ -2,8 +2,9 @@ import type { Command, Option } from 'commander';
 import { listApps } from '../../api/apps/apps.js';
 import { listCells } from '../../api/cells.js';
 import { ApiClient } from '../../client/api-client.js';
+import { chooseForFlags } from '../contexts/choose.js';
 import { contextNames, LOCAL_CONTEXT } from '../contexts/store.js';
-import { resolveTarget, type TargetOptions } from '../target.js';
+import { resolveTarget } from '../target.js';
 
 /** A prompt must not hang on a cluster that is away. */
 const PATIENCE_MS = 1500;
@@ -13,7 +14,7 @@ type Candidate = readonly [word: string, description?: string];
 /** Where the cursor stands. */
 interface Place {
   command: Command;
-  operands: number;
+  operands: string[];
   /** It is the value of this. */
   option?: Option;
   isAfterDashes: boolean;
@@ -24,7 +25,7 @@ const optionNamed = (command: Command, word: string): Option | undefined =>
   command.options.find(({ long, short }) => word === long || word === short);
 
 function placeAfter(program: Command, words: readonly string[]): Place {
-  const place: Place = { command: program, operands: 0, isAfterDashes: false, values: {} };
+  const place: Place = { command: program, operands: [], isAfterDashes: false, values: {} };
   for (const word of words) {
     const [flag = '', value] = word.split(/=(.*)/s);
     const [named, inner] = [
@@ -35,8 +36,8 @@ function placeAfter(program: Command, words: readonly string[]): Place {
     else if (word === '--') place.isAfterDashes = true;
     else if (named && value !== undefined) place.values[named.attributeName()] = value;
     else if (word.startsWith('-')) place.option = named?.required ? named : undefined;
-    else if (inner && place.operands === 0) place.command = inner;
-    else if (word !== 'help' || place.command.commands.length === 0) place.operands++;
+    else if (inner && place.operands.length === 0) place.command = inner;
+    else if (word !== 'help' || place.command.commands.length === 0) place.operands.push(word);
   }
   return place;
 }
@@ -47,7 +48,7 @@ async function namesFor(kind: string, { command, values }: Place): Promise<strin
   const [verb, group] = [command.name(), command.parent?.name()];
   const isWork = kind.startsWith('app') || kind === 'instance' || ['run', 'why'].includes(verb);
   if (!optionNamed(command, '--server') || (!isWork && kind !== 'cell')) return [];
-  const [client, signal] = [new ApiClient(resolveTarget(values as TargetOptions)), AbortSignal.timeout(PATIENCE_MS)];
+  const [client, signal] = [new ApiClient(resolveTarget(chooseForFlags(values))), AbortSignal.timeout(PATIENCE_MS)];
   if (kind === 'cell') return (await client.call(listCells, {}, { signal })).cells.map(({ id }) => id);
   return (await client.call(listApps, {}, { signal })).apps.flatMap(({ name: app, services, jobs }) => {
     if (kind === 'app' || group === 'resources') return app;
@@ -59,11 +60,13 @@ async function namesFor(kind: string, { command, values }: Place): Promise<strin
 
 async function valuesFor(place: Place, word: string): Promise<readonly string[]> {
   const { command, option, operands } = place;
+  if (option?.name() === 'env')
+    return (await import('./environments.js')).environmentsIn(place.values.apply ?? operands[0] ?? '.');
   if (option)
     return (
       option.argChoices ?? (['context', 'cell', 'app'].includes(option.name()) ? namesFor(option.name(), place) : [])
     );
-  const argument = command.registeredArguments[operands];
+  const argument = command.registeredArguments[operands.length];
   if (!argument) return [];
   if (command.parent?.name() === 'context' && command.name() !== 'add') return namesFor('context', place);
   if (command.name() !== 'cp') return argument.argChoices ?? namesFor(argument.name(), place);
@@ -80,7 +83,7 @@ async function candidatesAt(place: Place, word: string): Promise<Candidate[]> {
     if (named) return (await valuesFor({ ...place, option: named }, value!)).map((one) => [`${flag}=${one}`]);
     return help.visibleOptions(command).map(({ long, short, description }) => [long ?? short!, description]);
   }
-  if (!option && command.commands.length > 0 && place.operands === 0)
+  if (!option && command.commands.length > 0 && place.operands.length === 0)
     return help.visibleCommands(command).map((one) => [one.name(), one.summary() || one.description()]);
   return (await valuesFor(place, word)).map((one) => [one]);
 }

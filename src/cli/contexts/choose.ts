@@ -17,7 +17,7 @@ export interface ClientTraits {
 
 const NAMING_OPTIONS = ['context', 'server', 'credentials'] as const;
 
-/** What the command line and the environment name. `--context` stands alone: it sets the variables aside. */
+/** What the command line and the environment name. */
 function namedBy(command: Command): TargetOptions {
   const [flags, variables]: [TargetOptions, TargetOptions] = [{}, {}];
   // A flag counts wherever it stands, as in `skep --context prod status`.
@@ -27,6 +27,11 @@ function namedBy(command: Command): TargetOptions {
       given[name] ??= at.getOptionValue(name) as string | undefined;
     }
   }
+  return namedIn(flags, variables);
+}
+
+/** `--context` stands alone: it sets the variables aside. */
+function namedIn(flags: TargetOptions, variables: TargetOptions): TargetOptions {
   const [server, credentials] = [flags.server ?? variables.server, flags.credentials ?? variables.credentials];
   if (flags.context !== undefined) {
     if (flags.server || flags.credentials)
@@ -49,6 +54,12 @@ function choose(named: TargetOptions, { prefersServer }: ClientTraits): TargetOp
   const context = named.context ?? (process.env.SKEP_DATA_DIR ? LOCAL_CONTEXT : currentContextName());
   requireContext(context);
   return { context, credentials: context === LOCAL_CONTEXT ? findAdminFile({ prefersServer }) : contextFile(context) };
+}
+
+/** The cluster that a command with these flags would use, for a command line that is not yet whole. */
+export function chooseForFlags(flags: TargetOptions): TargetOptions {
+  const variables = NAMING_OPTIONS.map((name) => [name, process.env[`SKEP_${name.toUpperCase()}`] || undefined]);
+  return choose(namedIn(flags, Object.fromEntries(variables) as TargetOptions), {});
 }
 
 function isToBeAnnounced({ context }: TargetOptions, { changes }: ClientTraits, command: Command): boolean {

@@ -84,15 +84,17 @@ function ofInstance({ processGuid, index, before: { ordinary: was }, after, cras
   });
 }
 
-function ofTask({ before, after, silent, outcome }: TaskChange): LazyEvent[] {
-  if (!after || silent) return NOTHING;
-  const { taskGuid, domain, policy, state, cellId } = after;
+function ofTask({ before, after, silent, outcome }: TaskChange, hasCaller: boolean): LazyEvent[] {
+  // Every task goes in the end, which is news only if someone asked for it.
+  if (silent || (!after && !(hasCaller && before?.state === Task_State.Resolving))) return NOTHING;
+  const { taskGuid, domain, policy, state, cellId } = (after ?? before)!;
   const { app, name, revision } = policy?.owner ?? {};
   const see: See = (type, level, details) => {
     const source = { key: app ? `${app}/${name}` : domain, ofApp: Boolean(app) };
     return [{ type, level, source, describe: () => ({ ...details(), ...(app && { app, name, revision }), taskGuid }) }];
   };
   if (policy?.build) return NOTHING;
+  if (!after) return see('task-deleted', 'routine', () => ({ message: 'deleted' }));
   if (!before) {
     // Only the fetch ahead of a swap names its cell.
     const message = app && policy?.placement?.cellId ? 'asked to fetch the new image and source' : 'asked to run';
@@ -190,9 +192,9 @@ function ofHold({ key, before, after }: DocumentChange<Hold>): LazyEvent[] {
 }
 
 /** It depends on the change alone, so it holds however far the state has moved on. */
-export function eventsOf(change: Change): readonly LazyEvent[] {
+export function eventsOf(change: Change, hasCaller = false): readonly LazyEvent[] {
   if (change.kind === 'slot') return ofInstance(change);
-  if (change.kind === 'task') return ofTask(change);
+  if (change.kind === 'task') return ofTask(change, hasCaller);
   if (change.kind === 'desired') return ofDesired(change);
   if (apps.owns(change)) return ofApp(change);
   if (cells.owns(change)) return ofCell(change);

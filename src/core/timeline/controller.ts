@@ -43,7 +43,7 @@ export class Timeline implements Controller {
 
   notice(change: Change): void {
     if (isNote(change) && !change.draft) return void (this.#caller = change.caller);
-    for (const event of eventsOf(change)) {
+    for (const event of eventsOf(change, this.#caller !== undefined)) {
       if (!this.#window.admits(event)) continue;
       const draft = draftOf(event);
       this.#pending.push({ ...draft, by: draft.by ?? this.#caller });

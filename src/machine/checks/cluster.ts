@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { type CellSummary, listCells } from '../../api/cells.js';
 import { count, formatSpan } from '../../api/format.js';
-import { ApiClient } from '../../client/api-client.js';
+import { ApiClient, ApiError } from '../../client/api-client.js';
 import { requestTo } from '../../client/failover.js';
 import { connectionFault } from '../../client/identity/connection-fault.js';
 import type { Target } from '../../client/target.js';
@@ -75,6 +75,10 @@ export async function checkCells(target: Target): Promise<Finding[]> {
     const findings = cells.flatMap((cell) => checkCell(cell, cells.length === 1));
     return orOk(findings, 'cells', `${count(cells.length, 'cell')}, all ready`);
   } catch (error) {
+    if (error instanceof ApiError && error.status === 403)
+      return [
+        warning('cells', 'not checked, since these credentials may not list them', "use a reader's or an admin's"),
+      ];
     return [failure('cells', messageOf(error), 'get new credentials, as by running `skep setup` on the server again')];
   }
 }

@@ -37,7 +37,7 @@ import { factsOf } from '../certificates/facts.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Identity, Route } from '../http/route.js';
-import { permit } from '../identity/permit.js';
+import { permit, permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { artifactRoutes } from './artifacts.js';
 import { askAhead } from './image-look-ups.js';
@@ -146,9 +146,10 @@ export function appRoutes(parts: ServerParts): Route[] {
       const given = Object.entries(values).map(([name, value]) => newSecret(name, value));
       return decideAs(identity, (state, context) => setSecrets(state, { app, given, by: identity.name }, context));
     }),
-    serve(getSecrets, async ({ app }, { identity }) => ({
-      secrets: onlySeen(identity, await engine.read((state) => listSecrets(state, app))),
-    })),
+    serve(getSecrets, async ({ app }, { identity }) => {
+      await permitFilter(engine, identity, app);
+      return { secrets: onlySeen(identity, await engine.read((state) => listSecrets(state, app))) };
+    }),
     serve(deleteSecret, (input, { identity }) =>
       decideAs(identity, (state) => answering({}, removeSecret(state, input))),
     ),

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import * as api from '../../api/problems.js';
-import { appNamed } from '../../api/scope.js';
 import { testMessage } from '../../core/alerts/messages.js';
 import { noteDelivery, outbox } from '../../core/alerts/outbox.js';
 import { apps, noSuchApp } from '../../core/apps/records.js';
@@ -13,7 +12,7 @@ import { post } from '../alerts/webhook.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
-import { permit } from '../identity/permit.js';
+import { permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { recentProblems } from './recent.js';
 
@@ -24,7 +23,7 @@ export function problemRoutes({ engine, clock }: ServerParts): Route[] {
   return [
     serve(api.listEndedProblems, (_, { identity }) => engine.read(() => ({ problems: onlySeen(identity, recent()) }))),
     serve(api.listProblems, async (query, { identity: viewer }) => {
-      if (query.app !== undefined) await permit(engine, viewer, [appNamed(query.app)]);
+      await permitFilter(engine, viewer, query.app);
       return valueOf(
         await engine.read((state) =>
           query.app === undefined || apps.get(state, query.app)

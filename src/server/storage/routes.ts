@@ -1,4 +1,6 @@
 import { rotateKey, takeBackup } from '../../api/storage.js';
+import { accept } from '../../core/decision.js';
+import { noting } from '../../core/notes.js';
 import { messageOf } from '../../platform/errors.js';
 import { serveBytes, serveLines } from '../http/endpoints.js';
 import { HttpError } from '../http/http-error.js';
@@ -44,9 +46,18 @@ export function storageRoutes({ engine, store, logger }: ServerParts): Route[] {
   );
   const beginRotation = limited(1, 'a key rotation is under way already', () => store.rotateKey());
   return [
-    serveBytes(takeBackup, async () => {
+    serveBytes(takeBackup, async (_, { identity }) => {
       engine.assertServing();
-      return (await beginBackup()).all;
+      const { all } = await beginBackup();
+      return (async function* () {
+        try {
+          yield* all;
+        } finally {
+          // Afterwards, and not awaited: a store that can no longer be written must still give its backup.
+          const event = { type: 'backup-read', message: 'fetched a backup of the store', by: identity.name };
+          engine.submit(() => noting({ ...event, level: 'change' }, accept()));
+        }
+      })();
     }),
     serveLines(rotateKey, async (_, { identity }) => {
       await recordAction(engine, identity, { type: 'key-rotating', message: 'asked for a new encryption key' });

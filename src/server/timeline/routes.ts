@@ -4,6 +4,7 @@ import { sleep } from '../../platform/clock.js';
 import { onChange } from '../apps/watch.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import type { Route } from '../http/route.js';
+import { permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 
 const DEFAULT_LIMIT = 100;
@@ -26,10 +27,12 @@ async function* follow(parts: ServerParts, query: EventQuery, signal: AbortSigna
 export function timelineRoutes(parts: ServerParts): Route[] {
   const { engine } = parts;
   return [
-    serve(listEvents, ({ limit = DEFAULT_LIMIT, ...query }, { identity: viewer }) =>
-      engine.read((state) => findEvents(state, { ...query, limit, viewer })),
-    ),
+    serve(listEvents, async ({ limit = DEFAULT_LIMIT, ...query }, { identity: viewer }) => {
+      await permitFilter(engine, viewer, query.app);
+      return engine.read((state) => findEvents(state, { ...query, limit, viewer }));
+    }),
     serveLines(followEvents, async (query, { signal, identity: viewer }) => {
+      await permitFilter(engine, viewer, query.app);
       const { lastId } = await engine.read((state) => findEvents(state, { after: Infinity }));
       return follow(parts, { ...query, viewer, after: query.after ?? lastId }, signal);
     }),

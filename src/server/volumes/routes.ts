@@ -15,6 +15,7 @@ import { volumeOperations, withProgress } from '../../core/volumes/operations.js
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
+import { permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { refreshSizes } from './measure.js';
 
@@ -32,6 +33,7 @@ export function volumeRoutes(parts: ServerParts): Route[] {
 
   return [
     serve(api.listVolumes, async ({ app, sizes }, { identity }) => {
+      await permitFilter(engine, identity, app);
       const cellIds =
         sizes === 'measure' ? summariseVolumes(engine.peek(), app, identity).map(({ cellId }) => cellId) : [];
       await refreshSizes(parts, [...new Set(cellIds)], MEASURE_PATIENCE_MS);
