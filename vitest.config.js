@@ -16,7 +16,8 @@ const MACHINE = 'test/machine/**';
 export default defineConfig({
   test: {
     projects: [
-      { extends: true, test: { name: 'fast', include: FAST, exclude: [MACHINE] } },
+      // Loading the core anew for each file would take half of their time.
+      { extends: true, test: { name: 'fast', include: FAST, exclude: [MACHINE], isolate: false } },
       { extends: true, test: { name: 'system', include: [`test/**/${TESTS}`], exclude: [...FAST, MACHINE] } },
     ],
     // Limits for a hang, not for speed: tests that start real processes share a machine that may be busy.
