@@ -99,6 +99,19 @@ test.each([
   expect([world.show('web'), world.takeOrders()]).toEqual([[web], orders]);
 });
 
+test.each([
+  { when: 'before it links', atLink: 'running', moved: { ports: [{ containerPort: 80, hostPort: 62000 }] } },
+  { when: 'after it links', atLink: 'starting', moved: { ports: [{ containerPort: 80, hostPort: 62000 }] } },
+  { when: 'at another address', atLink: 'running', moved: { instanceAddress: '10.216.128.28' } },
+])('an instance that its cell makes anew after a power cut, $when, is routed where it now is', ({ atLink, moved }) => {
+  const world = running();
+  const [copy] = world.copies();
+  const network = { ...world.reportOf(copy, 'running').network, ...moved };
+  world.join('a', {}, { containers: [world.reportOf(copy, atLink, { network })] });
+  if (atLink === 'starting') world.report(copy, 'running', { network });
+  expect(world.copies()[0].message.actualLrpNetInfo).toMatchObject(network);
+});
+
 test('an index that is scaled away and back while it stops is replaced when it has stopped', () => {
   const world = running();
   for (const instances of [0, 1]) {

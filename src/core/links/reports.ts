@@ -110,8 +110,18 @@ function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routa
   return { netInfo, internalRoutes, metricTags, routable, availabilityZone };
 }
 
+/** A power cut may leave a cell with only the order of an instance that ran. It then starts it anew, on other ports. */
+function isAt(copy: InstanceRecord, { address, instanceAddress, ports }: RunningReport['network']): boolean {
+  const known = copy.message.actualLrpNetInfo;
+  return (
+    known?.address === address &&
+    known.instanceAddress === instanceAddress &&
+    ports.every(({ hostPort }, at) => known.ports[at]?.hostPort === hostPort)
+  );
+}
+
 function keepRunning(state: State, own: InstanceRecord, report: RunningReport, context: Context): Decision {
-  if (own.state === 'RUNNING' && own.routable === report.routable) return accept();
+  if (own.state === 'RUNNING' && own.routable === report.routable && isAt(own, report.network)) return accept();
   const slot = state.slot(own.processGuid, own.index);
   const holder = { instanceGuid: own.instanceGuid, cellId: own.cellId };
   const copy = started(state, own, holder, runningFrom(state, own, holder, report), context);
