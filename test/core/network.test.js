@@ -82,6 +82,18 @@ test('a cell hears only of the services that its apps may call', () => {
   expect([known('b'), world.instances().map(({ instanceGuid }) => instanceGuid)]).toEqual([['reports/web'], before]);
 });
 
+test('cells hear of the new address of an instance that was started anew', () => {
+  const { world, plans, deliver } = networked(['a', 'b']);
+  world.apply({ services: { api: on('a'), web: on('b') } });
+  world.obey();
+  deliver();
+  const [copy] = world.state.ledger('a').instances;
+  const network = { ...world.reportOf(copy, 'running').network, instanceAddress: '10.216.128.28' };
+  world.report(copy, 'running', { network });
+  deliver();
+  expect(plans.get('b').instances.get(copy.instanceGuid).address).toBe('10.216.128.28');
+});
+
 test('an instance is in use until each cell that knew it has confirmed, or is lost', () => {
   const { world, feed, deliver } = networked(['a', 'b', 'c']);
   const apply = (command) => world.apply({ services: { api: on('a', { command }), web: on('b'), more: on('c') } });

@@ -32,6 +32,10 @@ function instanceEntry(service: string, copy: InstanceRecord): NetworkEntry {
   return { of: 'instance', key: copy.instanceGuid, value: { service, host, address, ports: pairs } };
 }
 
+function isSameEntry(service: string, a: InstanceRecord, b: InstanceRecord): boolean {
+  return a === b || JSON.stringify(instanceEntry(service, a)) === JSON.stringify(instanceEntry(service, b));
+}
+
 export class NetworkFeed {
   readonly #members = new Members();
   readonly #services = new Map<string, NamedService>();
@@ -142,7 +146,8 @@ export class NetworkFeed {
     const healthy = this.#healthy.get(service) ?? new Map<string, InstanceRecord>();
     const now = routableIn(after);
     for (const copy of now) {
-      if (healthy.has(copy.instanceGuid)) continue;
+      const known = healthy.get(copy.instanceGuid);
+      if (known && isSameEntry(service, known, copy)) continue;
       healthy.set(copy.instanceGuid, copy);
       this.#withdrawn.delete(copy.instanceGuid);
       this.#tell(service, () => instanceEntry(service, copy));
