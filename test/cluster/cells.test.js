@@ -125,5 +125,6 @@ test('a store that went back in time stops nothing until resume', async () => {
   await expect.poll(async () => (await skep('resume', '--dry-run')).stdout).toContain('new #0 on a');
   expect([...pidsOf('old'), ...pidsOf('new')].map(isAlive)).toEqual([true, true]);
   expect((await skep('resume')).stdout).toContain('Resumed.');
+  expect(JSON.parse((await skep('cells', '--json')).stdout)).toMatchObject([{ id: 'a', status: 'ready' }]);
   await expect.poll(() => [...pidsOf('old'), ...pidsOf('new')].map(isAlive)).toEqual([true, false]);
 });

@@ -16,12 +16,15 @@ import { summariseCells } from '../../core/views/cells.js';
 import { differences } from '../../core/views/hold.js';
 import { explain, problemsNamed } from '../../core/views/why.js';
 import { nameOfProcess } from '../../core/work-names.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { recordAction } from '../timeline/record.js';
+
+const [RELINK_WAIT_MS, RELINK_LOOK_MS] = [10_000, 50];
 
 function drainRoutes(engine: Engine): Route[] {
   const look = async (cellId: string, view: typeof drainStatus): Promise<api.DrainStatus> =>
@@ -84,7 +87,17 @@ function rebalanceRoutes(engine: Engine): Route[] {
   ];
 }
 
-export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
+/** Waits a while for the cells to be back, since the caller's next command may need one. */
+async function relink(links: ServerParts['cells'], clock: Clock): Promise<void> {
+  const count = links.linkedIds().length;
+  links.closeAll('the cluster has resumed');
+  for (let waitedMs = 0; waitedMs < RELINK_WAIT_MS; waitedMs += RELINK_LOOK_MS) {
+    await sleep(clock, RELINK_LOOK_MS);
+    if (links.linkedIds().length >= count) return;
+  }
+}
+
+export function cellRoutes({ engine, cells: links, clock }: ServerParts): Route[] {
   return [
     serve(api.listCells, () => engine.read((state) => ({ cells: summariseCells(state), held: isHeld(state) }))),
     serve(api.removeCell, async ({ cell }, { identity }) =>
@@ -104,7 +117,7 @@ export function cellRoutes({ engine, cells: links }: ServerParts): Route[] {
         await engine.execute(by(identity.name, (state, context) => answering(isHeld(state), endHold(state, context)))),
       );
       // The orders to stop that were withheld are derived again from each cell's next hello.
-      if (wasHeld) links.closeAll('the cluster has resumed');
+      if (wasHeld) await relink(links, clock);
       return {};
     }),
     ...drainRoutes(engine),
