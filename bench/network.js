@@ -26,7 +26,11 @@ const within = (pid, ...command) => ['--target', String(pid), '--net', ...comman
 function serveIn(pid) {
   const file = join(box.folder, `nginx-${pid}.conf`);
   const server = 'server { listen 80; keepalive_requests 1000000; return 200 ok; }';
-  writeFileSync(file, `daemon off; master_process off; pid ${file}.pid; events {} http { access_log off; ${server} }`);
+  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (name) => `${name}_temp_path ${box.folder};`,
+  );
+  const http = `http { access_log off; ${folders.join(' ')} ${server} }`;
+  writeFileSync(file, `daemon off; master_process off; user root; pid ${file}.pid; events {} ${http}`);
   spawn('nsenter', within(pid, nginx, '-c', file, '-e', 'stderr'), { cwd: box.folder, stdio: 'ignore' });
 }
 
@@ -39,6 +43,7 @@ async function rate([pid, address], flags) {
 }
 
 async function compare(label, named, [name, other]) {
+  for (const target of [named, other]) await until(() => rate(target, []).catch(() => false), { everyMs: 200 });
   for (const [kind, flags] of [
     ['kept connections', []],
     ['new connections', ['-H', 'Connection: close']],
