@@ -42,12 +42,12 @@ async function rate([pid, address], flags) {
   return Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
 }
 
-async function compare(label, named, [name, other]) {
+const KEPT = ['kept connections', []];
+const NEW = ['new connections', ['-H', 'Connection: close']];
+
+async function compare(label, named, [name, other], kinds) {
   for (const target of [named, other]) await until(() => rate(target, []).catch(() => false), { everyMs: 200 });
-  for (const [kind, flags] of [
-    ['kept connections', []],
-    ['new connections', ['-H', 'Connection: close']],
-  ]) {
+  for (const [kind, flags] of kinds) {
     const pairs = [];
     for (let round = 0; round < ROUNDS; round++) pairs.push([await rate(named, flags), await rate(other, flags)]);
     const share = median(pairs.map(([a, b]) => a / b));
@@ -112,8 +112,9 @@ try {
   for (const name of ['near', 'far']) serveIn(pids[name]);
   const bare = await barePair();
   const byName = (name) => [pids.caller, addressIn(pids.caller, `${name} `)];
-  await compare('one machine', byName('near'), ['straight', [pids.caller, addressIn(pids.near, 'skep')]]);
-  await compare('two machines', byName('far'), ['bare WireGuard', bare]);
+  // With new connections, the straight calls that follow those by name to the same instance stall, and are no measure.
+  await compare('one machine', byName('near'), ['straight', [pids.caller, addressIn(pids.near, 'skep')]], [KEPT]);
+  await compare('two machines', byName('far'), ['bare WireGuard', bare], [KEPT, NEW]);
 } finally {
   for (const cell of cells) await cell.stop().then(cell.end);
   // wireguard-go leaves the sandbox's folder, and ends with its interface.
