@@ -6,7 +6,8 @@ import { causeOf } from '../../platform/errors.js';
 import type { Container, RunOrder, StopRanks } from '../reconciler.js';
 import { never, Slots } from '../waiting.js';
 import { Journal } from './journal.js';
-import { LiveContainer, type Services } from './live-container.js';
+import { LiveContainer } from './live-container.js';
+import type { Services } from './services.js';
 
 /** In one turn of the event loop, so that heartbeats and reports go out while hundreds start. */
 const STARTS_PER_TURN = 4;

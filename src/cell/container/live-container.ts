@@ -1,57 +1,26 @@
 import { type Outcome, REBOOT_REASON, type Report } from '../../api/link.js';
-import type { Clock } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
-import type { Logger } from '../../platform/logger.js';
-import type { Builds } from '../builds/builds.js';
-import type { Condition } from '../condition.js';
 import type { ContainerLog } from '../logs/container-log.js';
-import type { LogStore } from '../logs/log-store.js';
 import { lastLines } from '../logs/tail.js';
 import { stepLog } from '../logs/step-log.js';
-import type { SystemJournal } from '../logs/system-journal.js';
-import { Pauses } from '../pause.js';
 import type { Container, RunOrder } from '../reconciler.js';
-import { Refusal, type Runtime, type Sandbox } from '../runtime/runtime.js';
-import { recorded } from '../steps/action-step.js';
-import { Console } from '../steps/console.js';
-import type { StepContext, StepLog } from '../steps/context.js';
-import { failed, type Result } from '../steps/step.js';
-import type { Fetched, Transfers } from '../transfer/transfers.js';
-import type { Volumes } from '../volumes/volumes.js';
+import { Refusal, type Sandbox } from '../runtime/runtime.js';
+import type { StepLog } from '../steps/context.js';
+import type { Fetched } from '../transfer/transfers.js';
 import { deferred, manyListenerController, never, nowMs, onAbort, within } from '../waiting.js';
 import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';
-import { environmentOf } from './environment.js';
-import { stopOf } from './image-rules.js';
 import type { Journal } from './journal.js';
 import { readResultFile } from './result-file.js';
-import { mainCommandOf, type Running, runningOf } from './running.js';
+import { runningOf } from './running.js';
 import { sequenceOf } from './sequence.js';
+import type { Services } from './services.js';
+import { stepContextOf } from './step-context.js';
 import { readWork, type Work } from './work.js';
 
 const MAX_REASON_BYTES = 10_000;
 /** Routers are told within milliseconds. Requests that a broken instance still holds are not worth more than this. */
 const UNROUTING_WAIT_MS = 3000;
-
-export interface Services {
-  runtimes: readonly Runtime[];
-  logs: LogStore;
-  systemJournal?: SystemJournal;
-  transfers: Transfers;
-  volumes: Volumes;
-  builds: Builds;
-  condition: Condition;
-  /** By id. Each container enters itself. */
-  running: Map<string, Running>;
-  clock: Clock;
-  logger: Logger;
-  /** Resolves when it is this container's turn to start. */
-  turn(key: string): Promise<void>;
-  /** Frees a sandbox in the background. */
-  discard(key: string): void;
-  /** The cell has let go of its containers. */
-  closed: AbortSignal;
-}
 
 type Ending = Pick<Outcome, 'failed' | 'reason' | 'exitCode'> & Partial<Outcome>;
 
@@ -179,7 +148,15 @@ export class LiveContainer implements Container {
   async #runIn(sandbox: Sandbox, work: Work, log: StepLog): Promise<Ending> {
     const { journal } = this;
     const unfinished = new Set<Promise<unknown>>();
-    const context = this.#contextFor(sandbox, work, log, unfinished);
+    const context = stepContextOf(work, this.services, {
+      identity: this.#identity,
+      sandbox,
+      journal,
+      log,
+      blame: this.#blame,
+      cancelled: this.#cancel.signal,
+      finishLater: (promise) => void unfinished.add(promise),
+    });
     const startedAtMs = journal.beganAtMs('setup') ?? journal.beganAtMs('action') ?? nowMs(this.services.clock);
     this.services.running.set(this.#identity.id, runningOf(work, context, startedAtMs));
     let routable = journal.facts.running?.routable ?? !work.lrp?.checkDefinition?.readinessChecks.length;
@@ -233,47 +210,6 @@ export class LiveContainer implements Container {
       say(`Cannot keep the result: ${causeOf(error)}`);
       return { failed: true, reason: sandbox.interrupted ? REBOOT_REASON : causeOf(error) };
     }
-  }
-
-  #contextFor(sandbox: Sandbox, work: Work, log: StepLog, unfinished: Set<Promise<unknown>>): StepContext {
-    const modes = new Map(Object.entries(work.policy.fileModes).map(([path, mode]) => [path, mode & 0o777]));
-    const noteError: StepContext['noteError'] = (error, where) =>
-      this.#blame.note(error, where === 'sandbox' && work.diskBytes !== undefined);
-    const writeFiles = recorded('files', this.journal, () => async () => {
-      for (const { path, content } of work.policy.files) {
-        try {
-          await sandbox.writeFile(path, content, work.users[0] ?? '', modes.get(path));
-        } catch (error) {
-          noteError(error, 'sandbox');
-          return failed(`Writing ${path} failed: ${causeOf(error)}`, 'user-facing');
-        }
-      }
-      return {};
-    });
-    let prepared = work.policy.files.length > 0 ? undefined : Promise.resolve<Result>({});
-    return {
-      sandbox,
-      pauses: new Pauses(),
-      progress: this.journal,
-      log,
-      transfers: this.services.transfers,
-      fetchBuilt:
-        work.policy.built &&
-        ((signal) =>
-          this.services.builds.fetchFolder(work, {
-            maxBytes: work.diskBytes,
-            signal,
-            say: (line) => log.say(work.source, line),
-          })),
-      clock: this.services.clock,
-      env: environmentOf(this.#identity, work, sandbox.network),
-      stop: stopOf(work, sandbox.image),
-      console: work.policy.interactive ? new Console(mainCommandOf(work)) : undefined,
-      diskBytes: work.diskBytes,
-      prepare: () => (prepared ??= writeFiles(this.#cancel.signal, () => {})),
-      noteError,
-      finishLater: (promise) => void unfinished.add(promise),
-    };
   }
 
   #reportRunning({ network }: Sandbox, routable: boolean): void {
