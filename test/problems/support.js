@@ -22,12 +22,16 @@ export const listed = (box) =>
 /** Waits for a problem of `shop`, and checks that every view has it. */
 export async function expectEverywhere(box, server, type, subject) {
   await listed(box).toContain(`${type} ${subject}`);
-  const [status, why, problems, summary, overview, metrics] = await Promise.all([
+  // Viewers share an overview for a while if it took long to work out, as it may on a busy machine.
+  let overview;
+  const inOverview = async () =>
+    (overview = await (await fetch(`${server.url}/api/v1/overview`)).json()).problems.map(brief);
+  await expect.poll(inOverview).toContain(`${type} ${subject}`);
+  const [status, why, problems, summary, metrics] = await Promise.all([
     statusOf(box),
     box.skep(['why', subject, '--json']),
     box.skep(['problems', 'shop']),
     box.skep(['status']),
-    fetch(`${server.url}/api/v1/overview`).then((response) => response.json()),
     fetch(`${server.url}/metrics`).then((response) => response.text()),
   ]);
   const [wanted, own] = [`${type} ${subject}`, status.problems.find((problem) => problem.type === type)];
@@ -41,7 +45,6 @@ export async function expectEverywhere(box, server, type, subject) {
   expect(JSON.parse(why.stdout).flatMap((work) => work.problems.map(brief))).toContain(wanted);
   expect(problems).toMatchObject({ code: 1, stdout: expect.stringContaining(own.remedy) });
   expect(summary.stdout).toMatch(new RegExp(`shop +${status.state}[^]*${own.severity}: ${subject} `));
-  expect(overview.problems.map(brief)).toContain(wanted);
   expect(metrics).toMatch(new RegExp(`^skep_problem_open{type="${type}",severity="\\w+",subject="${subject}"`, 'm'));
   return { status, overview, metrics, problem: own };
 }
