@@ -1,7 +1,7 @@
 // Brings one daemon to its new unit and settings, and keeps the way back to those with which it worked.
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { moveIntoScope } from '../cell/runtime/scope-move.js';
+import { limitsUnder, moveIntoScope } from '../cell/runtime/scope-move.js';
 import { sleep, systemClock } from '../platform/clock.js';
 import { replaceFileDurably } from '../platform/files.js';
 import {
@@ -117,6 +117,7 @@ export class DaemonChange {
     const { daemon, role } = this;
     this.say(`${this.before.isActive ? 'Restarting' : 'Starting'} the ${role}`);
     if (!isInstalledUnit(this.#oldUnit)) replaceFileDurably(`${SETTINGS_FOLDER}/${this.#unit}.before`, this.#oldUnit);
+    const limits = limitsUnder(this.#unit);
     try {
       writeFiles(daemon);
       if (token) replaceFileDurably(tokenFile(role), withSettings('', { SKEP_JOIN_TOKEN: token }));
@@ -124,7 +125,7 @@ export class DaemonChange {
       await makeWay(role);
       await prepareUser(daemon);
       if (role === 'cell') {
-        await moveIntoScope({ from: this.#unit, scope: WORKLOADS_SCOPE, dataFolder: daemon.dataFolder });
+        await moveIntoScope({ from: this.#unit, scope: WORKLOADS_SCOPE, dataFolder: daemon.dataFolder, limits });
       }
       if (role === 'server' && this.#oldUnit !== daemon.unit) this.#store = await copyStore(daemon.dataFolder);
       const { isReady, pid } = await start(role);

@@ -41,18 +41,36 @@ function renameInRecords(dataFolder: string, from: string, scope: string): void 
   }
 }
 
+function groupsIn(folder: string): string[] {
+  const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+}
+
+/** By the path of each file. Read them before the unit changes: systemd clears them once it no longer delegates. */
+export function limitsUnder(unit: string): Map<string, string> {
+  const folder = cgroupOfUnit(unit);
+  const paths = groupsIn(folder).flatMap((name) => LIMITS.map((file) => join(folder, name, file)));
+  return new Map(paths.map((path) => [path, peek(path)]));
+}
+
+interface Move {
+  from: string;
+  scope: string;
+  dataFolder: string;
+  limits: ReadonlyMap<string, string>;
+}
+
 /** The cell must be stopped. If this is cut short, it can be run again. */
-export async function moveIntoScope(move: { from: string; scope: string; dataFolder: string }): Promise<void> {
+export async function moveIntoScope(move: Move): Promise<void> {
   const [from, to] = [cgroupOfUnit(move.from), cgroupOfUnit(move.scope)];
-  const entries = existsSync(from) ? readdirSync(from, { withFileTypes: true }) : [];
-  const groups = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  const groups = groupsIn(from);
   if (groups.length + pidsIn(from).length > 0) {
     await runScript(enterScope(move.scope), []);
     setControllers(to, '+');
     for (const name of groups.filter((group) => group !== OWN_LEAF)) {
       mkdirSync(join(to, name), { recursive: true });
       for (const file of LIMITS) {
-        const limit = peek(join(from, name, file));
+        const limit = move.limits.get(join(from, name, file)) ?? peek(join(from, name, file));
         if (limit) writeFileSync(join(to, name, file), limit);
       }
       moveProcesses(join(from, name), join(to, name));
