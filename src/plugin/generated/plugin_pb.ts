@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file plugin.proto.
  */
 export const file_plugin: GenFile = /*@__PURE__*/
-  fileDesc("CgxwbHVnaW4ucHJvdG8SC3NrZXAucGx1Z2luIgkKB05vdGhpbmciKAoHRW5jb2RlZBIPCgdtc2dwYWNrGAEgASgMEgwKBGpzb24YAiABKAwiLAoEUGF0aBIkCgVzdGVwcxgBIAMoCzIVLnNrZXAucGx1Z2luLlBhdGhTdGVwIkIKCFBhdGhTdGVwEg4KBG5hbWUYASABKAlIABINCgNrZXkYAiABKAlIABIPCgVpbmRleBgDIAEoA0gAQgYKBHN0ZXAiXQoHUHJvYmxlbRIQCghzZXZlcml0eRgBIAEoBRIPCgdzdW1tYXJ5GAIgASgJEg4KBmRldGFpbBgDIAEoCRIfCgRwYXRoGAQgASgLMhEuc2tlcC5wbHVnaW4uUGF0aCJECg5WZXJzaW9uZWRCbG9jaxIPCgd2ZXJzaW9uGAEgASgDEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2siXAoFQmxvY2sSKgoKYXR0cmlidXRlcxgCIAMoCzIWLnNrZXAucGx1Z2luLkF0dHJpYnV0ZRInCgZibG9ja3MYAyADKAsyFy5za2VwLnBsdWdpbi5Jbm5lckJsb2NrIooBCglBdHRyaWJ1dGUSDAoEbmFtZRgBIAEoCRIRCgl0eXBlX2pzb24YAiABKAwSEwoLZGVzY3JpcHRpb24YAyABKAkSEAoIcmVxdWlyZWQYBCABKAgSEAoIb3B0aW9uYWwYBSABKAgSEAoIY29tcHV0ZWQYBiABKAgSEQoJc2Vuc2l0aXZlGAcgASgIInQKCklubmVyQmxvY2sSDAoEbmFtZRgBIAEoCRIhCgVibG9jaxgCIAEoCzISLnNrZXAucGx1Z2luLkJsb2NrEg8KB25lc3RpbmcYAyABKAUSEQoJbWluX2l0ZW1zGAQgASgDEhEKCW1heF9pdGVtcxgFIAEoAyJOCg9Jbm5lckF0dHJpYnV0ZXMSKgoKYXR0cmlidXRlcxgBIAMoCzIWLnNrZXAucGx1Z2luLkF0dHJpYnV0ZRIPCgduZXN0aW5nGAMgASgFIs8DChNQcm92aWRlclNjaGVtYVJlcGx5Ei0KCHByb3ZpZGVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSQgoJcmVzb3VyY2VzGAIgAygLMi8uc2tlcC5wbHVnaW4uUHJvdmlkZXJTY2hlbWFSZXBseS5SZXNvdXJjZXNFbnRyeRJHCgxkYXRhX3NvdXJjZXMYAyADKAsyMS5za2VwLnBsdWdpbi5Qcm92aWRlclNjaGVtYVJlcGx5LkRhdGFTb3VyY2VzRW50cnkSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEjQKD21vZHVsZV9tZXRhZGF0YRgFIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrGk0KDlJlc291cmNlc0VudHJ5EgsKA2tleRgBIAEoCRIqCgV2YWx1ZRgCIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrOgI4ARpPChBEYXRhU291cmNlc0VudHJ5EgsKA2tleRgBIAEoCRIqCgV2YWx1ZRgCIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrOgI4ASIyCgpDb25maWdDYWxsEiQKBmNvbmZpZxgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQiRQoPVHlwZWRDb25maWdDYWxsEgwKBHR5cGUYASABKAkSJAoGY29uZmlnGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCI3Cg1Qcm9ibGVtc1JlcGx5EiYKCHByb2JsZW1zGAEgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbSJZCgpWYWx1ZVJlcGx5EiMKBXZhbHVlGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iSwoNQ29uZmlndXJlQ2FsbBIUCgxob3N0X3ZlcnNpb24YASABKAkSJAoGY29uZmlnGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCKDAQoLU3RvcmVkU3RhdGUSDAoEanNvbhgBIAEoDBI2CgdmbGF0bWFwGAIgAygLMiUuc2tlcC5wbHVnaW4uU3RvcmVkU3RhdGUuRmxhdG1hcEVudHJ5Gi4KDEZsYXRtYXBFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIlYKC1VwZ3JhZGVDYWxsEgwKBHR5cGUYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIoCgZzdG9yZWQYAyABKAsyGC5za2VwLnBsdWdpbi5TdG9yZWRTdGF0ZSJ9CghSZWFkQ2FsbBIMCgR0eXBlGAEgASgJEiMKBXN0YXRlGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAMgASgMEi0KD21vZHVsZV9tZXRhZGF0YRgEIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQiaQoJUmVhZFJlcGx5EiMKBXN0YXRlGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SDwoHcHJpdmF0ZRgDIAEoDCLLAQoKQ2hhbmdlQ2FsbBIMCgR0eXBlGAEgASgJEiMKBXByaW9yGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZ3YW50ZWQYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiQKBmNvbmZpZxgEIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSDwoHcHJpdmF0ZRgFIAEoDBItCg9tb2R1bGVfbWV0YWRhdGEYBiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkIpMBCglQbGFuUmVwbHkSJQoHcGxhbm5lZBgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoLcmVwbGFjZWRfYnkYAiADKAsyES5za2VwLnBsdWdpbi5QYXRoEg8KB3ByaXZhdGUYAyABKAwSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtImoKCkFwcGx5UmVwbHkSIwoFc3RhdGUYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAiABKAwSJgoIcHJvYmxlbXMYAyADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIiYKCkltcG9ydENhbGwSDAoEdHlwZRgBIAEoCRIKCgJpZBgCIAEoCSJOCghJbXBvcnRlZBIMCgR0eXBlGAEgASgJEiMKBXN0YXRlGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAMgASgMIl4KC0ltcG9ydFJlcGx5EicKCGltcG9ydGVkGAEgAygLMhUuc2tlcC5wbHVnaW4uSW1wb3J0ZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtInMKDkRhdGFTb3VyY2VDYWxsEgwKBHR5cGUYASABKAkSJAoGY29uZmlnGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBItCg9tb2R1bGVfbWV0YWRhdGEYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkIhoKCVN0b3BSZXBseRINCgVlcnJvchgBIAEoCSJyChZQcm92aXNpb25lclNjaGVtYVJlcGx5EjAKC3Byb3Zpc2lvbmVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIl8KDVByb3Zpc2lvbkNhbGwSJAoGY29uZmlnGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIoCgpjb25uZWN0aW9uGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCJICg5Qcm92aXNpb25SZXBseRIOCgZvdXRwdXQYASABKAkSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIhsKC091dHB1dFJlcGx5EgwKBGRhdGEYAiABKAwiHQoKSGVhbHRoQ2FsbBIPCgdzZXJ2aWNlGAEgASgJIh0KC0hlYWx0aFJlcGx5Eg4KBnN0YXR1cxgBIAEoBWIGcHJvdG8z");
+  fileDesc("CgxwbHVnaW4ucHJvdG8SC3NrZXAucGx1Z2luIgkKB05vdGhpbmciKAoHRW5jb2RlZBIPCgdtc2dwYWNrGAEgASgMEgwKBGpzb24YAiABKAwiLAoEUGF0aBIkCgVzdGVwcxgBIAMoCzIVLnNrZXAucGx1Z2luLlBhdGhTdGVwIkIKCFBhdGhTdGVwEg4KBG5hbWUYASABKAlIABINCgNrZXkYAiABKAlIABIPCgVpbmRleBgDIAEoA0gAQgYKBHN0ZXAiXQoHUHJvYmxlbRIQCghzZXZlcml0eRgBIAEoBRIPCgdzdW1tYXJ5GAIgASgJEg4KBmRldGFpbBgDIAEoCRIfCgRwYXRoGAQgASgLMhEuc2tlcC5wbHVnaW4uUGF0aCJECg5WZXJzaW9uZWRCbG9jaxIPCgd2ZXJzaW9uGAEgASgDEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sitgEKBUJsb2NrEioKCmF0dHJpYnV0ZXMYAiADKAsyFi5za2VwLnBsdWdpbi5BdHRyaWJ1dGUSJwoGYmxvY2tzGAMgAygLMhcuc2tlcC5wbHVnaW4uSW5uZXJCbG9jaxITCgtkZXNjcmlwdGlvbhgEIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBSABKAUSEgoKZGVwcmVjYXRlZBgGIAEoCBITCgtkZXByZWNhdGlvbhgHIAEoCSK6AQoJQXR0cmlidXRlEgwKBG5hbWUYASABKAkSEQoJdHlwZV9qc29uGAIgASgMEhMKC2Rlc2NyaXB0aW9uGAMgASgJEhAKCHJlcXVpcmVkGAQgASgIEhAKCG9wdGlvbmFsGAUgASgIEhAKCGNvbXB1dGVkGAYgASgIEhEKCXNlbnNpdGl2ZRgHIAEoCBIaChJkZXNjcmlwdGlvbl9mb3JtYXQYCCABKAUSEgoKZGVwcmVjYXRlZBgJIAEoCCI5Cg5BdHRyaWJ1dGVUYWlsNRISCgp3cml0ZV9vbmx5GAogASgIEhMKC2RlcHJlY2F0aW9uGAsgASgJImYKDkF0dHJpYnV0ZVRhaWw2EisKBWlubmVyGAogASgLMhwuc2tlcC5wbHVnaW4uSW5uZXJBdHRyaWJ1dGVzEhIKCndyaXRlX29ubHkYCyABKAgSEwoLZGVwcmVjYXRpb24YDCABKAkidAoKSW5uZXJCbG9jaxIMCgRuYW1lGAEgASgJEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sSDwoHbmVzdGluZxgDIAEoBRIRCgltaW5faXRlbXMYBCABKAMSEQoJbWF4X2l0ZW1zGAUgASgDIk4KD0lubmVyQXR0cmlidXRlcxIqCgphdHRyaWJ1dGVzGAEgAygLMhYuc2tlcC5wbHVnaW4uQXR0cmlidXRlEg8KB25lc3RpbmcYAyABKAUiOAoQSG9zdENhcGFiaWxpdGllcxIQCghkZWZlcnJhbBgBIAEoCBISCgp3cml0ZV9vbmx5GAIgASgIImAKFFByb3ZpZGVyQ2FwYWJpbGl0aWVzEhUKDXBsYW5zX2Rlc3Ryb3kYASABKAgSHAoUc2NoZW1hX2NhbGxfb3B0aW9uYWwYAiABKAgSEwoLbW92ZXNfc3RhdGUYAyABKAgi3AEKCVNpZ25hdHVyZRIqCgpwYXJhbWV0ZXJzGAEgAygLMhYuc2tlcC5wbHVnaW4uUGFyYW1ldGVyEiQKBHJlc3QYAiABKAsyFi5za2VwLnBsdWdpbi5QYXJhbWV0ZXISJgoHcmV0dXJucxgDIAEoCzIVLnNrZXAucGx1Z2luLlJldHVybmVkEg8KB3N1bW1hcnkYBCABKAkSEwoLZGVzY3JpcHRpb24YBSABKAkSGgoSZGVzY3JpcHRpb25fZm9ybWF0GAYgASgFEhMKC2RlcHJlY2F0aW9uGAcgASgJIm8KCVBhcmFtZXRlchIMCgRuYW1lGAEgASgJEhEKCXR5cGVfanNvbhgCIAEoDBIQCghudWxsYWJsZRgDIAEoCBITCgtkZXNjcmlwdGlvbhgFIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBiABKAUiHQoIUmV0dXJuZWQSEQoJdHlwZV9qc29uGAEgASgMIsUGChNQcm92aWRlclNjaGVtYVJlcGx5Ei0KCHByb3ZpZGVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSQgoJcmVzb3VyY2VzGAIgAygLMi8uc2tlcC5wbHVnaW4uUHJvdmlkZXJTY2hlbWFSZXBseS5SZXNvdXJjZXNFbnRyeRJHCgxkYXRhX3NvdXJjZXMYAyADKAsyMS5za2VwLnBsdWdpbi5Qcm92aWRlclNjaGVtYVJlcGx5LkRhdGFTb3VyY2VzRW50cnkSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEjQKD21vZHVsZV9tZXRhZGF0YRgFIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrEjcKDGNhcGFiaWxpdGllcxgGIAEoCzIhLnNrZXAucGx1Z2luLlByb3ZpZGVyQ2FwYWJpbGl0aWVzEkIKCWZ1bmN0aW9ucxgHIAMoCzIvLnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRnVuY3Rpb25zRW50cnkSVQoTZXBoZW1lcmFsX3Jlc291cmNlcxgIIAMoCzI4LnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkaTQoOUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGk8KEERhdGFTb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGkgKDkZ1bmN0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRIlCgV2YWx1ZRgCIAEoCzIWLnNrZXAucGx1Z2luLlNpZ25hdHVyZToCOAEaVgoXRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBIjAKCElkZW50aXR5EiQKBnZhbHVlcxgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQibQoRSWRlbnRpdHlBdHRyaWJ1dGUSDAoEbmFtZRgBIAEoCRIRCgl0eXBlX2pzb24YAiABKAwSEAoIcmVxdWlyZWQYAyABKAgSEAoIb3B0aW9uYWwYBCABKAgSEwoLZGVzY3JpcHRpb24YBSABKAkiWAoRVmVyc2lvbmVkSWRlbnRpdHkSDwoHdmVyc2lvbhgBIAEoAxIyCgphdHRyaWJ1dGVzGAIgAygLMh4uc2tlcC5wbHVnaW4uSWRlbnRpdHlBdHRyaWJ1dGUizgEKD0lkZW50aXRpZXNSZXBseRJACgppZGVudGl0aWVzGAEgAygLMiwuc2tlcC5wbHVnaW4uSWRlbnRpdGllc1JlcGx5LklkZW50aXRpZXNFbnRyeRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0aUQoPSWRlbnRpdGllc0VudHJ5EgsKA2tleRgBIAEoCRItCgV2YWx1ZRgCIAEoCzIeLnNrZXAucGx1Z2luLlZlcnNpb25lZElkZW50aXR5OgI4ASJgCg1JZGVudGl0eVJlcGx5EicKCGlkZW50aXR5GAEgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIjIKCkNvbmZpZ0NhbGwSJAoGY29uZmlnGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCJ6Cg9UeXBlZENvbmZpZ0NhbGwSDAoEdHlwZRgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMiNwoNUHJvYmxlbXNSZXBseRImCghwcm9ibGVtcxgBIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iWQoKVmFsdWVSZXBseRIjCgV2YWx1ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIoABCg1Db25maWd1cmVDYWxsEhQKDGhvc3RfdmVyc2lvbhgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMigwEKC1N0b3JlZFN0YXRlEgwKBGpzb24YASABKAwSNgoHZmxhdG1hcBgCIAMoCzIlLnNrZXAucGx1Z2luLlN0b3JlZFN0YXRlLkZsYXRtYXBFbnRyeRouCgxGbGF0bWFwRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJWCgtVcGdyYWRlQ2FsbBIMCgR0eXBlGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSKAoGc3RvcmVkGAMgASgLMhguc2tlcC5wbHVnaW4uU3RvcmVkU3RhdGUi2wEKCFJlYWRDYWxsEgwKBHR5cGUYASABKAkSIwoFc3RhdGUYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAyABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAQgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIzCgxjYXBhYmlsaXRpZXMYBSABKAsyHS5za2VwLnBsdWdpbi5Ib3N0Q2FwYWJpbGl0aWVzEicKCGlkZW50aXR5GAYgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkikgEKCVJlYWRSZXBseRIjCgVzdGF0ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEg8KB3ByaXZhdGUYAyABKAwSJwoIaWRlbnRpdHkYBSABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSKnAgoIUGxhbkNhbGwSDAoEdHlwZRgBIAEoCRIjCgVwcmlvchgCIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJAoGd2FudGVkGAMgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZjb25maWcYBCABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYBSABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAYgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIzCgxjYXBhYmlsaXRpZXMYByABKAsyHS5za2VwLnBsdWdpbi5Ib3N0Q2FwYWJpbGl0aWVzEicKCGlkZW50aXR5GAggASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkivAEKCVBsYW5SZXBseRIlCgdwbGFubmVkGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBImCgtyZXBsYWNlZF9ieRgCIAMoCzIRLnNrZXAucGx1Z2luLlBhdGgSDwoHcHJpdmF0ZRgDIAEoDBImCghwcm9ibGVtcxgEIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SJwoIaWRlbnRpdHkYByABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSLzAQoJQXBwbHlDYWxsEgwKBHR5cGUYASABKAkSIwoFcHJpb3IYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiQKBndhbnRlZBgDIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJAoGY29uZmlnGAQgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAUgASgMEi0KD21vZHVsZV9tZXRhZGF0YRgGIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJwoIaWRlbnRpdHkYByABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSKTAQoKQXBwbHlSZXBseRIjCgVzdGF0ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSDwoHcHJpdmF0ZRgCIAEoDBImCghwcm9ibGVtcxgDIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SJwoIaWRlbnRpdHkYBSABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSKEAQoKSW1wb3J0Q2FsbBIMCgR0eXBlGAEgASgJEgoKAmlkGAIgASgJEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMSJwoIaWRlbnRpdHkYBCABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSJ3CghJbXBvcnRlZBIMCgR0eXBlGAEgASgJEiMKBXN0YXRlGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAMgASgMEicKCGlkZW50aXR5GAQgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkiXgoLSW1wb3J0UmVwbHkSJwoIaW1wb3J0ZWQYASADKAsyFS5za2VwLnBsdWdpbi5JbXBvcnRlZBImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0i4AEKCE1vdmVDYWxsEhUKDWZyb21fcHJvdmlkZXIYASABKAkSEQoJZnJvbV90eXBlGAIgASgJEhQKDGZyb21fdmVyc2lvbhgDIAEoAxIoCgZzdG9yZWQYBCABKAsyGC5za2VwLnBsdWdpbi5TdG9yZWRTdGF0ZRIMCgR0eXBlGAUgASgJEg8KB3ByaXZhdGUYBiABKAwSMQoPc3RvcmVkX2lkZW50aXR5GAcgASgLMhguc2tlcC5wbHVnaW4uU3RvcmVkU3RhdGUSGAoQaWRlbnRpdHlfdmVyc2lvbhgIIAEoAyKSAQoJTW92ZVJlcGx5EiMKBXN0YXRlGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SDwoHcHJpdmF0ZRgDIAEoDBInCghpZGVudGl0eRgEIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IqgBCg5EYXRhU291cmNlQ2FsbBIMCgR0eXBlGAEgASgJEiQKBmNvbmZpZxgCIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSLQoPbW9kdWxlX21ldGFkYXRhGAMgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIzCgxjYXBhYmlsaXRpZXMYBCABKAsyHS5za2VwLnBsdWdpbi5Ib3N0Q2FwYWJpbGl0aWVzIiYKBFRpbWUSDwoHc2Vjb25kcxgBIAEoAxINCgVuYW5vcxgCIAEoBSKPAQoJT3BlblJlcGx5EiYKCHByb2JsZW1zGAEgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRIjCghyZW5ld19hdBgCIAEoCzIRLnNrZXAucGx1Z2luLlRpbWUSJAoGcmVzdWx0GAMgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAQgASgMIisKCk9wZW5lZENhbGwSDAoEdHlwZRgBIAEoCRIPCgdwcml2YXRlGAIgASgMImoKClJlbmV3UmVwbHkSJgoIcHJvYmxlbXMYASADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEiMKCHJlbmV3X2F0GAIgASgLMhEuc2tlcC5wbHVnaW4uVGltZRIPCgdwcml2YXRlGAMgASgMIsEBCg5GdW5jdGlvbnNSZXBseRI9CglmdW5jdGlvbnMYASADKAsyKi5za2VwLnBsdWdpbi5GdW5jdGlvbnNSZXBseS5GdW5jdGlvbnNFbnRyeRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0aSAoORnVuY3Rpb25zRW50cnkSCwoDa2V5GAEgASgJEiUKBXZhbHVlGAIgASgLMhYuc2tlcC5wbHVnaW4uU2lnbmF0dXJlOgI4ASJFCgxGdW5jdGlvbkNhbGwSDAoEbmFtZRgBIAEoCRInCglhcmd1bWVudHMYAiADKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkIkMKD0Z1bmN0aW9uRmFpbHVyZRIMCgR0ZXh0GAEgASgJEhUKCGFyZ3VtZW50GAIgASgDSACIAQFCCwoJX2FyZ3VtZW50ImQKDUZ1bmN0aW9uUmVwbHkSJAoGcmVzdWx0GAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBItCgdmYWlsdXJlGAIgASgLMhwuc2tlcC5wbHVnaW4uRnVuY3Rpb25GYWlsdXJlIhoKCVN0b3BSZXBseRINCgVlcnJvchgBIAEoCSJyChZQcm92aXNpb25lclNjaGVtYVJlcGx5EjAKC3Byb3Zpc2lvbmVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIl8KDVByb3Zpc2lvbkNhbGwSJAoGY29uZmlnGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIoCgpjb25uZWN0aW9uGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCJICg5Qcm92aXNpb25SZXBseRIOCgZvdXRwdXQYASABKAkSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIhsKC091dHB1dFJlcGx5EgwKBGRhdGEYAiABKAwiHQoKSGVhbHRoQ2FsbBIPCgdzZXJ2aWNlGAEgASgJIh0KC0hlYWx0aFJlcGx5Eg4KBnN0YXR1cxgBIAEoBWIGcHJvdG8z");
 
 /**
  * @generated from message skep.plugin.Nothing
@@ -173,6 +173,28 @@ export type Block = Message<"skep.plugin.Block"> & {
    * @generated from field: repeated skep.plugin.InnerBlock blocks = 3;
    */
   blocks: InnerBlock[];
+
+  /**
+   * @generated from field: string description = 4;
+   */
+  description: string;
+
+  /**
+   * 0 is plain text, 1 Markdown.
+   *
+   * @generated from field: int32 description_format = 5;
+   */
+  descriptionFormat: number;
+
+  /**
+   * @generated from field: bool deprecated = 6;
+   */
+  deprecated: boolean;
+
+  /**
+   * @generated from field: string deprecation = 7;
+   */
+  deprecation: string;
 };
 
 /**
@@ -183,7 +205,8 @@ export const BlockSchema: GenMessage<Block> = /*@__PURE__*/
   messageDesc(file_plugin, 6);
 
 /**
- * Field 10 is a bool in protocol 5 and an InnerAttributes in protocol 6, so it is read as an unknown field.
+ * The protocols number the later fields differently, so those travel as unknown fields, which the two messages
+ * after this one explain.
  *
  * @generated from message skep.plugin.Attribute
  */
@@ -222,6 +245,16 @@ export type Attribute = Message<"skep.plugin.Attribute"> & {
    * @generated from field: bool sensitive = 7;
    */
   sensitive: boolean;
+
+  /**
+   * @generated from field: int32 description_format = 8;
+   */
+  descriptionFormat: number;
+
+  /**
+   * @generated from field: bool deprecated = 9;
+   */
+  deprecated: boolean;
 };
 
 /**
@@ -230,6 +263,55 @@ export type Attribute = Message<"skep.plugin.Attribute"> & {
  */
 export const AttributeSchema: GenMessage<Attribute> = /*@__PURE__*/
   messageDesc(file_plugin, 7);
+
+/**
+ * @generated from message skep.plugin.AttributeTail5
+ */
+export type AttributeTail5 = Message<"skep.plugin.AttributeTail5"> & {
+  /**
+   * @generated from field: bool write_only = 10;
+   */
+  writeOnly: boolean;
+
+  /**
+   * @generated from field: string deprecation = 11;
+   */
+  deprecation: string;
+};
+
+/**
+ * Describes the message skep.plugin.AttributeTail5.
+ * Use `create(AttributeTail5Schema)` to create a new message.
+ */
+export const AttributeTail5Schema: GenMessage<AttributeTail5> = /*@__PURE__*/
+  messageDesc(file_plugin, 8);
+
+/**
+ * @generated from message skep.plugin.AttributeTail6
+ */
+export type AttributeTail6 = Message<"skep.plugin.AttributeTail6"> & {
+  /**
+   * @generated from field: skep.plugin.InnerAttributes inner = 10;
+   */
+  inner?: InnerAttributes | undefined;
+
+  /**
+   * @generated from field: bool write_only = 11;
+   */
+  writeOnly: boolean;
+
+  /**
+   * @generated from field: string deprecation = 12;
+   */
+  deprecation: string;
+};
+
+/**
+ * Describes the message skep.plugin.AttributeTail6.
+ * Use `create(AttributeTail6Schema)` to create a new message.
+ */
+export const AttributeTail6Schema: GenMessage<AttributeTail6> = /*@__PURE__*/
+  messageDesc(file_plugin, 9);
 
 /**
  * @generated from message skep.plugin.InnerBlock
@@ -268,7 +350,7 @@ export type InnerBlock = Message<"skep.plugin.InnerBlock"> & {
  * Use `create(InnerBlockSchema)` to create a new message.
  */
 export const InnerBlockSchema: GenMessage<InnerBlock> = /*@__PURE__*/
-  messageDesc(file_plugin, 8);
+  messageDesc(file_plugin, 10);
 
 /**
  * @generated from message skep.plugin.InnerAttributes
@@ -290,7 +372,159 @@ export type InnerAttributes = Message<"skep.plugin.InnerAttributes"> & {
  * Use `create(InnerAttributesSchema)` to create a new message.
  */
 export const InnerAttributesSchema: GenMessage<InnerAttributes> = /*@__PURE__*/
-  messageDesc(file_plugin, 9);
+  messageDesc(file_plugin, 11);
+
+/**
+ * What the host can do. A provider refuses write-only values from a host that does not say so.
+ *
+ * @generated from message skep.plugin.HostCapabilities
+ */
+export type HostCapabilities = Message<"skep.plugin.HostCapabilities"> & {
+  /**
+   * @generated from field: bool deferral = 1;
+   */
+  deferral: boolean;
+
+  /**
+   * @generated from field: bool write_only = 2;
+   */
+  writeOnly: boolean;
+};
+
+/**
+ * Describes the message skep.plugin.HostCapabilities.
+ * Use `create(HostCapabilitiesSchema)` to create a new message.
+ */
+export const HostCapabilitiesSchema: GenMessage<HostCapabilities> = /*@__PURE__*/
+  messageDesc(file_plugin, 12);
+
+/**
+ * @generated from message skep.plugin.ProviderCapabilities
+ */
+export type ProviderCapabilities = Message<"skep.plugin.ProviderCapabilities"> & {
+  /**
+   * @generated from field: bool plans_destroy = 1;
+   */
+  plansDestroy: boolean;
+
+  /**
+   * @generated from field: bool schema_call_optional = 2;
+   */
+  schemaCallOptional: boolean;
+
+  /**
+   * @generated from field: bool moves_state = 3;
+   */
+  movesState: boolean;
+};
+
+/**
+ * Describes the message skep.plugin.ProviderCapabilities.
+ * Use `create(ProviderCapabilitiesSchema)` to create a new message.
+ */
+export const ProviderCapabilitiesSchema: GenMessage<ProviderCapabilities> = /*@__PURE__*/
+  messageDesc(file_plugin, 13);
+
+/**
+ * @generated from message skep.plugin.Signature
+ */
+export type Signature = Message<"skep.plugin.Signature"> & {
+  /**
+   * @generated from field: repeated skep.plugin.Parameter parameters = 1;
+   */
+  parameters: Parameter[];
+
+  /**
+   * @generated from field: skep.plugin.Parameter rest = 2;
+   */
+  rest?: Parameter | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Returned returns = 3;
+   */
+  returns?: Returned | undefined;
+
+  /**
+   * @generated from field: string summary = 4;
+   */
+  summary: string;
+
+  /**
+   * @generated from field: string description = 5;
+   */
+  description: string;
+
+  /**
+   * @generated from field: int32 description_format = 6;
+   */
+  descriptionFormat: number;
+
+  /**
+   * @generated from field: string deprecation = 7;
+   */
+  deprecation: string;
+};
+
+/**
+ * Describes the message skep.plugin.Signature.
+ * Use `create(SignatureSchema)` to create a new message.
+ */
+export const SignatureSchema: GenMessage<Signature> = /*@__PURE__*/
+  messageDesc(file_plugin, 14);
+
+/**
+ * @generated from message skep.plugin.Parameter
+ */
+export type Parameter = Message<"skep.plugin.Parameter"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: bytes type_json = 2;
+   */
+  typeJson: Uint8Array;
+
+  /**
+   * @generated from field: bool nullable = 3;
+   */
+  nullable: boolean;
+
+  /**
+   * @generated from field: string description = 5;
+   */
+  description: string;
+
+  /**
+   * @generated from field: int32 description_format = 6;
+   */
+  descriptionFormat: number;
+};
+
+/**
+ * Describes the message skep.plugin.Parameter.
+ * Use `create(ParameterSchema)` to create a new message.
+ */
+export const ParameterSchema: GenMessage<Parameter> = /*@__PURE__*/
+  messageDesc(file_plugin, 15);
+
+/**
+ * @generated from message skep.plugin.Returned
+ */
+export type Returned = Message<"skep.plugin.Returned"> & {
+  /**
+   * @generated from field: bytes type_json = 1;
+   */
+  typeJson: Uint8Array;
+};
+
+/**
+ * Describes the message skep.plugin.Returned.
+ * Use `create(ReturnedSchema)` to create a new message.
+ */
+export const ReturnedSchema: GenMessage<Returned> = /*@__PURE__*/
+  messageDesc(file_plugin, 16);
 
 /**
  * @generated from message skep.plugin.ProviderSchemaReply
@@ -320,6 +554,21 @@ export type ProviderSchemaReply = Message<"skep.plugin.ProviderSchemaReply"> & {
    * @generated from field: skep.plugin.VersionedBlock module_metadata = 5;
    */
   moduleMetadata?: VersionedBlock | undefined;
+
+  /**
+   * @generated from field: skep.plugin.ProviderCapabilities capabilities = 6;
+   */
+  capabilities?: ProviderCapabilities | undefined;
+
+  /**
+   * @generated from field: map<string, skep.plugin.Signature> functions = 7;
+   */
+  functions: { [key: string]: Signature };
+
+  /**
+   * @generated from field: map<string, skep.plugin.VersionedBlock> ephemeral_resources = 8;
+   */
+  ephemeralResources: { [key: string]: VersionedBlock };
 };
 
 /**
@@ -327,7 +576,131 @@ export type ProviderSchemaReply = Message<"skep.plugin.ProviderSchemaReply"> & {
  * Use `create(ProviderSchemaReplySchema)` to create a new message.
  */
 export const ProviderSchemaReplySchema: GenMessage<ProviderSchemaReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 10);
+  messageDesc(file_plugin, 17);
+
+/**
+ * The values that name a remote object for as long as it lives.
+ *
+ * @generated from message skep.plugin.Identity
+ */
+export type Identity = Message<"skep.plugin.Identity"> & {
+  /**
+   * @generated from field: skep.plugin.Encoded values = 1;
+   */
+  values?: Encoded | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.Identity.
+ * Use `create(IdentitySchema)` to create a new message.
+ */
+export const IdentitySchema: GenMessage<Identity> = /*@__PURE__*/
+  messageDesc(file_plugin, 18);
+
+/**
+ * @generated from message skep.plugin.IdentityAttribute
+ */
+export type IdentityAttribute = Message<"skep.plugin.IdentityAttribute"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: bytes type_json = 2;
+   */
+  typeJson: Uint8Array;
+
+  /**
+   * Whether an import must give the attribute, or may.
+   *
+   * @generated from field: bool required = 3;
+   */
+  required: boolean;
+
+  /**
+   * @generated from field: bool optional = 4;
+   */
+  optional: boolean;
+
+  /**
+   * @generated from field: string description = 5;
+   */
+  description: string;
+};
+
+/**
+ * Describes the message skep.plugin.IdentityAttribute.
+ * Use `create(IdentityAttributeSchema)` to create a new message.
+ */
+export const IdentityAttributeSchema: GenMessage<IdentityAttribute> = /*@__PURE__*/
+  messageDesc(file_plugin, 19);
+
+/**
+ * @generated from message skep.plugin.VersionedIdentity
+ */
+export type VersionedIdentity = Message<"skep.plugin.VersionedIdentity"> & {
+  /**
+   * @generated from field: int64 version = 1;
+   */
+  version: bigint;
+
+  /**
+   * @generated from field: repeated skep.plugin.IdentityAttribute attributes = 2;
+   */
+  attributes: IdentityAttribute[];
+};
+
+/**
+ * Describes the message skep.plugin.VersionedIdentity.
+ * Use `create(VersionedIdentitySchema)` to create a new message.
+ */
+export const VersionedIdentitySchema: GenMessage<VersionedIdentity> = /*@__PURE__*/
+  messageDesc(file_plugin, 20);
+
+/**
+ * @generated from message skep.plugin.IdentitiesReply
+ */
+export type IdentitiesReply = Message<"skep.plugin.IdentitiesReply"> & {
+  /**
+   * @generated from field: map<string, skep.plugin.VersionedIdentity> identities = 1;
+   */
+  identities: { [key: string]: VersionedIdentity };
+
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 2;
+   */
+  problems: Problem[];
+};
+
+/**
+ * Describes the message skep.plugin.IdentitiesReply.
+ * Use `create(IdentitiesReplySchema)` to create a new message.
+ */
+export const IdentitiesReplySchema: GenMessage<IdentitiesReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 21);
+
+/**
+ * @generated from message skep.plugin.IdentityReply
+ */
+export type IdentityReply = Message<"skep.plugin.IdentityReply"> & {
+  /**
+   * @generated from field: skep.plugin.Identity identity = 1;
+   */
+  identity?: Identity | undefined;
+
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 2;
+   */
+  problems: Problem[];
+};
+
+/**
+ * Describes the message skep.plugin.IdentityReply.
+ * Use `create(IdentityReplySchema)` to create a new message.
+ */
+export const IdentityReplySchema: GenMessage<IdentityReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 22);
 
 /**
  * @generated from message skep.plugin.ConfigCall
@@ -344,7 +717,7 @@ export type ConfigCall = Message<"skep.plugin.ConfigCall"> & {
  * Use `create(ConfigCallSchema)` to create a new message.
  */
 export const ConfigCallSchema: GenMessage<ConfigCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 11);
+  messageDesc(file_plugin, 23);
 
 /**
  * @generated from message skep.plugin.TypedConfigCall
@@ -359,6 +732,13 @@ export type TypedConfigCall = Message<"skep.plugin.TypedConfigCall"> & {
    * @generated from field: skep.plugin.Encoded config = 2;
    */
   config?: Encoded | undefined;
+
+  /**
+   * Not sent to validate a data source or an ephemeral resource.
+   *
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 3;
+   */
+  capabilities?: HostCapabilities | undefined;
 };
 
 /**
@@ -366,7 +746,7 @@ export type TypedConfigCall = Message<"skep.plugin.TypedConfigCall"> & {
  * Use `create(TypedConfigCallSchema)` to create a new message.
  */
 export const TypedConfigCallSchema: GenMessage<TypedConfigCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 12);
+  messageDesc(file_plugin, 24);
 
 /**
  * @generated from message skep.plugin.ProblemsReply
@@ -383,7 +763,7 @@ export type ProblemsReply = Message<"skep.plugin.ProblemsReply"> & {
  * Use `create(ProblemsReplySchema)` to create a new message.
  */
 export const ProblemsReplySchema: GenMessage<ProblemsReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 13);
+  messageDesc(file_plugin, 25);
 
 /**
  * @generated from message skep.plugin.ValueReply
@@ -405,7 +785,7 @@ export type ValueReply = Message<"skep.plugin.ValueReply"> & {
  * Use `create(ValueReplySchema)` to create a new message.
  */
 export const ValueReplySchema: GenMessage<ValueReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 14);
+  messageDesc(file_plugin, 26);
 
 /**
  * @generated from message skep.plugin.ConfigureCall
@@ -420,6 +800,11 @@ export type ConfigureCall = Message<"skep.plugin.ConfigureCall"> & {
    * @generated from field: skep.plugin.Encoded config = 2;
    */
   config?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 3;
+   */
+  capabilities?: HostCapabilities | undefined;
 };
 
 /**
@@ -427,7 +812,7 @@ export type ConfigureCall = Message<"skep.plugin.ConfigureCall"> & {
  * Use `create(ConfigureCallSchema)` to create a new message.
  */
 export const ConfigureCallSchema: GenMessage<ConfigureCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 15);
+  messageDesc(file_plugin, 27);
 
 /**
  * @generated from message skep.plugin.StoredState
@@ -449,7 +834,7 @@ export type StoredState = Message<"skep.plugin.StoredState"> & {
  * Use `create(StoredStateSchema)` to create a new message.
  */
 export const StoredStateSchema: GenMessage<StoredState> = /*@__PURE__*/
-  messageDesc(file_plugin, 16);
+  messageDesc(file_plugin, 28);
 
 /**
  * @generated from message skep.plugin.UpgradeCall
@@ -476,7 +861,7 @@ export type UpgradeCall = Message<"skep.plugin.UpgradeCall"> & {
  * Use `create(UpgradeCallSchema)` to create a new message.
  */
 export const UpgradeCallSchema: GenMessage<UpgradeCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 17);
+  messageDesc(file_plugin, 29);
 
 /**
  * @generated from message skep.plugin.ReadCall
@@ -501,6 +886,16 @@ export type ReadCall = Message<"skep.plugin.ReadCall"> & {
    * @generated from field: skep.plugin.Encoded module_metadata = 4;
    */
   moduleMetadata?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 5;
+   */
+  capabilities?: HostCapabilities | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 6;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -508,7 +903,7 @@ export type ReadCall = Message<"skep.plugin.ReadCall"> & {
  * Use `create(ReadCallSchema)` to create a new message.
  */
 export const ReadCallSchema: GenMessage<ReadCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 18);
+  messageDesc(file_plugin, 30);
 
 /**
  * @generated from message skep.plugin.ReadReply
@@ -528,6 +923,11 @@ export type ReadReply = Message<"skep.plugin.ReadReply"> & {
    * @generated from field: bytes private = 3;
    */
   private: Uint8Array;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 5;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -535,14 +935,14 @@ export type ReadReply = Message<"skep.plugin.ReadReply"> & {
  * Use `create(ReadReplySchema)` to create a new message.
  */
 export const ReadReplySchema: GenMessage<ReadReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 19);
+  messageDesc(file_plugin, 31);
 
 /**
- * Asks for a plan, where `wanted` is the host's proposal, or for an apply, where it is the plan.
+ * `wanted` is the host's proposal.
  *
- * @generated from message skep.plugin.ChangeCall
+ * @generated from message skep.plugin.PlanCall
  */
-export type ChangeCall = Message<"skep.plugin.ChangeCall"> & {
+export type PlanCall = Message<"skep.plugin.PlanCall"> & {
   /**
    * @generated from field: string type = 1;
    */
@@ -572,14 +972,24 @@ export type ChangeCall = Message<"skep.plugin.ChangeCall"> & {
    * @generated from field: skep.plugin.Encoded module_metadata = 6;
    */
   moduleMetadata?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 7;
+   */
+  capabilities?: HostCapabilities | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 8;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
- * Describes the message skep.plugin.ChangeCall.
- * Use `create(ChangeCallSchema)` to create a new message.
+ * Describes the message skep.plugin.PlanCall.
+ * Use `create(PlanCallSchema)` to create a new message.
  */
-export const ChangeCallSchema: GenMessage<ChangeCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 20);
+export const PlanCallSchema: GenMessage<PlanCall> = /*@__PURE__*/
+  messageDesc(file_plugin, 32);
 
 /**
  * @generated from message skep.plugin.PlanReply
@@ -604,6 +1014,11 @@ export type PlanReply = Message<"skep.plugin.PlanReply"> & {
    * @generated from field: repeated skep.plugin.Problem problems = 4;
    */
   problems: Problem[];
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 7;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -611,7 +1026,56 @@ export type PlanReply = Message<"skep.plugin.PlanReply"> & {
  * Use `create(PlanReplySchema)` to create a new message.
  */
 export const PlanReplySchema: GenMessage<PlanReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 21);
+  messageDesc(file_plugin, 33);
+
+/**
+ * `wanted` is the plan.
+ *
+ * @generated from message skep.plugin.ApplyCall
+ */
+export type ApplyCall = Message<"skep.plugin.ApplyCall"> & {
+  /**
+   * @generated from field: string type = 1;
+   */
+  type: string;
+
+  /**
+   * @generated from field: skep.plugin.Encoded prior = 2;
+   */
+  prior?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Encoded wanted = 3;
+   */
+  wanted?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Encoded config = 4;
+   */
+  config?: Encoded | undefined;
+
+  /**
+   * @generated from field: bytes private = 5;
+   */
+  private: Uint8Array;
+
+  /**
+   * @generated from field: skep.plugin.Encoded module_metadata = 6;
+   */
+  moduleMetadata?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 7;
+   */
+  identity?: Identity | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.ApplyCall.
+ * Use `create(ApplyCallSchema)` to create a new message.
+ */
+export const ApplyCallSchema: GenMessage<ApplyCall> = /*@__PURE__*/
+  messageDesc(file_plugin, 34);
 
 /**
  * @generated from message skep.plugin.ApplyReply
@@ -631,6 +1095,11 @@ export type ApplyReply = Message<"skep.plugin.ApplyReply"> & {
    * @generated from field: repeated skep.plugin.Problem problems = 3;
    */
   problems: Problem[];
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 5;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -638,7 +1107,7 @@ export type ApplyReply = Message<"skep.plugin.ApplyReply"> & {
  * Use `create(ApplyReplySchema)` to create a new message.
  */
 export const ApplyReplySchema: GenMessage<ApplyReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 22);
+  messageDesc(file_plugin, 35);
 
 /**
  * @generated from message skep.plugin.ImportCall
@@ -653,6 +1122,18 @@ export type ImportCall = Message<"skep.plugin.ImportCall"> & {
    * @generated from field: string id = 2;
    */
   id: string;
+
+  /**
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 3;
+   */
+  capabilities?: HostCapabilities | undefined;
+
+  /**
+   * Stands in for the id.
+   *
+   * @generated from field: skep.plugin.Identity identity = 4;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -660,7 +1141,7 @@ export type ImportCall = Message<"skep.plugin.ImportCall"> & {
  * Use `create(ImportCallSchema)` to create a new message.
  */
 export const ImportCallSchema: GenMessage<ImportCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 23);
+  messageDesc(file_plugin, 36);
 
 /**
  * @generated from message skep.plugin.Imported
@@ -680,6 +1161,11 @@ export type Imported = Message<"skep.plugin.Imported"> & {
    * @generated from field: bytes private = 3;
    */
   private: Uint8Array;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 4;
+   */
+  identity?: Identity | undefined;
 };
 
 /**
@@ -687,7 +1173,7 @@ export type Imported = Message<"skep.plugin.Imported"> & {
  * Use `create(ImportedSchema)` to create a new message.
  */
 export const ImportedSchema: GenMessage<Imported> = /*@__PURE__*/
-  messageDesc(file_plugin, 24);
+  messageDesc(file_plugin, 37);
 
 /**
  * @generated from message skep.plugin.ImportReply
@@ -709,7 +1195,93 @@ export type ImportReply = Message<"skep.plugin.ImportReply"> & {
  * Use `create(ImportReplySchema)` to create a new message.
  */
 export const ImportReplySchema: GenMessage<ImportReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 25);
+  messageDesc(file_plugin, 38);
+
+/**
+ * Asks to turn the state of another type, perhaps of another provider, into one of `type`.
+ *
+ * @generated from message skep.plugin.MoveCall
+ */
+export type MoveCall = Message<"skep.plugin.MoveCall"> & {
+  /**
+   * @generated from field: string from_provider = 1;
+   */
+  fromProvider: string;
+
+  /**
+   * @generated from field: string from_type = 2;
+   */
+  fromType: string;
+
+  /**
+   * @generated from field: int64 from_version = 3;
+   */
+  fromVersion: bigint;
+
+  /**
+   * @generated from field: skep.plugin.StoredState stored = 4;
+   */
+  stored?: StoredState | undefined;
+
+  /**
+   * @generated from field: string type = 5;
+   */
+  type: string;
+
+  /**
+   * @generated from field: bytes private = 6;
+   */
+  private: Uint8Array;
+
+  /**
+   * @generated from field: skep.plugin.StoredState stored_identity = 7;
+   */
+  storedIdentity?: StoredState | undefined;
+
+  /**
+   * @generated from field: int64 identity_version = 8;
+   */
+  identityVersion: bigint;
+};
+
+/**
+ * Describes the message skep.plugin.MoveCall.
+ * Use `create(MoveCallSchema)` to create a new message.
+ */
+export const MoveCallSchema: GenMessage<MoveCall> = /*@__PURE__*/
+  messageDesc(file_plugin, 39);
+
+/**
+ * @generated from message skep.plugin.MoveReply
+ */
+export type MoveReply = Message<"skep.plugin.MoveReply"> & {
+  /**
+   * @generated from field: skep.plugin.Encoded state = 1;
+   */
+  state?: Encoded | undefined;
+
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 2;
+   */
+  problems: Problem[];
+
+  /**
+   * @generated from field: bytes private = 3;
+   */
+  private: Uint8Array;
+
+  /**
+   * @generated from field: skep.plugin.Identity identity = 4;
+   */
+  identity?: Identity | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.MoveReply.
+ * Use `create(MoveReplySchema)` to create a new message.
+ */
+export const MoveReplySchema: GenMessage<MoveReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 40);
 
 /**
  * @generated from message skep.plugin.DataSourceCall
@@ -729,6 +1301,11 @@ export type DataSourceCall = Message<"skep.plugin.DataSourceCall"> & {
    * @generated from field: skep.plugin.Encoded module_metadata = 3;
    */
   moduleMetadata?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.HostCapabilities capabilities = 4;
+   */
+  capabilities?: HostCapabilities | undefined;
 };
 
 /**
@@ -736,7 +1313,204 @@ export type DataSourceCall = Message<"skep.plugin.DataSourceCall"> & {
  * Use `create(DataSourceCallSchema)` to create a new message.
  */
 export const DataSourceCallSchema: GenMessage<DataSourceCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 26);
+  messageDesc(file_plugin, 41);
+
+/**
+ * Since 1970.
+ *
+ * @generated from message skep.plugin.Time
+ */
+export type Time = Message<"skep.plugin.Time"> & {
+  /**
+   * @generated from field: int64 seconds = 1;
+   */
+  seconds: bigint;
+
+  /**
+   * @generated from field: int32 nanos = 2;
+   */
+  nanos: number;
+};
+
+/**
+ * Describes the message skep.plugin.Time.
+ * Use `create(TimeSchema)` to create a new message.
+ */
+export const TimeSchema: GenMessage<Time> = /*@__PURE__*/
+  messageDesc(file_plugin, 42);
+
+/**
+ * @generated from message skep.plugin.OpenReply
+ */
+export type OpenReply = Message<"skep.plugin.OpenReply"> & {
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 1;
+   */
+  problems: Problem[];
+
+  /**
+   * @generated from field: skep.plugin.Time renew_at = 2;
+   */
+  renewAt?: Time | undefined;
+
+  /**
+   * @generated from field: skep.plugin.Encoded result = 3;
+   */
+  result?: Encoded | undefined;
+
+  /**
+   * @generated from field: bytes private = 4;
+   */
+  private: Uint8Array;
+};
+
+/**
+ * Describes the message skep.plugin.OpenReply.
+ * Use `create(OpenReplySchema)` to create a new message.
+ */
+export const OpenReplySchema: GenMessage<OpenReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 43);
+
+/**
+ * Asks to renew or to close an ephemeral resource.
+ *
+ * @generated from message skep.plugin.OpenedCall
+ */
+export type OpenedCall = Message<"skep.plugin.OpenedCall"> & {
+  /**
+   * @generated from field: string type = 1;
+   */
+  type: string;
+
+  /**
+   * @generated from field: bytes private = 2;
+   */
+  private: Uint8Array;
+};
+
+/**
+ * Describes the message skep.plugin.OpenedCall.
+ * Use `create(OpenedCallSchema)` to create a new message.
+ */
+export const OpenedCallSchema: GenMessage<OpenedCall> = /*@__PURE__*/
+  messageDesc(file_plugin, 44);
+
+/**
+ * @generated from message skep.plugin.RenewReply
+ */
+export type RenewReply = Message<"skep.plugin.RenewReply"> & {
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 1;
+   */
+  problems: Problem[];
+
+  /**
+   * @generated from field: skep.plugin.Time renew_at = 2;
+   */
+  renewAt?: Time | undefined;
+
+  /**
+   * @generated from field: bytes private = 3;
+   */
+  private: Uint8Array;
+};
+
+/**
+ * Describes the message skep.plugin.RenewReply.
+ * Use `create(RenewReplySchema)` to create a new message.
+ */
+export const RenewReplySchema: GenMessage<RenewReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 45);
+
+/**
+ * @generated from message skep.plugin.FunctionsReply
+ */
+export type FunctionsReply = Message<"skep.plugin.FunctionsReply"> & {
+  /**
+   * @generated from field: map<string, skep.plugin.Signature> functions = 1;
+   */
+  functions: { [key: string]: Signature };
+
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 2;
+   */
+  problems: Problem[];
+};
+
+/**
+ * Describes the message skep.plugin.FunctionsReply.
+ * Use `create(FunctionsReplySchema)` to create a new message.
+ */
+export const FunctionsReplySchema: GenMessage<FunctionsReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 46);
+
+/**
+ * @generated from message skep.plugin.FunctionCall
+ */
+export type FunctionCall = Message<"skep.plugin.FunctionCall"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: repeated skep.plugin.Encoded arguments = 2;
+   */
+  arguments: Encoded[];
+};
+
+/**
+ * Describes the message skep.plugin.FunctionCall.
+ * Use `create(FunctionCallSchema)` to create a new message.
+ */
+export const FunctionCallSchema: GenMessage<FunctionCall> = /*@__PURE__*/
+  messageDesc(file_plugin, 47);
+
+/**
+ * @generated from message skep.plugin.FunctionFailure
+ */
+export type FunctionFailure = Message<"skep.plugin.FunctionFailure"> & {
+  /**
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * The position of the argument at fault.
+   *
+   * @generated from field: optional int64 argument = 2;
+   */
+  argument?: bigint | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.FunctionFailure.
+ * Use `create(FunctionFailureSchema)` to create a new message.
+ */
+export const FunctionFailureSchema: GenMessage<FunctionFailure> = /*@__PURE__*/
+  messageDesc(file_plugin, 48);
+
+/**
+ * @generated from message skep.plugin.FunctionReply
+ */
+export type FunctionReply = Message<"skep.plugin.FunctionReply"> & {
+  /**
+   * @generated from field: skep.plugin.Encoded result = 1;
+   */
+  result?: Encoded | undefined;
+
+  /**
+   * @generated from field: skep.plugin.FunctionFailure failure = 2;
+   */
+  failure?: FunctionFailure | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.FunctionReply.
+ * Use `create(FunctionReplySchema)` to create a new message.
+ */
+export const FunctionReplySchema: GenMessage<FunctionReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 49);
 
 /**
  * @generated from message skep.plugin.StopReply
@@ -753,7 +1527,7 @@ export type StopReply = Message<"skep.plugin.StopReply"> & {
  * Use `create(StopReplySchema)` to create a new message.
  */
 export const StopReplySchema: GenMessage<StopReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 27);
+  messageDesc(file_plugin, 50);
 
 /**
  * @generated from message skep.plugin.ProvisionerSchemaReply
@@ -775,7 +1549,7 @@ export type ProvisionerSchemaReply = Message<"skep.plugin.ProvisionerSchemaReply
  * Use `create(ProvisionerSchemaReplySchema)` to create a new message.
  */
 export const ProvisionerSchemaReplySchema: GenMessage<ProvisionerSchemaReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 28);
+  messageDesc(file_plugin, 51);
 
 /**
  * @generated from message skep.plugin.ProvisionCall
@@ -799,7 +1573,7 @@ export type ProvisionCall = Message<"skep.plugin.ProvisionCall"> & {
  * Use `create(ProvisionCallSchema)` to create a new message.
  */
 export const ProvisionCallSchema: GenMessage<ProvisionCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 29);
+  messageDesc(file_plugin, 52);
 
 /**
  * @generated from message skep.plugin.ProvisionReply
@@ -821,7 +1595,7 @@ export type ProvisionReply = Message<"skep.plugin.ProvisionReply"> & {
  * Use `create(ProvisionReplySchema)` to create a new message.
  */
 export const ProvisionReplySchema: GenMessage<ProvisionReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 30);
+  messageDesc(file_plugin, 53);
 
 /**
  * What a Go plugin wrote to its standard output or error after the handshake.
@@ -840,7 +1614,7 @@ export type OutputReply = Message<"skep.plugin.OutputReply"> & {
  * Use `create(OutputReplySchema)` to create a new message.
  */
 export const OutputReplySchema: GenMessage<OutputReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 31);
+  messageDesc(file_plugin, 54);
 
 /**
  * @generated from message skep.plugin.HealthCall
@@ -857,7 +1631,7 @@ export type HealthCall = Message<"skep.plugin.HealthCall"> & {
  * Use `create(HealthCallSchema)` to create a new message.
  */
 export const HealthCallSchema: GenMessage<HealthCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 32);
+  messageDesc(file_plugin, 55);
 
 /**
  * @generated from message skep.plugin.HealthReply
@@ -876,5 +1650,5 @@ export type HealthReply = Message<"skep.plugin.HealthReply"> & {
  * Use `create(HealthReplySchema)` to create a new message.
  */
 export const HealthReplySchema: GenMessage<HealthReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 33);
+  messageDesc(file_plugin, 56);
 

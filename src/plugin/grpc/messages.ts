@@ -1,5 +1,5 @@
 import { fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
-import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
+import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import type { AttributePath, Diagnostic } from '../diagnostics.js';
 import * as wire from '../generated/plugin_pb.js';
 import { convert } from '../values/convert.js';
@@ -18,7 +18,6 @@ import {
 import type { Values } from '../values/value.js';
 
 const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
-const INNER_ATTRIBUTES_FIELD = 10;
 const [ERROR, WARNING] = [1, 2];
 
 export const encodeValues = (type: ValueType, values: Values | null): { msgpack: Uint8Array } => ({
@@ -67,7 +66,7 @@ export function fromProblems(problems: wire.Problem[]): Diagnostic[] {
 
 function toBlock({ attributes, blocks }: BlockSchema): MessageInitShape<typeof wire.BlockSchema> {
   return {
-    attributes: Object.entries(attributes).map(([name, { type, nested, ...flags }]) => ({
+    attributes: Object.entries(attributes).map(([name, { type, nested, deprecated, writeOnly, ...flags }]) => ({
       name,
       typeJson: Buffer.from(JSON.stringify(type)),
       ...flags,
@@ -86,14 +85,31 @@ export function toSchema(schema: Schema): MessageInitShape<typeof wire.Versioned
   return { version: BigInt(schema.version), block: toBlock(schema) };
 }
 
+/** The fields that the two protocols number differently. Their wire types tell which protocol wrote them. */
+function tailOf({ $unknown = [] }: wire.Attribute): {
+  inner?: wire.InnerAttributes;
+  writeOnly: boolean;
+  deprecation: string;
+} {
+  const writer = new BinaryWriter();
+  for (const { no, wireType, data } of $unknown) writer.tag(no, wireType).raw(data);
+  const isIn5 = $unknown.some(({ no, wireType }) => no === (wireType === WireType.Varint ? 10 : 11));
+  return fromBinary(isIn5 ? wire.AttributeTail5Schema : wire.AttributeTail6Schema, writer.finish());
+}
+
 function fromAttribute(attribute: wire.Attribute): [string, AttributeSchema] {
-  const { name, typeJson, required, optional, computed, sensitive, description } = attribute;
-  const flags = { required, optional, computed, sensitive, description };
-  const field = attribute.$unknown?.find(
-    ({ no, wireType }) => no === INNER_ATTRIBUTES_FIELD && wireType === WireType.LengthDelimited,
-  );
-  if (!field) return [name, { type: parseType(parseExactJson(typeJson)), ...flags }];
-  const inner = fromBinary(wire.InnerAttributesSchema, new BinaryReader(field.data).bytes());
+  const { name, typeJson, required, optional, computed, sensitive, description, deprecated } = attribute;
+  const { inner, writeOnly, deprecation } = attribute.$unknown ? tailOf(attribute) : {};
+  const flags = {
+    required,
+    optional,
+    computed,
+    sensitive,
+    description,
+    ...(writeOnly && { writeOnly }),
+    ...(deprecated && { deprecated: deprecation ?? '' }),
+  };
+  if (!inner) return [name, { type: parseType(parseExactJson(typeJson)), ...flags }];
   const nested: NestedSchema = {
     attributes: Object.fromEntries(inner.attributes.map(fromAttribute)),
     blocks: {},

@@ -17,6 +17,10 @@ export interface AttributeSchema {
   computed: boolean;
   sensitive: boolean;
   description: string;
+  /** Only the configuration has the value: it is null in every plan and state. */
+  writeOnly?: boolean;
+  /** Why the attribute should no longer be used. It may be empty. */
+  deprecated?: string;
   /** Protocol 6 only: the attribute holds objects whose own attributes have flags. */
   nested?: NestedSchema;
 }
