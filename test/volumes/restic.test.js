@@ -1,8 +1,12 @@
 // What restic meets only rarely or after a minute of trying, played by a script in front of the real one.
 import * as fs from 'node:fs';
+import { getPriority } from 'node:os';
 import { join } from 'node:path';
+import { Duplex, PassThrough } from 'node:stream';
+import { json } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Restic } from '../../src/cell/volumes/backup/restic.js';
+import { RepositoryServer } from '../../src/cell/volumes/backup/serve-repository.js';
 import { fetchSnapshot } from '../../src/cell/volumes/backup/snapshots.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { sandbox } from '../support/cluster.js';
@@ -45,4 +49,30 @@ test('a restore that fails while the index changes, as under a prune, begins aga
   const [, id] = /snapshot (\w+) saved/.exec(await restic.run(['backup', 'file'], { signal, cwd: from }));
   await fetchSnapshot(restic, id, to, { signal });
   expect([fs.readdirSync(to), fs.readFileSync(join(to, 'file'), 'utf8')]).toEqual([['file'], 'rows']);
+});
+
+test('long work yields the CPU to the workloads, but a question with a time limit does not', async () => {
+  const restic = resticBehind(sandbox(), 'nice');
+  expect(Number(await restic.ask(['cat', 'config'], signal))).toBe(getPriority());
+  expect(Number(await restic.run(['backup'], { signal }))).toBe(Math.min(19, getPriority() + 10));
+});
+
+test('a repository is set up even if making its folders takes a minute, as over a slow link', async () => {
+  const box = sandbox();
+  const [begun, made] = ['begun', 'made'].map((name) => join(box.folder, name));
+  const { access } = resticBehind(
+    box,
+    `case "$*" in *' init') touch ${begun}; until [ -e ${made} ]; do sleep 0.02; done; exit;; esac
+    [ -e ${made} ] || { echo 'Fatal: repository does not exist' >&2; exit 1; }
+    echo '{"id":"new"}'`,
+  );
+  const timers = new Set();
+  const after = (ms, fire, timer = { ms, fire }) => (timers.add(timer), () => timers.delete(timer));
+  const answer = new PassThrough();
+  const stream = Duplex.from({ readable: new PassThrough(), writable: answer });
+  void new RepositoryServer(box.folder, { ...systemClock, after }).serve({ action: 'set-up', access }, stream);
+  await expect.poll(() => fs.existsSync(begun)).toBe(true);
+  for (const { ms, fire } of [...timers]) if (ms <= 60_000) fire();
+  fs.writeFileSync(made, '');
+  expect(await json(answer)).toEqual({ id: 'new' });
 });

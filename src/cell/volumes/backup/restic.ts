@@ -34,6 +34,8 @@ export interface Run {
   signal: AbortSignal;
   cwd?: string;
   input?: string;
+  /** Otherwise it leaves the CPU to the workloads. */
+  isUrgent?: boolean;
   /** Takes the output, which is otherwise the result. */
   read?(stdout: Readable): Promise<void>;
   /** How long to wait for a lock that another restic holds, and whom to tell. */
@@ -63,12 +65,12 @@ export class Restic {
     return id;
   }
 
-  /** For a command that should answer at once. */
+  /** For a command that should answer at once. It keeps its share of the CPU, or a busy cell would miss the limit. */
   ask(args: readonly string[], signal: AbortSignal, limitMs = ANSWER_MS): Promise<string> {
     return nested(signal, async (limit) => {
       const late = new Unreachable(`${this.access.location} did not answer within ${limitMs / 1000} s`);
       const cancel = this.around.clock.after(limitMs, () => limit.abort(late));
-      return this.#once(args, { signal: limit.signal }).finally(cancel);
+      return this.#once(args, { signal: limit.signal, isUrgent: true }).finally(cancel);
     });
   }
 
@@ -91,9 +93,9 @@ export class Restic {
     });
   }
 
-  async #once(args: readonly string[], { signal, cwd = '/', input, read }: Run): Promise<string> {
+  async #once(args: readonly string[], { signal, cwd = '/', input, read, isUrgent }: Run): Promise<string> {
     signal.throwIfAborted();
-    const [program, ...words] = this.#command(args);
+    const [program, ...words] = this.#command(args, isUrgent);
     // In a session of its own, so that ssh finds no terminal to ask on.
     const child = spawn(program!, words, { cwd, env: this.#environment(), detached: true });
     let [said, output, cancelKill] = ['', '', (): void => {}];
@@ -112,7 +114,7 @@ export class Restic {
     reading.catch(stop);
     try {
       const [[status]] = (await Promise.all([once(child, 'close'), reading.catch(() => {})])) as [[number], void];
-      if (signal.aborted && signal.reason instanceof Unreachable && said.trim())
+      if (signal.aborted && signal.reason instanceof Unreachable && this.#gist(said))
         throw new Unreachable(`${signal.reason.message}: ${this.#gist(said)}`);
       signal.throwIfAborted();
       await reading;
@@ -124,7 +126,7 @@ export class Restic {
     }
   }
 
-  #command(args: readonly string[]): string[] {
+  #command(args: readonly string[], isUrgent = false): string[] {
     const [restic, setpriv] = [findRestic(), findProgram('setpriv', searchPath())];
     const { location, env } = this.access;
     if (!restic) throw new Unreachable('restic is not installed on this machine. Run `apt-get install restic` there.');
@@ -133,8 +135,8 @@ export class Restic {
     if (location.startsWith('s3:') && lacking.length > 0)
       throw new Error(`S3 needs the setting ${lacking.map((name) => `backup.env.${name}`).join(' and ')}`);
     const { cacheFolder } = this.around;
-    // It ends with the cell, and leaves the CPU to the workloads.
-    const nice = findProgram('nice', searchPath());
+    // It ends with the cell.
+    const nice = isUrgent ? undefined : findProgram('nice', searchPath());
     const before = [...(setpriv ? [setpriv, '--pdeathsig', 'INT'] : []), ...(nice ? [nice] : [])];
     return [
       ...before,

@@ -17,6 +17,8 @@ type Action<Name> = Extract<RepositoryAction, { action: Name }>;
 
 /** The server tries again later. */
 const lock = { patienceMs: 60_000 };
+/** Over SFTP, restic makes 256 folders with several round trips for each. */
+const INIT_MS = 5 * 60_000;
 const LISTS_AT_ONCE = 2;
 /** Of the data, which a check reads besides all the indexes. It is another part each time. */
 const CHECKED_SHARE = '5%';
@@ -86,7 +88,7 @@ export class RepositoryServer {
         await former.run(['key', 'add'], { signal, lock, input: `${access.password}\n` });
       } else if (error instanceof NoRepository) {
         // It refuses to replace a repository, should that have been out of reach only for a moment.
-        await restic.ask(['init'], signal);
+        await restic.ask(['init'], signal, INIT_MS);
       } else throw error;
     }
     return restic.open(signal);
