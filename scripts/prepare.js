@@ -17,7 +17,7 @@ function linkToTemporaryClone() {
 }
 
 // A global install leaves out the build's tools.
-if (!existsSync(join(root, 'node_modules/esbuild'))) {
+if (!existsSync(join(root, 'node_modules/typescript'))) {
   const here = ['--global=false', '--location=project', `--prefix=${root}`];
   execFileSync('npm', ['ci', ...here, '--include=dev', '--ignore-scripts'], { cwd: root, stdio: ['ignore', 2, 2] });
 }

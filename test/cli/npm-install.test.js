@@ -9,7 +9,7 @@ import { ROOT, sandbox } from '../support/cluster.js';
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const { name, type, bin, scripts, bundleDependencies = [] } = JSON.parse(read('package.json'));
 
-const BUILD = `import 'esbuild';
+const BUILD = `import 'typescript';
   import { mkdirSync, writeFileSync } from 'node:fs';
   mkdirSync('dist/cli', { recursive: true });
   writeFileSync('${bin.skep}', '#!/usr/bin/env node\\nimport "native"; console.log("it runs")', { mode: 0o755 });`;
@@ -45,7 +45,7 @@ test('npm install --global works from a git URL, and again over that', { timeout
       bundleDependencies,
     },
     dependencies: await packed('native', ...bundleDependencies),
-    devDependencies: await packed('esbuild'),
+    devDependencies: await packed('typescript'),
   });
   write('repo/scripts/prepare.js', read('scripts/prepare.js'));
   write('repo/scripts/build.js', BUILD);
