@@ -36,7 +36,7 @@ export function providerMethods(protocol: 5 | 6) {
     configure: method(path('Configure', 'ConfigureProvider'), wire.ConfigureCallSchema, wire.ProblemsReplySchema),
     upgrade: method(path('UpgradeResourceState'), wire.UpgradeCallSchema, wire.ValueReplySchema),
     read: method(path('ReadResource'), wire.ReadCallSchema, wire.ReadReplySchema),
-    plan: method(path('PlanResourceChange'), wire.PlanCallSchema, wire.PlanReplySchema),
+    plan: method(path('PlanResourceChange'), wire.ChangeCallSchema, wire.PlanReplySchema),
     apply: method(path('ApplyResourceChange'), wire.ApplyCallSchema, wire.ApplyReplySchema),
     import: method(path('ImportResourceState'), wire.ImportCallSchema, wire.ImportReplySchema),
     readDataSource: method(path('ReadDataSource'), wire.DataSourceCallSchema, wire.ValueReplySchema),
