@@ -4,8 +4,8 @@ import { isIPv4, isIPv6 } from 'node:net';
 import { MemberList, type MemberListParts, membersFileIn } from '../../client/members.js';
 import { type CancelTimer, every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
+import { Slots } from '../../platform/slots.js';
 import { findSystemProgram, runScript } from '../programs.js';
-import { Slots } from '../waiting.js';
 
 /** Reloading a firewall often flushes every table. */
 const REWRITE_MS = 10_000;

@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Slots } from '../../../../platform/slots.js';
 import { bootId } from '../../../machine.js';
 import { runScript } from '../../../programs.js';
 import { removeTree } from '../../../remove-tree.js';
-import { Slots } from '../../../waiting.js';
 
 const FILLS_AT_ONCE = 3;
 const DESCRIPTION_FILE = 'layer.json';
