@@ -28,7 +28,9 @@ export function grantUri({ role, name, sinceMs }: Grant): string {
 
 /** A release that does not know a role finds no grant, and refuses the certificate. It reads a certificate's alternative names, as Node prints them. */
 export function grantIn(alternativeNames: string | undefined): Grant | undefined {
-  const found = /^URI:skep:v1\/(admin|reader|deployer|cell|router)\/([\w.-]+)\/(\d+)$/.exec(alternativeNames ?? '');
+  const found = /^URI:skep:v1\/(admin|reader|deployer|cell|router)\/([\w.-]+)\/(\d+)(?:$|, )/.exec(
+    alternativeNames ?? '',
+  );
   return found ? { role: found[1] as Role, name: found[2]!, sinceMs: Number(found[3]) } : undefined;
 }
 

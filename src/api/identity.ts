@@ -1,14 +1,26 @@
 import * as z from 'zod';
 import { endpoint, ROLES } from './endpoint.js';
-import { LONGEST_LIFETIME_MS } from './identity-names.js';
+import { LONGEST_LIFETIME_MS, SERVER_NAME } from './identity-names.js';
 import { rights } from './rights.js';
 
 const name = z.string().regex(/^[\w.-]{1,255}$/, 'must be letters, digits, ".", "_" and "-"');
 const memberRole = z.enum(['cell', 'router']);
 const lifetimeMs = z.int().positive().max(LONGEST_LIFETIME_MS, 'must be at most 10 years');
-/** A P-256 public key in PEM. Its private half never leaves whoever made it. */
+/** A P-256 or RSA public key in PEM. Its private half never leaves whoever made it. */
 const publicKey = z.string().max(1024);
 const time = z.iso.datetime();
+
+const HOST_PATTERN = /^(?=.{1,253}$)(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*$/;
+const OWN_NAMES = [SERVER_NAME, SERVER_NAME.replace(/^\w+/, '*')];
+
+export const servedHost = z
+  .string()
+  .toLowerCase()
+  .refine(
+    (host) => HOST_PATTERN.test(host) || z.ipv6().safeParse(host).success,
+    "must be an IP address, a host name or a pattern such as '*.cell.internal', with no scheme or port",
+  )
+  .refine((host) => !OWN_NAMES.includes(host), "is kept for the cluster's servers");
 
 export const createToken = endpoint({
   method: 'POST',
@@ -63,6 +75,12 @@ export const createCredentials = endpoint({
     lifetimeMs,
     publicKey,
     rights: rights.optional().describe('For a deployer, and for no other role.'),
+    serves: z
+      .array(servedHost)
+      .min(1)
+      .max(100)
+      .optional()
+      .describe('For an admin that is also a TLS server: its names.'),
   }),
   output: z.object({
     certificate: z.string(),

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
+import { createPrivateKey } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import https from 'node:https';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, sandbox } from '../support/cluster.js';
 import { findOnPath, needPeer } from '../support/peers.js';
 import { open, secureServer, statusOf } from '../support/secure-cluster.js';
@@ -38,11 +39,46 @@ test("Diego's clients work with the PEM files of `credentials create`", async ()
   await runTools(box, server.url, PEM);
 
   const { urls, tls } = targetWith(box, server.url, PEM);
+  expect(createPrivateKey(tls.key).asymmetricKeyType).toBe('rsa');
   const statusWith = (options) => statusOf({ urls, tls: { ...tls, ...options } });
   expect(await statusWith({ maxVersion: 'TLSv1.2', ciphers: 'ECDHE-RSA-AES256-GCM-SHA384' })).toBe(200);
   expect(await statusWith({ servername: 'skep.example.com' })).toBe(200);
   expect(await statusWith({ servername: 'localhost' })).toBe(200);
   await expect(statusWith({ servername: 'other.example.com' })).rejects.toThrow(/altnames/);
+});
+
+test("with --serves, one certificate is a rep's in both directions", async () => {
+  const box = sandbox();
+  const server = await secureServer(box, STATE_ONLY);
+  const create = (name, ...flags) => box.skep(['credentials', 'create', name, '--pem', name, ...flags]);
+  const filesOf = (name) =>
+    targetWith(box, server.url, { ca: `${name}/ca.pem`, cert: `${name}/cert.pem`, key: `${name}/key.pem` });
+  await create('rep', '--role', 'admin', '--serves', '*.Cell.internal', '--serves', '10.0.0.7');
+  await create('plain', '--role', 'admin');
+  expect(await statusOf(filesOf('rep'), 'POST', '/v1/lrps/converge')).toBe(200);
+
+  const asDiego = { requestCert: true, maxVersion: 'TLSv1.2', ciphers: 'ECDHE-RSA-AES256-GCM-SHA384' };
+  const call = async (holder, servername) => {
+    const rep = https.createServer({ ...filesOf(holder).tls, ...asDiego }, (_, response) => response.end());
+    onTestFinished(() => rep.close().closeAllConnections());
+    await once(rep.listen(0, '127.0.0.1'), 'listening');
+    return statusOf({
+      urls: [`https://127.0.0.1:${rep.address().port}`],
+      tls: { ...filesOf('plain').tls, servername },
+    });
+  };
+  expect([await call('rep'), await call('rep', 'a.cell.internal')]).toEqual([200, 200]);
+  await expect(call('rep', 'server.skep.internal')).rejects.toThrow(/altnames/);
+  await expect(call('plain')).rejects.toThrow(/purpose/);
+
+  for (const [role, host, want] of [
+    ['reader', 'a', 'goes only with --role admin'],
+    ['admin', 'https://a:1801', 'with no scheme or port'],
+    ['admin', '*.SKEP.internal', "is kept for the cluster's servers"],
+  ]) {
+    const result = await create('bad', '--role', role, '--serves', host);
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(want) });
+  }
 });
 
 async function serverWithOutsideCa(context) {

@@ -37,7 +37,8 @@ export function register(program: Command): void {
     .addOption(ttl(365 * 24 * HOUR_MS, '365d'))
     .option('--out <file>', 'write them to a new file, for --credentials (default: print them)')
     .option('--one-line', 'print them as one line, for a CI system to keep in SKEP_CREDENTIALS')
-    .option('--pem <folder>', "write them as ca.pem, cert.pem and key.pem, for Diego's clients")
+    .option('--pem <folder>', "write them as ca.pem, cert.pem and key.pem, with an RSA key, for Diego's programs")
+    .option('--serves <host>', 'with --pem, also let it be a server of this name, as a rep is (repeatable)', add)
     .action(async (name: string, options: CreateOptions) =>
       (await import('../identity/create-credentials.js')).makeCredentials(name, options),
     );

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createCredentials } from '../../api/identity.js';
+import { createCredentials, servedHost } from '../../api/identity.js';
 import { SERVER_NAME } from '../../api/identity-names.js';
 import type { Rights } from '../../api/rights.js';
 import { formatCredentials } from '../../client/credentials.js';
@@ -18,6 +18,7 @@ export interface CreateOptions extends TargetOptions, RightsFlags {
   ttl: number;
   out?: string;
   pem?: string;
+  serves?: string[];
 }
 
 type Part = 'json' | 'ca' | 'cert' | 'key';
@@ -44,13 +45,15 @@ async function obtain(
   rights: Rights | undefined,
 ): Promise<Record<Part | 'expiresAt', string>> {
   const client = adminClient(options);
-  const { publicKey, privateKey: key } = await newKeyPair();
+  // Cloud Controller's HTTP library loads only RSA keys, and Diego's servers offer only RSA cipher suites under TLS 1.2.
+  const { publicKey, privateKey: key } = await newKeyPair(options.pem ? 'rsa' : 'ec');
   const made = await client.call(createCredentials, {
     role: options.role,
     name,
     lifetimeMs: options.ttl,
     publicKey,
     rights,
+    serves: options.serves,
   });
   for (const warning of made.warnings ?? []) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
   const { ca, certificate: cert, outsideCa = '', expiresAt } = made;
@@ -59,11 +62,20 @@ async function obtain(
   return { json, ca: ca + outsideCa, cert, key, expiresAt };
 }
 
+function checkServedHosts({ serves = [], role, pem }: CreateOptions): void {
+  for (const host of serves) {
+    if (role !== 'admin' || !pem) throw new UsageError('--serves goes only with --role admin and --pem');
+    const fault = servedHost.safeParse(host).error?.issues[0];
+    if (fault) throw new UsageError(`--serves ${host}: ${fault.message}`);
+  }
+}
+
 export async function makeCredentials(name: string, options: CreateOptions): Promise<void> {
   if (!/^[\w.-]{1,255}$/.test(name)) throw new UsageError('a name is made of letters, digits, ".", "_" and "-"');
   const { pem, role } = options;
   const [files, rights] = [filesFor(options), rightsFrom(role, options)];
   if (options.oneLine && files.length > 0) throw new UsageError('--one-line goes with neither --out nor --pem');
+  checkServedHosts(options);
   const created: string[] = [];
   try {
     // The files come first, so that a name is not used up for a key that cannot be kept.

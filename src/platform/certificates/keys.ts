@@ -13,21 +13,25 @@ export interface Certified {
   readonly key: string;
 }
 
+const RSA_BITS = 2048;
+
 const generate = promisify(generateKeyPair);
 
 export async function newKeyPair(type: 'ec' | 'rsa' = 'ec'): Promise<KeyPair> {
   const { publicKey, privateKey } = await (type === 'ec'
     ? generate('ec', { namedCurve: 'P-256' })
-    : generate('rsa', { modulusLength: 2048 }));
+    : generate('rsa', { modulusLength: RSA_BITS }));
   return {
     publicKey: publicKey.export({ type: 'spki', format: 'pem' }).toString(),
     privateKey: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
   };
 }
 
-export function isP256PublicKey(pem: string): boolean {
+/** P-256, or RSA of at least 2048 bits. */
+export function isCertifiableKey(pem: string): boolean {
   try {
-    return createPublicKey(pem).asymmetricKeyDetails?.namedCurve === 'prime256v1';
+    const { asymmetricKeyType: type, asymmetricKeyDetails: details = {} } = createPublicKey(pem);
+    return type === 'rsa' ? details.modulusLength! >= RSA_BITS : details.namedCurve === 'prime256v1';
   } catch {
     return false;
   }

@@ -8,6 +8,7 @@ import { type Certified, newKeyPair } from './keys.js';
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const LONGEST_COMMON_NAME = 64;
 const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
+const { clientAuth, serverAuth } = x509.ExtendedKeyUsage;
 
 export interface Subject {
   readonly commonName: string;
@@ -15,11 +16,16 @@ export interface Subject {
   readonly expiresAtMs: number;
 }
 
-/** A server is known by its host names and addresses, a client by one URI. Neither can pass for the other. */
-export type Purpose = { readonly hosts: readonly string[] } | { readonly uri: string };
+/** A server is known by its host names and addresses, a client by one URI. Only what has both can be both. */
+export interface Purpose {
+  readonly hosts?: readonly string[];
+  readonly uri?: string;
+}
 
 const publicKeyIn = (pem: string): x509.PublicKey =>
   new x509.PublicKey(new Uint8Array(createPublicKey(pem).export({ type: 'spki', format: 'der' })));
+
+const nameOf = (host: string): x509.JsonGeneralName => ({ type: isIP(host) ? 'ip' : 'dns', value: host });
 
 async function sign(
   { commonName, validFromMs, expiresAtMs }: Subject,
@@ -53,15 +59,13 @@ export async function makeAuthority(subject: Subject): Promise<Certified> {
 
 export async function certify(authority: Certified, publicKey: string, subject: Subject & Purpose): Promise<string> {
   const issuer = new x509.X509Certificate(authority.cert);
-  const names: x509.JsonGeneralName[] =
-    'uri' in subject
-      ? [{ type: 'url', value: subject.uri }]
-      : subject.hosts.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }));
-  const usage = 'uri' in subject ? x509.ExtendedKeyUsage.clientAuth : x509.ExtendedKeyUsage.serverAuth;
+  const { uri, hosts = [] } = subject;
+  const names: x509.JsonGeneralName[] = [...(uri ? [{ type: 'url', value: uri } as const] : []), ...hosts.map(nameOf)];
+  const usages = [...(uri ? [clientAuth] : []), ...(hosts.length > 0 ? [serverAuth] : [])];
   return sign(subject, publicKeyIn(publicKey), { name: issuer.subjectName, key: authority.key }, [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(digitalSignature, true),
-    new x509.ExtendedKeyUsageExtension([usage]),
+    new x509.ExtendedKeyUsageExtension(usages),
     new x509.SubjectAlternativeNameExtension(names),
     await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
   ]);

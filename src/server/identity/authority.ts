@@ -60,10 +60,13 @@ export class Authority {
     return Math.max(this.expiryAfter(), isInDoubt ? expiryOf(replaced) : 0);
   }
 
-  async certifyClient(grant: Grant, publicKey: string, expiresAtMs: number): Promise<string> {
+  /** With `serves`, its holder can also be a server under those names. */
+  async certifyClient(grant: Grant, publicKey: string, expiresAtMs: number, serves?: string[]): Promise<string> {
     const { certify } = await loadSigning();
     const validFromMs = wallTimeMs(this.clock) - BACKDATING_MS;
-    const subject = { commonName: grant.name, uri: grantUri(grant), validFromMs, expiresAtMs };
+    // A rep demands 127.0.0.1. Without any DNS name, a client would take the common name for one.
+    const hosts = serves && [...new Set([...serves, 'localhost', '127.0.0.1'])];
+    const subject = { commonName: grant.name, uri: grantUri(grant), hosts, validFromMs, expiresAtMs };
     return certify(this.own, publicKey, subject);
   }
 

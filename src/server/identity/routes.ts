@@ -10,7 +10,7 @@ import { tokens } from '../../core/identity/tokens.js';
 import { noting } from '../../core/notes.js';
 import { settingOf } from '../../core/settings/settings.js';
 import type { State } from '../../core/state/state.js';
-import { isP256PublicKey } from '../../platform/certificates/keys.js';
+import { isCertifiableKey } from '../../platform/certificates/keys.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
 import { serve } from '../http/endpoints.js';
@@ -41,17 +41,29 @@ const isoTime = (ms: number): string => new Date(ms).toISOString();
 const tokenDigestOf = ({ headers }: IncomingMessage): string =>
   digestOf(headers.authorization?.replace(/^Bearer /, '') ?? '');
 
+interface Wanted {
+  readonly publicKey: string;
+  readonly lifetimeMs?: number;
+  readonly replaced?: X509Certificate;
+  readonly serves?: string[];
+}
+
 /** Commits a grant, and only then signs its certificate. */
 async function issue(
   parts: Parts,
-  { publicKey, lifetimeMs, replaced }: { publicKey: string; lifetimeMs?: number; replaced?: X509Certificate },
+  { publicKey, lifetimeMs, replaced, serves }: Wanted,
   decide: (state: State, expiresAtMs: number, context: Context) => Decision<Grant>,
 ): Promise<{ certificate: string; expiresAtMs: number; grant: Grant }> {
   const { authority } = parts.issuer();
-  if (!isP256PublicKey(publicKey)) throw new HttpError(400, 'InvalidRequest', 'publicKey: must be a P-256 key in PEM');
+  if (!isCertifiableKey(publicKey))
+    throw new HttpError(
+      400,
+      'InvalidRequest',
+      'publicKey: must be a P-256 key in PEM, or an RSA key of at least 2048 bits',
+    );
   const expiresAtMs = replaced ? authority.expiryOfSuccessor(replaced) : authority.expiryAfter(lifetimeMs);
   const grant = valueOf(await parts.engine.execute((state, context) => decide(state, expiresAtMs, context)));
-  return { certificate: await authority.certifyClient(grant, publicKey, expiresAtMs), expiresAtMs, grant };
+  return { certificate: await authority.certifyClient(grant, publicKey, expiresAtMs, serves), expiresAtMs, grant };
 }
 
 function joinRoute(parts: Parts): Route {
@@ -139,6 +151,8 @@ function credentialsRoutes(parts: Parts): Route[] {
   return [
     serve(api.createCredentials, async ({ role, name, rights, ...input }, { identity }) => {
       const issuer = parts.issuer();
+      // Whoever can pass for a server is sent what admins send.
+      if (input.serves && role !== 'admin') throw new HttpError(400, 'InvalidRequest', 'serves: is only for an admin');
       const { certificate, expiresAtMs } = await issue(parts, input, (state, expiresAtMs, context) =>
         identities.grantCredentials(state, { role, name, expiresAtMs, rights }, context),
       );
