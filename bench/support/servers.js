@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { ROOT, sandbox } from '../../test/support/cluster.js';
+import { sandbox } from '../../test/support/cluster.js';
 import { startPostgres, writeKeyFile } from '../../test/support/postgres.js';
+import { generateLoad } from './load.js';
 
 /** Runs `work` with a sandbox and the flags that put a server on a new store of this kind. */
 export async function onStore(store, work) {
@@ -42,17 +41,6 @@ export async function loadedServer(box, storeFlags, instances) {
     join(server.dataDir, 'admin.json'),
   ]);
   if (made.code !== 0) throw new Error(made.stderr);
-  const pem = ['ca', 'cert', 'key'].flatMap((name) => [`--${name}`, join(box.folder, 'pem', `${name}.pem`)]);
-  const load = [
-    join(ROOT, 'test/recorded/tools/lib/bbs-load.mjs'),
-    '--url',
-    server.url,
-    ...pem,
-    '--instances',
-    instances,
-    '--max-seconds',
-    1800,
-  ];
-  const { stdout } = await promisify(execFile)(process.execPath, load.map(String));
-  return { server, figures: JSON.parse(stdout) };
+  const pem = Object.fromEntries(['ca', 'cert', 'key'].map((name) => [name, join(box.folder, 'pem', `${name}.pem`)]));
+  return { server, figures: await generateLoad(server.url, pem, instances) };
 }

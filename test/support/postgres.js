@@ -17,7 +17,7 @@ export const programs = (existsSync(VERSIONS) ? readdirSync(VERSIONS) : [])
 
 const needPostgres = (context) => needPeer(context, programs, "Debian's postgresql (.ci/peers/postgresql.sh)");
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();
