@@ -24,12 +24,13 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // Never the developer's own contexts, nor their `skep dev`. Nothing can be made under this path.
-    // A short image name never means Docker Hub, nor the default CA Let's Encrypt.
+    // A short image name never means Docker Hub, the default CA Let's Encrypt, nor a provider's source OpenTofu's registry.
     env: {
       XDG_STATE_HOME: '/dev/null/state',
       SKEP_CONTEXT: '',
       SKEP_DEFAULT_REGISTRY: '127.0.0.1:1',
       SKEP_DEFAULT_ACME_DIRECTORY: 'https://127.0.0.1:1/',
+      SKEP_DEFAULT_PROVIDER_REGISTRY: '127.0.0.1:1',
       // Tests trust only CAs of their own, and a developer's bundle triples the time that each Node takes to start.
       NODE_EXTRA_CA_CERTS: '',
     },

@@ -22,10 +22,16 @@ const shared = {
 async function buildCommand() {
   const { metafile } = await build({
     ...shared,
-    entryPoints: { skep: 'src/cli/main.ts', 'store-worker': 'src/store/thread/worker.ts' },
+    entryPoints: {
+      skep: 'src/cli/main.ts',
+      'provider-fetcher': 'src/server/providers/fetcher/thread.ts',
+      'store-worker': 'src/store/thread/worker.ts',
+    },
     outdir: 'dist/cli',
     // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
     external: ['@photostructure/sqlite', 'supports-color'],
+    // Its build for Node looks for a package at run time, which a release does not hold.
+    alias: { openpgp: './node_modules/openpgp/dist/openpgp.min.mjs' },
     define: { SKEP_VERSION: JSON.stringify(manifest.version) },
     // Bundled CommonJS packages still call require() for Node's own modules.
     banner: {

@@ -53,8 +53,24 @@ const resourceChange = z.object({
 });
 export type ResourceChange = z.infer<typeof resourceChange>;
 
+/** A provider that is to run from another package than before. */
+const providerChange = z.object({
+  name: z.string(),
+  source: z.string(),
+  version: z.string(),
+  /** The version that was pinned. */
+  before: z.string().optional(),
+  /** The package's `h1:`, as in a Terraform lock file. */
+  checksum: z.string(),
+  /** The id of the OpenPGP key, if a signature was checked for this plan. */
+  signedBy: z.string().optional(),
+  warnings: z.array(z.string()),
+});
+export type ProviderChange = z.infer<typeof providerChange>;
+
 const resourcePlan = z.object({
   changes: z.array(resourceChange),
+  providers: z.array(providerChange).optional(),
   /** There if the providers have nothing to do or to record. */
   settled: z.string().optional(),
 });
@@ -66,8 +82,14 @@ export const resourceConsent = z.object({
   confirmed: z.array(z.string()).optional(),
   /** Spares the providers a second look, and the app a new revision, unless a resource has changed since. */
   settled: z.string().optional(),
+  /** By name, the versions of the plan's `providers`. */
+  versions: z.record(z.string(), z.string().max(100)).optional(),
 });
 export type ResourceConsent = z.infer<typeof resourceConsent>;
+
+export function versionsIn({ providers = [] }: Pick<ResourcePlan, 'providers'>): ResourceConsent['versions'] {
+  return providers.length > 0 ? Object.fromEntries(providers.map(({ name, version }) => [name, version])) : undefined;
+}
 
 export const planResources = endpoint({
   method: 'POST',
@@ -82,6 +104,8 @@ export const planResources = endpoint({
     app: app.optional(),
     environment: z.string().max(255).optional(),
     vars: z.record(z.string(), z.string()).optional(),
+    /** Takes the newest version of each provider with a `source` that fits, whatever is pinned. */
+    pull: z.boolean().optional(),
   }),
   output: z.union([resourcePlan, z.object({ failure: z.string() })]),
   responds: 'lines',

@@ -21,7 +21,9 @@ export const resourceDeclarations = z.object({
   /** What to call the manifest in messages. */
   file: z.string().optional(),
   resources: z.array(declaredResource),
-  providers: z.array(z.object({ name: z.string(), version: z.string().optional(), with: settings })),
+  providers: z.array(
+    z.object({ name: z.string(), source: z.string().optional(), version: z.string().optional(), with: settings }),
+  ),
   /** Where services and jobs refer to resources. */
   uses: z.array(z.object({ reference: z.string(), path: z.array(z.union([z.string(), z.int()])).readonly() })),
   /** By key, for all of the above. */
@@ -33,6 +35,15 @@ export const NO_DECLARATIONS: Declarations = { resources: [], providers: [], use
 
 export function providerNameOf(type: string): string {
   return type.split('_')[0]!;
+}
+
+/** The providers that come from a registry, and that some resource uses. */
+export function fetchedProviders({
+  providers,
+  resources,
+}: Declarations): { name: string; source: string; version?: string }[] {
+  const used = new Set(resources.map(({ type }) => providerNameOf(type)));
+  return providers.flatMap(({ name, source, version }) => (source && used.has(name) ? { name, source, version } : []));
 }
 
 /** The parts of a reference, if it is to a resource. `attribute` goes on into lists and maps. */

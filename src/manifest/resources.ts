@@ -6,6 +6,7 @@ import { keyOf, type Path, quote, type Report } from './faults.js';
 import { isUnset, mappingOf, matching, section } from './fields.js';
 import { referencesIn } from './late-values.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
+import { fullSource } from './provider-source.js';
 import { type Declarations, dependenciesOf, parseReference } from './declarations.js';
 
 const MAX_RESOURCES = 500;
@@ -34,9 +35,14 @@ const resource = section({
 });
 
 const provider = section({
+  source: matching('an address such as hashicorp/random or registry.example.com/team/name', /\S/)
+    .refine(fullSource, 'must be an address such as hashicorp/random or registry.example.com/team/name')
+    .transform((written) => fullSource(written)!)
+    .optional()
+    .describe("Where the server fetches it: [HOST/]NAMESPACE/TYPE. Default: the server's --plugin-dir."),
   version: matching('a constraint such as "~> 3.1"', /^[\w\s.,<>=!~+-]+$/)
     .optional()
-    .describe('A version constraint, as in Terraform. Default: the newest that the server has.'),
+    .describe('A version constraint, as in Terraform. Default: the newest.'),
   with: settings.describe("The provider's settings."),
 });
 

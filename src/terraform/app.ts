@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { applyApp, getApp, type ManifestInput, planApp, removeApp } from '../api/apps/apps.js';
 import type { AppStatus } from '../api/apps/status.js';
-import { planResources, type ResourcePlan } from '../api/resources.js';
+import { planResources, type ResourcePlan, versionsIn } from '../api/resources.js';
 import { describeFaults } from '../manifest/faults.js';
 import type { Manifest } from '../manifest/manifest.js';
 import { AttributeError, type ConfigOf, field, UNKNOWN } from '../plugin/index.js';
@@ -95,7 +95,7 @@ async function deploy(
   await sources.upload(api);
   const applied = await api.call(applyApp, {
     ...input,
-    resources: { confirmed: lost.map(({ name }) => name), settled: resources.settled },
+    resources: { confirmed: lost.map(({ name }) => name), settled: resources.settled, versions: versionsIn(resources) },
   });
   onBegun?.();
   await awaitRollout(client, applied, { signal });

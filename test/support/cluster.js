@@ -63,6 +63,7 @@ export function sandbox(whenDone = onTestFinished) {
     ...inherited,
     SKEP_DEFAULT_REGISTRY: NO_REGISTRY,
     SKEP_DEFAULT_ACME_DIRECTORY: `https://${NO_REGISTRY}/`,
+    SKEP_DEFAULT_PROVIDER_REGISTRY: NO_REGISTRY,
     SKEP_NODE_MIRROR: `http://${NO_REGISTRY}`,
     DOCKER_CONFIG: '',
     XDG_STATE_HOME: join(folder, 'state'),

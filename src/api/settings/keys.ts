@@ -4,6 +4,7 @@ import { repositoryLocation } from '../backups/location.js';
 import { LETS_ENCRYPT } from '../certificates.js';
 import { formatBlock, parseRange } from '../ipv4.js';
 import { DEFAULT_RANGE } from '../network/layout.js';
+import { allowedSources, registryTokens } from './providers.js';
 
 export interface SettingDefinition {
   readonly meaning: string;
@@ -93,6 +94,23 @@ export const SETTINGS = {
   },
   'network.range': { meaning: "The private network's addresses", form: networkRange, default: DEFAULT_RANGE },
   'network.isolate': { meaning: 'Whether apps are kept apart', form: yesOrNo, default: 'false' },
+  'providers.allow': { meaning: 'The only sources that providers may be fetched from', form: allowedSources },
+  'providers.mirror': {
+    meaning: 'The network mirror that providers come from, in place of their registries',
+    form: webUrl('https://mirror.example.com/providers/')
+      .refine((url) => !/^http:/i.test(url), 'must start with https://, since nothing else vouches for a mirror')
+      .refine((url) => !/^https:\/\/[^/]*@|[?#]/i.test(url), 'may hold no login or query: use providers.tokens'),
+  },
+  'providers.strict': {
+    meaning: 'Whether a provider whose key is missing or has expired is refused',
+    form: yesOrNo,
+    default: 'false',
+  },
+  'providers.tokens': {
+    meaning: 'The tokens for private registries and mirrors, as HOST=TOKEN',
+    form: registryTokens,
+    secret: true,
+  },
 } as const satisfies Record<string, SettingDefinition>;
 
 type Keys = keyof typeof SETTINGS;

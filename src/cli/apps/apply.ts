@@ -1,9 +1,10 @@
 import { type Applied, applyApp } from '../../api/apps/apps.js';
+import { versionsIn } from '../../api/resources.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print } from '../output/style.js';
 import { awaitDeleted, followProviders } from '../resources/follow.js';
-import { askProviders, confirmChanges, printResourceChanges } from '../resources/plan.js';
+import { askProviders, confirmChanges, printProviderChanges, printResourceChanges } from '../resources/plan.js';
 import { differing } from './changes.js';
 import { followDeploy } from './follow-deploy.js';
 import { loadManifest, type LoadOptions } from './load-manifest.js';
@@ -25,13 +26,18 @@ export async function applyFile(
   const loaded = await loadManifest(path, options, client);
   const { manifest, input } = loaded;
   for (const line of loaded.notes) print(line);
-  const { changes, settled } = await askProviders(client, manifest, input);
-  if (changes.length > 0) print(`Resources of ${paint('bold', manifest.app)}`);
+  const { changes, providers = [], settled } = await askProviders(client, manifest, input, { pull });
+  if (changes.length + providers.length > 0) print(`Resources of ${paint('bold', manifest.app)}`);
+  printProviderChanges(providers);
   printResourceChanges(changes);
   const confirmed = await confirmChanges(changes, { yes });
   const submit = async (): Promise<Applied> => {
     await uploadSources(client, loaded);
-    return client.call(applyApp, { ...input, pull, resources: { confirmed, settled } });
+    return client.call(applyApp, {
+      ...input,
+      pull,
+      resources: { confirmed, settled, versions: versionsIn({ providers }) },
+    });
   };
   const applied = await submit().catch((error: unknown) => {
     // The server had an archive when it was asked, and has dropped it since.
@@ -40,7 +46,7 @@ export async function applyFile(
   });
   const isBuilt = [...manifest.services, ...manifest.jobs].some(({ spec }) => spec.buildOnce);
   const mayHaveMoved = pull && (isBuilt || applied.images?.some(({ digest }) => digest === undefined));
-  const isNew = differing(applied.changes).length + changes.length > 0 || mayHaveMoved;
+  const isNew = differing(applied.changes).length + changes.length + providers.length > 0 || mayHaveMoved;
   print(
     isNew
       ? `Applying ${paint('bold', applied.app)}, revision ${applied.revision}`

@@ -3,7 +3,7 @@ import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printJson } from '../output/style.js';
 import { count } from '../output/words.js';
-import { askProviders, printResourceChanges } from '../resources/plan.js';
+import { askProviders, printProviderChanges, printResourceChanges } from '../resources/plan.js';
 import { differing, printChanges } from './changes.js';
 import { explainPlacement } from './explain.js';
 import { imageWarner } from './images.js';
@@ -27,13 +27,15 @@ export async function plan(target: Target, path: string, { pull, json, ...option
   const client = new ApiClient(target);
   const { manifest, input, notes } = await loadManifest(path, options, client);
   for (const line of json ? [] : notes) print(line);
-  const { changes: resources } = await askProviders(client, manifest, input, { json });
-  const result = { ...(await client.call(planApp, { ...input, pull })), resources };
-  const isChanged = differing(result.changes).length + resources.length > 0 || result.builds !== undefined;
+  const { changes: resources, providers } = await askProviders(client, manifest, input, { json, pull });
+  const result = { ...(await client.call(planApp, { ...input, pull })), resources, providers };
+  const isChanged =
+    differing(result.changes).length + resources.length > 0 || providers !== undefined || result.builds !== undefined;
   if (json) printJson({ ...result, notes: notes.length > 0 ? notes.map((line) => line.trim()) : undefined });
   else if (!isChanged) print(`Nothing would change in ${result.app}`);
   else {
     print(`Plan for ${paint('bold', result.app)}${result.revision ? `, against revision ${result.revision}` : ''}`);
+    printProviderChanges(providers ?? []);
     printResourceChanges(resources);
     printChanges(result.changes, { fields: true });
     for (const names of result.builds ?? [])

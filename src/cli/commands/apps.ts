@@ -39,7 +39,7 @@ function manifestCommand(program: Command, usage: string, description: string, t
     .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
 }
 
-const PULL = 'look every image tag up again, even where the manifest is unchanged';
+const PULL = 'look every image tag and provider version up again, even where the manifest is unchanged';
 
 export function register(program: Command): void {
   withComposeFlags(clientCommand(program, 'init', 'write a skep.yaml for the current folder', READS)).action(

@@ -37,5 +37,9 @@ export function writeAdminFile(dataFolder: string, target: Target): void {
 export function pluginsFrom({ pluginDir = [] }: { pluginDir?: string[] }, dataFolder: string): PluginOptions {
   const missing = pluginDir.find((folder) => !statSync(folder, { throwIfNoEntry: false })?.isDirectory());
   if (missing) throw new UsageError(`--plugin-dir: there is no folder ${resolve(missing)}`);
-  return { folders: pluginDir.map((folder) => resolve(folder)), workFolder: resolve(dataFolder, 'resources') };
+  return {
+    folders: pluginDir.map((folder) => resolve(folder)),
+    workFolder: resolve(dataFolder, 'resources'),
+    packageFolder: resolve(dataFolder, 'providers'),
+  };
 }

@@ -3,10 +3,12 @@ import {
   type AttributeChange,
   listResources,
   planResources,
+  type ProviderChange,
   type ResourceChange,
   type ResourcePlan,
 } from '../../api/resources.js';
 import type { ApiClient } from '../../client/api-client.js';
+import { fetchedProviders } from '../../manifest/declarations.js';
 import type { Manifest } from '../../manifest/manifest.js';
 import { confirm } from '../output/confirm.js';
 import { startProgress } from '../output/progress.js';
@@ -26,13 +28,16 @@ export async function askProviders(
   client: ApiClient,
   { app, resources }: Manifest,
   input: ManifestInput,
-  { json }: { json?: boolean } = {},
+  { json, pull }: { json?: boolean; pull?: boolean } = {},
 ): Promise<ResourcePlan> {
   if (!resources && (await client.call(listResources, { app })).resources.length === 0) return { changes: [] };
   const progress = startProgress();
-  if (!json) progress.show(['Asking the providers']);
+  if (!json)
+    progress.show([
+      resources && fetchedProviders(resources).length > 0 ? 'Getting and asking the providers' : 'Asking the providers',
+    ]);
   try {
-    for await (const answer of client.lines(planResources, input)) {
+    for await (const answer of client.lines(planResources, { ...input, pull })) {
       if ('failure' in answer) throw new Error(answer.failure.split('\n').map(printable).join('\n'));
       return { ...answer, changes: answer.changes.filter(({ action }) => action !== 'none') };
     }
@@ -46,6 +51,17 @@ function describeAttribute({ name, before, after, hidden, forcesReplacement }: A
   const short = (json: string): string => (json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json);
   const values = [...(before === undefined ? [] : [short(before)]), hidden ? HIDDEN[hidden] : short(after ?? 'null')];
   return `${name}: ${values.join(' → ')}${forcesReplacement ? ' (forces the replacement)' : ''}`;
+}
+
+export function printProviderChanges(changes: readonly ProviderChange[]): void {
+  for (const { name, source, version, before, checksum, signedBy, warnings } of changes) {
+    const [mark, colour] = MARKS[before ? 'update' : 'create']!;
+    print(
+      `  ${paint(colour, mark)} provider ${name} ${paint('dim', `(${source} ${before ? `${before} → ` : ''}${version})`)}`,
+    );
+    print(`      ${checksum}${signedBy ? `, signed by the key ${signedBy}` : ''}`);
+    for (const warning of warnings) print(`      ${paint('yellow', 'warning:')} ${printable(warning)}`);
+  }
 }
 
 export function printResourceChanges(changes: readonly ResourceChange[]): void {

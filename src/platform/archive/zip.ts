@@ -9,12 +9,16 @@ const FILE_TYPE = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
 const MAX_LINK_BYTES = 4096;
 
-export async function unpackZip(file: string, tree: TreeWriter): Promise<void> {
+/** With `rawNames`, a name is UTF-8 even if the archive does not say so, as it is to Go. */
+export async function unpackZip(file: string, tree: TreeWriter, { rawNames = false } = {}): Promise<void> {
   const zip = await promisify<string, Options, ZipFile>(yauzl.open)(file, { lazyEntries: true, autoClose: false });
   try {
     await new Promise<void>((resolve, reject) => {
       zip.on('error', reject).on('end', resolve);
-      zip.on('entry', (entry: Entry) => void write(zip, entry, tree).then(() => zip.readEntry(), reject));
+      zip.on('entry', (entry: Entry) => {
+        const name = rawNames ? entry.fileNameRaw.toString() : entry.fileName;
+        write(zip, entry, name, tree).then(() => zip.readEntry(), reject);
+      });
       zip.readEntry();
     });
   } finally {
@@ -22,8 +26,7 @@ export async function unpackZip(file: string, tree: TreeWriter): Promise<void> {
   }
 }
 
-async function write(zip: ZipFile, entry: Entry, tree: TreeWriter): Promise<void> {
-  const { fileName: name } = entry;
+async function write(zip: ZipFile, entry: Entry, name: string, tree: TreeWriter): Promise<void> {
   // Zero in an archive that was not made on Unix.
   const mode = entry.externalFileAttributes >>> 16;
   if (name.endsWith('/')) return tree.folder(name, mode || 0o755);

@@ -2,6 +2,7 @@
 import type { ResourcePlan } from '../../api/resources.js';
 import { announceDelete } from '../../core/apps/resources/deletion.js';
 import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/apps/resources/deploy.js';
+import { type Pins, recordPins } from '../../core/apps/resources/provider-pins.js';
 import { mayExist, type ResourceDeploy, type ResourceRecord, resourcesOf } from '../../core/apps/resources/records.js';
 import { announceChange, dropResource, recordResource } from '../../core/apps/resources/steps.js';
 import type { Decide } from '../../core/decision.js';
@@ -10,6 +11,8 @@ import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
 import { valueOf } from '../http/http-error.js';
+import { choosePackages, type Wishes } from '../providers/choose.js';
+import type { ProviderPackages } from '../providers/packages.js';
 import { changeOf, deletionOf } from './changes.js';
 import { afterFailure, destroy, execute, type Execution, isSettled, keep, unconfirmed } from './execution.js';
 import { ManifestError, type Problem, problemsOf } from './faults.js';
@@ -24,6 +27,7 @@ export interface Job {
   readonly app: string;
   readonly engine: Engine;
   readonly plugins: PluginOptions | undefined;
+  readonly packages: ProviderPackages | undefined;
   readonly logger: Logger;
   /** Stops the plugins. Nothing more is committed after it, since the state may by then be another server's. */
   readonly signal: AbortSignal;
@@ -35,28 +39,41 @@ async function commit<Value>({ engine, signal }: Job, decide: Decide<Value>): Pr
 }
 
 async function withPlugins<Result>(job: Job, use: (plugins: Plugins) => Promise<Result>): Promise<Result> {
-  const plugins = new Plugins(job.plugins, job.app, job.logger, job.signal);
+  const plugins = new Plugins(job.plugins, job.app, job.logger, job.signal, job.packages);
   return use(plugins).finally(() => plugins.close());
 }
 
-function planningFor({ app, engine }: Job, declarations: Declarations, plugins: Plugins): Promise<Planning> {
+function planningFor(
+  { app, engine }: Job,
+  declarations: Declarations,
+  plugins: Plugins,
+  pins: Pins,
+): Promise<Planning> {
   return engine.read((state) => ({
     app,
     declarations,
     plugins,
+    pins,
     records: new Map(resourcesOf(state, app).map((record) => [record.name, record])),
     scope: new Scope(otherValuesFor(state, app, declarations)),
   }));
 }
 
-export function plan(job: Job, declarations: Declarations): Promise<ResourcePlan | { failure: string }> {
+export async function plan(
+  job: Job,
+  declarations: Declarations,
+  { pull }: Wishes = {},
+): Promise<ResourcePlan | { failure: string }> {
+  const chosen = await choosePackages(job, declarations, { pull });
+  if ('failure' in chosen) return chosen;
+  const providers = chosen.changes.length > 0 ? chosen.changes : undefined;
   return withPlugins(job, async (plugins) => {
-    const planning = await planningFor(job, declarations, plugins);
+    const planning = await planningFor(job, declarations, plugins, chosen.pins);
     try {
       const [steps, records] = [await preview(planning), [...planning.records.values()]];
       const deletions = toBeDeleted(records, declarations).filter(mayExist).map(deletionOf);
       const settled = steps.every((step) => isSettled(planning, step)) ? stampOf(records) : undefined;
-      return { changes: [...steps.map((step) => changeOf(step, planning)), ...deletions], settled };
+      return { changes: [...steps.map((step) => changeOf(step, planning)), ...deletions], providers, settled };
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error;
       return { failure: describeProblems(planning, error.problems) };
@@ -116,13 +133,16 @@ async function failureOf(execution: Execution): Promise<string | undefined> {
 
 export async function deploy(
   job: Job,
-  { id, declarations, confirmed }: ResourceDeploy,
+  { id, declarations, confirmed, versions }: ResourceDeploy,
   writeLine: WriteLine,
 ): Promise<void> {
   const { app } = job;
+  const chosen = await choosePackages(job, declarations, { versions });
+  if ('failure' in chosen) return commit(job, (state) => endDeploy(state, app, id, chosen.failure));
+  if (chosen.pins.size > 0) await commit(job, (state) => recordPins(state, app, id, chosen.pins));
   const failure = await withPlugins(job, async (plugins) =>
     failureOf({
-      ...(await planningFor(job, declarations, plugins)),
+      ...(await planningFor(job, declarations, plugins, chosen.pins)),
       confirmed,
       writeLine,
       announce: (draft) => commit(job, (state, context) => announceChange(state, id, draft, context)),

@@ -12,6 +12,7 @@ import {
   startProvisioner,
   UNKNOWN,
 } from '../../plugin/index.js';
+import type { ProviderPackages } from '../providers/packages.js';
 import type { PluginOptions } from './plugin-options.js';
 
 /** Of any call but an apply. */
@@ -55,6 +56,7 @@ export class Plugins {
     private readonly app: string,
     private readonly logger: Logger,
     private readonly signal: AbortSignal,
+    private readonly packages?: ProviderPackages,
   ) {}
 
   /** The options of a call that changes nothing. */
@@ -69,7 +71,7 @@ export class Plugins {
   /** Not yet configured, which is enough for its schemas and for validation. */
   started(setup: ProviderSetup): Promise<StartedProvider> {
     return cached(this.#providers, keyOf(setup), async () => {
-      const { path, version } = await this.#find('provider', setup.name, setup.constraint);
+      const { path, version } = await this.#programOf(setup);
       return { provider: await startProvider(path, await this.#startOptions(setup.name)), version };
     });
   }
@@ -98,13 +100,23 @@ export class Plugins {
     return { signal: AbortSignal.any([this.signal, this.#limits.at(-1)!]) };
   }
 
+  async #programOf({ name, constraint, package: pin }: ProviderSetup): Promise<Pick<FoundPlugin, 'path' | 'version'>> {
+    if (!pin || !this.packages) return this.#find('provider', name, constraint);
+    return { path: await this.packages.programOf(pin, this.signal), version: pin.version };
+  }
+
   async #find(kind: FoundPlugin['kind'], name: string, version?: string): Promise<FoundPlugin> {
     const folders = this.options?.folders ?? [];
     const file = `terraform-${kind}-${name}`;
-    if (folders.length === 0) throw new MissingPlugin(`needs ${file}, but the server was started without --plugin-dir`);
+    const advice =
+      kind === 'provider'
+        ? `. To have it fetched, give it a source: providers: { ${name}: { source: NAMESPACE/${name} } }`
+        : '';
+    if (folders.length === 0)
+      throw new MissingPlugin(`needs ${file}, but the server was started without --plugin-dir${advice}`);
     const all = await findPlugins(folders, { kind, name });
     if (all.length === 0)
-      throw new MissingPlugin(`needs ${file}, which is not in the server's ${folders.join(' or ')}`);
+      throw new MissingPlugin(`needs ${file}, which is not in the server's ${folders.join(' or ')}${advice}`);
     const [found] = await findPlugins(folders, { kind, name, version }).catch((error: Error) => {
       throw new MissingPlugin(error.message, true);
     });

@@ -1,4 +1,5 @@
 // What a manifest's resources need done, found without changing anything.
+import type { Pins } from '../../core/apps/resources/provider-pins.js';
 import type { ProviderSetup, ResourceRecord } from '../../core/apps/resources/records.js';
 import {
   type Declarations,
@@ -22,6 +23,8 @@ export interface Planning {
   readonly declarations: Declarations;
   readonly records: ReadonlyMap<string, ResourceRecord>;
   readonly plugins: Plugins;
+  /** The packages of the providers that have a source. */
+  readonly pins: Pins;
   readonly scope: Scope;
 }
 
@@ -51,7 +54,12 @@ async function providerFor(
   const name = providerNameOf(resource.type);
   const declared = declarations.providers.find((provider) => provider.name === name);
   const path = declared ? ['providers', name] : ['resources', resource.name, 'type'];
-  const setup = { name, constraint: declared?.version, config: scope.fill(declared?.with ?? {}, [...path, 'with']) };
+  const setup = {
+    name,
+    constraint: declared?.version,
+    package: planning.pins.get(name),
+    config: scope.fill(declared?.with ?? {}, [...path, 'with']),
+  };
   const started = await plugins.started(setup).catch((error: unknown) => {
     if (!(error instanceof MissingPlugin && error.isOnlyVersion)) throw error;
     throw new ManifestError([{ path: [...path, 'version'], cause: error.message }]);

@@ -20,13 +20,14 @@ import { type Caller, serve, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
+import { ProviderPackages } from '../providers/packages.js';
 import { Journals } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
 import { ResourceWorker } from './worker.js';
 
 const MAX_PLANS = 32;
 
-type Parts = ServerParts & { plugins?: PluginOptions; journals: Journals };
+type Parts = ServerParts & { plugins?: PluginOptions; packages?: ProviderPackages; journals: Journals };
 type Planned = z.output<typeof planResources.output>;
 
 async function* progressOf(
@@ -62,7 +63,8 @@ async function* progressOf(
 /** Starts the worker, and gives the routes. */
 export function serveResources(server: ServerParts, plugins: PluginOptions | undefined): Route[] {
   const { engine, logger, clock } = server;
-  const parts: Parts = { ...server, plugins, journals: new Journals(Number(clock.nowNs() / 1000n)) };
+  const packages = plugins?.packageFolder ? new ProviderPackages(plugins.packageFolder, engine, logger) : undefined;
+  const parts: Parts = { ...server, plugins, packages, journals: new Journals(Number(clock.nowNs() / 1000n)) };
   new ResourceWorker(parts);
   let plans = 0;
 
@@ -75,7 +77,7 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
     const options = { app, vars, environment, openEnvFile: () => ({ content: '' }) };
     const reading = (await import('../../manifest/read.js')).readManifest(input.manifest, options);
     if (!reading.ok) return yield { failure: describeFaults(file, reading.faults) };
-    const job = { app: reading.manifest.app, engine, plugins, logger, signal };
+    const job = { app: reading.manifest.app, engine, plugins, packages, logger, signal };
     const permitted = await engine.read((state) =>
       together([
         permitSubjects(state, identity, [appNamed(job.app)]),
@@ -89,7 +91,7 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
       return yield { changes: [] };
     }
     plans++;
-    yield await import('./jobs.js').then((jobs) => jobs.plan(job, declarations)).finally(() => plans--);
+    yield await import('./jobs.js').then((jobs) => jobs.plan(job, declarations, input)).finally(() => plans--);
   }
 
   return [

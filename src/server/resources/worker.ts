@@ -8,6 +8,7 @@ import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { ServerParts } from '../parts.js';
+import type { ProviderPackages } from '../providers/packages.js';
 import type { Job } from './jobs.js';
 import type { Journals } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
@@ -23,7 +24,9 @@ export class ResourceWorker {
   readonly #busy = new Set<string>();
   #serving = new AbortController();
 
-  constructor(private readonly parts: ServerParts & { plugins?: PluginOptions; journals: Journals }) {
+  constructor(
+    private readonly parts: ServerParts & { plugins?: PluginOptions; packages?: ProviderPackages; journals: Journals },
+  ) {
     parts.engine.listen({
       serving: () => this.#begin(),
       interrupted: () => this.#serving.abort(),
@@ -70,8 +73,8 @@ export class ResourceWorker {
   }
 
   #start(state: State, app: string): void {
-    const { engine, plugins, logger, journals } = this.parts;
-    const job: Job = { app, engine, plugins, logger, signal: this.#serving.signal };
+    const { engine, plugins, packages, logger, journals } = this.parts;
+    const job: Job = { app, engine, plugins, packages, logger, signal: this.#serving.signal };
     const deploy = resourceDeploys.get(state, app);
     const pending = deploy?.state === 'pending' ? deploy : undefined;
     const unwanted = pending ? [] : deletable(state, app);

@@ -7,6 +7,7 @@ import { pinsFor } from '../images/pinning.js';
 import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
 import { type App, revisionKey } from '../records.js';
 import { beginResources, needsProviders } from '../resources/deploy.js';
+import { beginPins } from '../resources/provider-pins.js';
 import { resourceDeploys } from '../resources/records.js';
 import type { DeployRequest } from './request.js';
 
@@ -27,7 +28,13 @@ export interface Preparation {
 
 const resourcePreparation: Preparation = {
   isNeeded: (state, app, request) => needsProviders(state, app.name, request.resources),
-  begin: (state, app, request, context) => beginResources(state, app.name, request.resources, context),
+  begin(state, app, { content, resources, images }, context) {
+    const isSettled = resources !== undefined && !needsProviders(state, app.name, resources);
+    return together([
+      beginResources(state, app.name, resources, context),
+      beginPins(state, app, content.resources, { from: images?.from, isSettled }),
+    ]);
+  },
   readiness(state, app) {
     const deploy = resourceDeploys.get(state, app.name);
     if (deploy?.state === 'pending') return { kind: 'waiting', what: 'its resources' };

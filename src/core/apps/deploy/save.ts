@@ -26,6 +26,7 @@ import {
   serviceOf,
   type Values,
 } from '../records.js';
+import { providerPins } from '../resources/provider-pins.js';
 import { routesFor } from '../routes.js';
 import { portOf } from '../values/addresses.js';
 import { keepRooms } from './keep-room.js';
@@ -97,6 +98,7 @@ function leftovers(state: State, before: App | undefined, after: App): Change[] 
         revisions.put(state, key, undefined),
         ...(pinnedValues.get(state, key) ? [pinnedValues.put(state, key, undefined)] : []),
         ...(imagePins.get(state, key) ? [imagePins.put(state, key, undefined)] : []),
+        ...(providerPins.get(state, key) ? [providerPins.put(state, key, undefined)] : []),
         ...(buildUses.get(state, key) ? [buildUses.put(state, key, undefined)] : []),
       ]),
     ...(before?.lrps ?? [])

@@ -60,7 +60,7 @@ export function beginResources(
   const last = resourceDeploys.get(state, app);
   if (!request)
     return accept(last ? [resourceDeploys.put(state, app, { ...last, id: context.newGuid(), state: 'done' })] : []);
-  const { declarations, confirmed = [] } = request;
+  const { declarations, confirmed = [], versions } = request;
   const records = resourcesOf(state, app);
   const leaving = toBeDeleted(records, declarations);
   const refused = leaving.filter((record) => mayExist(record) && !record.unwanted && !confirmed.includes(record.name));
@@ -75,7 +75,7 @@ export function beginResources(
   const progress = needsProviders(state, app, request) ? 'pending' : 'done';
   const isWorthKeeping = declarations.resources.length > 0 || progress === 'pending';
   const deploy = isWorthKeeping
-    ? ({ id: context.newGuid(), declarations, confirmed, state: progress } as const)
+    ? ({ id: context.newGuid(), declarations, confirmed, versions, state: progress } as const)
     : undefined;
   return accept([
     ...leaving.map((record) => markUnwanted(state, record)),
@@ -92,7 +92,8 @@ export function afterSecretChange(
   references: readonly string[],
 ): ResourceRequest | undefined {
   const last = resourceDeploys.get(state, app);
-  if (last?.state === 'pending') return { declarations: last.declarations, confirmed: [...last.confirmed] };
+  if (last?.state === 'pending')
+    return { declarations: last.declarations, confirmed: [...last.confirmed], versions: last.versions };
   // If no revision is live, the resources may never have been made.
   const isLive = revisionIn(apps.get(state, app)!, 'live') !== undefined;
   const isUsed = referencesIn(content.resources).some((reference) => references.includes(reference));

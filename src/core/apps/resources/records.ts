@@ -9,10 +9,25 @@ export type Stage = Exclude<ResourceStatus['state'], 'unwanted'>;
 
 const names = z.array(z.string()).readonly();
 
+/** A package from a registry or a mirror. */
+export const providerPin = z.object({
+  source: z.string(),
+  version: z.string(),
+  /** Of the server that fetched it first. */
+  platform: z.string(),
+  /** The `h1:` of the package for that platform. */
+  checksum: z.string(),
+  /** The `h1:` and `zh:` that were then listed for other platforms, for a standby on another processor. */
+  others: names,
+});
+export type ProviderPin = Readonly<z.infer<typeof providerPin>>;
+
 /** A provider as it was last set up, which is how it is started to delete what has left the manifest. */
 const providerSetup = z.object({
   name: z.string(),
   constraint: z.string().optional(),
+  /** Absent for one that was placed by hand. */
+  package: providerPin.optional(),
   /** With the values of its references. */
   config: z.record(z.string(), z.unknown()).readonly(),
 });
@@ -46,6 +61,8 @@ const resourceDeploy = z.object({
   declarations: resourceDeclarations,
   /** The resources that may be replaced. */
   confirmed: names,
+  /** By name, the versions of providers that its plan showed. */
+  versions: z.record(z.string(), z.string()).optional(),
   state: z.enum(['pending', 'done', 'failed']),
   failure: z.string().optional(),
 });

@@ -1,0 +1,90 @@
+// Which package each provider with a `source` runs from. A revision without a record has only providers placed by hand.
+import * as z from 'zod';
+import { type Declarations, fetchedProviders } from '../../../manifest/declarations.js';
+import { accept, type Decision, refuse } from '../../decision.js';
+import type { State } from '../../state/state.js';
+import { Table } from '../../state/table.js';
+import { type App, apps, contentOf, revisionKey } from '../records.js';
+import { type ProviderPin, providerPin, resourceDeploys, resources, resourcesOf } from './records.js';
+
+const revisionProviders = z.object({
+  /** By the provider's name in the manifest. One is replaced only while its revision waits for its resources. */
+  pins: z.array(z.tuple([z.string(), providerPin])).readonly(),
+});
+
+/** Under the revision's key. */
+export const providerPins = new Table<z.infer<typeof revisionProviders>>('app-providers', revisionProviders);
+
+export type Pins = ReadonlyMap<string, ProviderPin>;
+
+export function providerPinsOf(state: State, app: string, revision: number): Pins {
+  return new Map(providerPins.get(state, revisionKey(app, revision))?.pins);
+}
+
+type Wanted = ReturnType<typeof fetchedProviders>[number];
+
+function pinsOfResources(state: State, app: string, { name, source }: Wanted): ProviderPin[] {
+  return resourcesOf(state, app)
+    .filter(({ provider }) => provider.name === name && provider.package?.source === source)
+    .sort((one, other) => (one.since < other.since ? 1 : -1))
+    .map(({ provider }) => provider.package!);
+}
+
+/** What a provider has run from, the first choice first: the last revision's package, then that of its resources. */
+export function knownPins(state: State, app: string, wanted: Wanted): ProviderPin[] {
+  const last = providerPinsOf(state, app, apps.get(state, app)?.revisions.at(-1)?.number ?? 0).get(wanted.name);
+  return [...(last?.source === wanted.source ? [last] : []), ...pinsOfResources(state, app, wanted)];
+}
+
+/** From the last revision that asked for the same, or failing that from the last that had the source. */
+function inheritedPin(state: State, app: App, wanted: Wanted): ProviderPin | undefined {
+  const earlier = app.revisions.flatMap((revision) => {
+    const pin = providerPinsOf(state, app.name, revision.number).get(wanted.name);
+    const declared = contentOf(state, app, revision).resources?.providers.find(({ name }) => name === wanted.name);
+    return pin?.source === wanted.source ? { pin, isSame: declared?.version === wanted.version } : [];
+  });
+  return (earlier.findLast(({ isSame }) => isSame) ?? earlier.at(-1))?.pin;
+}
+
+export interface Inheritance {
+  /** The revision that a rollback goes to. */
+  readonly from?: number;
+  /** A plan has found that the resources are as this manifest wants them, their providers' packages included. */
+  readonly isSettled: boolean;
+}
+
+/** The pins that the app's next revision begins with. */
+export function beginPins(
+  state: State,
+  app: App,
+  declarations: Declarations | undefined,
+  { from, isSettled }: Inheritance,
+): Decision {
+  const pins = (declarations ? fetchedProviders(declarations) : []).flatMap((wanted): [string, ProviderPin][] => {
+    const declared = new Set(declarations!.resources.map(({ name }) => name));
+    const settled = resourcesOf(state, app.name).find(
+      ({ name, provider }) => declared.has(name) && provider.name === wanted.name,
+    )?.provider.package;
+    const pin =
+      (from === undefined ? undefined : providerPinsOf(state, app.name, from).get(wanted.name)) ??
+      (isSettled && settled?.source === wanted.source ? settled : inheritedPin(state, app, wanted));
+    return pin ? [[wanted.name, pin]] : [];
+  });
+  const key = revisionKey(app.name, (app.revisions.at(-1)?.number ?? 0) + 1);
+  return accept(pins.length > 0 ? [providerPins.put(state, key, { pins })] : []);
+}
+
+/** Committed before any of the programs runs, so that a server that takes the deploy over runs the same ones. */
+export function recordPins(state: State, app: string, deployId: string, pins: Pins): Decision {
+  const [deploy, revision] = [resourceDeploys.get(state, app), apps.get(state, app)?.revisions.at(-1)];
+  if (deploy?.id !== deployId || !revision) return refuse('ResourceConflict', 'the deploy has ended');
+  return accept([providerPins.put(state, revisionKey(app, revision.number), { pins: [...pins] })]);
+}
+
+/** Every package that a kept revision or a resource may still need. */
+export function pinnedPackages(state: State): ProviderPin[] {
+  return [
+    ...[...providerPins.all(state).values()].flatMap(({ pins }) => pins.map(([, pin]) => pin)),
+    ...[...resources.all(state).values()].flatMap(({ provider }) => provider.package ?? []),
+  ];
+}
