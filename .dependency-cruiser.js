@@ -24,6 +24,7 @@ const mayImport = {
 /** The subfolders of these folders, lowest first. Each may import only earlier ones, and the folder's own files none. */
 const orders = {
   'src/core': [
+    'reps',
     'cells',
     'hold',
     'identity',
@@ -34,6 +35,7 @@ const orders = {
     'placement',
     'moves',
     'convergence',
+    'diego',
     'routing',
     'servers',
     'settings',

@@ -7,6 +7,7 @@ import { writeOpenApi } from './openapi.js';
 const targets = {
   'proto/bbs': 'src/model/generated',
   'proto/plugin': 'src/plugin/generated',
+  'proto/locket': 'src/server/diego/generated',
   'proto/agent': 'src/agent/generated',
 };
 

@@ -11,6 +11,8 @@ const amounts = z.object({
 
 export const cellSummary = z.object({
   id: z.string(),
+  /** For a cell that Diego's rep runs. */
+  kind: z.literal('diego').optional(),
   /**
    * A `faulty` cell runs what it has, but cannot create work. `disconnected` and `stopped` cells are expected back; the
    * work of a `lost` one has been replaced.

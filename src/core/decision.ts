@@ -21,7 +21,15 @@ export interface Context {
 /** Carried out after the commit, or lost in a crash: whatever matters is derived again from the state. */
 export type Effect =
   | { readonly kind: 'order'; readonly cellId: string; readonly order: ToCell }
-  | { readonly kind: 'call-back'; readonly taskGuid: string };
+  | { readonly kind: 'call-back'; readonly taskGuid: string }
+  | { readonly kind: 'auction'; readonly work: string }
+  | {
+      readonly kind: 'call-rep';
+      readonly cellId: string;
+      readonly url: string;
+      readonly path: string;
+      readonly update?: object;
+    };
 
 export interface Accepted<Value = undefined> {
   readonly ok: true;

@@ -85,12 +85,15 @@ export interface Features {
   readonly upgrades: readonly UpgradeRoute[];
 }
 
-export function controllersFor({
-  placement,
-  convergence,
-  signsLocally = false,
-  timings,
-}: Pick<FeatureOptions, 'placement' | 'convergence' | 'signsLocally' | 'timings'>): MakeController[] {
+export function controllersFor(
+  {
+    placement,
+    convergence,
+    signsLocally = false,
+    timings,
+  }: Pick<FeatureOptions, 'placement' | 'convergence' | 'signsLocally' | 'timings'>,
+  forDiego: readonly MakeController[] = [],
+): MakeController[] {
   // Tests set this, so that none can reach a public CA.
   const defaultDirectory = process.env.SKEP_DEFAULT_ACME_DIRECTORY ?? LETS_ENCRYPT;
   const controllers: MakeController[] = [
@@ -110,6 +113,7 @@ export function controllersFor({
   ];
   const place: MakeController = (state, context) => new PlacementController(state, context);
   if (convergence) controllers.push((state) => new PromptConvergence(state));
+  controllers.push(...forDiego);
   if (placement)
     controllers.push(
       (state) => new Vacating(state),

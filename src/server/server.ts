@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { nameOfScope } from '../api/scope.js';
 import { type Address, formatAddress } from '../platform/addresses.js';
+import type { DiegoOptions } from './diego/diego.js';
 import { Engine } from './engine/engine.js';
 import { assembleFeatures, controllersFor, type FeatureOptions } from './features.js';
 import type { Authenticate } from './http/access.js';
@@ -27,6 +28,8 @@ export type ServerOptions = FeatureOptions &
     readonly address: Address;
     /** The same at each start, and that of no other server on its store. By default the host's. */
     readonly name?: string;
+    /** With it, Diego's own programs can use the server as their BBS and Locket. */
+    readonly diego?: DiegoOptions;
     /** Those of other parts in this process. */
     readonly moreMetrics?: () => string[];
   };
@@ -85,7 +88,8 @@ function openPort(
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { store, clock, logger } = options;
   const timings = new Timings(clock);
-  const controllers = controllersFor({ ...options, timings });
+  const diego = options.diego && (await import('./diego/diego.js'));
+  const controllers = controllersFor({ ...options, timings }, diego?.diegoControllers(!!options.diego?.auctioneerUrl));
   const engine = new Engine({
     store: timings.ofStore(store),
     clock,
@@ -113,7 +117,18 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       (await establishTrust(options.trust, { engine, store, clock, logger, listener: () => listener! }));
     listener = await openPort(engine, trust, { ...options, timings, servers });
     const url = trust?.urls()[0] ?? `http://${formatAddress(listener.address)}`;
-    servers.introduce({ name: options.name ?? hostname(), url });
+    const name = options.name ?? hostname();
+    servers.introduce({ name, url });
+    const outsideCertificate = options.trust?.outsideCertificate;
+    await diego?.serveDiego(options.diego!, {
+      engine,
+      listener,
+      trust,
+      outsideCertificate,
+      serverName: name,
+      clock,
+      logger,
+    });
     engine.listen({ interrupted: () => listener?.breakStreams() });
     await engine.start();
     await trust?.maintain(stopping.signal);

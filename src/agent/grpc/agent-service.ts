@@ -10,7 +10,7 @@ import { messageOf } from '../../platform/errors.js';
 import type { AgentBackend, BackendCall } from '../backend.js';
 import { Agent, type JsonPatch } from '../generated/agent_pb.js';
 import { AuthorityRewriter } from './authority-rewriter.js';
-import { decoderOf, encoderOf, type Method, pathOf } from './codec.js';
+import { decoderOf, encoderOf, type Method, pathOf } from '../../platform/grpc-codec.js';
 
 const LAST_CALLS_MS = 1000;
 const MAX_CALLS_PER_CONNECTION = 100;

@@ -2,7 +2,7 @@ import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/prot
 import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import { AgentError } from '../agent-error.js';
 import { socketPathFault } from '../socket-file.js';
-import { decoderOf, encoderOf, type Method, pathOf } from './codec.js';
+import { decoderOf, encoderOf, type Method, pathOf } from '../../platform/grpc-codec.js';
 
 export interface CallLimits {
   readonly timeoutMs: number;

@@ -14,21 +14,22 @@ function statusOf({ status, draining, used }: CellSummary): string {
 
 /** Those after ADDRESS are left out when no cell has anything in them. */
 const COLUMNS: [heading: string, valuesOf: (cell: CellSummary) => string[]][] = [
-  ['CELL', ({ id }) => [id]],
+  ['CELL', ({ id }) => [printable(id)]],
   ['STATUS', (cell) => [statusOf(cell)]],
-  ['ADDRESS', ({ address }) => [address]],
+  ['ADDRESS', ({ address }) => [printable(address)]],
+  ['KIND', ({ kind }) => (kind ? [kind] : [])],
   ['ZONE', ({ zone }) => (zone ? [printable(zone)] : [])],
   ['CONTAINERS', ({ used, capacity }) => [`${used.containers}/${capacity.containers}`]],
   ['MEMORY', ({ used, capacity }) => [`${formatMb(used.memoryMb)}/${formatMb(capacity.memoryMb)}`]],
   ['DISK', ({ used, capacity }) => [`${formatMb(used.diskMb)}/${formatMb(capacity.diskMb)}`]],
   ['DISK FREE', ({ disk }) => (disk ? [formatBytes(disk.freeBytes)] : [])],
-  ['STACKS', ({ stacks }) => stacks],
+  ['STACKS', ({ stacks }) => stacks.map((stack) => printable(stack))],
   [
     'RESOURCES',
     ({ used, capacity }) =>
       Object.entries(capacity.resources).map(([name, all]) => `${name}:${used.resources[name] ?? 0}/${all}`),
   ],
-  ['TAGS', ({ tags }) => tags],
+  ['TAGS', ({ tags }) => tags.map((tag) => printable(tag))],
   ['TAINTS', ({ taints }) => taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`)],
   ['LABELS', ({ labels }) => Object.entries(labels).map(([key, value]) => printable(`${key}=${value}`))],
 ];

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { daemonCommand, listenFlag, parseDuration, pluginDirFlag, toggle } from '../daemons/flags.js';
+import { daemonCommand, listenFlag, parseAddress, parseDuration, pluginDirFlag, toggle } from '../daemons/flags.js';
 import type { ServerFlags } from '../daemons/server.js';
 import { addStorageFlags } from '../daemons/storage-flags.js';
 import { parseLifetime } from '../identity/lifetime.js';
@@ -11,6 +11,12 @@ function parseAdvertised(text: string): string[] {
     if (url?.protocol === 'https:' && url.href === `${url.origin}/`) return url.origin;
     throw new InvalidArgumentError('Write a URL such as https://skep.example.com:8889, or several with commas.');
   });
+}
+
+function parseAuctioneerUrl(text: string): string {
+  const url = URL.parse(text.trim());
+  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
+  throw new InvalidArgumentError('Write a URL such as https://auctioneer.service.cf.internal:9016.');
 }
 
 export function register(program: Command): void {
@@ -33,6 +39,19 @@ export function register(program: Command): void {
       flag('--lost-after <duration>', 'the silence after which a cell is lost (default: 10s)').argParser(parseDuration),
     )
     .addOption(pluginDirFlag())
+    .addOption(
+      flag('--locket-listen <host:port>', "serve Locket there, so that Diego's cells can join").argParser(parseAddress),
+    )
+    .addOption(
+      flag('--bbs-listen <host:port>', "a second address for Diego's programs, which a standby keeps closed").argParser(
+        parseAddress,
+      ),
+    )
+    .addOption(
+      flag('--auctioneer-url <url>', "Diego's auctioneer, which places raw work on Diego's cells").argParser(
+        parseAuctioneerUrl,
+      ),
+    )
     .addOption(toggle('--no-placement', 'leave placing work to an outside scheduler'))
     .addOption(toggle('--no-convergence', 'converge only when a converge route is called'))
     .action(async (flags: ServerFlags) => (await import('../daemons/server.js')).runServer(flags));

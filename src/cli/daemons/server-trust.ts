@@ -19,6 +19,8 @@ const LOOPBACK_HOSTS = ['localhost', '127.0.0.1', '::1'];
 
 export interface TrustFlags {
   listen: Address;
+  locketListen?: Address;
+  bbsListen?: Address;
   advertise?: string[];
   certificateLifetime?: number;
   caFile?: string;
@@ -95,9 +97,12 @@ function adminFile(dataFolder: string, urls: string[]): AdminFile {
 export function trustFrom(flags: TrustFlags, dataFolder: string): TrustOptions {
   const { listen, advertise = [], caFile } = flags;
   const listening = hostsBehind(listen.host);
+  const forDiego = [flags.locketListen, flags.bbsListen].flatMap((address) =>
+    address ? hostsBehind(address.host) : [],
+  );
   const advertised = advertise.map((url) => new URL(url).hostname.replace(/[[\]]/g, ''));
   return {
-    hosts: [...new Set([...advertised, ...listening, ...LOOPBACK_HOSTS])],
+    hosts: [...new Set([...advertised, ...listening, ...forDiego, ...LOOPBACK_HOSTS])],
     certificateLifetimeMs: flags.certificateLifetime ?? DEFAULT_CERTIFICATE_LIFETIME_MS,
     cacheFile: join(dataFolder, 'server-certificates.json'),
     outsideCa: caFile ? readOutsideCa(caFile) : undefined,

@@ -2,6 +2,7 @@ import { formatAddress } from '../../platform/addresses.js';
 import { systemClock } from '../../platform/clock.js';
 import { prepareDataFolder } from '../../platform/files.js';
 import { createLogger } from '../../platform/logger.js';
+import type { DiegoOptions } from '../../server/diego/diego.js';
 import { trustEveryone } from '../../server/http/access.js';
 import { type Security, startServer } from '../../server/server.js';
 import { UsageError } from '../usage-error.js';
@@ -17,6 +18,7 @@ import { openStorage } from './storage.js';
 export interface ServerFlags extends DaemonFlags, StorageFlags, TrustFlags {
   lostAfter?: number;
   pluginDir?: string[];
+  auctioneerUrl?: string;
   placement: boolean;
   convergence: boolean;
 }
@@ -26,8 +28,27 @@ function securityFrom(flags: ServerFlags, dataFolder: string): Security {
   if (flags.caFile || flags.certFile || flags.keyFile || flags.advertise) {
     throw new UsageError('--insecure drops TLS, so it goes with neither certificate files nor --advertise');
   }
-  requireLoopback(flags.listen, '--insecure drops TLS and identities');
+  for (const address of [flags.listen, flags.locketListen, flags.bbsListen])
+    if (address) requireLoopback(address, '--insecure drops TLS and identities');
   return { authenticate: trustEveryone };
+}
+
+function diegoFrom({
+  listen,
+  locketListen: locket,
+  bbsListen: bbs,
+  auctioneerUrl,
+}: ServerFlags): DiegoOptions | undefined {
+  if (!locket) {
+    if (!bbs && !auctioneerUrl) return undefined;
+    throw new UsageError(
+      `${bbs ? '--bbs-listen' : '--auctioneer-url'} needs --locket-listen, where Diego's programs register`,
+    );
+  }
+  const ports = [listen, locket, bbs].flatMap((address) => address?.port || []);
+  if (new Set(ports).size < ports.length)
+    throw new UsageError('--listen, --locket-listen and --bbs-listen each need a port of their own');
+  return { locket, bbs, auctioneerUrl };
 }
 
 export async function runServer(flags: ServerFlags): Promise<void> {
@@ -36,6 +57,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   const dataFolder = dataFolderOf(flags, 'server');
   const plugins = pluginsFrom(flags, dataFolder);
   const security = securityFrom(flags, dataFolder);
+  const diego = diegoFrom(flags);
   const { trust } = security;
   prepareDataFolder(dataFolder, 0o700);
   const server = await startServer({
@@ -49,6 +71,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
     convergence: flags.convergence,
     lostAfterMs: flags.lostAfter ?? DEFAULT_LOST_AFTER_MS,
     plugins,
+    diego,
     clock: systemClock,
     logger: createLogger(),
   });

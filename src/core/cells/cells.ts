@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { cellDescription, type CellDescription } from '../../api/link.js';
 import { accept, type Context, type Decision, together } from '../decision.js';
+import { repOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 import { noteCondition } from './conditions.js';
@@ -33,7 +34,7 @@ export const links = new Table<true>('link', 'volatile');
 
 /** Neither registered nor expected back, so that whatever names it counts as gone. */
 export function isMissing(state: State, cellId: string): boolean {
-  return (cells.get(state, cellId)?.status ?? 'lost') === 'lost';
+  return (cells.get(state, cellId)?.status ?? 'lost') === 'lost' && !repOf(state, cellId);
 }
 
 export function isReachable(state: State, cellId: string): boolean {

@@ -2,6 +2,7 @@ import { cells } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
 import { type Change, type Context, type Decision, SLICE, together } from '../decision.js';
 import type { SlotKey } from '../lrps/transitions.js';
+import { isRepChange, repOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 import { WorkQueue } from '../work-queue.js';
 import { restartAtNs } from './back-off.js';
@@ -27,7 +28,11 @@ export class PromptConvergence implements Controller {
     if (change.kind === 'slot') {
       const { ordinary } = change.after;
       if (ordinary?.state === 'CRASHED' && ordinary !== change.before.ordinary) this.queue.add(slotKey(ordinary));
-    } else if (cells.owns(change) && (change.after?.status ?? 'lost') === 'lost') {
+      // A rep only removes an instance that has ended. One that it could not even begin waits, or that would spin.
+      const ended = ordinary ? undefined : change.before.ordinary;
+      if (ended && (ended.stopping || ended.state === 'RUNNING') && repOf(state, ended.cellId))
+        this.queue.add(slotKey(ended));
+    } else if (isRepChange(change) || (cells.owns(change) && (change.after?.status ?? 'lost') === 'lost')) {
       const { instances, tasks } = state.ledger(change.key);
       for (const slot of instances) this.queue.add(slotKey(slot));
       for (const { taskGuid } of tasks) this.queue.add(taskKey(taskGuid));

@@ -4,6 +4,7 @@ import { type Context, type Decide, type Decision, together } from '../decision.
 import { isFresh } from '../domains.js';
 import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from '../lrps/instances.js';
 import { type SlotKey, unclaimed, withPresence } from '../lrps/transitions.js';
+import { repOf } from '../reps/reps.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { isRestartDue } from './back-off.js';
@@ -25,6 +26,9 @@ export function convergeSlot(state: State, key: SlotKey, context: Context): Deci
   if (evacuating && isExtra(evacuating)) evacuating = retired(state, evacuating, context);
   if (suspect && (isExtra(suspect) || (ordinary?.state === 'RUNNING' && !isMissing(state, ordinary.cellId))))
     suspect = undefined;
+  // skep's own cells say what they still have when they return. A rep removes the record if it has not.
+  if (suspect && repOf(state, suspect.cellId))
+    [ordinary, suspect] = [withPresence(suspect, ActualLRP_Presence.ORDINARY), undefined];
 
   if (ordinary && isExtra(ordinary)) {
     ordinary = retired(state, ordinary, context);

@@ -6,6 +6,7 @@ import { isMissing } from '../cells/cells.js';
 import { accept, type Context, type Decide, type Decision, inSlices, refuse, together } from '../decision.js';
 import { refuseLong, refuseTooMany } from '../limits.js';
 import { ALREADY_EXISTS, NOT_FOUND } from '../refusals.js';
+import { repOf } from '../reps/reps.js';
 import { DesiredRecord, type InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from './instances.js';
@@ -123,6 +124,8 @@ function refreshInstances(processGuid: string): Decide {
       const slot = state.slot(processGuid, index);
       const [copy, desired] = [slot.ordinary, state.desired.get(processGuid)];
       if (!desired || copy?.state !== 'RUNNING' || isMissing(state, copy.cellId)) return accept();
+      // A rep reports them itself, once it has been told.
+      if (repOf(state, copy.cellId)) return accept();
       const running = { ...runningOf(copy), ...inheritedFrom(desired.message, copy) };
       return changeSlot(state, copy, { ...slot, ordinary: started(state, copy, copy, running, context) });
     })(stateNow, contextNow);

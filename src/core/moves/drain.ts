@@ -5,6 +5,7 @@ import { accept, type Decision, refuse, type Refused } from '../decision.js';
 import { Auction } from '../placement/auction.js';
 import { servicesOn } from '../placement/volumes.js';
 import type { InstanceRecord } from '../state/records.js';
+import { repOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 import { drainObstacles } from '../volumes/drains.js';
 import { operationOn, withProgress } from '../volumes/operations.js';
@@ -18,14 +19,19 @@ const HAS_VOLUMES: Fate = {
   detail: 'has volumes here; --move-volumes moves it with them, and --force stops it',
 };
 
-export function noSuchCell(cellId: string): Refused {
+export function noSuchCell(state: State, cellId: string): Refused {
+  if (repOf(state, cellId))
+    return refuse(
+      'InvalidRequest',
+      `${cellId} is one of Diego's cells: evacuate it through its rep, which then leaves`,
+    );
   return refuse('ResourceNotFound', `there is no cell "${cellId}"; \`skep cells\` lists them`);
 }
 
 /** Begins or changes a drain, or without one, undoes it. */
 export function setDrain(state: State, cellId: string, drain: Drain | undefined): Decision {
   const cell = cells.get(state, cellId);
-  return cell ? accept([cells.put(state, cellId, { ...cell, drain })]) : noSuchCell(cellId);
+  return cell ? accept([cells.put(state, cellId, { ...cell, drain })]) : noSuchCell(state, cellId);
 }
 
 function progressOf(state: State, copy: InstanceRecord): Fate {

@@ -4,6 +4,8 @@ import { accept, type Context, type Decision, refuse, together } from '../decisi
 import { revokeCell } from '../identity/identities.js';
 import { forgetNode } from '../nodes/edits.js';
 import { volumeHomes, volumesOnCell } from '../placement/volumes.js';
+import { locks } from '../reps/locks.js';
+import { diegoService, repOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 import { cellCopies } from '../volumes/copies.js';
 import { liftFences } from '../volumes/fenced.js';
@@ -11,7 +13,9 @@ import { noSuchCell } from './drain.js';
 
 /** Forgets a cell, its volumes, its node and its identity. Convergence then replaces whatever still names it. */
 export function removeCell(state: State, cellId: string, context: Context): Decision {
-  if (!cells.get(state, cellId)) return noSuchCell(cellId);
+  // Without Locket, nothing else would end its presence.
+  if (repOf(state, cellId) && !diegoService(state)) return accept([locks.put(state, cellId, undefined)]);
+  if (!cells.get(state, cellId)) return noSuchCell(state, cellId);
   if (links.get(state, cellId)) {
     return refuse(
       'ResourceConflict',

@@ -74,7 +74,7 @@ export class Vacating implements Controller {
     this.#hasSlotChanged = false;
     return this.queue.decideNext(context, (cellId) => {
       this.#evicting.delete(cellId);
-      if (isMissing(state, cellId)) return undefined;
+      if (!cells.get(state, cellId) || isMissing(state, cellId)) return undefined;
       const { drain } = cells.get(state, cellId)!;
       if (drain ?? traitsOf(state, cellId).taints.some(({ effect }) => effect === 'NoExecute'))
         this.#evicting.add(cellId);

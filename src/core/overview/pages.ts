@@ -6,6 +6,7 @@ import { statusOf } from '../apps/views/status.js';
 import { cells } from '../cells/cells.js';
 import { problemsOf } from '../open-problems.js';
 import { copiesIn, InstanceRecord, type TaskRecord } from '../state/records.js';
+import { locks } from '../reps/locks.js';
 import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
 import { seesApp, type Viewer, workSeenBy } from '../viewer.js';
@@ -84,7 +85,12 @@ export function cellView(state: State, cellId: string, query: PageQuery): CellVi
     query,
   );
   const problems = problemsOf(state).filter((problem) => problem.cellId === cellId);
-  return { cell, since: isoTime(BigInt(cells.get(state, cellId)!.sinceNs)), problems, work };
+  return {
+    cell,
+    since: isoTime(BigInt((cells.get(state, cellId) ?? locks.get(state, cellId))!.sinceNs)),
+    problems,
+    work,
+  };
 }
 
 export function lrpsPage(state: State, query: PageQuery, viewer?: Viewer): Page<LrpRow> {

@@ -2,6 +2,7 @@ import type { InstanceCounts, Overview } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { cells, isReachable } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
+import { allReps } from '../reps/reps.js';
 import { type InstanceState, PRESENCES } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { type Viewer, workSeenBy } from '../viewer.js';
@@ -55,12 +56,14 @@ export function totalsOf(state: State, viewer?: Viewer): Totals {
   }
   const capacity = { memoryMb: 0, diskMb: 0, containers: 0 };
   const used = { ...capacity };
-  for (const [id, { description, drain }] of cells.all(state)) {
-    if (isDeployer || drain || !isReachable(state, id)) continue;
-    for (const resource of RESOURCES) {
-      capacity[resource] += description.capacity[resource];
+  const add = (id: string, offered: Totals['capacity'] | undefined): void => {
+    for (const resource of isDeployer ? [] : RESOURCES) {
+      capacity[resource] += offered?.[resource] ?? 0;
       used[resource] += state.ledger(id).usage[resource];
     }
-  }
+  };
+  for (const [id, { description, drain }] of cells.all(state))
+    if (!drain && isReachable(state, id)) add(id, description.capacity);
+  for (const rep of allReps(state)) add(rep.cellId, rep.capacity);
   return { instances, tasks, capacity, used };
 }

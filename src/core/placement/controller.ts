@@ -7,6 +7,7 @@ import { holds, isHeldBack } from '../hold/hold.js';
 import { isWanted } from '../lrps/instances.js';
 import { copyHeldBy } from '../lrps/transitions.js';
 import { nodes } from '../nodes/nodes.js';
+import { isRepChange } from '../reps/reps.js';
 import type { Needs } from '../state/needs.js';
 import { copiesIn, type InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -15,6 +16,7 @@ import { cellCopies } from '../volumes/copies.js';
 import { isLocked, volumeOperations } from '../volumes/operations.js';
 import { WorkQueue } from '../work-queue.js';
 import { Auction } from './auction.js';
+import { isDelegated } from './delegation.js';
 import { keptRooms } from './kept-room.js';
 import { placeBatch, REJECTION_INTERVAL_NS, type Waiting } from './place.js';
 import { volumeHomes } from './volumes.js';
@@ -45,6 +47,9 @@ export class PlacementController implements Controller {
   readonly #blocked = new Map<string, Blocked>();
   readonly #blockedIn = new Map<Waiting, Blocked>();
   #roomMade = false;
+  /** Whether any work was left to Diego's auctioneer, and whether the cells have changed since. */
+  #hasDelegated = false;
+  #mayBeOursAgain = false;
   #nextRetryNs: bigint | undefined;
 
   /** The cells that have yet to dial again since the state was loaded, and until when they are waited for. */
@@ -53,8 +58,7 @@ export class PlacementController implements Controller {
   constructor(state: State, { nowNs }: Context) {
     const present = [...cells.all(state)].filter(([, { status }]) => status === 'present').map(([id]) => id);
     if (present.length > 0) this.#awaited = { cellIds: new Set(present), untilNs: nowNs + REDIAL_NS };
-    for (const processGuid of state.processes.keys()) this.#lookAtProcess(state, processGuid);
-    this.#lookAtTasks(state);
+    this.#lookAtAll(state);
   }
 
   notice(change: Change, state: State): void {
@@ -84,6 +88,7 @@ export class PlacementController implements Controller {
       this.#lookAtTasks(state);
       this.#roomMade = true;
     } else {
+      this.#mayBeOursAgain ||= this.#hasDelegated && (isRepChange(change) || cells.owns(change));
       if (links.owns(change)) this.#awaited?.cellIds.delete(change.key);
       this.#roomMade ||= ROOM_TABLES.some((table) => table.owns(change));
     }
@@ -94,6 +99,7 @@ export class PlacementController implements Controller {
     // More than the whole wait is left only if the clock has jumped back.
     if (leftNs > 0n && leftNs <= REDIAL_NS) return undefined;
     this.#awaited = undefined;
+    if (this.#mayBeOursAgain) this.#lookAtAll(state);
     if (
       this.#nextRetryNs !== undefined &&
       hasWaited(this.#nextRetryNs - REJECTION_INTERVAL_NS, REJECTION_INTERVAL_NS, context.nowNs)
@@ -109,9 +115,7 @@ export class PlacementController implements Controller {
     if (batch.length === 0) return undefined;
     auction ??= new Auction(state);
     for (const work of batch) this.#release(work);
-    const wanted = batch.filter((work) =>
-      work instanceof TaskRecord ? !isHeldBack(state, work) : isWanted(state, work),
-    );
+    const wanted = batch.filter((work) => this.#isToPlace(state, work));
     // Whatever the decision changes is taken out again when that is noticed.
     for (const work of wanted) this.#block(state, work);
     return placeBatch(state, auction, wanted, context);
@@ -119,6 +123,13 @@ export class PlacementController implements Controller {
 
   dueAtNs(): bigint | undefined {
     return this.#awaited?.untilNs ?? this.#nextRetryNs;
+  }
+
+  #isToPlace(state: State, work: Waiting): boolean {
+    if (work instanceof TaskRecord ? isHeldBack(state, work) : !isWanted(state, work)) return false;
+    if (!isDelegated(state, work instanceof TaskRecord ? work : state.desired.get(work.processGuid)!)) return true;
+    this.#hasDelegated = true;
+    return false;
   }
 
   #unblock(state: State, auction: Auction): Waiting[] {
@@ -145,6 +156,12 @@ export class PlacementController implements Controller {
     for (const work of this.#blockedIn.keys()) {
       if (work instanceof TaskRecord && !work.policy?.waitForRoom) this.queue.add(work);
     }
+  }
+
+  #lookAtAll(state: State): void {
+    this.#hasDelegated = this.#mayBeOursAgain = false;
+    for (const processGuid of state.processes.keys()) this.#lookAtProcess(state, processGuid);
+    this.#lookAtTasks(state);
   }
 
   #lookAtTasks(state: State): void {

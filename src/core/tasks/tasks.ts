@@ -8,6 +8,7 @@ import { ALREADY_EXISTS, BAD_REQUEST, NOT_FOUND } from '../refusals.js';
 import { TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 
+export const CANCELLED = 'task was cancelled';
 const MAX_RETRIES = 3;
 const { Pending, Running, Completed, Resolving } = Task_State;
 
@@ -90,7 +91,7 @@ export function failTask(state: State, taskGuid: string, reason: string, context
 }
 
 export function cancelTask(state: State, taskGuid: string, context: Context): Decision {
-  return failTask(state, taskGuid, 'task was cancelled', context);
+  return failTask(state, taskGuid, CANCELLED, context);
 }
 
 /** Sends a task that could not begin back for placement, or fails it once its retries are used. */

@@ -1,14 +1,39 @@
 import type { CellSummary } from '../../api/cells.js';
+import type { CellPresence } from '../../model/schemas.js';
 import { type Cell, cells, isReachable } from '../cells/cells.js';
 import { cellConditions } from '../cells/conditions.js';
 import { traitsOf } from '../nodes/nodes.js';
 import { volumeHomes } from '../placement/volumes.js';
+import { allReps, diegoService, stacksOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
+
+const NO_CAPACITY = { memoryMb: 0, diskMb: 0, containers: 0 };
 
 function statusOf(state: State, { description, status }: Cell): CellSummary['status'] {
   if (isReachable(state, description.id)) return cellConditions.get(state, description.id)?.fault ? 'faulty' : 'ready';
   if (status === 'present') return 'disconnected';
   return status === 'leaving' ? 'stopped' : 'lost';
+}
+
+function summariseRep(state: State, rep: CellPresence): CellSummary {
+  const { cellId: id, zone, repUrl, repAddress, placementTags, annotations } = rep;
+  const { capacity = NO_CAPACITY } = rep;
+  const { memoryMb, diskMb, containers } = state.ledger(id).usage;
+  return {
+    id,
+    kind: 'diego',
+    status: diegoService(state) ? 'ready' : 'disconnected',
+    zone,
+    address: repUrl || repAddress,
+    stacks: stacksOf(rep),
+    tags: placementTags,
+    labels: annotations,
+    taints: [],
+    draining: false,
+    capacity: { memoryMb: capacity.memoryMb, diskMb: capacity.diskMb, containers: capacity.containers, resources: {} },
+    used: { memoryMb, diskMb, containers, resources: {} },
+    volumes: [],
+  };
 }
 
 export function summariseCells(state: State): CellSummary[] {
@@ -36,6 +61,7 @@ export function summariseCells(state: State): CellSummary[] {
       volumes: volumes.get(id) ?? [],
     };
   });
+  for (const rep of allReps(state)) summaries.push(summariseRep(state, rep));
   const collator = new Intl.Collator('en', { numeric: true });
   return summaries.sort((a, b) => collator.compare(a.id, b.id));
 }

@@ -10,8 +10,10 @@ import { cells, isMissing } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
 import { restartAtNs } from '../convergence/back-off.js';
 import { isHeldBack } from '../hold/hold.js';
+import { isDelegated } from '../placement/delegation.js';
 import { obstaclesTo } from '../placement/explain.js';
 import { listProblems } from '../problems/list.js';
+import { diegoService } from '../reps/reps.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { MILLISECOND_NS, SECOND_NS } from '../time.js';
@@ -49,6 +51,13 @@ function networkNotes(state: State, { processGuid, needs, policy }: DesiredRecor
   return notes.length > 0 ? notes.slice(0, MAX_HISTORIES) : undefined;
 }
 
+function auctioneerNotes(state: State): string[] {
+  const fault = diegoService(state)?.auctioneerFault;
+  return [
+    `it is left to Diego's auctioneer, ${fault ? `which takes no work (${fault})` : 'which is asked every 30 s'}`,
+  ];
+}
+
 function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explanation {
   const { slots, tally } = state.process(desired.processGuid);
   const instances: Explanation['instances'] = [];
@@ -67,6 +76,7 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     const cause = [causeOf(state, ordinary, nowNs), standIn].filter(Boolean).join('; ');
     if (cause) instances.push({ index, cell: ordinary.cellId || undefined, cause });
   }
+  const delegated = tally.UNCLAIMED > 0 && isDelegated(state, desired);
   return {
     kind: 'service',
     name: nameOf(desired),
@@ -76,8 +86,8 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
     running: tally.RUNNING + originals - unreachable,
     waiting: tally.UNCLAIMED,
     reason,
-    obstacles: tally.UNCLAIMED > 0 ? obstaclesTo(state, desired.needsAt(unplaced ?? 0)) : [],
-    notes: networkNotes(state, desired),
+    obstacles: tally.UNCLAIMED > 0 && !delegated ? obstaclesTo(state, desired.needsAt(unplaced ?? 0)) : [],
+    notes: delegated ? auctioneerNotes(state) : networkNotes(state, desired),
     instances: instances.sort((a, b) => a.index - b.index),
   };
 }
@@ -85,6 +95,7 @@ function explainLrp(state: State, desired: DesiredRecord, nowNs: bigint): Explan
 function explainTask(state: State, task: TaskRecord): Explanation {
   const waits = task.state === Task_State.Pending;
   const held = waits && isHeldBack(state, task);
+  const delegated = waits && isDelegated(state, task);
   return {
     kind: 'task',
     name: nameOf(task),
@@ -95,7 +106,8 @@ function explainTask(state: State, task: TaskRecord): Explanation {
     reason: held
       ? 'it may have run before the store went back in time; see `skep resume`'
       : (waits ? task.rejectionReason : task.message.failureReason) || undefined,
-    obstacles: waits && !held ? obstaclesTo(state, task.needs) : [],
+    obstacles: waits && !held && !delegated ? obstaclesTo(state, task.needs) : [],
+    notes: delegated ? auctioneerNotes(state) : undefined,
     instances: [],
   };
 }

@@ -2,6 +2,7 @@ import { type Cell, cells } from '../../core/cells/cells.js';
 import { convergeLrps } from '../../core/convergence/lrps.js';
 import { convergeTasks } from '../../core/convergence/tasks.js';
 import { freshDomains, upsertDomain } from '../../core/domains.js';
+import { allReps } from '../../core/reps/reps.js';
 import { type Bytes, pack, packMessage, packText } from '../../core/state/bytes.js';
 import { encode } from '../../model/messages.js';
 import type { Convergence } from '../convergence.js';
@@ -37,8 +38,11 @@ export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
     ...([undefined, 'GET'] as const).map((method) =>
       bareRpc('/v1/cells/list.r1', { method, roles: ['reader'] }, async () =>
         listOf(
-          await engine.read((state) => [...cells.all(state).values()].filter(({ status }) => status !== 'lost')),
-          presenceOf,
+          await engine.read((state) => [
+            ...[...cells.all(state).values()].filter(({ status }) => status !== 'lost'),
+            ...allReps(state),
+          ]),
+          (cell) => ('description' in cell ? presenceOf(cell) : packMessage('CellPresence', cell)),
         ),
       ),
     ),

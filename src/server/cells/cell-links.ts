@@ -12,6 +12,7 @@ import { reconcileInventory } from '../../core/links/inventory.js';
 import { order } from '../../core/links/orders.js';
 import { handleReport } from '../../core/links/reports.js';
 import { retireForCell, withStopRanks } from '../../core/links/shutdown.js';
+import { repOf } from '../../core/reps/reps.js';
 import { type Clock, sleep } from '../../platform/clock.js';
 import type { Link, LinkHandlers } from '../../platform/link/link.js';
 import type { Logger } from '../../platform/logger.js';
@@ -136,6 +137,12 @@ export class CellLinks {
     if (session.identity.role === 'cell' && session.identity.name !== id) {
       return refuse(session, `these credentials are those of the cell ${session.identity.name}, not of ${id}`, true);
     }
+    if (repOf(engine.peek(), id))
+      return refuse(
+        session,
+        `one of Diego's cells has the id ${id}: stop its rep, or give this one its own with --id`,
+        false,
+      );
     const older = this.#byCell.get(id);
     if (older && older.cell!.folderId !== folderId) {
       return refuse(session, `another running cell has the id ${id}: give this one its own with --id`, true);

@@ -30,7 +30,7 @@ function drainRoutes(engine: Engine): Route[] {
   const look = async (cellId: string, view: typeof drainStatus): Promise<api.DrainStatus> =>
     valueOf(
       await engine.read((state) =>
-        cells.get(state, cellId) ? answering(view(state, cellId), accept()) : noSuchCell(cellId),
+        cells.get(state, cellId) ? answering(view(state, cellId), accept()) : noSuchCell(state, cellId),
       ),
     );
 

@@ -34,6 +34,8 @@ export interface HttpListener {
   /** Breaks the responses of skep's own routes that are under way, since what they follow can no longer be trusted. */
   breakStreams(): void;
   useCertificates(certificates: PortCertificates): void;
+  /** Serves a connection that came to another address. */
+  readonly accept: (socket: Socket) => void;
   close(): Promise<void>;
 }
 
@@ -123,6 +125,7 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
       for (const response of apiResponses) if (response.headersSent && !response.writableEnded) response.destroy();
     },
     useCertificates: (certificates) => tls?.use(certificates),
+    accept: (socket) => void server.emit('connection', socket),
     close() {
       const closed = new Promise<void>((resolve) => server.close(() => resolve()));
       const sweep = setInterval(() => server.closeIdleConnections(), 10);

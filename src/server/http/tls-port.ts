@@ -3,7 +3,7 @@ import https from 'node:https';
 import { createSecureContext, type SecureContext, type SecureContextOptions } from 'node:tls';
 import type { Certified } from '../../platform/certificates/keys.js';
 
-const HANDSHAKE_LIMIT_MS = 30_000;
+export const HANDSHAKE_LIMIT_MS = 30_000;
 
 /** All in PEM. */
 export interface PortCertificates {
@@ -20,7 +20,7 @@ export interface TlsPort {
   use(certificates: PortCertificates): void;
 }
 
-function contextOptions(clientCas: readonly string[], own: readonly Certified[]): SecureContextOptions {
+export function contextOptions(clientCas: readonly string[], own: readonly Certified[]): SecureContextOptions {
   return {
     ca: [...clientCas],
     cert: own.map(({ cert }) => cert),

@@ -70,6 +70,13 @@ export class Authority {
     return certify(this.own, publicKey, subject);
   }
 
+  /** For the server as a client of other programs. It names no role, so it opens nothing in the cluster itself. */
+  async certifyCaller(publicKey: string): Promise<string> {
+    const { certify } = await loadSigning();
+    const times = { validFromMs: wallTimeMs(this.clock) - BACKDATING_MS, expiresAtMs: this.expiryAfter() };
+    return certify(this.own, publicKey, { commonName: SERVER_NAME, uri: 'skep:v1/server', ...times });
+  }
+
   /** The CA follows the certificate, which is where a joining cell finds it. */
   async certifyServer(hosts: readonly string[], keyType: 'ec' | 'rsa'): Promise<Certified> {
     const [{ publicKey, privateKey }, { certify }] = await Promise.all([newKeyPair(keyType), loadSigning()]);

@@ -1,4 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
+import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { type Grant, grantIn, howToRejoin } from '../../api/identity-names.js';
 import {
@@ -13,7 +14,6 @@ import { expiryOf } from '../../platform/certificates/inspect.js';
 import { wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
-import type { Authenticate } from '../http/access.js';
 import { HttpError } from '../http/http-error.js';
 import type { Identity } from '../http/route.js';
 
@@ -54,7 +54,7 @@ export class Connections {
   }
 
   /** A certificate is read once. Only the look at its record is repeated, so a server that has none refuses. */
-  readonly authenticate: Authenticate = (request) => {
+  readonly authenticate = (request: { readonly socket: Socket }): Identity | undefined => {
     const socket = request.socket as TLSSocket;
     let peer = this.#peers.get(socket);
     if (!peer) this.#peers.set(socket, (peer = this.#meet(socket)));

@@ -7,7 +7,6 @@ import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Store } from '../../store/store.js';
 import type { Engine } from '../engine/engine.js';
-import type { Authenticate } from '../http/access.js';
 import type { HttpListener } from '../http/listener.js';
 import type { PortCertificates } from '../http/tls-port.js';
 import { Authority } from './authority.js';
@@ -32,7 +31,7 @@ export interface TrustOptions {
 
 /** A server's TLS and identities, from the cluster's own CA. */
 export interface Trust extends Issuer {
-  readonly authenticate: Authenticate;
+  readonly authenticate: Connections['authenticate'];
   certificates(): PortCertificates;
   /** Writes `admin.json`, and keeps that and the port's certificates renewed until the signal aborts. */
   maintain(signal: AbortSignal): Promise<void>;

@@ -55,7 +55,7 @@ export function overviewRoutes(parts: ServerParts): Route[] {
     ),
     serve(api.getCellView, async ({ cell, ...query }) => {
       const view = await engine.read((state) => cellView(state, cell, query));
-      return view ?? valueOf(noSuchCell(cell));
+      return view ?? valueOf(noSuchCell(engine.peek(), cell));
     }),
     serve(api.getLrpView, async ({ guid, ...query }, { identity: viewer }) =>
       valueOf(

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { Config } from '../../../src/agent/generated/config_pb.js';
-import { decoderOf, encoderOf, pathOf } from '../../../src/agent/grpc/codec.js';
+import { decoderOf, encoderOf, pathOf } from '../../../src/platform/grpc-codec.js';
 
 /** A resource manager that notes what is pushed to it. Set `replies` to have it object, or throw to fail a call. */
 export async function startManager(socketPath, whenDone) {

@@ -105,7 +105,7 @@ export function beginMove(state: State, request: MoveRequest, context: Context):
   const { service, cellId, by, details } = request;
   const [located, cell] = [locateVolumes(state, service), cells.get(state, cellId)];
   if (!located.ok) return located;
-  if (!cell) return noSuchCell(cellId);
+  if (!cell) return noSuchCell(state, cellId);
   const source = request.source ?? located.value.cell;
   const [from, volumes] = [source.description.id, volumesIn(state, service, source)];
   if (source === cell) return conflict(`${service} is on ${cellId} already`);
@@ -140,7 +140,7 @@ export function beginRemoval(
   context: Context,
 ): Decision<VolumeOperation> {
   const cell = cells.get(state, request.cell);
-  if (!cell) return noSuchCell(request.cell);
+  if (!cell) return noSuchCell(state, request.cell);
   const service = serviceOfVolume(request.copies[0]!.id);
   const copies: Removal['copies'] = [];
   const volumes: string[] = [];

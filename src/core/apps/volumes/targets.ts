@@ -63,6 +63,6 @@ export function bestCell(state: State, service: string, bytes = 0, except?: Cell
 /** For a restore: the cell that was asked for, or else the service's own if that is connected, or else the best. */
 export function chooseCell(state: State, service: string, wanted?: string): Decision<Cell> {
   const cell = wanted === undefined ? homeCellOf(state, service) : cells.get(state, wanted);
-  if (wanted !== undefined) return cell ? answering(cell, accept()) : noSuchCell(wanted);
+  if (wanted !== undefined) return cell ? answering(cell, accept()) : noSuchCell(state, wanted);
   return cell && isReachable(state, cell.description.id) ? answering(cell, accept()) : bestCell(state, service);
 }

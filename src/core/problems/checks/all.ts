@@ -4,6 +4,7 @@ import { backupCheck, repositoryCheck } from './backups.js';
 import { cellCheck, drainCheck } from './cells.js';
 import { serverCertificateCheck } from './certificates.js';
 import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
+import { auctioneerCheck } from './diego.js';
 import { cellConditionCheck, serverDiskCheck } from './disks.js';
 import { instanceCheck } from './instances.js';
 import { orderCheck } from './orders.js';
@@ -15,6 +16,7 @@ import { routeCheck } from './routes.js';
 /** Every source of problems, each under a name of one word. docs/problems.md lists what they find. */
 export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   address: addressCheck,
+  auctioneer: auctioneerCheck,
   backup: backupCheck,
   cell: cellCheck,
   'cell-condition': cellConditionCheck,
