@@ -11,7 +11,7 @@ export interface Controller {
   /** What it has yet to look at. The queue has it woken, and retries a key whose decision fails. */
   readonly queue?: Pick<WorkQueue, 'dueAtNs' | 'isHolding' | 'succeeded' | 'failed' | 'report'>;
   /** Called once the change's whole decision is applied. It must be quick, since it sees everything. */
-  notice(change: Change, state: State): void;
+  notice(change: Change, state: State, caller?: string): void;
   /** One bounded decision, or `undefined` when there is nothing more to do for now. */
   step(state: State, context: Context): Decision<unknown> | undefined;
   /** When it wants to step even if nothing has changed, apart from its queue's alarms. */

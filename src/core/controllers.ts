@@ -1,5 +1,5 @@
 import type { Controller, MakeController } from './controller.js';
-import type { Accepted, Change, Context } from './decision.js';
+import type { Accepted, Context } from './decision.js';
 import type { State } from './state/state.js';
 
 /** The controllers of one loaded state. A fault in one of them, or about one subject, stops no other. */
@@ -25,11 +25,11 @@ export class Controllers {
     return firstNs;
   }
 
-  notice(changes: readonly Change[]): void {
+  notice({ changes, caller }: Accepted<unknown>): void {
     for (const controller of this.#all) {
       for (const change of changes) {
         try {
-          controller.notice(change, this.state);
+          controller.notice(change, this.state, caller);
         } catch (error) {
           this.report(error);
         }

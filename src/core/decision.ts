@@ -38,6 +38,8 @@ export interface Accepted<Value = undefined> {
   readonly effects: readonly Effect[];
   /** The next slice of long work, decided once this one is committed. The state may have moved on by then. */
   readonly next?: Decide<unknown>;
+  /** Who asked for it, for the timeline. */
+  readonly caller?: string;
 }
 
 /** Only skep's own routes answer `Forbidden`. */

@@ -6,31 +6,23 @@ import type { Viewer } from './viewer.js';
 
 export type EventDraft = Omit<Event, 'id' | 'time'>;
 
-/** An event, or else who is behind the changes that follow. */
 export interface Note extends DocumentChange {
-  readonly draft?: EventDraft;
-  readonly caller?: string;
+  readonly draft: EventDraft;
 }
 
 const notes = new Table<unknown>('timeline-note', 'volatile');
 
-const note = (content: Pick<Note, 'draft' | 'caller'>): Note => ({
-  kind: 'document',
-  table: notes,
-  key: '',
-  ...content,
-});
+const note = (draft: EventDraft): Note => ({ kind: 'document', table: notes, key: '', draft });
 
 export function isNote(change: Change): change is Note {
   return notes.owns(change);
 }
 
-/** The decision, whose events will name the caller. */
+/** The decision, whose events will name the caller. Apply this last: `together` keeps no callers. */
 export function by<Value>(caller: string, decide: Decide<Value>): Decide<Value> {
   return (state, context) => {
     const decision = decide(state, context);
-    if (!decision.ok || decision.changes.length === 0) return decision;
-    return { ...decision, changes: [note({ caller }), ...decision.changes, note({})] };
+    return decision.ok ? { caller, ...decision } : decision;
   };
 }
 
@@ -41,5 +33,5 @@ export function askedBy<Value>(viewer: Viewer, decide: Decide<Value>): Decide<Va
 
 /** The decision with an event that its changes do not show, such as a scheduled run that was skipped. */
 export function noting<Value>(draft: EventDraft, decision: Decision<Value>): Decision<Value> {
-  return decision.ok ? { ...decision, changes: [note({ draft }), ...decision.changes] } : decision;
+  return decision.ok ? { ...decision, changes: [note(draft), ...decision.changes] } : decision;
 }

@@ -276,7 +276,7 @@ export class World {
         this.#rows.set(`${row.kind} ${row.key}`, row);
       }
       this.effects.push(...decision.changes.flatMap((change) => ordersFor(this.state, change)), ...decision.effects);
-      this.#controllers.notice(decision.changes);
+      this.#controllers.notice(decision);
     }
     return first;
   }

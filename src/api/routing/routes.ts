@@ -5,7 +5,7 @@ import { routeValue } from '../../model/route-values.js';
 import type { ProtoRoutes } from '../../model/schemas.js';
 
 /** The key in a desired LRP's `routes` whose value is a list of `Route`. It is stored, so its shape only ever grows. */
-const SKEP_ROUTER = 'skep-router';
+export const SKEP_ROUTER = 'skep-router';
 
 const port = z.int().min(1).max(65_535);
 

@@ -9,6 +9,8 @@ export function processGuidFor({ app, name, revision }: Owner, nowNs: bigint): s
 }
 
 export function ownerOf(processGuid: string): Owner | undefined {
+  // Several controllers ask this of every change, and the pattern is slow to fail.
+  if (!processGuid.includes('__')) return undefined;
   const [, app, name, revision] = PROCESS_GUID.exec(processGuid) ?? [];
   return app === undefined ? undefined : { app, name: name!, revision: Number(revision) };
 }

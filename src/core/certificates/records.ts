@@ -1,7 +1,7 @@
 // The certificates that the cluster gets by itself, for routes that ask for HTTPS and name no secret.
 import * as z from 'zod';
 import { orderPhase } from '../../api/certificates.js';
-import type { Route, SecretName } from '../../api/routing/routes.js';
+import { type Route, type SecretName, SKEP_ROUTER } from '../../api/routing/routes.js';
 import { routesOfRecord } from '../routing/table.js';
 import type { DesiredRecord } from '../state/records.js';
 import { DESIRED_LRPS, type State } from '../state/state.js';
@@ -90,6 +90,8 @@ export function automaticHostOf(route: Route): string | undefined {
 }
 
 export function automaticHostsOf(desired: DesiredRecord | undefined): string[] {
+  // Routes under Diego's keys never ask for a certificate, so they need not be read.
+  if (!desired?.bytes.includes(SKEP_ROUTER)) return [];
   return [...new Set(routesOfRecord(desired).flatMap((route) => automaticHostOf(route) ?? []))];
 }
 

@@ -25,6 +25,8 @@ export interface Look {
 export interface Check {
   /** Those that may have a problem when the state has been loaded. */
   readonly subjects: Iterable<string>;
+  /** Spares it the changes of LRPs, instances and tasks, which are most of them. */
+  readonly documentsOnly?: true;
   /** It sees every change, so it must be quick. */
   notice(change: Change, state: State, review: (subject: string) => void): void;
   find(state: State, subject: string, look: Look): Finding[];
@@ -41,6 +43,7 @@ export function tableCheck<Value>(
   const names = new Set([table, ...related].map(({ name }) => name));
   return (loaded) => ({
     subjects: table.all(loaded).keys(),
+    documentsOnly: true,
     notice(change, _state, review) {
       if (change.kind === 'document' && names.has(change.table.name)) review(change.key);
     },

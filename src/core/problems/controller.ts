@@ -6,11 +6,18 @@ import type { Check } from './check.js';
 import { CHECKS } from './checks/all.js';
 import { replaceFindings } from './findings.js';
 
+interface Watcher {
+  readonly check: Check;
+  review(subject: string): void;
+}
+
 /** Keeps the list of problems. It steps after the controllers that may cure one, so a commit holds what is left. */
 export class ProblemController implements Controller {
   /** Each key is a check's name, a space, and a subject. */
   readonly queue = new WorkQueue('problems');
-  readonly #checks = new Map<string, { check: Check; review: (subject: string) => void }>();
+  readonly #checks = new Map<string, Watcher>();
+  readonly #all: readonly Watcher[];
+  readonly #ofWork: readonly Watcher[];
 
   constructor(state: State) {
     for (const [name, make] of Object.entries(CHECKS)) {
@@ -18,10 +25,13 @@ export class ProblemController implements Controller {
       this.#checks.set(name, { check, review });
       for (const subject of check.subjects) review(subject);
     }
+    this.#all = [...this.#checks.values()];
+    this.#ofWork = this.#all.filter(({ check }) => !check.documentsOnly);
   }
 
   notice(change: Change, state: State): void {
-    for (const { check, review } of this.#checks.values()) check.notice(change, state, review);
+    for (const { check, review } of change.kind === 'document' ? this.#all : this.#ofWork)
+      check.notice(change, state, review);
   }
 
   step(state: State, { nowNs }: Context): Decision | undefined {

@@ -31,7 +31,7 @@ const seen = ({ type, level, ...details }: EventDraft): LazyEvent[] => [{ type, 
 
 function aboutProcess(processGuid: string, index?: number): See {
   return (type, level, details) => {
-    const owner = processGuid.includes('__') ? ownerOf(processGuid) : undefined;
+    const owner = ownerOf(processGuid);
     const source = { key: processGuid, ofApp: owner !== undefined };
     // An app's LRPs come and go with its deploys, which have their own events.
     if (owner && index === undefined) level = 'routine';
@@ -201,7 +201,7 @@ export function eventsOf(change: Change, hasCaller = false): readonly LazyEvent[
   if (resources.owns(change)) return ofResource(change);
   if (builds.owns(change)) return ofBuild(change);
   if (holds.owns(change)) return ofHold(change);
-  return isNote(change) && change.draft ? seen(change.draft) : NOTHING;
+  return isNote(change) ? seen(change.draft) : NOTHING;
 }
 
 export function draftOf(event: LazyEvent): EventDraft {

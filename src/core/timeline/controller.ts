@@ -2,7 +2,7 @@ import type { Event } from '../../api/timeline.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import { withoutUrlCredentials } from '../identity/redaction.js';
-import { type EventDraft, isNote } from '../notes.js';
+import type { EventDraft } from '../notes.js';
 import type { State } from '../state/state.js';
 import { isoTime, MILLISECOND_NS, MINUTE_NS } from '../time.js';
 import { draftOf, eventsOf } from './change-events.js';
@@ -32,7 +32,6 @@ export class Timeline implements Controller {
   readonly #lanes = new Map<Lane, Event[]>();
   #lastId = 0;
   #pending: EventDraft[] = [];
-  #caller: string | undefined;
   #window = new Summariser();
   #windowEndsNs: bigint | undefined;
   #sweptNs = 0n;
@@ -41,12 +40,11 @@ export class Timeline implements Controller {
     for (const event of [...entries.all(state).values()].sort((a, b) => a.id - b.id)) this.#file(event);
   }
 
-  notice(change: Change): void {
-    if (isNote(change) && !change.draft) return void (this.#caller = change.caller);
-    for (const event of eventsOf(change, this.#caller !== undefined)) {
+  notice(change: Change, _state: State, caller?: string): void {
+    for (const event of eventsOf(change, caller !== undefined)) {
       if (!this.#window.admits(event)) continue;
       const draft = draftOf(event);
-      this.#pending.push({ ...draft, by: draft.by ?? this.#caller });
+      this.#pending.push({ ...draft, by: draft.by ?? caller });
     }
   }
 

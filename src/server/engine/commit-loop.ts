@@ -138,7 +138,8 @@ export class CommitLoop {
     }
   }
 
-  #apply({ changes, effects }: Accepted<unknown>, traceId: string): void {
+  #apply(decision: Accepted<unknown>, traceId: string): void {
+    const { changes, effects } = decision;
     if (changes.length === 0 && effects.length === 0) return;
     // A faulty decision is taken back, since loading the state again would only lead to the same decision.
     const { orders, rows } = this.state.applyAll(changes, () => ({
@@ -146,7 +147,7 @@ export class CommitLoop {
       rows: changes.flatMap(rowsOf),
     }));
     this.#open.add({ changes, effects: orders.length > 0 ? [...orders, ...effects] : effects, traceId }, rows);
-    this.#controllers.notice(changes);
+    this.#controllers.notice(decision);
     this.#scheduleFlush();
   }
 

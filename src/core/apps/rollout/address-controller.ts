@@ -72,7 +72,7 @@ export class AddressController implements Controller {
   }
 
   #lookAtOwner(state: State, processGuid: string): void {
-    const app = processGuid.includes('__') ? ownerOf(processGuid)?.app : undefined;
+    const app = ownerOf(processGuid)?.app;
     if (app !== undefined && givenAddressesOf(state, app).size > 0) this.queue.add(app);
   }
 

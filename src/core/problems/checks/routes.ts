@@ -107,7 +107,7 @@ export const routeCheck: MakeCheck = (loaded) => {
     notice(change, _state, review) {
       if (change.kind === 'desired') {
         const { processGuid } = (change.after ?? change.before)!;
-        const app = processGuid.includes('__') ? ownerOf(processGuid)?.app : undefined;
+        const app = ownerOf(processGuid)?.app;
         if (app !== undefined) review(app);
       } else if (apps.owns(change)) review(change.key);
       else if (certificateFacts.owns(change)) review(change.key.split('/')[0]!);
