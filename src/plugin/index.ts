@@ -35,7 +35,7 @@ export { findPlugins, type FoundPlugin, type PluginQuery } from './host/discover
 export { ApplyError, PluginError } from './host/errors.js';
 export type { Config } from './host/hosted-plugin.js';
 export type { Change, Plan } from './host/plan.js';
-export type { HostedProvider } from './host/provider.js';
+export type { HostedProvider, PlanOptions } from './host/provider.js';
 export type { HostedProvisioner, ProvisionOptions } from './host/provisioner.js';
 export type { CallOptions, StartOptions } from './host/running-plugin.js';
 export type { ResourceState } from './host/state.js';

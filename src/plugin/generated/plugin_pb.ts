@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file plugin.proto.
  */
 export const file_plugin: GenFile = /*@__PURE__*/
-  fileDesc("CgxwbHVnaW4ucHJvdG8SC3NrZXAucGx1Z2luIgkKB05vdGhpbmciKAoHRW5jb2RlZBIPCgdtc2dwYWNrGAEgASgMEgwKBGpzb24YAiABKAwiLAoEUGF0aBIkCgVzdGVwcxgBIAMoCzIVLnNrZXAucGx1Z2luLlBhdGhTdGVwIkIKCFBhdGhTdGVwEg4KBG5hbWUYASABKAlIABINCgNrZXkYAiABKAlIABIPCgVpbmRleBgDIAEoA0gAQgYKBHN0ZXAiXQoHUHJvYmxlbRIQCghzZXZlcml0eRgBIAEoBRIPCgdzdW1tYXJ5GAIgASgJEg4KBmRldGFpbBgDIAEoCRIfCgRwYXRoGAQgASgLMhEuc2tlcC5wbHVnaW4uUGF0aCJECg5WZXJzaW9uZWRCbG9jaxIPCgd2ZXJzaW9uGAEgASgDEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sitgEKBUJsb2NrEioKCmF0dHJpYnV0ZXMYAiADKAsyFi5za2VwLnBsdWdpbi5BdHRyaWJ1dGUSJwoGYmxvY2tzGAMgAygLMhcuc2tlcC5wbHVnaW4uSW5uZXJCbG9jaxITCgtkZXNjcmlwdGlvbhgEIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBSABKAUSEgoKZGVwcmVjYXRlZBgGIAEoCBITCgtkZXByZWNhdGlvbhgHIAEoCSK6AQoJQXR0cmlidXRlEgwKBG5hbWUYASABKAkSEQoJdHlwZV9qc29uGAIgASgMEhMKC2Rlc2NyaXB0aW9uGAMgASgJEhAKCHJlcXVpcmVkGAQgASgIEhAKCG9wdGlvbmFsGAUgASgIEhAKCGNvbXB1dGVkGAYgASgIEhEKCXNlbnNpdGl2ZRgHIAEoCBIaChJkZXNjcmlwdGlvbl9mb3JtYXQYCCABKAUSEgoKZGVwcmVjYXRlZBgJIAEoCCI5Cg5BdHRyaWJ1dGVUYWlsNRISCgp3cml0ZV9vbmx5GAogASgIEhMKC2RlcHJlY2F0aW9uGAsgASgJImYKDkF0dHJpYnV0ZVRhaWw2EisKBWlubmVyGAogASgLMhwuc2tlcC5wbHVnaW4uSW5uZXJBdHRyaWJ1dGVzEhIKCndyaXRlX29ubHkYCyABKAgSEwoLZGVwcmVjYXRpb24YDCABKAkidAoKSW5uZXJCbG9jaxIMCgRuYW1lGAEgASgJEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sSDwoHbmVzdGluZxgDIAEoBRIRCgltaW5faXRlbXMYBCABKAMSEQoJbWF4X2l0ZW1zGAUgASgDIk4KD0lubmVyQXR0cmlidXRlcxIqCgphdHRyaWJ1dGVzGAEgAygLMhYuc2tlcC5wbHVnaW4uQXR0cmlidXRlEg8KB25lc3RpbmcYAyABKAUiOAoQSG9zdENhcGFiaWxpdGllcxIQCghkZWZlcnJhbBgBIAEoCBISCgp3cml0ZV9vbmx5GAIgASgIImAKFFByb3ZpZGVyQ2FwYWJpbGl0aWVzEhUKDXBsYW5zX2Rlc3Ryb3kYASABKAgSHAoUc2NoZW1hX2NhbGxfb3B0aW9uYWwYAiABKAgSEwoLbW92ZXNfc3RhdGUYAyABKAgi3AEKCVNpZ25hdHVyZRIqCgpwYXJhbWV0ZXJzGAEgAygLMhYuc2tlcC5wbHVnaW4uUGFyYW1ldGVyEiQKBHJlc3QYAiABKAsyFi5za2VwLnBsdWdpbi5QYXJhbWV0ZXISJgoHcmV0dXJucxgDIAEoCzIVLnNrZXAucGx1Z2luLlJldHVybmVkEg8KB3N1bW1hcnkYBCABKAkSEwoLZGVzY3JpcHRpb24YBSABKAkSGgoSZGVzY3JpcHRpb25fZm9ybWF0GAYgASgFEhMKC2RlcHJlY2F0aW9uGAcgASgJIm8KCVBhcmFtZXRlchIMCgRuYW1lGAEgASgJEhEKCXR5cGVfanNvbhgCIAEoDBIQCghudWxsYWJsZRgDIAEoCBITCgtkZXNjcmlwdGlvbhgFIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBiABKAUiHQoIUmV0dXJuZWQSEQoJdHlwZV9qc29uGAEgASgMIsUGChNQcm92aWRlclNjaGVtYVJlcGx5Ei0KCHByb3ZpZGVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSQgoJcmVzb3VyY2VzGAIgAygLMi8uc2tlcC5wbHVnaW4uUHJvdmlkZXJTY2hlbWFSZXBseS5SZXNvdXJjZXNFbnRyeRJHCgxkYXRhX3NvdXJjZXMYAyADKAsyMS5za2VwLnBsdWdpbi5Qcm92aWRlclNjaGVtYVJlcGx5LkRhdGFTb3VyY2VzRW50cnkSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEjQKD21vZHVsZV9tZXRhZGF0YRgFIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrEjcKDGNhcGFiaWxpdGllcxgGIAEoCzIhLnNrZXAucGx1Z2luLlByb3ZpZGVyQ2FwYWJpbGl0aWVzEkIKCWZ1bmN0aW9ucxgHIAMoCzIvLnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRnVuY3Rpb25zRW50cnkSVQoTZXBoZW1lcmFsX3Jlc291cmNlcxgIIAMoCzI4LnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkaTQoOUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGk8KEERhdGFTb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGkgKDkZ1bmN0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRIlCgV2YWx1ZRgCIAEoCzIWLnNrZXAucGx1Z2luLlNpZ25hdHVyZToCOAEaVgoXRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBIjAKCElkZW50aXR5EiQKBnZhbHVlcxgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQibQoRSWRlbnRpdHlBdHRyaWJ1dGUSDAoEbmFtZRgBIAEoCRIRCgl0eXBlX2pzb24YAiABKAwSEAoIcmVxdWlyZWQYAyABKAgSEAoIb3B0aW9uYWwYBCABKAgSEwoLZGVzY3JpcHRpb24YBSABKAkiWAoRVmVyc2lvbmVkSWRlbnRpdHkSDwoHdmVyc2lvbhgBIAEoAxIyCgphdHRyaWJ1dGVzGAIgAygLMh4uc2tlcC5wbHVnaW4uSWRlbnRpdHlBdHRyaWJ1dGUizgEKD0lkZW50aXRpZXNSZXBseRJACgppZGVudGl0aWVzGAEgAygLMiwuc2tlcC5wbHVnaW4uSWRlbnRpdGllc1JlcGx5LklkZW50aXRpZXNFbnRyeRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0aUQoPSWRlbnRpdGllc0VudHJ5EgsKA2tleRgBIAEoCRItCgV2YWx1ZRgCIAEoCzIeLnNrZXAucGx1Z2luLlZlcnNpb25lZElkZW50aXR5OgI4ASJgCg1JZGVudGl0eVJlcGx5EicKCGlkZW50aXR5GAEgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIjIKCkNvbmZpZ0NhbGwSJAoGY29uZmlnGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCJ6Cg9UeXBlZENvbmZpZ0NhbGwSDAoEdHlwZRgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMiNwoNUHJvYmxlbXNSZXBseRImCghwcm9ibGVtcxgBIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iWQoKVmFsdWVSZXBseRIjCgV2YWx1ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIoABCg1Db25maWd1cmVDYWxsEhQKDGhvc3RfdmVyc2lvbhgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMigwEKC1N0b3JlZFN0YXRlEgwKBGpzb24YASABKAwSNgoHZmxhdG1hcBgCIAMoCzIlLnNrZXAucGx1Z2luLlN0b3JlZFN0YXRlLkZsYXRtYXBFbnRyeRouCgxGbGF0bWFwRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJWCgtVcGdyYWRlQ2FsbBIMCgR0eXBlGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSKAoGc3RvcmVkGAMgASgLMhguc2tlcC5wbHVnaW4uU3RvcmVkU3RhdGUi2wEKCFJlYWRDYWxsEgwKBHR5cGUYASABKAkSIwoFc3RhdGUYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAyABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAQgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIzCgxjYXBhYmlsaXRpZXMYBSABKAsyHS5za2VwLnBsdWdpbi5Ib3N0Q2FwYWJpbGl0aWVzEicKCGlkZW50aXR5GAYgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkikgEKCVJlYWRSZXBseRIjCgVzdGF0ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEg8KB3ByaXZhdGUYAyABKAwSJwoIaWRlbnRpdHkYBSABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSKpAgoKQ2hhbmdlQ2FsbBIMCgR0eXBlGAEgASgJEiMKBXByaW9yGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZ3YW50ZWQYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiQKBmNvbmZpZxgEIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSDwoHcHJpdmF0ZRgFIAEoDBItCg9tb2R1bGVfbWV0YWRhdGEYBiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgHIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMSJwoIaWRlbnRpdHkYCCABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSK8AQoJUGxhblJlcGx5EiUKB3BsYW5uZWQYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiYKC3JlcGxhY2VkX2J5GAIgAygLMhEuc2tlcC5wbHVnaW4uUGF0aBIPCgdwcml2YXRlGAMgASgMEiYKCHByb2JsZW1zGAQgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRInCghpZGVudGl0eRgHIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IvMBCglBcHBseUNhbGwSDAoEdHlwZRgBIAEoCRIjCgVwcmlvchgCIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJAoGd2FudGVkGAMgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZjb25maWcYBCABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYBSABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAYgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBInCghpZGVudGl0eRgHIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IpMBCgpBcHBseVJlcGx5EiMKBXN0YXRlGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAIgASgMEiYKCHByb2JsZW1zGAMgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRInCghpZGVudGl0eRgFIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IoQBCgpJbXBvcnRDYWxsEgwKBHR5cGUYASABKAkSCgoCaWQYAiABKAkSMwoMY2FwYWJpbGl0aWVzGAMgASgLMh0uc2tlcC5wbHVnaW4uSG9zdENhcGFiaWxpdGllcxInCghpZGVudGl0eRgEIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IncKCEltcG9ydGVkEgwKBHR5cGUYASABKAkSIwoFc3RhdGUYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAyABKAwSJwoIaWRlbnRpdHkYBCABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSJeCgtJbXBvcnRSZXBseRInCghpbXBvcnRlZBgBIAMoCzIVLnNrZXAucGx1Z2luLkltcG9ydGVkEiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbSLgAQoITW92ZUNhbGwSFQoNZnJvbV9wcm92aWRlchgBIAEoCRIRCglmcm9tX3R5cGUYAiABKAkSFAoMZnJvbV92ZXJzaW9uGAMgASgDEigKBnN0b3JlZBgEIAEoCzIYLnNrZXAucGx1Z2luLlN0b3JlZFN0YXRlEgwKBHR5cGUYBSABKAkSDwoHcHJpdmF0ZRgGIAEoDBIxCg9zdG9yZWRfaWRlbnRpdHkYByABKAsyGC5za2VwLnBsdWdpbi5TdG9yZWRTdGF0ZRIYChBpZGVudGl0eV92ZXJzaW9uGAggASgDIpIBCglNb3ZlUmVwbHkSIwoFc3RhdGUYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRIPCgdwcml2YXRlGAMgASgMEicKCGlkZW50aXR5GAQgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkiqAEKDkRhdGFTb3VyY2VDYWxsEgwKBHR5cGUYASABKAkSJAoGY29uZmlnGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBItCg9tb2R1bGVfbWV0YWRhdGEYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgEIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMiJgoEVGltZRIPCgdzZWNvbmRzGAEgASgDEg0KBW5hbm9zGAIgASgFIo8BCglPcGVuUmVwbHkSJgoIcHJvYmxlbXMYASADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEiMKCHJlbmV3X2F0GAIgASgLMhEuc2tlcC5wbHVnaW4uVGltZRIkCgZyZXN1bHQYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYBCABKAwiKwoKT3BlbmVkQ2FsbBIMCgR0eXBlGAEgASgJEg8KB3ByaXZhdGUYAiABKAwiagoKUmVuZXdSZXBseRImCghwcm9ibGVtcxgBIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SIwoIcmVuZXdfYXQYAiABKAsyES5za2VwLnBsdWdpbi5UaW1lEg8KB3ByaXZhdGUYAyABKAwiwQEKDkZ1bmN0aW9uc1JlcGx5Ej0KCWZ1bmN0aW9ucxgBIAMoCzIqLnNrZXAucGx1Z2luLkZ1bmN0aW9uc1JlcGx5LkZ1bmN0aW9uc0VudHJ5EiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRpICg5GdW5jdGlvbnNFbnRyeRILCgNrZXkYASABKAkSJQoFdmFsdWUYAiABKAsyFi5za2VwLnBsdWdpbi5TaWduYXR1cmU6AjgBIkUKDEZ1bmN0aW9uQ2FsbBIMCgRuYW1lGAEgASgJEicKCWFyZ3VtZW50cxgCIAMoCzIULnNrZXAucGx1Z2luLkVuY29kZWQiQwoPRnVuY3Rpb25GYWlsdXJlEgwKBHRleHQYASABKAkSFQoIYXJndW1lbnQYAiABKANIAIgBAUILCglfYXJndW1lbnQiZAoNRnVuY3Rpb25SZXBseRIkCgZyZXN1bHQYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEi0KB2ZhaWx1cmUYAiABKAsyHC5za2VwLnBsdWdpbi5GdW5jdGlvbkZhaWx1cmUiGgoJU3RvcFJlcGx5Eg0KBWVycm9yGAEgASgJInIKFlByb3Zpc2lvbmVyU2NoZW1hUmVwbHkSMAoLcHJvdmlzaW9uZXIYASABKAsyGy5za2VwLnBsdWdpbi5WZXJzaW9uZWRCbG9jaxImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iXwoNUHJvdmlzaW9uQ2FsbBIkCgZjb25maWcYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEigKCmNvbm5lY3Rpb24YAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkIkgKDlByb3Zpc2lvblJlcGx5Eg4KBm91dHB1dBgBIAEoCRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iGwoLT3V0cHV0UmVwbHkSDAoEZGF0YRgCIAEoDCIdCgpIZWFsdGhDYWxsEg8KB3NlcnZpY2UYASABKAkiHQoLSGVhbHRoUmVwbHkSDgoGc3RhdHVzGAEgASgFYgZwcm90bzM");
+  fileDesc("CgxwbHVnaW4ucHJvdG8SC3NrZXAucGx1Z2luIgkKB05vdGhpbmciKAoHRW5jb2RlZBIPCgdtc2dwYWNrGAEgASgMEgwKBGpzb24YAiABKAwiLAoEUGF0aBIkCgVzdGVwcxgBIAMoCzIVLnNrZXAucGx1Z2luLlBhdGhTdGVwIkIKCFBhdGhTdGVwEg4KBG5hbWUYASABKAlIABINCgNrZXkYAiABKAlIABIPCgVpbmRleBgDIAEoA0gAQgYKBHN0ZXAiXQoHUHJvYmxlbRIQCghzZXZlcml0eRgBIAEoBRIPCgdzdW1tYXJ5GAIgASgJEg4KBmRldGFpbBgDIAEoCRIfCgRwYXRoGAQgASgLMhEuc2tlcC5wbHVnaW4uUGF0aCJECg5WZXJzaW9uZWRCbG9jaxIPCgd2ZXJzaW9uGAEgASgDEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sitgEKBUJsb2NrEioKCmF0dHJpYnV0ZXMYAiADKAsyFi5za2VwLnBsdWdpbi5BdHRyaWJ1dGUSJwoGYmxvY2tzGAMgAygLMhcuc2tlcC5wbHVnaW4uSW5uZXJCbG9jaxITCgtkZXNjcmlwdGlvbhgEIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBSABKAUSEgoKZGVwcmVjYXRlZBgGIAEoCBITCgtkZXByZWNhdGlvbhgHIAEoCSK6AQoJQXR0cmlidXRlEgwKBG5hbWUYASABKAkSEQoJdHlwZV9qc29uGAIgASgMEhMKC2Rlc2NyaXB0aW9uGAMgASgJEhAKCHJlcXVpcmVkGAQgASgIEhAKCG9wdGlvbmFsGAUgASgIEhAKCGNvbXB1dGVkGAYgASgIEhEKCXNlbnNpdGl2ZRgHIAEoCBIaChJkZXNjcmlwdGlvbl9mb3JtYXQYCCABKAUSEgoKZGVwcmVjYXRlZBgJIAEoCCI5Cg5BdHRyaWJ1dGVUYWlsNRISCgp3cml0ZV9vbmx5GAogASgIEhMKC2RlcHJlY2F0aW9uGAsgASgJImYKDkF0dHJpYnV0ZVRhaWw2EisKBWlubmVyGAogASgLMhwuc2tlcC5wbHVnaW4uSW5uZXJBdHRyaWJ1dGVzEhIKCndyaXRlX29ubHkYCyABKAgSEwoLZGVwcmVjYXRpb24YDCABKAkidAoKSW5uZXJCbG9jaxIMCgRuYW1lGAEgASgJEiEKBWJsb2NrGAIgASgLMhIuc2tlcC5wbHVnaW4uQmxvY2sSDwoHbmVzdGluZxgDIAEoBRIRCgltaW5faXRlbXMYBCABKAMSEQoJbWF4X2l0ZW1zGAUgASgDIk4KD0lubmVyQXR0cmlidXRlcxIqCgphdHRyaWJ1dGVzGAEgAygLMhYuc2tlcC5wbHVnaW4uQXR0cmlidXRlEg8KB25lc3RpbmcYAyABKAUiOAoQSG9zdENhcGFiaWxpdGllcxIQCghkZWZlcnJhbBgBIAEoCBISCgp3cml0ZV9vbmx5GAIgASgIImAKFFByb3ZpZGVyQ2FwYWJpbGl0aWVzEhUKDXBsYW5zX2Rlc3Ryb3kYASABKAgSHAoUc2NoZW1hX2NhbGxfb3B0aW9uYWwYAiABKAgSEwoLbW92ZXNfc3RhdGUYAyABKAgi3AEKCVNpZ25hdHVyZRIqCgpwYXJhbWV0ZXJzGAEgAygLMhYuc2tlcC5wbHVnaW4uUGFyYW1ldGVyEiQKBHJlc3QYAiABKAsyFi5za2VwLnBsdWdpbi5QYXJhbWV0ZXISJgoHcmV0dXJucxgDIAEoCzIVLnNrZXAucGx1Z2luLlJldHVybmVkEg8KB3N1bW1hcnkYBCABKAkSEwoLZGVzY3JpcHRpb24YBSABKAkSGgoSZGVzY3JpcHRpb25fZm9ybWF0GAYgASgFEhMKC2RlcHJlY2F0aW9uGAcgASgJIm8KCVBhcmFtZXRlchIMCgRuYW1lGAEgASgJEhEKCXR5cGVfanNvbhgCIAEoDBIQCghudWxsYWJsZRgDIAEoCBITCgtkZXNjcmlwdGlvbhgFIAEoCRIaChJkZXNjcmlwdGlvbl9mb3JtYXQYBiABKAUiHQoIUmV0dXJuZWQSEQoJdHlwZV9qc29uGAEgASgMIsUGChNQcm92aWRlclNjaGVtYVJlcGx5Ei0KCHByb3ZpZGVyGAEgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2sSQgoJcmVzb3VyY2VzGAIgAygLMi8uc2tlcC5wbHVnaW4uUHJvdmlkZXJTY2hlbWFSZXBseS5SZXNvdXJjZXNFbnRyeRJHCgxkYXRhX3NvdXJjZXMYAyADKAsyMS5za2VwLnBsdWdpbi5Qcm92aWRlclNjaGVtYVJlcGx5LkRhdGFTb3VyY2VzRW50cnkSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEjQKD21vZHVsZV9tZXRhZGF0YRgFIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrEjcKDGNhcGFiaWxpdGllcxgGIAEoCzIhLnNrZXAucGx1Z2luLlByb3ZpZGVyQ2FwYWJpbGl0aWVzEkIKCWZ1bmN0aW9ucxgHIAMoCzIvLnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRnVuY3Rpb25zRW50cnkSVQoTZXBoZW1lcmFsX3Jlc291cmNlcxgIIAMoCzI4LnNrZXAucGx1Z2luLlByb3ZpZGVyU2NoZW1hUmVwbHkuRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkaTQoOUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGk8KEERhdGFTb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBGkgKDkZ1bmN0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRIlCgV2YWx1ZRgCIAEoCzIWLnNrZXAucGx1Z2luLlNpZ25hdHVyZToCOAEaVgoXRXBoZW1lcmFsUmVzb3VyY2VzRW50cnkSCwoDa2V5GAEgASgJEioKBXZhbHVlGAIgASgLMhsuc2tlcC5wbHVnaW4uVmVyc2lvbmVkQmxvY2s6AjgBIsgDChFQYWNrZWRTY2hlbWFSZXBseRItCghwcm92aWRlchgBIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrEkAKCXJlc291cmNlcxgCIAMoCzItLnNrZXAucGx1Z2luLlBhY2tlZFNjaGVtYVJlcGx5LlJlc291cmNlc0VudHJ5EkUKDGRhdGFfc291cmNlcxgDIAMoCzIvLnNrZXAucGx1Z2luLlBhY2tlZFNjaGVtYVJlcGx5LkRhdGFTb3VyY2VzRW50cnkSJgoIcHJvYmxlbXMYBCADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEjQKD21vZHVsZV9tZXRhZGF0YRgFIAEoCzIbLnNrZXAucGx1Z2luLlZlcnNpb25lZEJsb2NrEjcKDGNhcGFiaWxpdGllcxgGIAEoCzIhLnNrZXAucGx1Z2luLlByb3ZpZGVyQ2FwYWJpbGl0aWVzGjAKDlJlc291cmNlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDDoCOAEaMgoQRGF0YVNvdXJjZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAw6AjgBIjAKCElkZW50aXR5EiQKBnZhbHVlcxgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQibQoRSWRlbnRpdHlBdHRyaWJ1dGUSDAoEbmFtZRgBIAEoCRIRCgl0eXBlX2pzb24YAiABKAwSEAoIcmVxdWlyZWQYAyABKAgSEAoIb3B0aW9uYWwYBCABKAgSEwoLZGVzY3JpcHRpb24YBSABKAkiWAoRVmVyc2lvbmVkSWRlbnRpdHkSDwoHdmVyc2lvbhgBIAEoAxIyCgphdHRyaWJ1dGVzGAIgAygLMh4uc2tlcC5wbHVnaW4uSWRlbnRpdHlBdHRyaWJ1dGUizgEKD0lkZW50aXRpZXNSZXBseRJACgppZGVudGl0aWVzGAEgAygLMiwuc2tlcC5wbHVnaW4uSWRlbnRpdGllc1JlcGx5LklkZW50aXRpZXNFbnRyeRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0aUQoPSWRlbnRpdGllc0VudHJ5EgsKA2tleRgBIAEoCRItCgV2YWx1ZRgCIAEoCzIeLnNrZXAucGx1Z2luLlZlcnNpb25lZElkZW50aXR5OgI4ASJgCg1JZGVudGl0eVJlcGx5EicKCGlkZW50aXR5GAEgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIjIKCkNvbmZpZ0NhbGwSJAoGY29uZmlnGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZCJ6Cg9UeXBlZENvbmZpZ0NhbGwSDAoEdHlwZRgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMiNwoNUHJvYmxlbXNSZXBseRImCghwcm9ibGVtcxgBIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iWQoKVmFsdWVSZXBseRIjCgV2YWx1ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtIoABCg1Db25maWd1cmVDYWxsEhQKDGhvc3RfdmVyc2lvbhgBIAEoCRIkCgZjb25maWcYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgDIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMigwEKC1N0b3JlZFN0YXRlEgwKBGpzb24YASABKAwSNgoHZmxhdG1hcBgCIAMoCzIlLnNrZXAucGx1Z2luLlN0b3JlZFN0YXRlLkZsYXRtYXBFbnRyeRouCgxGbGF0bWFwRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJWCgtVcGdyYWRlQ2FsbBIMCgR0eXBlGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSKAoGc3RvcmVkGAMgASgLMhguc2tlcC5wbHVnaW4uU3RvcmVkU3RhdGUi2wEKCFJlYWRDYWxsEgwKBHR5cGUYASABKAkSIwoFc3RhdGUYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAyABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAQgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIzCgxjYXBhYmlsaXRpZXMYBSABKAsyHS5za2VwLnBsdWdpbi5Ib3N0Q2FwYWJpbGl0aWVzEicKCGlkZW50aXR5GAYgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkikgEKCVJlYWRSZXBseRIjCgVzdGF0ZRgBIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJgoIcHJvYmxlbXMYAiADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEg8KB3ByaXZhdGUYAyABKAwSJwoIaWRlbnRpdHkYBSABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSKpAgoKQ2hhbmdlQ2FsbBIMCgR0eXBlGAEgASgJEiMKBXByaW9yGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZ3YW50ZWQYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiQKBmNvbmZpZxgEIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSDwoHcHJpdmF0ZRgFIAEoDBItCg9tb2R1bGVfbWV0YWRhdGEYBiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgHIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMSJwoIaWRlbnRpdHkYCCABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSK8AQoJUGxhblJlcGx5EiUKB3BsYW5uZWQYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiYKC3JlcGxhY2VkX2J5GAIgAygLMhEuc2tlcC5wbHVnaW4uUGF0aBIPCgdwcml2YXRlGAMgASgMEiYKCHByb2JsZW1zGAQgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRInCghpZGVudGl0eRgHIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IvMBCglBcHBseUNhbGwSDAoEdHlwZRgBIAEoCRIjCgVwcmlvchgCIAEoCzIULnNrZXAucGx1Z2luLkVuY29kZWQSJAoGd2FudGVkGAMgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIkCgZjb25maWcYBCABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYBSABKAwSLQoPbW9kdWxlX21ldGFkYXRhGAYgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBInCghpZGVudGl0eRgHIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IpMBCgpBcHBseVJlcGx5EiMKBXN0YXRlGAEgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBIPCgdwcml2YXRlGAIgASgMEiYKCHByb2JsZW1zGAMgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRInCghpZGVudGl0eRgFIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IoQBCgpJbXBvcnRDYWxsEgwKBHR5cGUYASABKAkSCgoCaWQYAiABKAkSMwoMY2FwYWJpbGl0aWVzGAMgASgLMh0uc2tlcC5wbHVnaW4uSG9zdENhcGFiaWxpdGllcxInCghpZGVudGl0eRgEIAEoCzIVLnNrZXAucGx1Z2luLklkZW50aXR5IncKCEltcG9ydGVkEgwKBHR5cGUYASABKAkSIwoFc3RhdGUYAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYAyABKAwSJwoIaWRlbnRpdHkYBCABKAsyFS5za2VwLnBsdWdpbi5JZGVudGl0eSJeCgtJbXBvcnRSZXBseRInCghpbXBvcnRlZBgBIAMoCzIVLnNrZXAucGx1Z2luLkltcG9ydGVkEiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbSLgAQoITW92ZUNhbGwSFQoNZnJvbV9wcm92aWRlchgBIAEoCRIRCglmcm9tX3R5cGUYAiABKAkSFAoMZnJvbV92ZXJzaW9uGAMgASgDEigKBnN0b3JlZBgEIAEoCzIYLnNrZXAucGx1Z2luLlN0b3JlZFN0YXRlEgwKBHR5cGUYBSABKAkSDwoHcHJpdmF0ZRgGIAEoDBIxCg9zdG9yZWRfaWRlbnRpdHkYByABKAsyGC5za2VwLnBsdWdpbi5TdG9yZWRTdGF0ZRIYChBpZGVudGl0eV92ZXJzaW9uGAggASgDIpIBCglNb3ZlUmVwbHkSIwoFc3RhdGUYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRIPCgdwcml2YXRlGAMgASgMEicKCGlkZW50aXR5GAQgASgLMhUuc2tlcC5wbHVnaW4uSWRlbnRpdHkiqAEKDkRhdGFTb3VyY2VDYWxsEgwKBHR5cGUYASABKAkSJAoGY29uZmlnGAIgASgLMhQuc2tlcC5wbHVnaW4uRW5jb2RlZBItCg9tb2R1bGVfbWV0YWRhdGEYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEjMKDGNhcGFiaWxpdGllcxgEIAEoCzIdLnNrZXAucGx1Z2luLkhvc3RDYXBhYmlsaXRpZXMiJgoEVGltZRIPCgdzZWNvbmRzGAEgASgDEg0KBW5hbm9zGAIgASgFIo8BCglPcGVuUmVwbHkSJgoIcHJvYmxlbXMYASADKAsyFC5za2VwLnBsdWdpbi5Qcm9ibGVtEiMKCHJlbmV3X2F0GAIgASgLMhEuc2tlcC5wbHVnaW4uVGltZRIkCgZyZXN1bHQYAyABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEg8KB3ByaXZhdGUYBCABKAwiKwoKT3BlbmVkQ2FsbBIMCgR0eXBlGAEgASgJEg8KB3ByaXZhdGUYAiABKAwiagoKUmVuZXdSZXBseRImCghwcm9ibGVtcxgBIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0SIwoIcmVuZXdfYXQYAiABKAsyES5za2VwLnBsdWdpbi5UaW1lEg8KB3ByaXZhdGUYAyABKAwiwQEKDkZ1bmN0aW9uc1JlcGx5Ej0KCWZ1bmN0aW9ucxgBIAMoCzIqLnNrZXAucGx1Z2luLkZ1bmN0aW9uc1JlcGx5LkZ1bmN0aW9uc0VudHJ5EiYKCHByb2JsZW1zGAIgAygLMhQuc2tlcC5wbHVnaW4uUHJvYmxlbRpICg5GdW5jdGlvbnNFbnRyeRILCgNrZXkYASABKAkSJQoFdmFsdWUYAiABKAsyFi5za2VwLnBsdWdpbi5TaWduYXR1cmU6AjgBIkUKDEZ1bmN0aW9uQ2FsbBIMCgRuYW1lGAEgASgJEicKCWFyZ3VtZW50cxgCIAMoCzIULnNrZXAucGx1Z2luLkVuY29kZWQiQwoPRnVuY3Rpb25GYWlsdXJlEgwKBHRleHQYASABKAkSFQoIYXJndW1lbnQYAiABKANIAIgBAUILCglfYXJndW1lbnQiZAoNRnVuY3Rpb25SZXBseRIkCgZyZXN1bHQYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEi0KB2ZhaWx1cmUYAiABKAsyHC5za2VwLnBsdWdpbi5GdW5jdGlvbkZhaWx1cmUiGgoJU3RvcFJlcGx5Eg0KBWVycm9yGAEgASgJInIKFlByb3Zpc2lvbmVyU2NoZW1hUmVwbHkSMAoLcHJvdmlzaW9uZXIYASABKAsyGy5za2VwLnBsdWdpbi5WZXJzaW9uZWRCbG9jaxImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iXwoNUHJvdmlzaW9uQ2FsbBIkCgZjb25maWcYASABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkEigKCmNvbm5lY3Rpb24YAiABKAsyFC5za2VwLnBsdWdpbi5FbmNvZGVkIkgKDlByb3Zpc2lvblJlcGx5Eg4KBm91dHB1dBgBIAEoCRImCghwcm9ibGVtcxgCIAMoCzIULnNrZXAucGx1Z2luLlByb2JsZW0iGwoLT3V0cHV0UmVwbHkSDAoEZGF0YRgCIAEoDCIdCgpIZWFsdGhDYWxsEg8KB3NlcnZpY2UYASABKAkiHQoLSGVhbHRoUmVwbHkSDgoGc3RhdHVzGAEgASgFYgZwcm90bzM");
 
 /**
  * @generated from message skep.plugin.Nothing
@@ -579,6 +579,50 @@ export const ProviderSchemaReplySchema: GenMessage<ProviderSchemaReply> = /*@__P
   messageDesc(file_plugin, 17);
 
 /**
+ * A ProviderSchemaReply as the host reads it, with each type's VersionedBlock left as bytes.
+ *
+ * @generated from message skep.plugin.PackedSchemaReply
+ */
+export type PackedSchemaReply = Message<"skep.plugin.PackedSchemaReply"> & {
+  /**
+   * @generated from field: skep.plugin.VersionedBlock provider = 1;
+   */
+  provider?: VersionedBlock | undefined;
+
+  /**
+   * @generated from field: map<string, bytes> resources = 2;
+   */
+  resources: { [key: string]: Uint8Array };
+
+  /**
+   * @generated from field: map<string, bytes> data_sources = 3;
+   */
+  dataSources: { [key: string]: Uint8Array };
+
+  /**
+   * @generated from field: repeated skep.plugin.Problem problems = 4;
+   */
+  problems: Problem[];
+
+  /**
+   * @generated from field: skep.plugin.VersionedBlock module_metadata = 5;
+   */
+  moduleMetadata?: VersionedBlock | undefined;
+
+  /**
+   * @generated from field: skep.plugin.ProviderCapabilities capabilities = 6;
+   */
+  capabilities?: ProviderCapabilities | undefined;
+};
+
+/**
+ * Describes the message skep.plugin.PackedSchemaReply.
+ * Use `create(PackedSchemaReplySchema)` to create a new message.
+ */
+export const PackedSchemaReplySchema: GenMessage<PackedSchemaReply> = /*@__PURE__*/
+  messageDesc(file_plugin, 18);
+
+/**
  * The values that name a remote object for as long as it lives.
  *
  * @generated from message skep.plugin.Identity
@@ -595,7 +639,7 @@ export type Identity = Message<"skep.plugin.Identity"> & {
  * Use `create(IdentitySchema)` to create a new message.
  */
 export const IdentitySchema: GenMessage<Identity> = /*@__PURE__*/
-  messageDesc(file_plugin, 18);
+  messageDesc(file_plugin, 19);
 
 /**
  * @generated from message skep.plugin.IdentityAttribute
@@ -634,7 +678,7 @@ export type IdentityAttribute = Message<"skep.plugin.IdentityAttribute"> & {
  * Use `create(IdentityAttributeSchema)` to create a new message.
  */
 export const IdentityAttributeSchema: GenMessage<IdentityAttribute> = /*@__PURE__*/
-  messageDesc(file_plugin, 19);
+  messageDesc(file_plugin, 20);
 
 /**
  * @generated from message skep.plugin.VersionedIdentity
@@ -656,7 +700,7 @@ export type VersionedIdentity = Message<"skep.plugin.VersionedIdentity"> & {
  * Use `create(VersionedIdentitySchema)` to create a new message.
  */
 export const VersionedIdentitySchema: GenMessage<VersionedIdentity> = /*@__PURE__*/
-  messageDesc(file_plugin, 20);
+  messageDesc(file_plugin, 21);
 
 /**
  * @generated from message skep.plugin.IdentitiesReply
@@ -678,7 +722,7 @@ export type IdentitiesReply = Message<"skep.plugin.IdentitiesReply"> & {
  * Use `create(IdentitiesReplySchema)` to create a new message.
  */
 export const IdentitiesReplySchema: GenMessage<IdentitiesReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 21);
+  messageDesc(file_plugin, 22);
 
 /**
  * @generated from message skep.plugin.IdentityReply
@@ -700,7 +744,7 @@ export type IdentityReply = Message<"skep.plugin.IdentityReply"> & {
  * Use `create(IdentityReplySchema)` to create a new message.
  */
 export const IdentityReplySchema: GenMessage<IdentityReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 22);
+  messageDesc(file_plugin, 23);
 
 /**
  * @generated from message skep.plugin.ConfigCall
@@ -717,7 +761,7 @@ export type ConfigCall = Message<"skep.plugin.ConfigCall"> & {
  * Use `create(ConfigCallSchema)` to create a new message.
  */
 export const ConfigCallSchema: GenMessage<ConfigCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 23);
+  messageDesc(file_plugin, 24);
 
 /**
  * @generated from message skep.plugin.TypedConfigCall
@@ -746,7 +790,7 @@ export type TypedConfigCall = Message<"skep.plugin.TypedConfigCall"> & {
  * Use `create(TypedConfigCallSchema)` to create a new message.
  */
 export const TypedConfigCallSchema: GenMessage<TypedConfigCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 24);
+  messageDesc(file_plugin, 25);
 
 /**
  * @generated from message skep.plugin.ProblemsReply
@@ -763,7 +807,7 @@ export type ProblemsReply = Message<"skep.plugin.ProblemsReply"> & {
  * Use `create(ProblemsReplySchema)` to create a new message.
  */
 export const ProblemsReplySchema: GenMessage<ProblemsReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 25);
+  messageDesc(file_plugin, 26);
 
 /**
  * @generated from message skep.plugin.ValueReply
@@ -785,7 +829,7 @@ export type ValueReply = Message<"skep.plugin.ValueReply"> & {
  * Use `create(ValueReplySchema)` to create a new message.
  */
 export const ValueReplySchema: GenMessage<ValueReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 26);
+  messageDesc(file_plugin, 27);
 
 /**
  * @generated from message skep.plugin.ConfigureCall
@@ -812,7 +856,7 @@ export type ConfigureCall = Message<"skep.plugin.ConfigureCall"> & {
  * Use `create(ConfigureCallSchema)` to create a new message.
  */
 export const ConfigureCallSchema: GenMessage<ConfigureCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 27);
+  messageDesc(file_plugin, 28);
 
 /**
  * @generated from message skep.plugin.StoredState
@@ -834,7 +878,7 @@ export type StoredState = Message<"skep.plugin.StoredState"> & {
  * Use `create(StoredStateSchema)` to create a new message.
  */
 export const StoredStateSchema: GenMessage<StoredState> = /*@__PURE__*/
-  messageDesc(file_plugin, 28);
+  messageDesc(file_plugin, 29);
 
 /**
  * @generated from message skep.plugin.UpgradeCall
@@ -861,7 +905,7 @@ export type UpgradeCall = Message<"skep.plugin.UpgradeCall"> & {
  * Use `create(UpgradeCallSchema)` to create a new message.
  */
 export const UpgradeCallSchema: GenMessage<UpgradeCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 29);
+  messageDesc(file_plugin, 30);
 
 /**
  * @generated from message skep.plugin.ReadCall
@@ -903,7 +947,7 @@ export type ReadCall = Message<"skep.plugin.ReadCall"> & {
  * Use `create(ReadCallSchema)` to create a new message.
  */
 export const ReadCallSchema: GenMessage<ReadCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 30);
+  messageDesc(file_plugin, 31);
 
 /**
  * @generated from message skep.plugin.ReadReply
@@ -935,7 +979,7 @@ export type ReadReply = Message<"skep.plugin.ReadReply"> & {
  * Use `create(ReadReplySchema)` to create a new message.
  */
 export const ReadReplySchema: GenMessage<ReadReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 31);
+  messageDesc(file_plugin, 32);
 
 /**
  * Asks for a plan. `wanted` is the host's proposal.
@@ -989,7 +1033,7 @@ export type ChangeCall = Message<"skep.plugin.ChangeCall"> & {
  * Use `create(ChangeCallSchema)` to create a new message.
  */
 export const ChangeCallSchema: GenMessage<ChangeCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 32);
+  messageDesc(file_plugin, 33);
 
 /**
  * @generated from message skep.plugin.PlanReply
@@ -1026,7 +1070,7 @@ export type PlanReply = Message<"skep.plugin.PlanReply"> & {
  * Use `create(PlanReplySchema)` to create a new message.
  */
 export const PlanReplySchema: GenMessage<PlanReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 33);
+  messageDesc(file_plugin, 34);
 
 /**
  * `wanted` is the plan.
@@ -1075,7 +1119,7 @@ export type ApplyCall = Message<"skep.plugin.ApplyCall"> & {
  * Use `create(ApplyCallSchema)` to create a new message.
  */
 export const ApplyCallSchema: GenMessage<ApplyCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 34);
+  messageDesc(file_plugin, 35);
 
 /**
  * @generated from message skep.plugin.ApplyReply
@@ -1107,7 +1151,7 @@ export type ApplyReply = Message<"skep.plugin.ApplyReply"> & {
  * Use `create(ApplyReplySchema)` to create a new message.
  */
 export const ApplyReplySchema: GenMessage<ApplyReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 35);
+  messageDesc(file_plugin, 36);
 
 /**
  * @generated from message skep.plugin.ImportCall
@@ -1141,7 +1185,7 @@ export type ImportCall = Message<"skep.plugin.ImportCall"> & {
  * Use `create(ImportCallSchema)` to create a new message.
  */
 export const ImportCallSchema: GenMessage<ImportCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 36);
+  messageDesc(file_plugin, 37);
 
 /**
  * @generated from message skep.plugin.Imported
@@ -1173,7 +1217,7 @@ export type Imported = Message<"skep.plugin.Imported"> & {
  * Use `create(ImportedSchema)` to create a new message.
  */
 export const ImportedSchema: GenMessage<Imported> = /*@__PURE__*/
-  messageDesc(file_plugin, 37);
+  messageDesc(file_plugin, 38);
 
 /**
  * @generated from message skep.plugin.ImportReply
@@ -1195,7 +1239,7 @@ export type ImportReply = Message<"skep.plugin.ImportReply"> & {
  * Use `create(ImportReplySchema)` to create a new message.
  */
 export const ImportReplySchema: GenMessage<ImportReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 38);
+  messageDesc(file_plugin, 39);
 
 /**
  * Asks to turn the state of another type, perhaps of another provider, into one of `type`.
@@ -1249,7 +1293,7 @@ export type MoveCall = Message<"skep.plugin.MoveCall"> & {
  * Use `create(MoveCallSchema)` to create a new message.
  */
 export const MoveCallSchema: GenMessage<MoveCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 39);
+  messageDesc(file_plugin, 40);
 
 /**
  * @generated from message skep.plugin.MoveReply
@@ -1281,7 +1325,7 @@ export type MoveReply = Message<"skep.plugin.MoveReply"> & {
  * Use `create(MoveReplySchema)` to create a new message.
  */
 export const MoveReplySchema: GenMessage<MoveReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 40);
+  messageDesc(file_plugin, 41);
 
 /**
  * @generated from message skep.plugin.DataSourceCall
@@ -1313,7 +1357,7 @@ export type DataSourceCall = Message<"skep.plugin.DataSourceCall"> & {
  * Use `create(DataSourceCallSchema)` to create a new message.
  */
 export const DataSourceCallSchema: GenMessage<DataSourceCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 41);
+  messageDesc(file_plugin, 42);
 
 /**
  * Since 1970.
@@ -1337,7 +1381,7 @@ export type Time = Message<"skep.plugin.Time"> & {
  * Use `create(TimeSchema)` to create a new message.
  */
 export const TimeSchema: GenMessage<Time> = /*@__PURE__*/
-  messageDesc(file_plugin, 42);
+  messageDesc(file_plugin, 43);
 
 /**
  * @generated from message skep.plugin.OpenReply
@@ -1369,7 +1413,7 @@ export type OpenReply = Message<"skep.plugin.OpenReply"> & {
  * Use `create(OpenReplySchema)` to create a new message.
  */
 export const OpenReplySchema: GenMessage<OpenReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 43);
+  messageDesc(file_plugin, 44);
 
 /**
  * Asks to renew or to close an ephemeral resource.
@@ -1393,7 +1437,7 @@ export type OpenedCall = Message<"skep.plugin.OpenedCall"> & {
  * Use `create(OpenedCallSchema)` to create a new message.
  */
 export const OpenedCallSchema: GenMessage<OpenedCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 44);
+  messageDesc(file_plugin, 45);
 
 /**
  * @generated from message skep.plugin.RenewReply
@@ -1420,7 +1464,7 @@ export type RenewReply = Message<"skep.plugin.RenewReply"> & {
  * Use `create(RenewReplySchema)` to create a new message.
  */
 export const RenewReplySchema: GenMessage<RenewReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 45);
+  messageDesc(file_plugin, 46);
 
 /**
  * @generated from message skep.plugin.FunctionsReply
@@ -1442,7 +1486,7 @@ export type FunctionsReply = Message<"skep.plugin.FunctionsReply"> & {
  * Use `create(FunctionsReplySchema)` to create a new message.
  */
 export const FunctionsReplySchema: GenMessage<FunctionsReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 46);
+  messageDesc(file_plugin, 47);
 
 /**
  * @generated from message skep.plugin.FunctionCall
@@ -1464,7 +1508,7 @@ export type FunctionCall = Message<"skep.plugin.FunctionCall"> & {
  * Use `create(FunctionCallSchema)` to create a new message.
  */
 export const FunctionCallSchema: GenMessage<FunctionCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 47);
+  messageDesc(file_plugin, 48);
 
 /**
  * @generated from message skep.plugin.FunctionFailure
@@ -1488,7 +1532,7 @@ export type FunctionFailure = Message<"skep.plugin.FunctionFailure"> & {
  * Use `create(FunctionFailureSchema)` to create a new message.
  */
 export const FunctionFailureSchema: GenMessage<FunctionFailure> = /*@__PURE__*/
-  messageDesc(file_plugin, 48);
+  messageDesc(file_plugin, 49);
 
 /**
  * @generated from message skep.plugin.FunctionReply
@@ -1510,7 +1554,7 @@ export type FunctionReply = Message<"skep.plugin.FunctionReply"> & {
  * Use `create(FunctionReplySchema)` to create a new message.
  */
 export const FunctionReplySchema: GenMessage<FunctionReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 49);
+  messageDesc(file_plugin, 50);
 
 /**
  * @generated from message skep.plugin.StopReply
@@ -1527,7 +1571,7 @@ export type StopReply = Message<"skep.plugin.StopReply"> & {
  * Use `create(StopReplySchema)` to create a new message.
  */
 export const StopReplySchema: GenMessage<StopReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 50);
+  messageDesc(file_plugin, 51);
 
 /**
  * @generated from message skep.plugin.ProvisionerSchemaReply
@@ -1549,7 +1593,7 @@ export type ProvisionerSchemaReply = Message<"skep.plugin.ProvisionerSchemaReply
  * Use `create(ProvisionerSchemaReplySchema)` to create a new message.
  */
 export const ProvisionerSchemaReplySchema: GenMessage<ProvisionerSchemaReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 51);
+  messageDesc(file_plugin, 52);
 
 /**
  * @generated from message skep.plugin.ProvisionCall
@@ -1573,7 +1617,7 @@ export type ProvisionCall = Message<"skep.plugin.ProvisionCall"> & {
  * Use `create(ProvisionCallSchema)` to create a new message.
  */
 export const ProvisionCallSchema: GenMessage<ProvisionCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 52);
+  messageDesc(file_plugin, 53);
 
 /**
  * @generated from message skep.plugin.ProvisionReply
@@ -1595,7 +1639,7 @@ export type ProvisionReply = Message<"skep.plugin.ProvisionReply"> & {
  * Use `create(ProvisionReplySchema)` to create a new message.
  */
 export const ProvisionReplySchema: GenMessage<ProvisionReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 53);
+  messageDesc(file_plugin, 54);
 
 /**
  * What a Go plugin wrote to its standard output or error after the handshake.
@@ -1614,7 +1658,7 @@ export type OutputReply = Message<"skep.plugin.OutputReply"> & {
  * Use `create(OutputReplySchema)` to create a new message.
  */
 export const OutputReplySchema: GenMessage<OutputReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 54);
+  messageDesc(file_plugin, 55);
 
 /**
  * @generated from message skep.plugin.HealthCall
@@ -1631,7 +1675,7 @@ export type HealthCall = Message<"skep.plugin.HealthCall"> & {
  * Use `create(HealthCallSchema)` to create a new message.
  */
 export const HealthCallSchema: GenMessage<HealthCall> = /*@__PURE__*/
-  messageDesc(file_plugin, 55);
+  messageDesc(file_plugin, 56);
 
 /**
  * @generated from message skep.plugin.HealthReply
@@ -1650,5 +1694,5 @@ export type HealthReply = Message<"skep.plugin.HealthReply"> & {
  * Use `create(HealthReplySchema)` to create a new message.
  */
 export const HealthReplySchema: GenMessage<HealthReply> = /*@__PURE__*/
-  messageDesc(file_plugin, 56);
+  messageDesc(file_plugin, 57);
 

@@ -1,21 +1,32 @@
 import type { Diagnostic, Outcome } from '../diagnostics.js';
-import type { Encoded } from '../generated/plugin_pb.js';
+import type { Encoded, Identity } from '../generated/plugin_pb.js';
 import { decodeGob } from '../gob/decoder.js';
 import { withoutGoTypes } from '../gob/go-value.js';
 import { decodeValues, encodeValues, fromPath, fromProblems, fromSchema } from '../grpc/messages.js';
 import { PROVISIONER_METHODS, providerMethods } from '../grpc/methods.js';
+import { isWriteOnly, withoutWriteOnly } from '../values/attributes.js';
 import { sameValue } from '../values/equality.js';
 import { propose } from '../values/proposal.js';
 import { blockType, type Schema, typeAt, type ValueType } from '../values/schema.js';
-import { child, mapValues, own, unknownAsNull, type Value, type Values } from '../values/value.js';
+import { child, own, unknownAsNull, type Value, type Values } from '../values/value.js';
 import type { ProviderDriver, ProvisionerDriver } from './drivers.js';
 import { refusal } from './errors.js';
 import { GrpcClient } from './grpc-client.js';
+import { decodedOnUse, describeProvider } from './grpc-schema.js';
 import type { Launch } from './running-plugin.js';
+import type { SchemaCache } from './schema-cache.js';
 import { type ResourceState, STATE_FORMAT } from './state.js';
 
 /** Providers read this to learn what their host can do. */
 const TERRAFORM_VERSION = '1.0.0';
+const capabilities = { writeOnly: true };
+
+/** How a provider tells of an object. */
+interface Answer {
+  state?: Encoded;
+  private: Uint8Array;
+  identity?: Identity;
+}
 
 const privateOf = (state: ResourceState | null): Buffer => Buffer.from(state?.private ?? '', 'base64');
 
@@ -31,16 +42,15 @@ function differsAt(
   return differsAt(typeAt(type, key), at(prior), at(planned), rest);
 }
 
-export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
+export async function providerDriver(launch: Launch, cache?: SchemaCache): Promise<ProviderDriver> {
   const client = new GrpcClient(launch);
-  const methods = providerMethods(launch.handshake.protocol === 5 ? 5 : 6);
-  const described = await client.call(methods.schema, {});
-  const failure = refusal(fromProblems(described.problems));
-  if (failure) throw failure;
+  const protocol = launch.handshake.protocol === 5 ? 5 : 6;
+  const methods = providerMethods(protocol);
+  const described = await describeProvider(client, protocol, cache);
   const schema = {
     provider: fromSchema(described.provider),
-    resources: mapValues(described.resources, fromSchema),
-    dataSources: mapValues(described.dataSources, fromSchema),
+    resources: decodedOnUse(described.resources),
+    dataSources: decodedOnUse(described.dataSources),
   };
   const settings = blockType(schema.provider);
   const moduleMetadata =
@@ -54,8 +64,13 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
   const resourceType = (name: string): ValueType => blockType(resource(name));
   const dataType = (name: string): ValueType => blockType(own(schema.dataSources, name) ?? fromSchema(undefined));
 
-  function toState(type: string, encoded: Encoded | undefined, data: Uint8Array): ResourceState | null {
-    const values = decodeValues(resourceType(type), encoded);
+  /** A write-only value is dropped even if the provider hands it back. */
+  const valuesOf = (type: string, encoded: Encoded | undefined): Values | null =>
+    withoutWriteOnly(resource(type), decodeValues(resourceType(type), encoded)) as Values | null;
+
+  function toState(type: string, { state, private: data, identity }: Answer): ResourceState | null {
+    const values = valuesOf(type, state);
+    const named = identity?.values?.msgpack;
     if (!values) return null;
     return {
       format: STATE_FORMAT,
@@ -63,6 +78,7 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
       schemaVersion: resource(type).version,
       values: unknownAsNull(values) as Values,
       ...(data.length > 0 && { private: Buffer.from(data).toString('base64') }),
+      ...(named?.length && { identity: Buffer.from(named).toString('base64') }),
     };
   }
 
@@ -76,7 +92,7 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
     const encode = (values: Values | null): { msgpack: Uint8Array } => encodeValues(resourceType(type), values);
     const change = { prior: encode(prior?.values ?? null), wanted: encode(planned), config: encode(config) };
     const reply = await client.call(methods.apply, { type, ...change, private: data, moduleMetadata });
-    return { value: toState(type, reply.state, reply.private), diagnostics: fromProblems(reply.problems) };
+    return { value: toState(type, reply), diagnostics: fromProblems(reply.problems) };
   }
 
   return {
@@ -90,8 +106,13 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
       fromProblems((await client.call(methods.validateProvider, { config: encodeValues(settings, config) })).problems),
     validateResource: async (type, config) =>
       fromProblems(
-        (await client.call(methods.validateResource, { type, config: encodeValues(resourceType(type), config) }))
-          .problems,
+        (
+          await client.call(methods.validateResource, {
+            type,
+            capabilities,
+            config: encodeValues(resourceType(type), config),
+          })
+        ).problems,
       ),
     validateDataSource: async (type, config) =>
       fromProblems(
@@ -123,7 +144,12 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
         flatmap && state.private
           ? Buffer.from(JSON.stringify(withoutGoTypes(decodeGob(privateOf(state)))))
           : privateOf(state);
-      return { value: toState(type, reply.value, data) ?? state, diagnostics: fromProblems(reply.problems) };
+      const upgraded = toState(type, { state: reply.value, private: data });
+      const { identity } = state;
+      return {
+        value: upgraded ? { ...upgraded, ...(identity && { identity }) } : state,
+        diagnostics: fromProblems(reply.problems),
+      };
     },
     async plan(name, prior, config) {
       const type = resourceType(name);
@@ -140,9 +166,12 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
         private: privateOf(prior),
         moduleMetadata,
       });
-      const values = decodeValues(type, reply.planned) ?? {};
+      const values = valuesOf(name, reply.planned) ?? {};
       // Providers also list attributes that would replace the object had they changed.
-      const causes = reply.replacedBy.map(fromPath).filter((path) => differsAt(type, before, values, path));
+      // Of a write-only one there is nothing to compare, so the provider is taken at its word.
+      const causes = reply.replacedBy
+        .map(fromPath)
+        .filter((path) => isWriteOnly(resource(name), path) || differsAt(type, before, values, path));
       const value = {
         values,
         changed: Object.keys(values).filter((attribute) => differsAt(type, before, values, [attribute])),
@@ -161,11 +190,11 @@ export async function providerDriver(launch: Launch): Promise<ProviderDriver> {
         private: privateOf(prior),
         moduleMetadata,
       });
-      return { value: toState(type, reply.state, reply.private), diagnostics: fromProblems(reply.problems) };
+      return { value: toState(type, reply), diagnostics: fromProblems(reply.problems) };
     },
     async import(type, id) {
       const reply = await client.call(methods.import, { type, id });
-      const states = reply.imported.flatMap((found) => toState(found.type, found.state, found.private) ?? []);
+      const states = reply.imported.flatMap((found) => toState(found.type, found) ?? []);
       return { value: states, diagnostics: fromProblems(reply.problems) };
     },
     async readDataSource(type, config) {

@@ -1,3 +1,4 @@
+import { isWriteOnly } from '../values/attributes.js';
 import { blockType, holdsSensitive, type Schema, typeAt } from '../values/schema.js';
 import { child, UNKNOWN, type Value, type Values } from '../values/value.js';
 import { sameValue } from '../values/equality.js';
@@ -35,8 +36,10 @@ export function listChanges(schema: Schema | null, prior: Values | null, step: P
     .flatMap((name): Change[] => {
       const before = child(prior, name);
       const after = child(step.values, name);
-      if (sameValue(typeAt(type, name), before, after) || (!prior && isEmpty(after))) return [];
       const forcesReplacement = prior !== null && causes.includes(name);
+      if (forcesReplacement && schema && isWriteOnly(schema, [name]))
+        return [{ name, sensitive: true, forcesReplacement }];
+      if (sameValue(typeAt(type, name), before, after) || (!prior && isEmpty(after))) return [];
       const sensitive =
         (schema !== null && holdsSensitive(schema, name)) || [...step.sensitive, ...update.sensitive].includes(name);
       return [

@@ -7,6 +7,7 @@ import type { Readable } from 'node:stream';
 import { messageOf } from '../diagnostics.js';
 import { fitsSocket, makeSocketFolder } from '../socket-folder.js';
 import { PluginError } from './errors.js';
+import { within } from './within.js';
 
 const KEPT_LINES = 20;
 const MAX_LINE_LENGTH = 8192;
@@ -30,6 +31,9 @@ export interface ProcessOptions {
   cwd?: string;
   onLog?(line: string): void;
 }
+
+/** Go plugins log every call and request, which would bury the cause of a failure. */
+export const isTrace = (line: string): boolean => /"@level":"(trace|debug)"|^[\d/:.TZ +-]*\[(TRACE|DEBUG)\]/.test(line);
 
 /** Calls `onLine` for each line, cut to a bounded length. */
 function readLines(stream: Readable, onLine: (line: string) => void): void {
@@ -137,7 +141,7 @@ export class PluginProcess {
     if (line.trim() === '') return;
     // Go's stack traces are long enough to push their own cause out of the last lines.
     if (/^(panic|fatal error): /.test(line)) this.panicLine ??= line;
-    if (this.lastLines.push(line.slice(0, 500)) > KEPT_LINES) this.lastLines.shift();
+    if (!isTrace(line) && this.lastLines.push(line.slice(0, 500)) > KEPT_LINES) this.lastLines.shift();
     this.options.onLog?.(line);
   }
 
@@ -164,20 +168,5 @@ export class PluginProcess {
     const output = stderr.length > 0 ? `. Its last output:\n${stderr.map((line) => `  ${line}`).join('\n')}` : '';
     const name = this.child.pid ? basename(this.path) : this.path;
     return new PluginError(`${name} ${this.reason ?? how}${output}`, { stderr });
-  }
-}
-
-/** Whether `promise` settles in time. */
-export async function within(limitMs: number, promise: Promise<unknown>): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  // After a stall of our own, what has arrived meanwhile is read before the time counts as up.
-  const late = new Promise<boolean>(
-    (resolveLate) => (timer = setTimeout(() => setImmediate(resolveLate, false), limitMs)),
-  );
-  const settled = (): boolean => true;
-  try {
-    return await Promise.race([promise.then(settled, settled), late]);
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -1,4 +1,4 @@
-import type { Diagnostic, Outcome } from '../diagnostics.js';
+import type { AttributePath, Diagnostic, Outcome } from '../diagnostics.js';
 import type * as Protocol4 from '../protocol4/messages.js';
 import type { Question } from '../sdk/definitions.js';
 import type { ProviderSchema, Schema } from '../values/schema.js';
@@ -6,9 +6,16 @@ import { hasUnknown, isRecord, own, type Values } from '../values/value.js';
 import type { PlannedStep, ProviderDriver } from './drivers.js';
 import { ApplyError, PluginError, refuse } from './errors.js';
 import { type Config, type HostedPlugin, hostedPlugin, validate, watched } from './hosted-plugin.js';
+import { ignoring } from './ignore-changes.js';
 import { listChanges, type Plan } from './plan.js';
 import { type CallOptions, type RunningPlugin, type StartOptions, startPlugin } from './running-plugin.js';
+import { schemaCache } from './schema-cache.js';
 import { type ResourceState, STATE_FORMAT } from './state.js';
+
+export interface PlanOptions extends CallOptions {
+  /** What an update leaves as it is. A creation, and so a replacement, takes the whole configuration. */
+  ignoreChanges?: readonly AttributePath[] | 'all';
+}
 
 /** A running provider, of any protocol. A refusal or a failure is thrown as a `PluginError`. */
 export interface HostedProvider extends HostedPlugin {
@@ -21,7 +28,7 @@ export interface HostedProvider extends HostedPlugin {
   /** Comes before any call below. With `ask`, a protocol 4 provider may prompt for missing settings. */
   configure(config?: Config, options?: CallOptions & { ask?(question: Question): Promise<string> }): Promise<void>;
   /** Validates and plans. No prior state means a creation, and no configuration a delete. */
-  plan(type: string, prior: ResourceState | null, config: Config | null, options?: CallOptions): Promise<Plan>;
+  plan(type: string, prior: ResourceState | null, config: Config | null, options?: PlanOptions): Promise<Plan>;
   /** Applies, once, a plan that this process made from a configuration with no unknown value. Throws `ApplyError`. */
   apply(plan: Plan, options?: CallOptions): Promise<ResourceState | null>;
   /** Returns the object as it is now, or null if it is gone. */
@@ -75,7 +82,12 @@ function hostProvider(plugin: RunningPlugin<ProviderDriver>): HostedProvider {
     return keepTaint(state, plugin.orThrow(await driver.upgrade(state)));
   }
 
-  async function plan(type: string, stored: ResourceState | null, input: Config | null): Promise<Plan> {
+  async function plan(
+    type: string,
+    stored: ResourceState | null,
+    input: Config | null,
+    { ignoreChanges = [] }: PlanOptions = {},
+  ): Promise<Plan> {
     if (stored && stored.type !== type) throw refuse(`the prior state is of a ${stored.type}, not a ${type}`);
     const prior = stored ? await upgrade(stored) : null;
     const finish = (action: Plan['action'], step?: PlannedStep, update?: PlannedStep): Plan => {
@@ -88,8 +100,14 @@ function hostProvider(plugin: RunningPlugin<ProviderDriver>): HostedProvider {
     if (!input) return finish(prior ? 'delete' : 'none');
 
     const config = plugin.orThrow(await checkResource(type, input));
-    const update = prior && !prior.tainted ? plugin.orThrow(await driver.plan(type, prior, config)) : undefined;
-    if (update?.changed.length === 0) return finish('none');
+    let update: PlannedStep | undefined;
+    if (prior && !prior.tainted) {
+      if (ignoreChanges === 'all') return finish('none');
+      update = plugin.orThrow(
+        await driver.plan(type, prior, ignoring(ignoreChanges, resource(type), config, prior.values)),
+      );
+    }
+    if (update?.changed.length === 0 && update.replacedBy.length === 0) return finish('none');
     if (update?.replacedBy.length === 0) return finish('update', update);
     const creation = plugin.orThrow(await driver.plan(type, null, config));
     return finish(prior ? 'replace' : 'create', creation, update ?? { ...creation, replacedBy: [] });
@@ -147,7 +165,7 @@ function hostProvider(plugin: RunningPlugin<ProviderDriver>): HostedProvider {
         plugin.orThrow({ value: null, diagnostics: await driver.configure(config) });
         isConfigured = true;
       }, options),
-    plan: (type, prior, config, options) => whenConfigured(() => plan(type, prior, config), options),
+    plan: (type, prior, config, options) => whenConfigured(() => plan(type, prior, config, options), options),
     apply,
     read: (stored, options) =>
       whenConfigured(async () => {
@@ -172,11 +190,12 @@ function hostProvider(plugin: RunningPlugin<ProviderDriver>): HostedProvider {
 
 /** Starts the provider at `path` and reads its schema. */
 export async function startProvider(path: string, options: StartOptions = {}): Promise<HostedProvider> {
-  const plugin = await startPlugin(path, options, [4, 5, 6], async (launch) => {
-    const drivers = await (launch.handshake.protocol === 4
-      ? import('./protocol4-driver.js')
-      : import('./grpc-driver.js'));
-    return drivers.providerDriver(launch);
-  });
+  // With arguments, the program may be an interpreter.
+  const cache = options.schemaCache && !options.args?.length ? schemaCache(options.schemaCache, path) : undefined;
+  const plugin = await startPlugin(path, options, [4, 5, 6], async (launch) =>
+    launch.handshake.protocol === 4
+      ? (await import('./protocol4-driver.js')).providerDriver(launch)
+      : (await import('./grpc-driver.js')).providerDriver(launch, cache),
+  );
   return hostProvider(plugin);
 }

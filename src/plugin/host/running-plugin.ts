@@ -3,7 +3,8 @@ import { describeDiagnostic, type Diagnostic, diagnosticOf, isError, messageOf, 
 import { releaseEarlyOutput } from '../early-output.js';
 import { type Handshake, MAGIC_COOKIE, MAGIC_COOKIE_NAME, parseHandshake, type Protocol } from '../handshake.js';
 import { PluginError, refusal } from './errors.js';
-import { PluginProcess, within } from './plugin-process.js';
+import { PluginProcess } from './plugin-process.js';
+import { within } from './within.js';
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const STOP_GRACE_MS = 5000;
@@ -20,6 +21,8 @@ export interface StartOptions {
   protocols?: readonly Protocol[];
   /** How long the plugin may take to start, and to answer a ping during a call. 15 s by default. */
   timeoutMs?: number;
+  /** A folder in which to keep providers' schemas, so that a large one starts faster the next time. */
+  schemaCache?: string;
   /** Gives up on starting. */
   signal?: AbortSignal;
   /** Gets each line that the plugin logs. */

@@ -14,6 +14,8 @@ export interface ResourceState {
   tainted?: boolean;
   /** The provider's own data, in base64. */
   private?: string;
+  /** What the provider says names the object for good, in base64. It is only ever compared. */
+  identity?: string;
   /** The attributes as a protocol 4 provider wrote them. */
   flatmap?: Record<string, string>;
 }
