@@ -24,6 +24,7 @@ async function buildCommand() {
     ...shared,
     entryPoints: {
       skep: 'src/cli/main.ts',
+      'plugin-host': 'src/server/resources/host/main.ts',
       'provider-fetcher': 'src/server/providers/fetcher/thread.ts',
       'store-worker': 'src/store/thread/worker.ts',
     },

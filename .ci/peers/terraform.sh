@@ -21,3 +21,4 @@ install opentofu opentofu=1.11.5
 install providers-oldest terraform-provider-{null=1.0.0,random=1.3.1,local=1.1.0,tls=1.2.0,template=1.0.0}
 install providers-both terraform-provider-{null=2.1.2,random=2.2.1,local=1.4.0,tls=2.1.1}
 install providers-current terraform-provider-{null=3.3.0,random=3.9.0,local=2.9.0,tls=4.3.0,template=2.2.0}
+install providers-services terraform-provider-{postgresql=1.26,restapi=3.0}

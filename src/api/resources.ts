@@ -18,6 +18,8 @@ export const resourceStatus = z.object({
   since: z.iso.datetime(),
   /** Why it is `failed` or `interrupted`. */
   problem: z.string().optional(),
+  /** Nothing may replace or delete it. */
+  protected: z.boolean().optional(),
 });
 export type ResourceStatus = z.infer<typeof resourceStatus>;
 
@@ -50,6 +52,16 @@ const resourceChange = z.object({
   /** The services and jobs that may get new values from it. */
   affects: z.array(z.string()),
   note: z.string().optional(),
+  /** The name whose object it takes over. Unless more changes, the action is `update` and no provider is at work. */
+  movedFrom: z.string().optional(),
+  /** It takes over an existing object. The same holds for the action. */
+  imported: z.boolean().optional(),
+  /** A resource that leaves the manifest, and looks like this new one under another name. */
+  suggestedMovedFrom: z.string().optional(),
+  /** The `APP/NAME` of another resource with the same object, which is therefore not deleted. */
+  sharedWith: z.string().optional(),
+  /** What may yet fail in the apply. */
+  warnings: z.array(z.string()).optional(),
 });
 export type ResourceChange = z.infer<typeof resourceChange>;
 

@@ -14,6 +14,13 @@ const declaredResource = z.object({
   type: z.string(),
   with: settings,
   provisioners: z.array(z.object({ type: z.string(), with: settings })),
+  /** Its earlier names. */
+  movedFrom: z.array(z.string()).optional(),
+  /** The id of an existing object. */
+  import: z.string().optional(),
+  protect: z.boolean().optional(),
+  /** Paths of attributes. */
+  ignoreChanges: z.union([z.literal('all'), z.array(z.array(z.string()))]).optional(),
 });
 export type Resource = z.infer<typeof declaredResource>;
 
@@ -60,7 +67,7 @@ function resourcesNamedIn(value: unknown): string[] {
 export function dependenciesOf(resource: Resource, { providers }: Pick<Declarations, 'providers'>): string[] {
   const settings = providers.find(({ name }) => name === providerNameOf(resource.type));
   const others = resourcesNamedIn(resource.provisioners).filter((name) => name !== resource.name);
-  return [...new Set([...resourcesNamedIn([resource.with, settings]), ...others])].sort();
+  return [...new Set([...resourcesNamedIn([resource.with, resource.import, settings]), ...others])].sort();
 }
 
 /** A fault at the line of this key, or else of the nearest one that encloses it. */

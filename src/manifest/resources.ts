@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { isMapping, type Mapping, type Value } from './document.js';
 import { keyOf, type Path, quote, type Report } from './faults.js';
-import { isUnset, mappingOf, matching, section } from './fields.js';
+import { isUnset, listOf, mappingOf, matching, scalar, section, text, trueOrFalse } from './fields.js';
 import { referencesIn } from './late-values.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
 import { fullSource } from './provider-source.js';
@@ -15,6 +15,13 @@ const PLUGIN_NAME = /^[a-z0-9][a-z0-9-]{0,62}$/;
 const settings = mappingOf('a mapping of attributes', z.unknown())
   .transform((all) => Object.fromEntries(Object.entries(all).filter(([, value]) => !isUnset(value))) as Mapping)
   .optional();
+
+const ATTRIBUTE_PATH = /^[\w-]+(\.[^.[\]]+|\[\d+\]|\["[^"]+"\])*$/;
+const PATH_STEP = /\["([^"]+)"\]|[^.[\]]+/g;
+
+const attributePath = scalar('an attribute, such as tags, tags.owner or tags["a.b"]', (path) =>
+  ATTRIBUTE_PATH.test(path) ? [...path.matchAll(PATH_STEP)].map(([step, quoted]) => quoted ?? step) : undefined,
+);
 
 const provisioner = section({
   type: matching('the name of a provisioner, such as local-exec', PLUGIN_NAME).describe(
@@ -32,6 +39,17 @@ const resource = section({
     .array(provisioner, 'must be a list of { type, with }')
     .optional()
     .describe('What runs, in order, once the resource has been created.'),
+  moved_from: listOf(matching("a resource's earlier name", NAME_PATTERN))
+    .optional()
+    .describe('The name that it had before, or a list of them. It keeps its object.'),
+  import: text
+    .refine((id) => id.trim() !== '', 'is empty')
+    .optional()
+    .describe('The id of an existing object, which it takes over instead of creating one.'),
+  protect: trueOrFalse.optional().describe('Refuses whatever would replace or delete it.'),
+  ignore_changes: listOf(attributePath)
+    .optional()
+    .describe('The attributes that are set at its creation and then left alone, or "all".'),
 });
 
 const provider = section({
@@ -88,6 +106,18 @@ function findCycle(declarations: Declarations): string[] | undefined {
   return [...edges.keys()].reduce<string[] | undefined>((found, name) => found ?? visit(name, []), undefined);
 }
 
+function checkMoves({ resources }: Declarations, report: Report): void {
+  const heirs = new Map<string, string>();
+  for (const { name, movedFrom = [] } of resources) {
+    for (const from of new Set(movedFrom)) {
+      const path = ['resources', name, 'moved_from'];
+      if (resources.some((other) => other.name === from)) report(path, `names ${from}, which is still in the manifest`);
+      else if (heirs.has(from)) report(path, `names ${from}, which has moved to ${heirs.get(from)}`);
+      heirs.set(from, name);
+    }
+  }
+}
+
 function checkDeclarations(declarations: Declarations, report: Report): void {
   const { resources, providers } = declarations;
   if (resources.length > MAX_RESOURCES)
@@ -99,6 +129,7 @@ function checkDeclarations(declarations: Declarations, report: Report): void {
     if (!PLUGIN_NAME.test(name))
       report(['providers', name], 'must be the first word of a type, as "tls" is of tls_private_key');
   }
+  checkMoves(declarations, report);
   const cycle = findCycle(declarations);
   if (cycle) report(['resources', cycle[0]!], `makes a cycle: ${cycle.slice(0, 20).join(' needs ')}`);
 }
@@ -121,6 +152,12 @@ export function readDeclarations(
     type: item.type,
     with: item.with ?? {},
     provisioners: (item.provisioners ?? []).map((step) => ({ type: step.type, with: step.with ?? {} })),
+    ...(item.moved_from && { movedFrom: item.moved_from }),
+    ...(item.import !== undefined && { import: item.import }),
+    ...(item.protect !== undefined && { protect: item.protect }),
+    ...(item.ignore_changes && {
+      ignoreChanges: item.ignore_changes.some((path) => path.join() === 'all') ? ('all' as const) : item.ignore_changes,
+    }),
   }));
   if (resources.length === 0) return undefined;
   const providers = Object.entries(written.providers ?? {}).map(([name, item]) => ({

@@ -33,6 +33,9 @@ export async function remove(target: Target, subject: string, options: { yes?: b
     throw new UsageError(`remove takes a whole app. To drop ${name}, delete it from the manifest and apply.`);
   const client = new ApiClient(target);
   const { resources } = await client.call(listResources, { app });
+  // The server refuses, and says why, so there is nothing to ask.
+  if (resources.some((resource) => resource.protected && resource.state === 'ready'))
+    await client.call(removeApp, { app });
   if (resources.length > 0) {
     await confirmLoss(`remove ${app} and delete ${resources.map((resource) => resource.name).join(', ')}`, options);
   } else {

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { followResources, listResources, type ResourceProgress, type ResourceStatus } from '../../api/resources.js';
+import { listEvents } from '../../api/timeline.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { reconnecting } from '../apps/reconnect.js';
 import { paint, print, printable } from '../output/style.js';
 
 const POLL_MS = 100;
+const EVENTS_SEARCHED = 200;
 /** For a delete that has not begun: a job that uses the resource may run for hours. */
 const UNUSED_PATIENCE_MS = 15_000;
 
@@ -25,6 +27,13 @@ async function* polled(client: ApiClient, app: string): AsyncGenerator<ResourceS
   for (; ; await sleep(POLL_MS)) yield (await client.call(listResources, { app })).resources;
 }
 
+/** A record also goes without its object, as when another resource has that too. The timeline tells which it was. */
+async function fateOf(client: ApiClient, app: string, name: string): Promise<string> {
+  const { events } = await client.call(listEvents, { app, limit: EVENTS_SEARCHED }).catch(() => ({ events: [] }));
+  const last = events.findLast(({ message }) => message.startsWith(`the resource ${name} (`));
+  return last?.type === 'resource-forgotten' ? printable(`forgotten${last.cause ? `; ${last.cause}` : ''}`) : 'deleted';
+}
+
 /** Waits for the server to delete these resources, and throws if it cannot. */
 export async function awaitDeleted(
   client: ApiClient,
@@ -40,7 +49,7 @@ export async function awaitDeleted(
       if (resources.some((resource) => resource.name === name)) continue;
       left.delete(name);
       activeAtMs = performance.now();
-      print(`  ${name}: deleted`);
+      print(`  ${name}: ${await fateOf(client, app, name)}`);
     }
     if (resources.some(({ state }) => state === 'deleting')) {
       activeAtMs = performance.now();

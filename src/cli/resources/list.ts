@@ -9,7 +9,12 @@ import { formatTable } from '../output/table.js';
 import { UsageError } from '../usage-error.js';
 
 export function printResources(resources: readonly ResourceStatus[]): void {
-  const rows = resources.map(({ name, type, providerVersion, state }) => [name, type, providerVersion ?? '-', state]);
+  const rows = resources.map(({ name, type, providerVersion, state, protected: isProtected }) => [
+    name,
+    type,
+    providerVersion ?? '-',
+    isProtected ? `${state}, protected` : state,
+  ]);
   process.stdout.write(formatTable(['RESOURCE', 'TYPE', 'PROVIDER', 'STATE'], rows));
   for (const { name, problem } of resources) if (problem) print(`${name}: ${printable(problem)}`);
 }

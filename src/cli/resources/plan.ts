@@ -13,8 +13,8 @@ import type { Manifest } from '../../manifest/manifest.js';
 import { confirm } from '../output/confirm.js';
 import { startProgress } from '../output/progress.js';
 import { type Colour, paint, print, printable } from '../output/style.js';
+import { excerpts } from './excerpts.js';
 
-const LONGEST_VALUE = 100;
 const MARKS: Record<string, [mark: string, colour: Colour]> = {
   create: ['+', 'green'],
   update: ['~', 'yellow'],
@@ -48,8 +48,9 @@ export async function askProviders(
 }
 
 function describeAttribute({ name, before, after, hidden, forcesReplacement }: AttributeChange): string {
-  const short = (json: string): string => (json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json);
-  const values = [...(before === undefined ? [] : [short(before)]), hidden ? HIDDEN[hidden] : short(after ?? 'null')];
+  const values = hidden
+    ? [...(before === undefined ? [] : excerpts(before)), HIDDEN[hidden]]
+    : excerpts(after ?? 'null', before).reverse();
   return `${name}: ${values.join(' → ')}${forcesReplacement ? ' (forces the replacement)' : ''}`;
 }
 
@@ -65,10 +66,17 @@ export function printProviderChanges(changes: readonly ProviderChange[]): void {
 }
 
 export function printResourceChanges(changes: readonly ResourceChange[]): void {
-  for (const { name, type, action, attributes, affects, note } of changes) {
+  for (const { name, type, action, attributes, affects, note, movedFrom, imported, warnings = [] } of changes) {
     const [mark, colour] = MARKS[action] ?? ['~', 'yellow'];
-    print(`  ${paint(colour, mark)} resource ${name} ${paint('dim', `(${action} ${type})`)}`);
-    const details = [...(note ? [note] : []), ...attributes.map(describeAttribute)];
+    const takeOver = imported ? 'import' : movedFrom && 'move';
+    const isMore = action !== 'update' || attributes.length > 0;
+    const what = takeOver ? `${takeOver}${isMore ? ` and ${action}` : ''}` : action;
+    print(`  ${paint(colour, mark)} resource ${name} ${paint('dim', `(${what} ${type})`)}`);
+    const details = [
+      ...(note ? [note] : []),
+      ...attributes.map(describeAttribute),
+      ...warnings.map((text) => `warning: ${text}`),
+    ];
     if (affects.length > 0 && action !== 'create') details.push(`used by: ${affects.join(', ')}`);
     for (const line of details) print(`      ${printable(line)}`);
   }

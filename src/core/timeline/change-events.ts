@@ -165,8 +165,8 @@ function ofResource({ before, after }: DocumentChange<ResourceRecord>): LazyEven
       cause,
       app,
     });
-  if (!after) return see('deleted', 'change');
-  if (before?.stage === after.stage) return NOTHING;
+  // A record also goes when it is moved or forgotten, so the decision tells which it was.
+  if (!after || before?.stage === after.stage) return NOTHING;
   if (after.stage === 'failed' || after.stage === 'interrupted') return see(after.stage, 'problem', after.problem);
   return after.stage === 'ready' ? see('ready', 'change') : NOTHING;
 }

@@ -1,11 +1,13 @@
 // A plan as users see it. Old providers mark nothing as sensitive, and a `random_string` may well be a password, so a
 // value is shown only if it stands in the manifest anyway.
 import type { AttributeChange, ResourceChange } from '../../api/resources.js';
-import type { ResourceRecord } from '../../core/apps/resources/records.js';
+import { isChanging, mayBeLost, mayExist, type ResourceRecord } from '../../core/apps/resources/records.js';
 import { parseReference, type Resource } from '../../manifest/declarations.js';
 import { referencesIn } from '../../manifest/late-values.js';
-import type { Change, ResourceState } from '../../plugin/index.js';
+import type { Change } from '../../plugin/host/plan.js';
+import type { ResourceState } from '../../plugin/host/state.js';
 import { hasUnknown } from '../../plugin/values/value.js';
+import { likelyMoves } from './lifecycle.js';
 import type { Planning, Step } from './preview.js';
 
 export function writtenIn(resource: Resource): string[] {
@@ -25,7 +27,9 @@ function attributeChange(change: Change, resource: Resource, record: ResourceRec
   return { ...shown, ...was, ...(isShown ? { after: compact(after) } : { hidden: 'sensitive' }) };
 }
 
-function noteOn({ action, plan, resource }: Step, record: ResourceRecord | undefined): string | undefined {
+function noteOn({ action, plan, resource, isImported }: Step, record: ResourceRecord | undefined): string | undefined {
+  if (record && isChanging(record)) return `a provider is ${record.stage} it now, which an apply stops`;
+  if (isImported) return `it takes over an existing object${plan ? '' : ', which is looked at only in the apply'}`;
   if (record?.stage === 'interrupted')
     return `its last change was interrupted, so look for leftovers: ${record.problem}`;
   const stored = record?.object as ResourceState | null | undefined;
@@ -36,24 +40,62 @@ function noteOn({ action, plan, resource }: Step, record: ResourceRecord | undef
   return plan ? undefined : "what changes is known only once its provider's settings are";
 }
 
-export function changeOf(step: Step, { declarations, records }: Planning): ResourceChange {
-  const { resource, action, plan } = step;
+const joined = (...notes: (string | undefined | false)[]): string | undefined =>
+  notes.filter(Boolean).join('; ') || undefined;
+
+function changeOf(step: Step, { declarations, records, moves }: Planning): ResourceChange {
+  const { resource, action, plan, isImported, warnings } = step;
   const record = records.get(resource.name);
   const matters = ({ name, forcesReplacement }: Change): boolean =>
     Object.hasOwn(resource.with, name) || forcesReplacement || action === 'update' || !!record?.written.includes(name);
   const users = declarations.uses
-    .filter(({ reference }) => action !== 'none' && parseReference(reference)!.name === resource.name)
+    .filter(({ reference }) => (action !== 'none' || isImported) && parseReference(reference)!.name === resource.name)
     .map(({ path }) => (path[0] === 'env' ? 'every service and job' : String(path[1])));
+  const movedFrom = [...moves].find(([, to]) => to === resource.name)?.[0];
+  const guard =
+    record && !record.protect !== !resource.protect && `it is ${resource.protect ? 'now' : 'no longer'} protected`;
+  const isOnlyRecorded =
+    action === 'none' && (isImported || movedFrom !== undefined || !!guard || (!!record && isChanging(record)));
   return {
     name: resource.name,
     type: resource.type,
-    action,
+    action: isOnlyRecorded ? 'update' : action,
     attributes: (plan?.changes ?? []).filter(matters).map((change) => attributeChange(change, resource, record)),
     affects: [...new Set(users)],
-    note: noteOn(step, record),
+    note: joined(movedFrom && `it was called ${movedFrom}`, noteOn(step, record), guard),
+    movedFrom,
+    imported: isImported || undefined,
+    warnings: warnings.length > 0 ? [...warnings] : undefined,
   };
 }
 
-export function deletionOf({ name, type, stage, problem }: ResourceRecord): ResourceChange {
-  return { name, type, action: 'delete', attributes: [], affects: [], note: stage === 'ready' ? undefined : problem };
+function deletionOf(record: ResourceRecord): ResourceChange {
+  const { name, type, stage, problem } = record;
+  const note = mayBeLost(record)
+    ? `its creation was interrupted before it had an id, so look for leftovers, which skep cannot delete: ${problem}`
+    : isChanging(record)
+      ? `a provider is ${stage} it now, which an apply stops`
+      : problem;
+  return { name, type, action: 'delete', attributes: [], affects: [], note };
+}
+
+/** `sharers` has, by name, another resource with the same object. */
+export function changesOf(
+  planning: Planning,
+  steps: readonly Step[],
+  leaving: readonly ResourceRecord[],
+  sharers: ReadonlyMap<string, string>,
+): ResourceChange[] {
+  const likely = likelyMoves(planning, steps, leaving);
+  const deletions = leaving.filter((record) => mayExist(record) || mayBeLost(record)).map(deletionOf);
+  return [...steps.map((step) => changeOf(step, planning)), ...deletions].map((change) => {
+    const [suggestedMovedFrom, sharedWith] = [likely.get(change.name), sharers.get(change.name)];
+    const note = joined(
+      change.note,
+      suggestedMovedFrom &&
+        `if this is ${suggestedMovedFrom} under a new name, add "moved_from: ${suggestedMovedFrom}" to keep its object`,
+      sharedWith && `its ${change.action === 'replace' ? 'old ' : ''}object stays, since ${sharedWith} has it too`,
+    );
+    return { ...change, note, suggestedMovedFrom, sharedWith };
+  });
 }

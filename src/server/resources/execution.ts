@@ -1,13 +1,13 @@
 // The calls that change things. Each is announced in the store before it is made, and its result committed after.
 import { isDeepStrictEqual } from 'node:util';
-import type { ResourceDeploy, Stage } from '../../core/apps/resources/records.js';
+import { namesIn } from '../../core/apps/resources/objects.js';
+import type { ResourceDeploy, ResourceRecord } from '../../core/apps/resources/records.js';
 import type { Draft } from '../../core/apps/resources/steps.js';
 import { dependenciesOf, type Resource } from '../../manifest/declarations.js';
-import { messageOf } from '../../platform/errors.js';
-import { ApplyError, PluginError, type ResourceState } from '../../plugin/index.js';
-import { own } from '../../plugin/values/value.js';
+import { ApplyError, PluginError } from '../../plugin/host/errors.js';
+import type { ResourceState } from '../../plugin/host/state.js';
 import { writtenIn } from './changes.js';
-import { ManifestError, problemsOf } from './faults.js';
+import { briefly, ManifestError, problemsOf } from './faults.js';
 import type { WriteLine } from './journal.js';
 import type { Plugins } from './plugins.js';
 import { type Planning, planStep, provisionersOf, type Step, subjectOf } from './preview.js';
@@ -15,31 +15,38 @@ import { type Planning, planStep, provisionersOf, type Step, subjectOf } from '.
 const STAGES = { create: 'creating', update: 'updating', replace: 'replacing' } as const;
 const DONE = { create: 'created', update: 'updated', replace: 'replaced' } as const;
 
-export interface Execution extends Planning {
-  readonly confirmed: ResourceDeploy['confirmed'];
+export interface Execution extends Planning, Pick<ResourceDeploy, 'confirmed' | 'halfMade'> {
+  readonly records: Map<string, ResourceRecord>;
   readonly writeLine: WriteLine;
-  /** Commits that a change is about to be made. Throws if none may be made any more. */
-  announce(draft: Draft): Promise<void>;
+  /** Commits that a change is about to be made. Throws if none may be, and names a resource with the same object. */
+  announce(draft: Draft): Promise<string | undefined>;
+  adopt(draft: Draft): Promise<void>;
+  move(): Promise<void>;
   record(draft: Draft): Promise<void>;
 }
 
-/** How a failed change leaves a resource. */
-export function afterFailure(draft: Draft, error: unknown, problem: string): Draft {
-  const gaveNoAnswer = error instanceof PluginError && error.diagnostics.length === 0;
-  const stage: Stage = gaveNoAnswer ? 'interrupted' : 'failed';
-  return { ...draft, ...(error instanceof ApplyError && { object: error.state }), stage, problem };
+/** How a failed change leaves a resource. A provider that was stopped may have made more than it says. */
+export function afterFailure(plugins: Plugins, draft: Draft, error: unknown, problem: string): Draft {
+  const object = error instanceof ApplyError ? error.state : draft.object;
+  const isUnsure = plugins.isStopped || (error instanceof PluginError && error.diagnostics.length === 0);
+  return {
+    ...draft,
+    object,
+    stage: isUnsure ? 'interrupted' : 'failed',
+    problem: plugins.isStopped ? `a later command stopped the provider: ${problem}` : problem,
+  };
 }
 
 /** Deletes an object with the provider that made it. */
 export async function destroy(plugins: Plugins, { provider: setup, type, object }: Draft): Promise<void> {
   if (!object) return;
   const { provider } = await plugins.configured(setup);
-  const prior = await provider.read(object as ResourceState, plugins.asking());
-  await provider.apply(await provider.plan(type, prior, null, plugins.asking()), plugins.changing());
+  const prior = await provider.read(object as ResourceState);
+  await provider.apply(await provider.plan(type, prior, null));
 }
 
-function draftOf({ app, declarations }: Planning, { resource, setup, version, plan, provider }: Step): Draft {
-  const attributes = own(provider.schema.resources, resource.type)?.attributes ?? {};
+function draftOf({ app, declarations }: Planning, { resource, setup, version, plan, schema }: Step): Draft {
+  const attributes = schema?.attributes ?? {};
   const dynamic = Object.keys(attributes).filter((name) => attributes[name]!.type === 'dynamic');
   return {
     app,
@@ -52,41 +59,67 @@ function draftOf({ app, declarations }: Planning, { resource, setup, version, pl
     dependsOn: dependenciesOf(resource, declarations),
     written: writtenIn(resource),
     stage: 'ready',
+    protect: resource.protect || undefined,
   };
 }
 
 /** Whether a resource needs no change, and its provider and the manifest describe it as its record does. */
 export function isSettled(planning: Planning, step: Step): boolean {
-  if (step.action !== 'none') return false;
-  const { since, ...stored } = planning.records.get(step.resource.name)!;
-  const plain = (value: object): unknown => JSON.parse(JSON.stringify(value));
+  const record = planning.records.get(step.resource.name);
+  if (step.action !== 'none' || !record) return false;
+  const { since, formerly, ...stored } = record;
+  // Earlier releases kept no identity, and an upgrade must not make for a new revision.
+  const plain = (draft: Draft): unknown =>
+    JSON.parse(JSON.stringify({ ...draft, object: { ...draft.object, identity: undefined } }));
   return isDeepStrictEqual(plain(stored), plain(draftOf(planning, step)));
+}
+
+/** Records an imported object as it was found. Nothing in the manifest has been written to it yet. */
+export async function adopt(execution: Execution, step: Step): Promise<void> {
+  const draft = { ...draftOf(execution, step), written: [] };
+  await execution.adopt(draft);
+  execution.records.set(draft.name, { ...draft, since: '' });
+  execution.writeLine('step', draft.name, 'imported');
 }
 
 export async function keep(execution: Execution, step: Step): Promise<void> {
   if (!isSettled(execution, step)) await execution.record(draftOf(execution, step));
 }
 
+/** Replaces a resource whose old object another still has. That stays, and stays recorded if no new one comes about. */
+async function createBeside({ provider, resource, config }: Step, old: object | null): Promise<ResourceState | null> {
+  try {
+    return await provider.apply(await provider.plan(resource.type, null, config));
+  } catch (error) {
+    throw error instanceof ApplyError && !error.state ? new ApplyError(error, old as ResourceState) : error;
+  }
+}
+
 async function makeChange(execution: Execution, step: Step, action: keyof typeof STAGES): Promise<void> {
   const { plugins, scope, writeLine } = execution;
-  const { resource, provider } = step;
+  const { resource, provider, schema } = step;
   const { name, type } = resource;
   const old = execution.records.get(name);
   const isRetyped = old?.object != null && old.type !== type;
   const wanted = { ...draftOf(execution, step), stage: STAGES[action] };
+  const planned = action === 'update' ? undefined : namesIn(step.plan!.planned ?? {});
   // Until the change is made, the object holds what was written for it before.
   const written = wanted.written.filter((attribute) => old?.written.includes(attribute));
-  let draft: Draft = isRetyped ? { ...old, stage: wanted.stage, problem: undefined } : { ...wanted, written };
+  let draft: Draft = isRetyped ? { ...old, stage: wanted.stage, problem: undefined } : { ...wanted, written, planned };
   let subject = subjectOf(resource);
   const record = (next: Draft): Promise<void> => execution.record((draft = next));
 
-  await execution.announce(draft);
+  const sharer = await execution.announce(draft);
   writeLine('step', name, wanted.stage);
+  if (sharer) writeLine('step', name, `its old object stays, since ${sharer} has it too`);
   try {
-    if (isRetyped) await destroy(plugins, draft).then(() => record(wanted));
-    const made = await provider.apply(step.plan!, plugins.changing());
+    if (isRetyped) {
+      if (!sharer) await destroy(plugins, draft);
+      await record({ ...wanted, planned });
+    }
+    const made = await (sharer ? createBeside(step, draft.object) : provider.apply(step.plan!));
     if (!made) throw new Error('the provider returned no object');
-    scope.set(name, { type, schema: own(provider.schema.resources, type) ?? null, values: made.values });
+    scope.set(name, { type, schema, values: made.values });
     const provisioners = action === 'update' ? [] : provisionersOf(resource);
     // Unless its provisioners all succeed, the next apply replaces it.
     if (provisioners.length > 0) await record({ ...wanted, object: { ...made, tainted: true } });
@@ -95,24 +128,29 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
       writeLine('step', name, `running ${provisioner.type}`);
       const config = scope.fill(provisioner.with, [...provisioner.path, 'with']);
       const onOutput = (line: string): void => writeLine('output', name, scope.mask(line, 'sensitive'));
-      await plugins.withProvisioner(provisioner.type, (running) =>
-        running.apply(config, { ...plugins.changing(), state: made, onOutput }),
-      );
+      await plugins.provision(provisioner.type, config, made, onOutput);
     }
     await record({ ...wanted, object: made, stage: 'ready' });
     writeLine('step', name, DONE[action]);
   } catch (error) {
-    await record(afterFailure(draft, error, scope.mask(messageOf(error), 'all')));
+    await record(afterFailure(plugins, draft, error, scope.mask(briefly(error), 'all')));
     writeLine('step', name, draft.stage);
     throw new ManifestError(problemsOf(error, subject));
   }
 }
 
+/** A plan that was made during a creation showed a creation, so what a stop has left of that needs no second yes. */
+export function lacksConsent({ confirmed, halfMade }: Execution, { action, resource, plan }: Step): boolean {
+  const isLeftOver = plan?.prior?.tainted && halfMade?.includes(resource.name);
+  return action === 'replace' && !confirmed.includes(resource.name) && !isLeftOver;
+}
+
 /** Brings one resource to what the manifest says. It is planned again, now that what it depends on is known. */
 export async function execute(execution: Execution, resource: Resource): Promise<void> {
   const step = await planStep(execution, resource);
+  if (step.isImported) await adopt(execution, step);
   if (step.action === 'none') return keep(execution, step);
-  if (step.action === 'replace' && !execution.confirmed.includes(resource.name)) throw unconfirmed([resource]);
+  if (lacksConsent(execution, step)) throw unconfirmed([resource]);
   await makeChange(execution, step, step.action);
 }
 

@@ -1,21 +1,38 @@
-// The three things that are done with plugins. This module brings in the plugin host, so it is loaded at first use.
+// The three things that are done with plugins. This module is loaded at first use.
 import type { ResourcePlan } from '../../api/resources.js';
-import { announceDelete } from '../../core/apps/resources/deletion.js';
+import { announceDelete, endDelete } from '../../core/apps/resources/deletion.js';
 import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/apps/resources/deploy.js';
+import { afterMoves, movesFor } from '../../core/apps/resources/moves.js';
+import { sharerOf } from '../../core/apps/resources/objects.js';
 import { type Pins, recordPins } from '../../core/apps/resources/provider-pins.js';
-import { mayExist, type ResourceDeploy, type ResourceRecord, resourcesOf } from '../../core/apps/resources/records.js';
-import { announceChange, dropResource, recordResource } from '../../core/apps/resources/steps.js';
+import { protectionOf } from '../../core/apps/resources/protection.js';
+import {
+  resourceKey,
+  type ResourceDeploy,
+  type ResourceRecord,
+  resourcesOf,
+} from '../../core/apps/resources/records.js';
+import { announceChange, importResource, moveResources, recordResource } from '../../core/apps/resources/steps.js';
 import type { Decide } from '../../core/decision.js';
 import { type Declarations, dependenciesOf, faultAt } from '../../manifest/declarations.js';
-import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
 import { valueOf } from '../http/http-error.js';
 import { choosePackages, type Wishes } from '../providers/choose.js';
 import type { ProviderPackages } from '../providers/packages.js';
-import { changeOf, deletionOf } from './changes.js';
-import { afterFailure, destroy, execute, type Execution, isSettled, keep, unconfirmed } from './execution.js';
-import { ManifestError, type Problem, problemsOf } from './faults.js';
+import { changesOf } from './changes.js';
+import {
+  adopt,
+  afterFailure,
+  lacksConsent,
+  destroy,
+  execute,
+  type Execution,
+  isSettled,
+  keep,
+  unconfirmed,
+} from './execution.js';
+import { briefly, ManifestError, type Problem, problemsOf, rethrowFor } from './faults.js';
 import { inOrder } from './in-order.js';
 import type { WriteLine } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
@@ -29,8 +46,10 @@ export interface Job {
   readonly plugins: PluginOptions | undefined;
   readonly packages: ProviderPackages | undefined;
   readonly logger: Logger;
-  /** Stops the plugins. Nothing more is committed after it, since the state may by then be another server's. */
+  /** Nothing more is committed after it, since the state may by then be another server's. */
   readonly signal: AbortSignal;
+  /** Stops the plugins, with `signal` or before it. What they say that they have done is then still committed. */
+  readonly stopped?: AbortSignal;
 }
 
 async function commit<Value>({ engine, signal }: Job, decide: Decide<Value>): Promise<Value> {
@@ -39,7 +58,7 @@ async function commit<Value>({ engine, signal }: Job, decide: Decide<Value>): Pr
 }
 
 async function withPlugins<Result>(job: Job, use: (plugins: Plugins) => Promise<Result>): Promise<Result> {
-  const plugins = new Plugins(job.plugins, job.app, job.logger, job.signal, job.packages);
+  const plugins = new Plugins(job.plugins, job.app, job.logger, job.stopped ?? job.signal, job.packages);
   return use(plugins).finally(() => plugins.close());
 }
 
@@ -48,15 +67,36 @@ function planningFor(
   declarations: Declarations,
   plugins: Plugins,
   pins: Pins,
-): Promise<Planning> {
-  return engine.read((state) => ({
-    app,
-    declarations,
-    plugins,
-    pins,
-    records: new Map(resourcesOf(state, app).map((record) => [record.name, record])),
-    scope: new Scope(otherValuesFor(state, app, declarations)),
-  }));
+): Promise<Planning & Pick<Execution, 'records'>> {
+  return engine.read((state) => {
+    const stored = resourcesOf(state, app);
+    const moves = movesFor(stored, declarations);
+    const records = new Map(afterMoves(stored, moves).map((record) => [record.name, record]));
+    const scope = new Scope(otherValuesFor(state, app, declarations));
+    plugins.mask = (line) => scope.mask(line, 'all');
+    return { app, declarations, plugins, pins, moves, records, scope };
+  });
+}
+
+/** By name, the key of another resource that has the same object and goes on having it. */
+function sharersOf(
+  { engine }: Job,
+  { moves }: Planning,
+  records: readonly ResourceRecord[],
+): Promise<Map<string, string>> {
+  const storedName = (name: string): string => [...moves].find(([, to]) => to === name)?.[0] ?? name;
+  const going = records.map((record) => ({ ...record, name: storedName(record.name) }));
+  const isGoing = (other: ResourceRecord): boolean =>
+    going.some(({ app, name }) => other.app === app && other.name === name);
+  return engine.read(
+    (state) =>
+      new Map(
+        going.flatMap((record, at) => {
+          const sharer = sharerOf(state, record, isGoing);
+          return sharer ? [[records[at]!.name, resourceKey(sharer.app, sharer.name)]] : [];
+        }),
+      ),
+  );
 }
 
 export async function plan(
@@ -69,11 +109,20 @@ export async function plan(
   const providers = chosen.changes.length > 0 ? chosen.changes : undefined;
   return withPlugins(job, async (plugins) => {
     const planning = await planningFor(job, declarations, plugins, chosen.pins);
+    const records = [...planning.records.values()];
+    const leaving = toBeDeleted(records, declarations);
     try {
-      const [steps, records] = [await preview(planning), [...planning.records.values()]];
-      const deletions = toBeDeleted(records, declarations).filter(mayExist).map(deletionOf);
-      const settled = steps.every((step) => isSettled(planning, step)) ? stampOf(records) : undefined;
-      return { changes: [...steps.map((step) => changeOf(step, planning)), ...deletions], providers, settled };
+      const steps = await preview(planning);
+      const replaced = steps.filter(({ action }) => action === 'replace');
+      const going = [...leaving, ...replaced.map(({ resource }) => planning.records.get(resource.name)!)];
+      const changes = changesOf(planning, steps, leaving, await sharersOf(job, planning, going));
+      const protection = protectionOf(leaving);
+      if (protection) {
+        const hints = changes.filter((change) => change.suggestedMovedFrom).map(({ name, note }) => `${name}: ${note}`);
+        return { failure: [protection, ...hints].join('\n') };
+      }
+      const isQuiet = planning.moves.size === 0 && steps.every((step) => isSettled(planning, step));
+      return { changes, providers, settled: isQuiet ? stampOf(records) : undefined };
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error;
       return { failure: describeProblems(planning, error.problems) };
@@ -84,10 +133,12 @@ export async function plan(
 /** Resolves to whether anything is to be changed. Throws a `ManifestError` while nothing has been. */
 async function check(execution: Execution): Promise<boolean> {
   const steps = await preview(execution);
-  const refused = steps.filter(
-    ({ action, resource }) => action === 'replace' && !execution.confirmed.includes(resource.name),
-  );
+  const refused = steps.filter((step) => lacksConsent(execution, step));
   if (refused.length > 0) throw unconfirmed(refused.map(({ resource }) => resource));
+  if (execution.moves.size > 0) await execution.move();
+  for (const [from, to] of execution.moves) execution.writeLine('step', to, `moved from ${from}`);
+  // Imports come first, so that no replacement deletes what one of them names.
+  for (const step of steps) if (step.isImported && step.plan) await adopt(execution, step);
   if (steps.some(({ action }) => action !== 'none')) return true;
   await Promise.all(steps.map((step) => keep(execution, step)));
   return false;
@@ -133,51 +184,56 @@ async function failureOf(execution: Execution): Promise<string | undefined> {
 
 export async function deploy(
   job: Job,
-  { id, declarations, confirmed, versions }: ResourceDeploy,
+  { id, declarations, confirmed, halfMade, versions }: ResourceDeploy,
   writeLine: WriteLine,
 ): Promise<void> {
   const { app } = job;
-  const chosen = await choosePackages(job, declarations, { versions });
+  const chosen = await choosePackages({ ...job, signal: job.stopped ?? job.signal }, declarations, { versions });
   if ('failure' in chosen) return commit(job, (state) => endDeploy(state, app, id, chosen.failure));
   if (chosen.pins.size > 0) await commit(job, (state) => recordPins(state, app, id, chosen.pins));
   const failure = await withPlugins(job, async (plugins) =>
     failureOf({
       ...(await planningFor(job, declarations, plugins, chosen.pins)),
       confirmed,
+      halfMade,
       writeLine,
       announce: (draft) => commit(job, (state, context) => announceChange(state, id, draft, context)),
+      adopt: (draft) =>
+        commit(job, (state, context) => importResource(state, id, draft, context)).catch(
+          rethrowFor({ path: ['resources', draft.name], with: {} }),
+        ),
+      move: () =>
+        commit(job, (state) => moveResources(state, app, id)).catch(rethrowFor({ path: ['resources'], with: {} })),
       record: (draft) => commit(job, (state, context) => recordResource(state, draft, context)),
     }),
   );
   await commit(job, (state) => endDeploy(state, app, id, failure));
 }
 
-/** Readers see the problem, and a provider may quote its settings. */
-function withoutSettings(text: string, { provider }: ResourceRecord): string {
-  const scope = new Scope(new Map());
-  scope.hide(provider.config);
-  return scope.mask(text, 'all');
-}
-
 /** None of these depends on another. */
 export async function remove(job: Job, records: readonly ResourceRecord[]): Promise<void> {
-  await withPlugins(job, (plugins) =>
-    inOrder(
+  // Readers see the problem, and a provider may quote its settings.
+  const scope = new Scope(new Map());
+  for (const { provider } of records) scope.hide(provider.config);
+  await withPlugins(job, (plugins) => {
+    plugins.mask = (line) => scope.mask(line, 'all');
+    return inOrder(
       records,
       () => [],
       async ({ app, name }) => {
+        if (plugins.isStopped) return false;
         const record = await commit(job, (state, context) => announceDelete(state, app, name, context));
         if (!record) return true;
-        const decide: Decide = await destroy(plugins, record).then(
-          (): Decide => (state) => dropResource(state, record, 'deleted'),
-          (error: unknown): Decide => {
-            const problem = `could not be deleted: ${withoutSettings(messageOf(error), record)}`;
-            return (state, context) => recordResource(state, afterFailure(record, error, problem), context);
-          },
+        const failed = await destroy(plugins, record).then(
+          () => undefined,
+          (error: unknown) =>
+            afterFailure(plugins, record, error, `could not be deleted: ${plugins.mask(briefly(error))}`),
         );
-        await commit(job, decide);
+        await commit(job, (state, context) =>
+          endDelete(state, { app, name, failed, wasStopped: plugins.isStopped }, context),
+        );
         return true;
       },
-    ),
-  );
+    );
+  });
 }

@@ -1,23 +1,24 @@
 import { mkdir } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { ProviderSetup } from '../../core/apps/resources/records.js';
 import type { Logger } from '../../platform/logger.js';
-import {
-  findPlugins,
-  type FoundPlugin,
-  type HostedProvider,
-  type HostedProvisioner,
-  type StartOptions,
-  startProvider,
-  startProvisioner,
-  UNKNOWN,
-} from '../../plugin/index.js';
+import type { Diagnostic } from '../../plugin/diagnostics.js';
+import { findPlugins, type FoundPlugin } from '../../plugin/host/discovery.js';
+import type { Config } from '../../plugin/host/hosted-plugin.js';
+import type { ResourceState } from '../../plugin/host/state.js';
+import { UNKNOWN } from '../../plugin/values/value.js';
 import type { ProviderPackages } from '../providers/packages.js';
+import type { Program } from './host/calls.js';
+import { HostProcess } from './host/host-process.js';
+import { remoteProvider, type RemoteProvider } from './host/remote-provider.js';
 import type { PluginOptions } from './plugin-options.js';
+import { Turns } from './turns.js';
 
-/** Of any call but an apply. */
-const QUESTION_LIMIT_MS = 5 * 60_000;
-const CHANGE_LIMIT_MS = 2 * 60 * 60_000;
+/** As long as Terraform waits. */
+const START_LIMIT_MS = 60_000;
+/** A large provider keeps a core busy for seconds as it starts, and the server needs some of the machine too. */
+const starts = new Turns(Math.ceil(availableParallelism() / 2), 10_000);
 /** The rest of the server's environment may hold its own secrets, such as the database's password. */
 const INHERITED = /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+|SSL_CERT_(FILE|DIR)|(HTTPS?|NO)_PROXY)$/i;
 
@@ -32,7 +33,7 @@ export class MissingPlugin extends Error {
 }
 
 export interface StartedProvider {
-  readonly provider: HostedProvider;
+  readonly provider: RemoteProvider;
   readonly version?: string;
 }
 
@@ -48,8 +49,9 @@ function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value
 export class Plugins {
   readonly #providers = new Map<string, Promise<StartedProvider>>();
   readonly #configured = new Map<string, Promise<void>>();
-  /** Node may collect a timeout that only `AbortSignal.any` refers to. */
-  readonly #limits: AbortSignal[] = [];
+  #process: HostProcess | undefined;
+  /** Takes out of a plugin's log what it must not show. */
+  mask = (line: string): string => line;
 
   constructor(
     private readonly options: PluginOptions | undefined,
@@ -59,45 +61,48 @@ export class Plugins {
     private readonly packages?: ProviderPackages,
   ) {}
 
-  /** The options of a call that changes nothing. */
-  asking(): { signal: AbortSignal } {
-    return this.#within(QUESTION_LIMIT_MS);
-  }
-
-  changing(): { signal: AbortSignal } {
-    return this.#within(CHANGE_LIMIT_MS);
+  get isStopped(): boolean {
+    return this.signal.aborted;
   }
 
   /** Not yet configured, which is enough for its schemas and for validation. */
   started(setup: ProviderSetup): Promise<StartedProvider> {
     return cached(this.#providers, keyOf(setup), async () => {
       const { path, version } = await this.#programOf(setup);
-      return { provider: await startProvider(path, await this.#startOptions(setup.name)), version };
+      const program = await this.#launchOf(path);
+      return {
+        provider: await starts.take(this.signal, () => remoteProvider(this.#host, program, this.signal)),
+        version,
+      };
     });
   }
 
   async configured(setup: ProviderSetup): Promise<StartedProvider> {
     const started = await this.started(setup);
-    await cached(this.#configured, keyOf(setup), () => started.provider.configure(setup.config, this.asking()));
+    await cached(this.#configured, keyOf(setup), () => started.provider.configure(setup.config));
     return started;
   }
 
-  async withProvisioner<Result>(
-    name: string,
-    use: (provisioner: HostedProvisioner) => Promise<Result>,
-  ): Promise<Result> {
-    const { path } = await this.#find('provisioner', name);
-    const provisioner = await startProvisioner(path, await this.#startOptions(name));
-    return use(provisioner).finally(() => provisioner.close());
+  async validateProvisioner(name: string, config: Config): Promise<Diagnostic[]> {
+    const program = await this.#launchOf((await this.#find('provisioner', name)).path);
+    return this.#host.call({ signal: this.signal }, 'validateProvisioner', program, config);
+  }
+
+  async provision(name: string, config: Config, state: ResourceState, onOutput: (line: string) => void): Promise<void> {
+    const program = await this.#launchOf((await this.#find('provisioner', name)).path);
+    return this.#host.call({ signal: this.signal, onOutput }, 'provision', program, config, state);
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#providers.values()].map(async (started) => (await started).provider.close()));
+    await Promise.allSettled(this.#providers.values());
+    await this.#process?.close();
   }
 
-  #within(limitMs: number): { signal: AbortSignal } {
-    this.#limits.push(AbortSignal.timeout(limitMs));
-    return { signal: AbortSignal.any([this.signal, this.#limits.at(-1)!]) };
+  get #host(): HostProcess {
+    return (this.#process ??= new HostProcess((plugin, line, level) => {
+      const message = level === 'warn' ? 'a plugin has failed' : 'a plugin has logged';
+      this.logger[level]({ app: this.app, plugin, line: this.mask(line) }, message);
+    }));
   }
 
   async #programOf({ name, constraint, package: pin }: ProviderSetup): Promise<Pick<FoundPlugin, 'path' | 'version'>> {
@@ -125,15 +130,18 @@ export class Plugins {
     throw new MissingPlugin(`no ${file} fits "${version}"; the server has ${[...versions].join(', ')}`, true);
   }
 
-  async #startOptions(plugin: string): Promise<StartOptions> {
-    const cwd = join(this.options!.workFolder, this.app);
+  async #launchOf(path: string): Promise<Program> {
+    const { workFolder } = this.options!;
+    const cwd = join(workFolder, this.app);
     await mkdir(cwd, { recursive: true, mode: 0o700 });
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
     return {
+      path,
       cwd,
-      env: { ...Object.fromEntries(inherited), CHECKPOINT_DISABLE: '1' },
-      signal: this.signal,
-      onLog: (line) => this.logger.debug({ app: this.app, plugin, line }, 'a plugin has logged'),
+      // Left alone, a Go provider writes a trace of all that it does.
+      env: { ...Object.fromEntries(inherited), CHECKPOINT_DISABLE: '1', TF_LOG_SDK: 'warn' },
+      timeoutMs: START_LIMIT_MS,
+      schemaCache: join(workFolder, '.schemas'),
     };
   }
 }

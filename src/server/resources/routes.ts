@@ -8,10 +8,10 @@ import {
 } from '../../api/resources.js';
 import { appNamed } from '../../api/scope.js';
 import { permitSubjects } from '../../core/access/subjects.js';
-import { resourceDeploys, resourcesOf, statusOf } from '../../core/apps/resources/records.js';
+import { resourceDeploys, resourceKey, resources, resourcesOf, statusOf } from '../../core/apps/resources/records.js';
 import { forget } from '../../core/apps/resources/steps.js';
 import { lacksForResources, unlessLacking } from '../../core/apps/rights/revisions.js';
-import { answering, together } from '../../core/decision.js';
+import { together } from '../../core/decision.js';
 import { askedBy } from '../../core/notes.js';
 import { NO_DECLARATIONS } from '../../manifest/declarations.js';
 import { describeFaults } from '../../manifest/faults.js';
@@ -23,9 +23,13 @@ import type { ServerParts } from '../parts.js';
 import { ProviderPackages } from '../providers/packages.js';
 import { Journals } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
+import { Turns } from './turns.js';
 import { ResourceWorker } from './worker.js';
 
+/** Those that wait for their turn included. */
 const MAX_PLANS = 32;
+/** A large provider takes several hundred MB for as long as its plan lasts. */
+const [PLANS_AT_ONCE, PLAN_PATIENCE_MS] = [3, 15_000];
 
 type Parts = ServerParts & { plugins?: PluginOptions; packages?: ProviderPackages; journals: Journals };
 type Planned = z.output<typeof planResources.output>;
@@ -65,7 +69,8 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
   const { engine, logger, clock } = server;
   const packages = plugins?.packageFolder ? new ProviderPackages(plugins.packageFolder, engine, logger) : undefined;
   const parts: Parts = { ...server, plugins, packages, journals: new Journals(Number(clock.nowNs() / 1000n)) };
-  new ResourceWorker(parts);
+  const worker = new ResourceWorker(parts);
+  const turns = new Turns(PLANS_AT_ONCE, PLAN_PATIENCE_MS);
   let plans = 0;
 
   async function* plan(
@@ -91,7 +96,9 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
       return yield { changes: [] };
     }
     plans++;
-    yield await import('./jobs.js').then((jobs) => jobs.plan(job, declarations, input)).finally(() => plans--);
+    yield await turns
+      .take(signal, async () => (await import('./jobs.js')).plan(job, declarations, input))
+      .finally(() => plans--);
   }
 
   return [
@@ -100,7 +107,7 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
     })),
     serveLines(planResources, (input, caller) => {
       if (plans < MAX_PLANS) return Promise.resolve(plan(input, caller));
-      throw new HttpError(429, 'ResourceConflict', `the server makes at most ${MAX_PLANS} plans at once; try again`);
+      throw new HttpError(429, 'ResourceConflict', `${MAX_PLANS} plans are under way or waiting; try again`);
     }),
     serveLines(followResources, ({ app, after = 0 }, { signal }) =>
       Promise.resolve(progressOf(parts, app, after, signal)),
@@ -109,7 +116,10 @@ export function serveResources(server: ServerParts, plugins: PluginOptions | und
       const decide = askedBy(identity, (state) =>
         together([unlessLacking(lacksForResources(state, identity, app)), forget(state, app, name)]),
       );
-      return valueOf(answering({}, await engine.execute(decide)));
+      const record = await engine.read((state) => resources.get(state, resourceKey(app, name)));
+      valueOf(await engine.execute(decide));
+      if (record?.stage === 'deleting') worker.stopDeleting(app);
+      return {};
     }),
   ];
 }

@@ -3,10 +3,11 @@ import { type Path, quote } from '../../manifest/faults.js';
 import { filledIn, placeholderFor, referencesIn } from '../../manifest/late-values.js';
 import { nearest } from '../../manifest/names.js';
 import { parseReference } from '../../manifest/declarations.js';
-import { type Schema, UNKNOWN, type Value, type Values } from '../../plugin/index.js';
-import { holdsSensitive } from '../../plugin/values/schema.js';
-import { child, hasUnknown, mapValues, own } from '../../plugin/values/value.js';
+import { isWriteOnly } from '../../plugin/values/attributes.js';
+import { blockType, holdsSensitive, type Schema, type ValueType } from '../../plugin/values/schema.js';
+import { child, hasUnknown, mapValues, own, UNKNOWN, type Value, type Values } from '../../plugin/values/value.js';
 import { ManifestError } from './faults.js';
+import { describeType, typeWithin } from './types.js';
 
 /** Masking anything shorter would garble a text, and hide little. */
 const SHORTEST_MASKED = 4;
@@ -63,6 +64,13 @@ export class Scope {
       const hint = similar?.close ? `did you mean "${similar.name}"?` : `it has ${names.sort().join(', ')}`;
       refuse(`a ${type} has no attribute ${quote(first)}; ${hint}`);
     }
+    if (schema && isWriteOnly(schema, parts.attribute)) refuse(`${reference} is write-only, so its value is not kept`);
+    if (schema) {
+      const { type: reached, steps } = typeWithin(blockType(schema), parts.attribute);
+      const [whole, part] = [parts.attribute.slice(0, steps).join('.'), parts.attribute[steps]];
+      if (part !== undefined)
+        refuse(`${reference} has no value: ${whole} is ${describeType(reached)}, with no ${quote(part)}`);
+    }
     let value: Value = values === UNKNOWN ? UNKNOWN : child(values, first);
     if (value !== UNKNOWN && own(schema?.attributes, first)?.type === 'dynamic') value = child(value, 'value');
     for (const step of rest) {
@@ -70,6 +78,15 @@ export class Scope {
     }
     if (value === null) refuse(`${reference} has no value`);
     return this.#handOut(value as Value, !!schema && holdsSensitive(schema, first));
+  }
+
+  /** The type of a reference whose value only the apply will tell, if its provider has described it. */
+  pendingTypeOf(reference: string): ValueType | undefined {
+    const parts = parseReference(reference);
+    const schema = parts && this.#known.get(parts.name)!.schema;
+    return schema && hasUnknown(this.valueOf(reference, []))
+      ? typeWithin(blockType(schema), parts.attribute).type
+      : undefined;
   }
 
   /** A reference that is a whole value keeps its type, so that it can be a list. */

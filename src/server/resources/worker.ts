@@ -1,6 +1,6 @@
 import { apps, runs } from '../../core/apps/records.js';
 import { deletable } from '../../core/apps/resources/deletion.js';
-import { endDeploy, flagInterrupted } from '../../core/apps/resources/deploy.js';
+import { endDeploy, flagInterrupted, isOvertaken } from '../../core/apps/resources/deploy.js';
 import { resourceDeploys, resources } from '../../core/apps/resources/records.js';
 import type { Change } from '../../core/decision.js';
 import { holds } from '../../core/hold/hold.js';
@@ -17,11 +17,17 @@ import type { PluginOptions } from './plugin-options.js';
 const MAX_JOBS = 64;
 const PAUSE_AFTER_FAULT_MS = 5000;
 
+interface Running {
+  /** Absent while it deletes. */
+  readonly deployId?: string;
+  readonly stopping: AbortController;
+}
+
 /** Does the work on resources that the state asks for: one job at a time for an app, and apps side by side. */
 export class ResourceWorker {
   /** The apps that have work, now or once something has stopped. */
   readonly #watched = new Set<string>();
-  readonly #busy = new Set<string>();
+  readonly #busy = new Map<string, Running>();
   #serving = new AbortController();
 
   constructor(
@@ -29,13 +35,22 @@ export class ResourceWorker {
   ) {
     parts.engine.listen({
       serving: () => this.#begin(),
-      interrupted: () => this.#serving.abort(),
+      interrupted: () => {
+        this.#serving.abort();
+        for (const { stopping } of this.#busy.values()) stopping.abort();
+      },
       committed: (applied) => {
         let matters = false;
         for (const { changes } of applied) for (const change of changes) matters = this.#notice(change) || matters;
         if (matters) this.#look();
       },
     });
+  }
+
+  /** For when a record that it is deleting has been forgotten. The other deletes are taken up again. */
+  stopDeleting(app: string): void {
+    const running = this.#busy.get(app);
+    if (running?.deployId === undefined) running?.stopping.abort();
   }
 
   #begin(): void {
@@ -62,6 +77,7 @@ export class ResourceWorker {
     const { engine } = this.parts;
     if (!engine.isServing) return;
     const state = engine.peek();
+    for (const [app, { deployId, stopping }] of this.#busy) if (isOvertaken(state, app, deployId)) stopping.abort();
     const deleting = new Set(
       [...resources.all(state).values()].filter(({ unwanted }) => unwanted?.due).map(({ app }) => app),
     );
@@ -74,12 +90,13 @@ export class ResourceWorker {
 
   #start(state: State, app: string): void {
     const { engine, plugins, packages, logger, journals } = this.parts;
-    const job: Job = { app, engine, plugins, packages, logger, signal: this.#serving.signal };
+    const stopping = new AbortController();
+    const job: Job = { app, engine, plugins, packages, logger, signal: this.#serving.signal, stopped: stopping.signal };
     const deploy = resourceDeploys.get(state, app);
     const pending = deploy?.state === 'pending' ? deploy : undefined;
     const unwanted = pending ? [] : deletable(state, app);
     if (!pending && unwanted.length === 0) return;
-    this.#busy.add(app);
+    this.#busy.set(app, { deployId: pending?.id, stopping });
     void import('./jobs.js')
       .then((jobs) =>
         pending ? jobs.deploy(job, pending, journals.writerFor(pending.id)) : jobs.remove(job, unwanted),
@@ -91,9 +108,9 @@ export class ResourceWorker {
       });
   }
 
-  async #giveUp({ app, signal }: Job, deployId: string | undefined, error: unknown): Promise<void> {
+  async #giveUp({ app, signal, stopped }: Job, deployId: string | undefined, error: unknown): Promise<void> {
     const { engine, logger, clock } = this.parts;
-    if (signal.aborted) return;
+    if (signal.aborted || stopped?.aborted) return;
     logger.error({ app, cause: (error as Error).stack }, 'the work on resources has failed');
     if (deployId) engine.submit((state) => endDeploy(state, app, deployId, messageOf(error)));
     await sleep(clock, PAUSE_AFTER_FAULT_MS, signal).catch(() => {});

@@ -31,7 +31,7 @@ const resourcePreparation: Preparation = {
   begin(state, app, { content, resources, images }, context) {
     const isSettled = resources !== undefined && !needsProviders(state, app.name, resources);
     return together([
-      beginResources(state, app.name, resources, context),
+      beginResources(state, app.name, { request: resources, revision: content.resources }, context),
       beginPins(state, app, content.resources, { from: images?.from, isSettled }),
     ]);
   },

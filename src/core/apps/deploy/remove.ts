@@ -3,6 +3,7 @@ import type { State } from '../../state/state.js';
 import { stopRun } from '../jobs/runs.js';
 import { apps, noSuchApp, type ServiceLrp, unfinishedRunsOfApp } from '../records.js';
 import { markUnwanted } from '../resources/deploy.js';
+import { protectionOf } from '../resources/protection.js';
 import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js';
 import { lacksForResources, unlessLacking } from '../rights/revisions.js';
 import { saveApp } from './save.js';
@@ -27,6 +28,8 @@ export function removeWithResources(
   const permitted = unlessLacking(lacksForResources(state, context.viewer, app));
   if (!permitted.ok) return permitted;
   const records = resourcesOf(state, app);
+  const protection = protectionOf(records);
+  if (protection) return refuse('ResourceConflict', `${app} was not removed: ${protection}`);
   const names = records.filter(mayExist).map(({ name }) => name);
   if (names.length > 0 && !deleteResources) {
     return refuse('ResourceConflict', `removing ${app} would delete ${names.join(', ')}, which was not confirmed`);

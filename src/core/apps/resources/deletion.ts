@@ -13,7 +13,11 @@ import {
   revisions,
   unfinishedRunsOfApp,
 } from '../records.js';
-import { resourceKey, type ResourceRecord, resources, resourcesOf } from './records.js';
+import { recordCalled } from './moves.js';
+import { isAskedFor, sharerOf } from './objects.js';
+import { isProtected } from './protection.js';
+import { mayBeLost, resourceKey, type ResourceRecord, resources, resourcesOf } from './records.js';
+import { type Draft, dropResource, recordResource } from './steps.js';
 
 /** The resources that an active revision declares, or that a process has attributes of. Undefined if it may be any. */
 function namesInUse(state: State, app: App): string[] | undefined {
@@ -33,24 +37,38 @@ function namesInUse(state: State, app: App): string[] | undefined {
 }
 
 /** The unwanted resources that nothing needs any more, other resources included. */
-export function deletable(state: State, appName: string): ResourceRecord[] {
+function unneeded(state: State, appName: string): ResourceRecord[] {
   const app = apps.get(state, appName);
   const inUse = app ? namesInUse(state, app) : [];
   if (!inUse || isHeld(state)) return [];
   const records = resourcesOf(state, appName);
-  const needed = new Set([...inUse, ...records.flatMap(({ dependsOn }) => dependsOn)]);
-  return records.filter(({ name, unwanted }) => unwanted?.due && !needed.has(name));
+  const needed = new Set([
+    ...[...new Set(inUse)].map((name) => recordCalled(records, name)?.name),
+    ...records.flatMap(({ dependsOn }) => dependsOn),
+  ]);
+  return records.filter((record) => record.unwanted?.due && !needed.has(record.name) && !isProtected(record));
 }
 
-/** Answers with the record, unless it is no longer to be deleted. */
+/** An object waits while another resource is being made with its names, and may yet turn out to be that one's. */
+export function deletable(state: State, app: string): ResourceRecord[] {
+  return unneeded(state, app).filter((record) => !isAskedFor(state, record));
+}
+
+/** Answers with the record, unless it is no longer to be deleted or its object is not to be. */
 export function announceDelete(
   state: State,
   app: string,
   name: string,
   { nowNs }: Context,
 ): Decision<ResourceRecord | undefined> {
-  const record = deletable(state, app).find((candidate) => candidate.name === name);
-  if (!record) return accept();
+  const record = unneeded(state, app).find((candidate) => candidate.name === name);
+  if (!record || isAskedFor(state, record)) return accept();
+  const sharer = sharerOf(state, record);
+  if (sharer) {
+    const cause = `its object stays, since ${resourceKey(sharer.app, sharer.name)} has it too`;
+    return dropResource(state, record, 'forgotten', cause);
+  }
+  if (mayBeLost(record)) return dropResource(state, record, 'forgotten', `something may be left: ${record.problem}`);
   const deleting: ResourceRecord = {
     ...record,
     stage: 'deleting',
@@ -59,4 +77,19 @@ export function announceDelete(
     unwanted: { due: false },
   };
   return answering(deleting, accept([resources.put(state, resourceKey(app, name), deleting)]));
+}
+
+/** `failed` is the record as a failure has left it. A delete that a deploy has stopped is taken up again after that. */
+export function endDelete(
+  state: State,
+  { app, name, failed, wasStopped }: { app: string; name: string; failed?: Draft; wasStopped: boolean },
+  context: Context,
+): Decision {
+  const key = resourceKey(app, name);
+  const record = resources.get(state, key);
+  // It has been forgotten meanwhile.
+  if (!record) return accept();
+  if (!failed) return dropResource(state, record, 'deleted');
+  if (!wasStopped || !record.unwanted) return recordResource(state, failed, context);
+  return accept([resources.put(state, key, { ...failed, since: record.since, unwanted: { due: true } })]);
 }

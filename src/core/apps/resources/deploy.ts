@@ -6,8 +6,11 @@ import { accept, type Change, type Context, type Decision, refuse, together } fr
 import type { State } from '../../state/state.js';
 import { apps, type Revision, revisionIn } from '../records.js';
 import { secretValue } from '../secrets/secrets.js';
+import { movesFor, recordCalled } from './moves.js';
+import { protectionOf } from './protection.js';
 import {
   isChanging,
+  type ResourceDeploy,
   mayExist,
   resourceDeploys,
   resourceKey,
@@ -20,6 +23,8 @@ import { recordResource } from './steps.js';
 /** What a deploy asks of the providers. One without it, such as a rollback, takes the resources as they are. */
 export interface ResourceRequest extends ResourceConsent {
   readonly declarations: Declarations;
+  /** A changed secret is behind it, and no person: it deletes nothing and stops nothing. */
+  readonly isForSecret?: true;
 }
 
 /** Differs once any of the records has changed. */
@@ -33,8 +38,13 @@ function isDeclared({ resources: declared }: Declarations, { name }: ResourceRec
 
 /** Those that this manifest leaves out, and whose delete is not yet on its way. */
 export function toBeDeleted(records: readonly ResourceRecord[], declarations: Declarations): ResourceRecord[] {
+  const moves = movesFor(records, declarations);
   return records.filter(
-    (record) => !isDeclared(declarations, record) && !record.unwanted?.due && record.stage !== 'deleting',
+    (record) =>
+      !isDeclared(declarations, record) &&
+      !moves.has(record.name) &&
+      !record.unwanted?.due &&
+      record.stage !== 'deleting',
   );
 }
 
@@ -51,37 +61,78 @@ export function needsProviders(state: State, app: string, request: ResourceReque
   return declarations.resources.length > 0 && (isBusy || settled === undefined || settled !== stampOf(records));
 }
 
+/** A revision that protects a resource does so at once, also in a rollback, and calls off a delete that is waiting. */
+function protectedBy(declarations: Declarations | undefined, records: readonly ResourceRecord[]): Set<ResourceRecord> {
+  const named = declarations?.resources.filter(({ protect }) => protect) ?? [];
+  return new Set(
+    named.flatMap(({ name }) => recordCalled(records, name) ?? []).filter(({ stage }) => stage !== 'deleting'),
+  );
+}
+
+function refusalToDelete(leaving: readonly ResourceRecord[], confirmed: readonly string[]): string | undefined {
+  const refused = leaving.filter((record) => mayExist(record) && !record.unwanted && !confirmed.includes(record.name));
+  const names = refused.map(({ name }) => name).join(', ');
+  return (
+    protectionOf(leaving) ??
+    (names ? `this would delete ${names}, which was not confirmed: see skep plan, then apply with --yes` : undefined)
+  );
+}
+
+/** `revision` is what the new revision declares, which a rollback has although it asks nothing of the providers. */
 export function beginResources(
   state: State,
   app: string,
-  request: ResourceRequest | undefined,
+  { request, revision }: { request?: ResourceRequest; revision?: Declarations },
   context: Context,
 ): Decision {
-  const last = resourceDeploys.get(state, app);
-  if (!request)
-    return accept(last ? [resourceDeploys.put(state, app, { ...last, id: context.newGuid(), state: 'done' })] : []);
-  const { declarations, confirmed = [], versions } = request;
-  const records = resourcesOf(state, app);
-  const leaving = toBeDeleted(records, declarations);
-  const refused = leaving.filter((record) => mayExist(record) && !record.unwanted && !confirmed.includes(record.name));
-  if (refused.length > 0) {
-    const names = refused.map(({ name }) => name).join(', ');
-    return refuse(
-      'ResourceConflict',
-      `this would delete ${names}, which was not confirmed: see skep plan, then apply with --yes`,
-    );
+  const [last, records] = [resourceDeploys.get(state, app), resourcesOf(state, app)];
+  const put = (record: ResourceRecord): Change => resources.put(state, resourceKey(app, record.name), record);
+  if (!request) {
+    return accept([
+      ...[...protectedBy(revision, records)]
+        .filter(({ protect }) => !protect)
+        .map(({ unwanted, ...record }) => put({ ...record, protect: true })),
+      ...(last ? [resourceDeploys.put(state, app, { ...last, id: context.newGuid(), state: 'done' })] : []),
+    ]);
   }
-  const back = records.filter((record) => record.unwanted && isDeclared(declarations, record));
-  const progress = needsProviders(state, app, request) ? 'pending' : 'done';
-  const isWorthKeeping = declarations.resources.length > 0 || progress === 'pending';
-  const deploy = isWorthKeeping
-    ? ({ id: context.newGuid(), declarations, confirmed, versions, state: progress } as const)
-    : undefined;
+  const { declarations, confirmed = [], versions, isForSecret } = request;
+  const leaving = isForSecret ? [] : toBeDeleted(records, declarations);
+  const refusal = refusalToDelete(leaving, confirmed);
+  if (refusal) return refuse('ResourceConflict', refusal);
+
+  const moves = movesFor(records, declarations);
+  const staying = records.filter((record) => isDeclared(declarations, record) || moves.has(record.name));
+  const guarded = protectedBy(declarations, staying);
+  const renewed = staying
+    .filter((record) => record.unwanted ?? (guarded.has(record) && !record.protect))
+    .map((record) => put({ ...record, unwanted: undefined, protect: guarded.has(record) || record.protect }));
+  const beingMade = staying.filter((record) => isChanging(record) && record.planned);
+  const halfMade = [
+    ...(last?.state === 'pending' ? (last.halfMade ?? []) : []),
+    ...beingMade.map(({ name }) => moves.get(name) ?? name),
+  ];
+  const deploy: ResourceDeploy = {
+    id: context.newGuid(),
+    declarations,
+    confirmed,
+    versions,
+    halfMade: halfMade.length > 0 ? [...new Set(halfMade)] : undefined,
+    waits: isForSecret,
+    state: needsProviders(state, app, request) ? 'pending' : 'done',
+  };
+  const isWorthKeeping = declarations.resources.length > 0 || deploy.state === 'pending';
   return accept([
     ...leaving.map((record) => markUnwanted(state, record)),
-    ...back.map(({ unwanted, ...record }) => resources.put(state, resourceKey(app, record.name), record)),
-    ...((deploy ?? last) ? [resourceDeploys.put(state, app, deploy)] : []),
+    ...renewed,
+    ...(isWorthKeeping || last ? [resourceDeploys.put(state, app, isWorthKeeping ? deploy : undefined)] : []),
   ]);
+}
+
+/** Whether the providers' work on this deploy, or else on deletes, is to be stopped for what has been asked since. */
+export function isOvertaken(state: State, app: string, deployId: string | undefined): boolean {
+  const deploy = resourceDeploys.get(state, app);
+  if (deploy?.state === 'pending') return deploy.id !== deployId && !deploy.waits;
+  return deployId !== undefined && deploy?.id !== deployId;
 }
 
 /** A new secret goes to the providers that use it. Nobody is there to confirm more than an apply in progress did. */
@@ -93,13 +144,25 @@ export function afterSecretChange(
 ): ResourceRequest | undefined {
   const last = resourceDeploys.get(state, app);
   if (last?.state === 'pending')
-    return { declarations: last.declarations, confirmed: [...last.confirmed], versions: last.versions };
+    return {
+      declarations: last.declarations,
+      confirmed: [...last.confirmed],
+      versions: last.versions,
+      isForSecret: true,
+    };
   // If no revision is live, the resources may never have been made.
   const isLive = revisionIn(apps.get(state, app)!, 'live') !== undefined;
   const isUsed = referencesIn(content.resources).some((reference) => references.includes(reference));
   if (!content.resources || (isLive && !isUsed)) return undefined;
   const { file, lines } = last?.declarations ?? NO_DECLARATIONS;
-  return { declarations: { ...content.resources, file, lines } };
+  // After a rollback the revision is older than the records, which keep their objects and their protection.
+  const records = resourcesOf(state, app);
+  const declared = content.resources.resources.map((resource) => {
+    const record = recordCalled(records, resource.name);
+    const movedFrom = record && !isDeclared(content.resources!, record) ? [record.name] : undefined;
+    return { ...resource, movedFrom, protect: record?.protect ?? resource.protect };
+  });
+  return { declarations: { ...content.resources, resources: declared, file, lines }, isForSecret: true };
 }
 
 /** For each reference in the declarations that is not to a resource: its value, or why it has none. */

@@ -52,6 +52,11 @@ const resourceRecord = z.object({
   problem: z.string().optional(),
   /** Its delete has been confirmed. One that was tried is not `due` again by itself. */
   unwanted: z.object({ due: z.boolean() }).optional(),
+  protect: z.literal(true).optional(),
+  /** Its names before it was moved, which older revisions still use. */
+  formerly: names.optional(),
+  /** The texts in the plan of an object that is being made, or could not be. They may name one that exists. */
+  planned: z.record(z.string(), z.string()).readonly().optional(),
 });
 export type ResourceRecord = Readonly<z.infer<typeof resourceRecord>>;
 
@@ -63,6 +68,10 @@ const resourceDeploy = z.object({
   confirmed: names,
   /** By name, the versions of providers that its plan showed. */
   versions: z.record(z.string(), z.string()).optional(),
+  /** Those whose creation this deploy stops. What is left of them may be replaced too. */
+  halfMade: names.optional(),
+  /** It lets the providers finish what they are doing, since no person has asked for it. */
+  waits: z.literal(true).optional(),
   state: z.enum(['pending', 'done', 'failed']),
   failure: z.string().optional(),
 });
@@ -70,6 +79,7 @@ export type ResourceDeploy = Readonly<z.infer<typeof resourceDeploy>>;
 
 export const resources = new Table<ResourceRecord>('app-resource', resourceRecord);
 const resourcesOfApp = resources.index(({ app }) => app);
+export const resourcesOfProvider = resources.index(({ provider }) => provider.name);
 /** By app. */
 export const resourceDeploys = new Table<ResourceDeploy>('app-resource-deploy', resourceDeploy);
 
@@ -89,8 +99,13 @@ export function mayExist(record: ResourceRecord): boolean {
   return record.object !== null || isChanging(record);
 }
 
+/** Its creation was cut short before the provider had named an object, so one may exist that skep cannot reach. */
+export function mayBeLost(record: ResourceRecord): boolean {
+  return record.object === null && record.stage === 'interrupted';
+}
+
 export function statusOf(record: ResourceRecord): ResourceStatus {
-  const { name, type, providerVersion, stage, since, problem, unwanted } = record;
-  if (unwanted?.due && !isChanging(record)) return { name, type, providerVersion, state: 'unwanted', since };
-  return { name, type, providerVersion, state: stage, since, problem };
+  const { name, type, providerVersion, stage, since, problem, unwanted, protect } = record;
+  const status = { name, type, providerVersion, since, protected: protect };
+  return unwanted?.due && !isChanging(record) ? { ...status, state: 'unwanted' } : { ...status, state: stage, problem };
 }

@@ -1,6 +1,7 @@
 import { parseReference } from '../../../manifest/declarations.js';
 import { revisionIn, valuesOf } from '../records.js';
-import { resourceKey, type ResourceRecord, resources } from '../resources/records.js';
+import { recordCalled } from '../resources/moves.js';
+import { type ResourceRecord, resourcesOf } from '../resources/records.js';
 import type { ValueSource } from './source.js';
 
 function partOf(whole: unknown, step: string): unknown {
@@ -25,7 +26,7 @@ export const resourceSource: ValueSource = {
     // What only other resources refer to, no revision needs.
     if (!content.resources?.uses.some((use) => use.reference === reference)) return '';
     const { name, attribute } = parseReference(reference)!;
-    const record = resources.get(state, resourceKey(app.name, name));
+    const record = recordCalled(resourcesOf(state, app.name), name);
     if (!record || record.stage === 'deleting') return undefined;
     // A replacement that failed half-way must not keep the live revision from being restarted.
     return attributeOf(record, attribute) ?? valuesOf(state, app, revisionIn(app, 'live')?.number ?? 0)[reference];

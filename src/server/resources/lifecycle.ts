@@ -1,0 +1,136 @@
+// What `import`, `moved_from`, `protect` and `ignore_changes` mean for a plan.
+import { asksFor, namesIn } from '../../core/apps/resources/objects.js';
+import type { ResourceRecord } from '../../core/apps/resources/records.js';
+import type { Resource } from '../../manifest/declarations.js';
+import { quote } from '../../manifest/faults.js';
+import { nearest } from '../../manifest/names.js';
+import type { ResourceState } from '../../plugin/host/state.js';
+import { sameValue } from '../../plugin/values/equality.js';
+import { blockType, type Schema, typeAt } from '../../plugin/values/schema.js';
+import { child, hasUnknown, UNKNOWN, type Value } from '../../plugin/values/value.js';
+import { ManifestError, type Problem, problemsOf } from './faults.js';
+import type { Planning, Step } from './preview.js';
+import { type Scope, textOf } from './scope.js';
+import { typeWithin, typeUnder } from './types.js';
+
+function refuse({ name }: Resource, key: string, cause: string): never {
+  throw new ManifestError([{ path: ['resources', name, key], cause }]);
+}
+
+export function checkIgnored(resource: Resource, schema: Schema | null): void {
+  if (!schema || resource.ignoreChanges === 'all') return;
+  for (const path of resource.ignoreChanges ?? []) {
+    const { type, steps } = typeWithin(blockType(schema), path);
+    const key = path[steps];
+    // A list of blocks needs no index.
+    if (key === undefined || (steps > 0 && typeUnder(type, key) !== 'dynamic')) continue;
+    const similar = type[0] === 'object' ? nearest(key, Object.keys(type[1] as object)) : undefined;
+    const hint = similar?.close ? `; did you mean "${similar.name}"?` : '';
+    refuse(resource, 'ignore_changes', `a ${resource.type} has no attribute ${quote(path.join('.'))}${hint}`);
+  }
+}
+
+/** The object that `import` names, or `UNKNOWN` while its id or its provider's settings are. */
+export async function importFor(
+  scope: Scope,
+  { resource, provider, setup }: Pick<Step, 'resource' | 'provider' | 'setup'>,
+): Promise<ResourceState | typeof UNKNOWN> {
+  const path = ['resources', resource.name];
+  const id = scope.fill({ import: resource.import! }, path).import as Value;
+  if (hasUnknown([id, setup.config])) return UNKNOWN;
+  const found = await provider.import(resource.type, textOf(id)).catch((error: unknown) => {
+    const problems = problemsOf(error, { path, with: {} });
+    throw new ManifestError(problems.map((problem) => ({ ...problem, path: [...path, 'import'] })));
+  });
+  // Some providers bring related objects along.
+  return found.find(({ type }) => type === resource.type) ?? refuse(resource, 'import', `names no ${resource.type}`);
+}
+
+/** Refuses a replacement of what is protected, or of what was imported or moved in order to keep it. */
+export function checkStep({ records, moves }: Planning, { resource, action, plan, isImported }: Step): void {
+  if (action !== 'replace') return;
+  const record = records.get(resource.name);
+  const causes = plan?.changes.filter(({ forcesReplacement }) => forcesReplacement).map(({ name }) => name) ?? [];
+  const isRetyped = record !== undefined && record.type !== resource.type;
+  const why = isRetyped
+    ? 'its type differs'
+    : causes.length > 0
+      ? `${causes.join(', ')} would change`
+      : 'its creation did not finish';
+  if (isImported) {
+    const remedy = 'Write what the object has, or list the difference under ignore_changes';
+    refuse(resource, 'import', `the object would be replaced at once, since ${why}. ${remedy}`);
+  }
+  if (isRetyped && [...moves.values()].includes(resource.name)) {
+    refuse(
+      resource,
+      'moved_from',
+      `names a ${record.type}, which cannot become a ${resource.type}. Use import instead`,
+    );
+  }
+  // Only `protect: false` lifts it at once, and not a manifest from before it was protected.
+  if (resource.protect ?? record?.protect) {
+    refuse(
+      resource,
+      'protect',
+      `it is protected, but would be replaced since ${why}. To allow that, write "protect: false"`,
+    );
+  }
+}
+
+function isAskingFor({ app }: Planning, { resource, setup, plan }: Step, record: ResourceRecord): boolean {
+  return asksFor({ ...resource, app, provider: setup, planned: namesIn(plan?.planned ?? {}) }, record);
+}
+
+/** A fault for each new object that is the one which another resource's replacement would delete. */
+export async function takeOvers(planning: Planning, steps: readonly Step[]): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  const making = steps.filter(({ action }) => action === 'create' || action === 'replace');
+  for (const { resource: old, plan } of making.filter(({ action }) => action === 'replace')) {
+    const record = planning.records.get(old.name)!;
+    // If it makes the same object again, the other only shares that.
+    if (making.some((step) => step.resource === old && isAskingFor(planning, step, record))) continue;
+    const taker = making.find((step) => step.resource !== old && isAskingFor(planning, step, record));
+    if (!taker) continue;
+    const prior = plan?.prior?.type === taker.resource.type ? plan.prior : undefined;
+    // Only the provider knows whether more than the names sets the two apart.
+    const asKept = prior && (await taker.provider.plan(prior.type, prior, taker.config).catch(() => undefined));
+    if (asKept?.action === 'replace' && record.provider.name !== 'local') continue;
+    const remedy = `To keep it, add "moved_from: ${old.name}" and give the other resource a new name. Otherwise apply in two steps`;
+    const cause = `names the object that replacing ${old.name} would delete. ${remedy}`;
+    problems.push({ path: ['resources', taker.resource.name], cause });
+  }
+  return problems;
+}
+
+/** Whether all that is set and known of the new resource is as the record has it. */
+function isAlike({ resource, plan, schema }: Step, { object, type }: ResourceRecord): boolean {
+  if (type !== resource.type || !object) return false;
+  const whole = schema ? blockType(schema) : 'dynamic';
+  return Object.keys(resource.with).every((name) => {
+    const planned = plan ? child(plan.planned, name) : UNKNOWN;
+    return (
+      hasUnknown(planned) || sameValue(typeAt(whole, name), planned, child((object as ResourceState).values, name))
+    );
+  });
+}
+
+/** For each new resource that looks like one of those that leave, the name of that one. */
+export function likelyMoves(
+  planning: Planning,
+  steps: readonly Step[],
+  leaving: readonly ResourceRecord[],
+): Map<string, string> {
+  const [likely, left] = [new Map<string, string>(), new Set(leaving)];
+  const isNamedAlike = (step: Step, record: ResourceRecord): boolean =>
+    record.type === step.resource.type && isAskingFor(planning, step, record);
+  for (const test of [isAlike, isNamedAlike]) {
+    for (const step of steps) {
+      const { name } = step.resource;
+      if (step.action !== 'create' || likely.has(name) || planning.records.get(name)?.object) continue;
+      const record = [...left].find((candidate) => test(step, candidate));
+      if (record && left.delete(record)) likely.set(name, record.name);
+    }
+  }
+  return likely;
+}
