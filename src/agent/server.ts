@@ -1,5 +1,6 @@
 import { createServer, type Socket } from 'node:net';
 import { resolve } from 'node:path';
+import type { Duplex } from 'node:stream';
 import type { AgentBackend } from './backend.js';
 import type { AgentService } from './grpc/agent-service.js';
 import { listenOnSocket, socketPathFault } from './socket-file.js';
@@ -18,13 +19,34 @@ export interface AgentServer {
 }
 
 /** Serves `v1.Agent` on a unix socket that only this process's user and group can open. */
-export async function serveAgent({ socketPath, backend }: AgentServerOptions): Promise<AgentServer> {
+export function serveAgent({ socketPath, backend }: AgentServerOptions): Promise<AgentServer> {
+  return listen(socketPath, async () => (await import('./grpc/agent-service.js')).createAgentService(backend));
+}
+
+/**
+ * Opens such a socket for a grpc-js server of the caller's, given `server.createConnectionInjector(credentials)`. One
+ * that the server binds itself refuses Go's clients. `stop` ends these connections at once, and leaves the server running.
+ */
+export function listenForGoClients(
+  socketPath: string,
+  injector: { injectConnection(connection: Duplex): void },
+): Promise<AgentServer> {
+  return listen(socketPath, async () => {
+    const { withPlainAuthority } = await import('./grpc/plain-authority.js');
+    return {
+      accept: (socket) => (socket.destroyed ? undefined : injector.injectConnection(withPlainAuthority(socket))),
+      stop: () => Promise.resolve(),
+    };
+  });
+}
+
+async function listen(socketPath: string, load: () => Promise<AgentService>): Promise<AgentServer> {
   const sockets = new Set<Socket>();
   // gRPC takes megabytes of memory, and most cells never see a client.
   let service: Promise<AgentService> | undefined;
   const listener = createServer({ pauseOnConnect: true }, (socket) => {
     sockets.add(socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket)));
-    service ??= import('./grpc/agent-service.js').then(({ createAgentService }) => createAgentService(backend));
+    service ??= load();
     service
       .then((loaded) => loaded.accept(socket))
       .catch((error: unknown) => {

@@ -4,6 +4,17 @@ export type Protocol = 4 | 5 | 6;
 export const MAGIC_COOKIE_NAME = 'TF_PLUGIN_MAGIC_COOKIE';
 export const MAGIC_COOKIE = 'd602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2';
 
+/** What a host and a plugin must agree on. `protocolVersion` holds when the host offers no list, as Terraform 0.11 does not. */
+export const HANDSHAKE = Object.freeze({
+  protocolVersion: 4,
+  magicCookieKey: MAGIC_COOKIE_NAME,
+  magicCookieValue: MAGIC_COOKIE,
+} as const);
+
+/** The names under which a protocol 4 host asks a process for each kind of plugin. */
+export const PROVIDER_PLUGIN_NAME = 'provider';
+export const PROVISIONER_PLUGIN_NAME = 'provisioner';
+
 export const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
 export const TOO_LARGE = 'a message is over the limit of 256 MiB';
 

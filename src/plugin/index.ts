@@ -41,7 +41,7 @@ export type { CallOptions, StartOptions } from './host/running-plugin.js';
 export type { ResourceState } from './host/state.js';
 
 // Both.
-export type { Protocol } from './handshake.js';
+export { HANDSHAKE, type Protocol, PROVIDER_PLUGIN_NAME, PROVISIONER_PLUGIN_NAME } from './handshake.js';
 export type { AttributeSchema, BlockSchema, NestedSchema, ProviderSchema, Schema, ValueType } from './values/schema.js';
 export { UNKNOWN, type Unknown, type Value, type Values } from './values/value.js';
 export { GoValue } from './gob/go-value.js';

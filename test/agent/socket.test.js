@@ -4,9 +4,10 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { Server, ServerCredentials } from '@grpc/grpc-js';
 import hpack from 'hpack.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { AgentClient, AgentError, serveAgent } from '../../dist/lib/agent.js';
+import { addAgentService, AgentClient, AgentError, listenForGoClients, serveAgent } from '../../dist/lib/agent.js';
 import { sandbox } from '../support/cluster.js';
 
 const backend = {
@@ -129,6 +130,25 @@ test('a path as the authority works in indexed, padded, prioritised and continue
   socket.write(frame(CONTINUATION, 0, 5));
   socket.write(Buffer.concat([frame(CONTINUATION, END_HEADERS, 5, large.subarray(7)), request(5)]));
   await expect.poll(answers).toBe(3);
+});
+
+test("the service joins a gRPC server of the caller's, which then also takes Go's clients", async () => {
+  const [bound, forGo] = ['bound.sock', 'go.sock'].map((name) => join(sandbox().folder, name));
+  const [server, credentials] = [new Server(), ServerCredentials.createInsecure()];
+  onTestFinished(() => server.forceShutdown());
+  addAgentService(server, backend);
+  expect(() => addAgentService(server, backend)).toThrow('the server already answers /v1.Agent/GetNode');
+  await new Promise((resolve) => server.bindAsync(`unix:${bound}`, credentials, resolve));
+
+  const listening = await listenForGoClients(forGo, server.createConnectionInjector(credentials));
+  const { socket, headers, answers } = dial(forGo);
+  socket.write(
+    Buffer.concat([OPENING, frame(HEADERS, END_HEADERS, 1, headers()), frame(DATA, END_STREAM, 1, Buffer.alloc(5))]),
+  );
+  await expect.poll(answers).toBe(1);
+  await listening.stop();
+  expect(existsSync(forGo)).toBe(false);
+  expect(await new AgentClient(bound).getConfig()).toEqual({ nodeName: 'mine', config: { a: 'b' } });
 });
 
 test.each([

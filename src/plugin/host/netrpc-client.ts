@@ -2,6 +2,7 @@ import { connect } from 'node:net';
 import { TLS_NAME, toPem } from '../certificate.js';
 import { messageOf } from '../diagnostics.js';
 import { any, bool, type GobType, string } from '../gob/types.js';
+import { PROVIDER_PLUGIN_NAME, PROVISIONER_PLUGIN_NAME } from '../handshake.js';
 import { Broker } from '../netrpc/broker.js';
 import { ConnectionLost, RpcClient, type RpcMethod, serveRpc } from '../netrpc/rpc.js';
 import { YamuxSession } from '../netrpc/yamux.js';
@@ -80,7 +81,7 @@ async function dispense(
 }
 
 export async function connectProvider(launch: Launch): Promise<{ control: Control; raw: Protocol4.Provider }> {
-  const { control, calls, withCallback } = await dispense('provider', PROVIDER_METHODS, launch);
+  const { control, calls, withCallback } = await dispense(PROVIDER_PLUGIN_NAME, PROVIDER_METHODS, launch);
   const raw = {
     ...calls,
     async GetSchema(argument) {
@@ -106,7 +107,7 @@ export async function connectProvider(launch: Launch): Promise<{ control: Contro
 }
 
 export async function connectProvisioner(launch: Launch): Promise<{ control: Control; raw: Protocol4.Provisioner }> {
-  const { control, calls, withCallback } = await dispense('provisioner', PROVISIONER_METHODS, launch);
+  const { control, calls, withCallback } = await dispense(PROVISIONER_PLUGIN_NAME, PROVISIONER_METHODS, launch);
   const raw = {
     ...calls,
     Apply(argument, output) {

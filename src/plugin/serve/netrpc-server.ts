@@ -2,6 +2,7 @@ import { createServer, type Server } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../diagnostics.js';
 import { string, uint } from '../gob/types.js';
+import { PROVIDER_PLUGIN_NAME, PROVISIONER_PLUGIN_NAME } from '../handshake.js';
 import { Broker } from '../netrpc/broker.js';
 import { EMPTY, RpcClient, type RpcMethod, serveRpc } from '../netrpc/rpc.js';
 import { YamuxSession } from '../netrpc/yamux.js';
@@ -110,10 +111,10 @@ function dispense(kind: unknown, plugins: Plugins, broker: Broker, lifetime: Lif
       serveRpc(stream, methods);
     });
 
-  if (kind === 'provider') {
+  if (kind === PROVIDER_PLUGIN_NAME) {
     const plugin = rawProvider?.() ?? (provider && providerOver4(new ProviderSession(provider)));
     if (plugin) return offer(plugin, providerMethods(plugin, broker));
-  } else if (kind === 'provisioner') {
+  } else if (kind === PROVISIONER_PLUGIN_NAME) {
     const plugin = rawProvisioner?.() ?? (provisioner && provisionerOver4(new ProvisionerSession(provisioner)));
     if (plugin) return offer(plugin, provisionerMethods(plugin, broker));
   }
