@@ -30,7 +30,7 @@ async function buildCommand() {
     },
     outdir: 'dist/cli',
     // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
-    external: ['@photostructure/sqlite', 'supports-color'],
+    external: ['@photostructure/sqlite', 'supports-color', 'esbuild'],
     // Its build for Node looks for a package at run time, which a release does not hold.
     alias: { openpgp: './node_modules/openpgp/dist/openpgp.min.mjs' },
     define: { SKEP_VERSION: JSON.stringify(manifest.version) },

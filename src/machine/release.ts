@@ -51,6 +51,12 @@ function architectureOf(node: string, program: Buffer): string {
   return architecture;
 }
 
+/** The file that must go with a copy of that Node, if it came with one. */
+export function licenceOfNode(node: string): string | undefined {
+  const places = ['LICENSE-NODE', 'share/doc/nodejs/LICENSE', 'share/doc/nodejs/copyright', 'LICENSE'];
+  return places.map((at) => join(node, '../..', at)).find((path) => existsSync(path));
+}
+
 function gather(node: string): { files: Map<string, Buffer>; architecture: string } {
   const files = new Map<string, Buffer>([
     ['bin/skep', Buffer.from(LAUNCHER)],
@@ -74,10 +80,8 @@ function gather(node: string): { files: Map<string, Buffer>; architecture: strin
   ]);
   const loader = dirname(createRequire(sqlite).resolve('node-gyp-build'));
   add(loader, 'node_modules/node-gyp-build', ['package.json', 'LICENSE', 'index.js', 'node-gyp-build.js']);
-  const licence = ['LICENSE-NODE', 'share/doc/nodejs/LICENSE', 'LICENSE'].find((at) =>
-    existsSync(join(node, '../..', at)),
-  );
-  if (licence) files.set('LICENSE-NODE', readFileSync(join(node, '../..', licence)));
+  const licence = licenceOfNode(node);
+  if (licence) files.set('LICENSE-NODE', readFileSync(licence));
   return { files, architecture };
 }
 

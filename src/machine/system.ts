@@ -12,8 +12,13 @@ const QUOTED_LINES = 8;
 export type Say = (line: string) => void;
 
 /** Resolves to what the program printed. It fails with the end of what the program said on stderr. */
-export async function run(program: string, args: readonly string[], env: NodeJS.ProcessEnv = {}): Promise<string> {
-  const options = { cwd: '/', env: { ...process.env, PATH: SYSTEM_PATH, LC_ALL: 'C', ...env }, maxBuffer: 2 ** 26 };
+export async function run(
+  program: string,
+  args: readonly string[],
+  env: NodeJS.ProcessEnv = {},
+  cwd = '/',
+): Promise<string> {
+  const options = { cwd, env: { ...process.env, PATH: SYSTEM_PATH, LC_ALL: 'C', ...env }, maxBuffer: 2 ** 26 };
   try {
     const running = promisify(execFile)(program, args, options);
     running.child.stdin?.end();

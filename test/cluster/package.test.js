@@ -30,6 +30,9 @@ test(
     await expect.poll(printedAddress).toBeDefined();
     expect(await (await fetch(printedAddress())).text()).toContain('Hello from skep');
 
+    const build = ['plugin', 'build', 'node_modules/skep/examples/provider/main.js', '--name', 'notes', '--script'];
+    expect((await run('npx', ['--no', 'skep', ...build], { cwd: project })).stdout).toMatch(/^Built release/);
+
     const imports = Object.keys(manifest.exports).map((path) => `await import('skep${path.slice(1)}');`);
     expect(
       (

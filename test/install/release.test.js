@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { downloadOf } from '../../src/machine/linux-node.js';
+import { downloadOf } from '../../src/machine/portable-node.js';
 import { releaseOfArchive } from '../../src/machine/release.js';
 import { ROOT, sandbox } from '../support/cluster.js';
 

@@ -1,17 +1,21 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { applyApp } from '../../src/api/apps/apps.js';
+import { planResources } from '../../src/api/resources.js';
+import { ApiClient } from '../../src/client/api-client.js';
 import { statusOf, writeFiles } from '../apps/support.js';
 import { apply, statesOf } from '../resources/support.js';
 import { sandbox } from '../support/cluster.js';
+import { secureServer } from '../support/secure-cluster.js';
 import { gateZip, startRegistry } from './support.js';
 
-async function setUp() {
+async function setUp(start = (box, env) => box.daemon(box.devArguments(), { env })) {
   const box = sandbox();
   const registry = await startRegistry(box.folder);
   onTestFinished(registry.close);
   const env = { NODE_EXTRA_CA_CERTS: registry.caFile, SKEP_DEFAULT_PROVIDER_REGISTRY: registry.host };
-  const dev = await box.daemon(box.devArguments(), { env });
+  const dev = await start(box, env);
   const [log, file] = ['log', 'file'].map((name) => join(box.folder, name));
   for (const path of [log, `${file}.open`]) writeFileSync(path, '');
   return {
@@ -85,4 +89,18 @@ test("what there is not is told at its line, and a registry's failure is not the
   registry.requests.length = 0;
   expect(await refusal('{ source: team/gate }')).toMatch(/providers.allow does not list/);
   expect([registry.requests, ran()]).toEqual([[], []]);
+});
+
+test('a deployer makes the server fetch a provider only with the grant for resources', async () => {
+  const { registry, dev: server, zip, manifest, ran } = await setUp((box, env) => secureServer(box, [], { env }));
+  await registry.publish('team/gate', '1.0.0', zip('1.0.0'));
+  const input = { manifest: manifest('{ source: team/gate }') };
+  const clientWith = async (name, allow) => new ApiClient(await server.deployer(name, { apps: ['shop'], allow }));
+  const planned = async (client) => (await client.lines(planResources, { ...input, pull: true }).next()).value;
+
+  const plain = await clientWith('plain', []);
+  expect((await planned(plain)).failure).toContain('--allow resources');
+  await expect(plain.call(applyApp, input)).rejects.toThrow('--allow resources');
+  expect([registry.requests, ran()]).toEqual([[], []]);
+  expect((await planned(await clientWith('granted', ['resources']))).providers).toMatchObject([{ version: '1.0.0' }]);
 });

@@ -1,4 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
+import type { BuildOptions } from '../plugin/build/subject.js';
 import type { InspectOptions } from '../plugin/inspect.js';
 
 export function register(program: Command): void {
@@ -14,6 +15,20 @@ export function register(program: Command): void {
     .action(async (path: string, args: string[], options: InspectOptions) => {
       await (await import('../plugin/inspect.js')).inspect(path, args, options);
     });
+
+  plugin
+    .command('build')
+    .description('make a provider into executables that need no Node, with the files for a registry or a mirror')
+    .argument('<entry>', 'the JavaScript or TypeScript file that calls serve')
+    .option('--name <name>', "the provider's type (default: from a package.json named terraform-provider-NAME)")
+    .option('--version <version>', 'its version (default: that of its package.json)')
+    .option('--platform <os_arch...>', "such as linux_amd64,linux_arm64 (default: this machine's)")
+    .option('--out <folder>', 'where the files go', 'release')
+    .option('--sign <key>', 'sign the checksums with this key of gpg, as a registry demands')
+    .option('--script', 'make a small script that needs Node on PATH instead')
+    .action(async (entry: string, options: BuildOptions) =>
+      (await import('../plugin/build/build.js')).build(entry, options),
+    );
 
   plugin
     .command('install')

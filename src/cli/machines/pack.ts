@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { linuxNode } from '../../machine/linux-node.js';
+import { portableNode } from '../../machine/portable-node.js';
 import { packRelease } from '../../machine/release.js';
 import type { Say } from '../../machine/system.js';
 import { stateFolder } from '../target.js';
@@ -13,5 +13,6 @@ export interface PackFlags {
 /** Resolves to the path of the archive. */
 export async function pack({ out, arch, node }: PackFlags, say: Say): Promise<string> {
   const cacheFolder = join(stateFolder(), 'node');
-  return packRelease(out, node ?? (await linuxNode({ architecture: arch, cacheFolder, say })));
+  const otherwise = 'give --archive a release that was made on Linux';
+  return packRelease(out, node ?? (await portableNode({ architecture: arch, cacheFolder, otherwise, say })));
 }
