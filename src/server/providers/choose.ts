@@ -50,8 +50,10 @@ async function choose({ app, engine, packages, signal }: Choosing, wanted: Wante
   const held = known.find((pin) => fits(pin.version));
   const newest = held && !wishes.pull ? undefined : { constraint };
   const { pin, signedBy, warnings } = await packages.get({ source, newest, pin: held }, signal);
-  if (pin.checksum === known[0]?.checksum && pin.version === known[0].version) return { name, pin };
-  const facts = { version: pin.version, before: known[0]?.version, checksum: pin.checksum };
+  // After a rollback, the resources may have last run from another package than the revision has.
+  const before = known.slice(0, 2).find((old) => old.checksum !== pin.checksum || old.version !== pin.version);
+  if (!before && known.length > 0) return { name, pin };
+  const facts = { version: pin.version, before: before?.version, checksum: pin.checksum };
   return { name, pin, change: { name, source, ...facts, signedBy, warnings: [...warnings] } };
 }
 

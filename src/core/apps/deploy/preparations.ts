@@ -5,7 +5,7 @@ import { beginBuilds, choicesFor } from '../builds/choosing.js';
 import { builds, isUnfinished, namesIn, usesOf } from '../builds/records.js';
 import { pinsFor } from '../images/pinning.js';
 import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
-import { type App, revisionKey } from '../records.js';
+import { type App, currentRevision, revisionKey } from '../records.js';
 import { beginResources, needsProviders } from '../resources/deploy.js';
 import { beginPins } from '../resources/provider-pins.js';
 import { resourceDeploys } from '../resources/records.js';
@@ -30,9 +30,10 @@ const resourcePreparation: Preparation = {
   isNeeded: (state, app, request) => needsProviders(state, app.name, request.resources),
   begin(state, app, { content, resources, images }, context) {
     const isSettled = resources !== undefined && !needsProviders(state, app.name, resources);
+    const from = images?.from ?? (resources ? undefined : currentRevision(app)?.number);
     return together([
       beginResources(state, app.name, { request: resources, revision: content.resources }, context),
-      beginPins(state, app, content.resources, { from: images?.from, isSettled }),
+      beginPins(state, app, content.resources, { from, isSettled }),
     ]);
   },
   readiness(state, app) {

@@ -4,7 +4,7 @@ import { type Declarations, fetchedProviders } from '../../../manifest/declarati
 import { accept, type Decision, refuse } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
-import { type App, apps, contentOf, revisionKey } from '../records.js';
+import { type App, apps, revisionKey } from '../records.js';
 import { type ProviderPin, providerPin, resourceDeploys, resources, resourcesOf } from './records.js';
 
 const revisionProviders = z.object({
@@ -36,18 +36,8 @@ export function knownPins(state: State, app: string, wanted: Wanted): ProviderPi
   return [...(last?.source === wanted.source ? [last] : []), ...pinsOfResources(state, app, wanted)];
 }
 
-/** From the last revision that asked for the same, or failing that from the last that had the source. */
-function inheritedPin(state: State, app: App, wanted: Wanted): ProviderPin | undefined {
-  const earlier = app.revisions.flatMap((revision) => {
-    const pin = providerPinsOf(state, app.name, revision.number).get(wanted.name);
-    const declared = contentOf(state, app, revision).resources?.providers.find(({ name }) => name === wanted.name);
-    return pin?.source === wanted.source ? { pin, isSame: declared?.version === wanted.version } : [];
-  });
-  return (earlier.findLast(({ isSame }) => isSame) ?? earlier.at(-1))?.pin;
-}
-
 export interface Inheritance {
-  /** The revision that a rollback goes to. */
+  /** The revision that is being deployed again. An apply has none, and goes on from the last, as its plan did. */
   readonly from?: number;
   /** A plan has found that the resources are as this manifest wants them, their providers' packages included. */
   readonly isSettled: boolean;
@@ -60,18 +50,21 @@ export function beginPins(
   declarations: Declarations | undefined,
   { from, isSettled }: Inheritance,
 ): Decision {
-  const pins = (declarations ? fetchedProviders(declarations) : []).flatMap((wanted): [string, ProviderPin][] => {
-    const declared = new Set(declarations!.resources.map(({ name }) => name));
-    const settled = resourcesOf(state, app.name).find(
-      ({ name, provider }) => declared.has(name) && provider.name === wanted.name,
-    )?.provider.package;
-    const pin =
-      (from === undefined ? undefined : providerPinsOf(state, app.name, from).get(wanted.name)) ??
-      (isSettled && settled?.source === wanted.source ? settled : inheritedPin(state, app, wanted));
-    return pin ? [[wanted.name, pin]] : [];
+  if (!declarations) return accept();
+  const last = app.revisions.at(-1)?.number ?? 0;
+  const declared = new Set(declarations.resources.map(({ name }) => name));
+  const inherited = isSettled
+    ? new Map(
+        resourcesOf(state, app.name)
+          .filter(({ name }) => declared.has(name))
+          .map(({ provider }) => [provider.name, provider.package]),
+      )
+    : providerPinsOf(state, app.name, from ?? last);
+  const pins = fetchedProviders(declarations).flatMap(({ name, source }): [string, ProviderPin][] => {
+    const pin = inherited.get(name);
+    return pin?.source === source ? [[name, pin]] : [];
   });
-  const key = revisionKey(app.name, (app.revisions.at(-1)?.number ?? 0) + 1);
-  return accept(pins.length > 0 ? [providerPins.put(state, key, { pins })] : []);
+  return accept(pins.length > 0 ? [providerPins.put(state, revisionKey(app.name, last + 1), { pins })] : []);
 }
 
 /** Committed before any of the programs runs, so that a server that takes the deploy over runs the same ones. */
