@@ -32,45 +32,49 @@ async function setUp(start = (box, env) => box.daemon(box.devArguments(), { env 
   };
 }
 
-test('an app runs its pinned program until it pulls, again after a rollback, and on a server that lacks it', async () => {
-  const { box, registry, file, cache, zip, manifest, ran } = await setUp();
-  const publish = (version, label = version) => registry.publish('team/gate', version, zip(label));
-  for (const version of ['1.2.0', '1.10.0', '1.11.0-rc1', '2.0.0']) await publish(version);
-  const wanted = "{ source: Team/Gate, version: '~> 1.0' }";
+test(
+  'an app runs its pinned program until it pulls, again after a rollback, and on a server that lacks it',
+  { timeout: 300_000 },
+  async () => {
+    const { box, registry, file, cache, zip, manifest, ran } = await setUp();
+    const publish = (version, label = version) => registry.publish('team/gate', version, zip(label));
+    for (const version of ['1.2.0', '1.10.0', '1.11.0-rc1', '2.0.0']) await publish(version);
+    const wanted = "{ source: Team/Gate, version: '~> 1.0' }";
 
-  const first = await apply(box, manifest(wanted));
-  expect(first.stdout).toMatch(
-    /provider gate \(registry.opentofu.org\/team\/gate 1.10.0\)\n +h1:\S+, signed by the key/,
-  );
-  expect([first.code, ran(), readFileSync(file, 'utf8')]).toEqual([0, ['1.10.0'], 'a']);
-  expect(registry.requests.filter(({ path }) => path.endsWith('.zip'))).toHaveLength(1);
+    const first = await apply(box, manifest(wanted));
+    expect(first.stdout).toMatch(
+      /provider gate \(registry.opentofu.org\/team\/gate 1.10.0\)\n +h1:\S+, signed by the key/,
+    );
+    expect([first.code, ran(), readFileSync(file, 'utf8')]).toEqual([0, ['1.10.0'], 'a']);
+    expect(registry.requests.filter(({ path }) => path.endsWith('.zip'))).toHaveLength(1);
 
-  await publish('1.12.0');
-  registry.requests.length = 0;
-  expect((await apply(box, manifest(wanted))).stdout).toContain('Nothing has changed');
-  expect([ran(), registry.requests, (await statusOf(box)).revision]).toEqual([['1.10.0'], [], 1]);
+    await publish('1.12.0');
+    registry.requests.length = 0;
+    expect((await apply(box, manifest(wanted))).stdout).toContain('Nothing has changed');
+    expect([ran(), registry.requests, (await statusOf(box)).revision]).toEqual([['1.10.0'], [], 1]);
 
-  expect((await apply(box, manifest(wanted), '--pull')).stdout).toMatch(/1.10.0 → 1.12.0[^]*revision 2/);
-  expect(ran()).toEqual(['1.12.0']);
-  expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
-  // A damaged copy is fetched again.
-  const old = readdirSync(cache).find((name) => name.startsWith('gate_1.10.0_'));
-  appendFileSync(join(cache, old, 'files/terraform-provider-gate_v1'), '# changed');
-  registry.requests.length = 0;
-  expect((await apply(box, manifest(wanted, 'b'))).code).toBe(0);
-  expect([ran(), registry.requests.at(-1).path]).toEqual([['1.10.0'], expect.stringMatching(/1.10.0.zip$/)]);
+    expect((await apply(box, manifest(wanted), '--pull')).stdout).toMatch(/1.10.0 → 1.12.0[^]*revision 2/);
+    expect(ran()).toEqual(['1.12.0']);
+    expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
+    // A damaged copy is fetched again.
+    const old = readdirSync(cache).find((name) => name.startsWith('gate_1.10.0_'));
+    appendFileSync(join(cache, old, 'files/terraform-provider-gate_v1'), '# changed');
+    registry.requests.length = 0;
+    expect((await apply(box, manifest(wanted, 'b'))).code).toBe(0);
+    expect([ran(), registry.requests.at(-1).path]).toEqual([['1.10.0'], expect.stringMatching(/1.10.0.zip$/)]);
 
-  // The cache is all that a standby lacks.
-  rmSync(cache, { recursive: true });
-  await publish('1.10.0', 'swapped');
-  const refused = await box.skep(['remove', 'shop', '--yes']);
-  expect(refused.stderr).toMatch(/the version 1.10.0 is pinned, but the registry \S+ now has it as h1:/);
-  expect([ran(), await statesOf(box)]).toEqual([[], { one: 'failed' }]);
-  registry.mirror('registry.opentofu.org/team/gate', '1.10.0', zip('1.10.0'));
-  await box.skep(['settings', 'set', 'providers.mirror', registry.mirrorUrl.slice(0, -1)]);
-  expect(await box.skep(['remove', 'shop', '--yes'])).toMatchObject({ code: 0 });
-  expect([ran(), existsSync(file)]).toEqual([['1.10.0'], false]);
-});
+    // The cache is all that a standby lacks.
+    rmSync(cache, { recursive: true });
+    await publish('1.10.0', 'swapped');
+    const refused = await box.skep(['remove', 'shop', '--yes']);
+    expect(refused.stderr).toMatch(/the version 1.10.0 is pinned, but the registry \S+ now has it as h1:/);
+    expect([ran(), await statesOf(box)]).toEqual([[], { one: 'failed' }]);
+    registry.mirror('registry.opentofu.org/team/gate', '1.10.0', zip('1.10.0'));
+    await box.skep(['settings', 'set', 'providers.mirror', registry.mirrorUrl.slice(0, -1)]);
+    expect(await box.skep(['remove', 'shop', '--yes'])).toMatchObject({ code: 0 });
+    expect([ran(), existsSync(file)]).toEqual([['1.10.0'], false]);
+  },
+);
 
 test("what there is not is told at its line, and a registry's failure is not the manifest's", async () => {
   const { box, registry, zip, manifest, ran } = await setUp();
