@@ -16,32 +16,55 @@ const reportOf = ({ id, subject }) =>
 
 export class SimulatedCells {
   ordered = 0;
-  #sockets = [];
-  #heartbeats = setInterval(() => this.#sockets.forEach((socket) => socket.send('[]')), 1000);
+  #cells = [];
+  #heartbeats = setInterval(() => {
+    for (const { socket } of this.#cells) if (socket?.readyState === WebSocket.OPEN) socket.send('[]');
+  }, 1000);
+
+  /** With `remembers`, the cells keep a list of their instances, for `redial`. */
+  constructor({ remembers = false } = {}) {
+    this.remembers = remembers;
+  }
 
   async link(url, containers) {
-    const socket = new WebSocket(`${url}/api/v1/link/cell`, { perMessageDeflate: false });
-    await once(socket, 'open');
-    const number = this.#sockets.push(socket) - 1;
+    const number = this.#cells.length;
     const id = `cell-${number}`;
-    const cell = {
+    const description = {
       ...{ id, folderId: id, zone: `zone-${number % 3}`, address: '127.0.0.1', schemes: [], tags: [], labels: {} },
       capacity: { memoryMb: 1_000_000, diskMb: 1_000_000, containers },
       stacks: [{ name: 'host', host: true }],
     };
-    socket.send(JSON.stringify([{ kind: 'hello', version: 1, cell, containers: [] }]));
+    this.#cells.push({ description, held: [] });
+    await this.#dial(url, this.#cells[number]);
+  }
+
+  /** All dial at once, and list what they hold. Resolves when the server has welcomed each. */
+  async redial(url) {
+    await Promise.all(this.#cells.map(async (cell) => (await this.#dial(url, cell)).welcomed));
+  }
+
+  async #dial(url, cell) {
+    const socket = (cell.socket = new WebSocket(`${url}/api/v1/link/cell`, { perMessageDeflate: false }));
+    await once(socket, 'open');
+    const hello = JSON.stringify({ kind: 'hello', version: 1, cell: cell.description });
+    socket.send(`[${hello.slice(0, -1)},"containers":[${cell.held.join()}]}]`);
+    let welcome;
+    const welcomed = new Promise((resolve) => (welcome = resolve));
     socket
       .on('error', () => {})
       .on('message', (data) => {
-        const orders = JSON.parse(data).filter(({ kind }) => kind === 'run');
-        this.ordered += orders.length;
-        if (orders.length > 0)
-          socket.send(JSON.stringify(orders.map((one) => ({ kind: 'report', report: reportOf(one) }))));
+        const messages = JSON.parse(data);
+        if (messages.some(({ kind }) => kind === 'welcome')) welcome();
+        const reports = messages.filter(({ kind }) => kind === 'run').map((one) => JSON.stringify(reportOf(one)));
+        this.ordered += reports.length;
+        if (this.remembers) cell.held.push(...reports);
+        if (reports.length > 0) socket.send(`[${reports.map((report) => `{"kind":"report","report":${report}}`)}]`);
       });
+    return { welcomed };
   }
 
   cut(count) {
-    for (const socket of this.#sockets.splice(0, count)) socket.terminate();
+    for (const { socket } of this.#cells.splice(0, count)) socket.terminate();
   }
 
   close() {

@@ -47,8 +47,8 @@ function healthRoute(engine: Engine): Route {
     path: '/healthz',
     roles: 'anyone',
     scope: 'open',
-    handle({ response }) {
-      engine.assertServing();
+    async handle({ response }) {
+      await engine.confirmServing();
       sendJson(response, 200, { status: 'active' });
     },
   };

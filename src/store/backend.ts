@@ -1,4 +1,4 @@
-import type { Election } from './store.js';
+import type { CatchUpPage, Election, Role } from './store.js';
 
 /**
  * The tables of a store, which all have one shape. `keys` has a fingerprint of each key that values may be under,
@@ -34,6 +34,8 @@ export interface Page {
 /** How many entries a page has at most. Chunks are large. */
 export const PAGE_ROWS: Record<Shelf, number> = { keys: 1000, settled: 100, records: 1000, chunks: 4 };
 
+export type Difference = Omit<CatchUpPage, 'rows'> & { readonly edits: readonly Edit[] };
+
 export interface Standby {
   readonly name: string;
   readonly fingerprints: readonly string[];
@@ -55,6 +57,8 @@ export interface Backend {
   kinds(shelf: Shelf): Promise<string[]>;
   /** The shelves in turn, as they all were when the first page was asked for. Writes go on meanwhile. */
   snapshot(shelves: readonly Shelf[]): AsyncIterable<Page>;
+  /** Present with `sharing`. It is to the records what a store's `catchUp` is to its rows. */
+  differencesSince?(position: string | undefined, role: Role): AsyncIterable<Difference>;
   /** Does nothing if the place is taken. Any server may. */
   add(shelf: Shelf, entry: Entry): Promise<void>;
   write(shelf: Shelf, edits: readonly Edit[]): Promise<void>;

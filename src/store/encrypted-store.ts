@@ -1,10 +1,11 @@
-import { type Backend, type Edit, type Place, type Shelf, SHELVES } from './backend.js';
+import { type Backend, type Edit, type Entry, type Place, type Shelf, SHELVES } from './backend.js';
 import { writeBackup } from './backup/format.js';
+import { Cipher } from './encryption/cipher.js';
 import type { KeyFile } from './encryption/key-file.js';
 import { Keyring } from './encryption/keyring.js';
 import { rotateKey } from './encryption/rotation.js';
 import { type Location, openBackend } from './location.js';
-import type { LeaseView, RotationProgress } from './store.js';
+import type { CatchUpPage, LeaseView, Role, RotationProgress } from './store.js';
 
 export interface StoreOptions {
   readonly location: Location;
@@ -15,6 +16,13 @@ export interface StoreOptions {
 export type FlatRows = (string | undefined)[];
 
 const chunkAt = (name: string, index: number): Place => ({ kind: name, key: String(index) });
+
+function opened(cipher: Cipher, edits: readonly Edit[]): FlatRows {
+  const rows: FlatRows = [];
+  for (const edit of edits)
+    rows.push(edit.kind, edit.key, edit.value && cipher.open('records', edit as Entry).toString('latin1'));
+  return rows;
+}
 
 /** A backend with encryption over it: all that a `Store` does, in the form in which the store's thread offers it. */
 export class EncryptedStore {
@@ -37,12 +45,19 @@ export class EncryptedStore {
 
   async *load(): AsyncGenerator<FlatRows> {
     await this.keyring.use(await this.keyring.usable());
-    for await (const { entries } of this.backend.snapshot(['records'])) {
-      const rows: FlatRows = [];
-      for (const entry of entries) {
-        rows.push(entry.kind, entry.key, this.keyring.cipher.open('records', entry).toString('latin1'));
-      }
-      yield rows;
+    for await (const { entries } of this.backend.snapshot(['records'])) yield opened(this.keyring.cipher, entries);
+  }
+
+  async *catchUp(
+    since: string | undefined,
+    role: Role,
+  ): AsyncGenerator<Omit<CatchUpPage, 'rows'> & { rows: FlatRows }> {
+    if (role === 'leader') await this.keyring.use(await this.keyring.usable());
+    let cipher: Cipher | undefined;
+    for await (const { edits, ...page } of this.backend.differencesSince!(since, role)) {
+      // A standby only reads with its keys. If it registered a new one, every server that lacks it would refuse to run.
+      if (edits.length > 0) cipher ??= new Cipher(await this.keyring.usable());
+      yield { ...page, rows: cipher ? opened(cipher, edits) : [] };
     }
   }
 
@@ -108,8 +123,12 @@ export class EncryptedStore {
     return this.backend.sharing!.take(beat, durationMs);
   }
 
-  renew(): Promise<boolean> {
-    return this.backend.sharing!.renew();
+  renew(durationMs: number): Promise<boolean> {
+    return this.backend.sharing!.renew(durationMs);
+  }
+
+  isHolderConnected(): Promise<boolean> {
+    return this.backend.sharing!.isHolderConnected();
   }
 
   release(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { FlatRows, StoreOptions } from './encrypted-store.js';
-import type { Store, StoredRow } from './store.js';
+import type { CatchUpPage, Role, Store, StoredRow, Write } from './store.js';
 import { StoreThread } from './thread/store-thread.js';
 
 function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'> {
@@ -8,7 +8,8 @@ function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'
     election: {
       look: () => thread().call('look', ownName),
       take: (beat, durationMs) => thread().call('take', beat, durationMs),
-      renew: () => thread().call('renew'),
+      renew: (durationMs) => thread().call('renew', durationMs),
+      isHolderConnected: () => thread().call('isHolderConnected'),
       release: () => thread().call('release'),
     },
     roster: {
@@ -16,6 +17,12 @@ function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'
       standbys: () => thread().call('standbys'),
     },
   };
+}
+
+function rowsIn(flat: FlatRows): Write[] {
+  const rows: Write[] = [];
+  for (let at = 0; at < flat.length; at += 3) rows.push({ kind: flat[at]!, key: flat[at + 1]!, value: flat[at + 2] });
+  return rows;
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
@@ -35,16 +42,16 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     return current;
   }
 
+  async function* catchUp(since: string | undefined, role: Role): AsyncGenerator<CatchUpPage> {
+    if (role === 'leader') loadedBy = thread();
+    for await (const page of thread().stream('catchUp', since, role)) yield { ...page, rows: rowsIn(page.rows) };
+  }
+
   return {
-    ...(options.location.kind === 'postgres' && sharingOf(thread)),
+    ...(options.location.kind === 'postgres' && { ...sharingOf(thread), catchUp }),
     async *load() {
       loadedBy = thread();
-      for await (const flat of loadedBy.stream('load')) {
-        const rows: StoredRow[] = [];
-        for (let at = 0; at < flat.length; at += 3)
-          rows.push({ kind: flat[at]!, key: flat[at + 1]!, value: flat[at + 2]! });
-        yield rows;
-      }
+      for await (const flat of loadedBy.stream('load')) yield rowsIn(flat) as StoredRow[];
     },
     commit(writes) {
       // The database was not locked between the two threads, so another server may have written to it.

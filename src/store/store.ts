@@ -34,7 +34,9 @@ export interface Election {
   /** Unless the beat has changed, takes the lease and raises the epoch: no earlier write can land after that. */
   take(beat: string, durationMs: number): Promise<boolean>;
   /** False when another server has taken it. */
-  renew(): Promise<boolean>;
+  renew(durationMs: number): Promise<boolean>;
+  /** Whether its holder has a session with the database. One that has none may still be alive, and trust its lease. */
+  isHolderConnected(): Promise<boolean>;
   release(): Promise<void>;
 }
 
@@ -44,6 +46,17 @@ export interface Roster {
   introduce(name: string): void;
   /** The names of the other servers that have looked at the lease in the last few seconds. */
   standbys(): Promise<string[]>;
+}
+
+export type Role = 'leader' | 'standby';
+
+/** A part of what brings a copy of the rows up to date. */
+export interface CatchUpPage {
+  /** Where the copy stands once it has taken all the pages. */
+  readonly position: string;
+  /** The copy is to be emptied first. */
+  readonly startsOver: boolean;
+  readonly rows: readonly Write[];
 }
 
 export interface RotationProgress {
@@ -64,6 +77,12 @@ export interface Store {
   readonly roster?: Roster;
   /** Gives every row, in pages. No earlier commit lands after it has begun, once the lease, if any, is taken anew. */
   load(): AsyncIterable<readonly StoredRow[]>;
+  /**
+   * Present with `election`. Gives the rows that have changed since a position, as they all were at one moment, or
+   * every row if that cannot be told. Gives no page while the last to write keeps no log of changes. For a leader it
+   * takes the place of `load`.
+   */
+  readonly catchUp?: (since: string | undefined, role: Role) => AsyncIterable<CatchUpPage>;
   /** All or nothing, and synced. After a rejection it is unknown which, until the next `load`. */
   commit(writes: readonly Write[]): Promise<void>;
   /** A small write-once value. Any server, a standby too, may ask; if several make it at once, all get the same one. */

@@ -63,7 +63,7 @@ test('a leader that wakes after a takeover answers nothing, sends no commit, and
 test('the lease counts from when its renewal was sent, not from the answer', async () => {
   const { leader, standby, pass } = await pair();
   const renewals = leader.hold('renew');
-  await pass(400);
+  await pass(200);
   const renewed = renewals[0].run();
   await pass(4000);
   await standby.engine.execute(put('newer', 1));
@@ -126,4 +126,70 @@ test('a server that lost the lease while it loaded does not serve that state', a
   loads[0].finish();
   await pass(1500);
   expect([starting.is, slow.heard]).toEqual(['resolved', []]);
+});
+
+/** Lets time pass until the standby serves, and gives how long that took. The two must never both answer. */
+async function takeover({ leader, standby, pass }) {
+  let ms = 0;
+  for (; ms < 5000 && !standby.engine.isServing; ms += 50) await pass(50);
+  expect(() => leader.engine.assertServing()).toThrow();
+  return ms;
+}
+
+/** Each renewal reaches the database at once, and its answer takes that long. */
+function slowRenewals({ intercept, clock }, delayMs) {
+  intercept.renew = (run) => new Promise((resolve) => clock.after(delayMs, resolve.bind(null, run())));
+}
+
+test.each([0, 50, 100, 150])('a leader that dies %i ms after a renewal is replaced within 1.2 s', async (ms) => {
+  const cluster = await pair();
+  await cluster.pass(1000 + ms);
+  cluster.leader.frozen = cluster.leader.disconnected = true;
+  expect(await takeover(cluster)).toBeLessThanOrEqual(1200);
+});
+
+test('a leader whose sessions were closed may be alive, so the longer lease that it asked for is waited out', async () => {
+  const cluster = await pair();
+  slowRenewals(cluster.leader, 800);
+  await cluster.pass(3000);
+  cluster.leader.hold('renew');
+  cluster.leader.disconnected = true;
+  expect(await takeover(cluster)).toBeGreaterThan(2000);
+});
+
+test('a leader stops trusting a long lease once it has sent for a short one', async () => {
+  const cluster = await pair();
+  const { leader, database, pass } = cluster;
+  slowRenewals(leader, 800);
+  await pass(3000);
+  leader.intercept.renew = (run) => (run() && database.durationMs === 1000 ? new Promise(() => {}) : true);
+  while (database.durationMs > 1000) await pass(50);
+  leader.disconnected = true;
+  expect(await takeover(cluster)).toBeLessThanOrEqual(1200);
+});
+
+test('a connected leader that pauses for 2.5 s keeps its place, and fails no call or health check', async () => {
+  const { leader, standby, pass } = await pair();
+  await pass(1000);
+  leader.frozen = true;
+  await pass(2500);
+  const calls = [watch(leader.engine.confirmServing()), watch(leader.engine.execute(put('a', 1)))];
+  await idle();
+  expect(calls).toMatchObject(Array(2).fill({ is: 'pending' }));
+  leader.frozen = false;
+  await pass(5000);
+  expect(calls).toMatchObject(Array(2).fill({ is: 'resolved' }));
+  expect([leader.heard, standby.heard]).toEqual([['serving', 'a'], []]);
+});
+
+test('a leader whose renewals take 1.2 s each holds its lease all the time', async () => {
+  const { leader, standby, pass } = await pair();
+  await pass(1000);
+  slowRenewals(leader, 1200);
+  await pass(3000);
+  for (let ms = 0; ms < 15_000; ms += 50) {
+    leader.engine.assertServing();
+    await pass(50);
+  }
+  expect([leader.heard, standby.heard]).toEqual([['serving'], []]);
 });

@@ -71,7 +71,12 @@ export function rig({ shared = false } = {}) {
         });
         return true;
       }),
-      renew: operation('renew', () => epoch === database.epoch && ++database.beat > 0),
+      renew: operation('renew', (durationMs) => {
+        if (epoch !== database.epoch) return false;
+        Object.assign(database, { beat: database.beat + 1, durationMs });
+        return true;
+      }),
+      isHolderConnected: operation('isHolderConnected', () => !database.holder?.disconnected),
       release: operation('release', () => void (database.holder === server && (database.holder = undefined))),
     };
     const commit = operation('commit', (writes, sentInEpoch) => {

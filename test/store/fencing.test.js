@@ -26,7 +26,7 @@ test('only the server that took the lease last can write or renew', async (conte
   await expect(first.commit(row(undefined))).rejects.toThrow(/not the leader/);
   await expect(first.blobs.remove('blob')).rejects.toThrow(/not the leader/);
   await first.election.release();
-  expect([await first.election.renew(), await second.election.renew()]).toEqual([false, true]);
+  expect([await first.election.renew(3000), await second.election.renew(3000)]).toEqual([false, true]);
   expect([await rowsIn(second), await second.blobs.names()]).toEqual([{ 'task a': 'first' }, ['blob']]);
 });
 
@@ -39,10 +39,19 @@ test('of those who saw one beat, one takes the lease, and none once it has been 
   const [leader, standby] = [elections[taken.indexOf(true)], elections[taken.indexOf(false)]];
   const seen = await standby.look();
   expect(seen).toMatchObject({ isFree: false, durationMs: 3000 });
-  await leader.renew();
+  await leader.renew(3000);
   expect(await standby.take(seen.beat, 3000)).toBe(false);
   await leader.release();
   expect(await standby.look()).toMatchObject({ isFree: true });
+});
+
+test('a standby sees whether the leader is connected, and how long its last renewal holds', async (context) => {
+  const place = await database('postgres', context);
+  const [leader, { election }] = [await place.lead(), await place.open()];
+  await leader.election.renew(1000);
+  expect([await election.isHolderConnected(), (await election.look()).durationMs]).toEqual([true, 1000]);
+  await leader.close();
+  await expect.poll(() => election.isHolderConnected()).toBe(false);
 });
 
 test('a commit that meets a takeover under way does not land', async (context) => {

@@ -3,7 +3,15 @@ import { decode } from '../../model/messages.js';
 import { type Bytes, packText, unpack } from './bytes.js';
 import type { Change } from './change.js';
 import { mismatchOf } from './mismatch.js';
-import { DesiredRecord, instanceNotes, type InstanceNotes, InstanceRecord, PRESENCES, TaskRecord } from './records.js';
+import {
+  DesiredRecord,
+  instanceNotes,
+  type InstanceNotes,
+  InstanceRecord,
+  type Presence,
+  PRESENCES,
+  TaskRecord,
+} from './records.js';
 import { DESIRED_LRPS, type State } from './state.js';
 import { tableNamed } from './table.js';
 
@@ -54,30 +62,56 @@ function restoreInstance(state: State, value: Bytes): string | undefined {
   const { notes, mismatch } = newline > 0 ? notesIn(value.slice(0, newline)) : {};
   const bytes = value.slice(newline + 1);
   const copy = new InstanceRecord(decode('ActualLRP', unpack(bytes)), notes, bytes);
-  const { processGuid, index } = copy;
-  const before = state.slot(processGuid, index);
-  state.apply({ kind: 'slot', processGuid, index, before, after: { ...before, [PRESENCES[copy.presence]]: copy } });
+  putCopy(state, copy.processGuid, copy.index, PRESENCES[copy.presence], copy);
   return mismatch;
 }
 
-function restoreDocument(state: State, { kind, key, value }: Required<Row>): string | undefined {
+function removeInstance(state: State, key: string): undefined {
+  const [, processGuid, index, presence] = /^(.*)\/(-?\d+)\/(\w+)$/s.exec(key)!;
+  putCopy(state, processGuid!, Number(index), presence as Presence, undefined);
+}
+
+function putCopy(state: State, processGuid: string, index: number, presence: Presence, copy?: InstanceRecord): void {
+  const before = state.slot(processGuid, index);
+  state.apply({ kind: 'slot', processGuid, index, before, after: { ...before, [presence]: copy } });
+}
+
+function restoreDocument(state: State, { kind, key, value }: Row): string | undefined {
   const table = tableNamed(kind);
-  const after = table ? table.upgrade(unpackJson(value) as never) : unpackJson(value);
-  state.apply({ kind: 'document', table: table ?? { name: kind, lifetime: 'durable' }, key, after });
+  const stored = value === undefined ? undefined : unpackJson(value);
+  const after = table && value !== undefined ? table.upgrade(stored as never) : stored;
+  const before = state.documents(kind).get(key);
+  state.apply({ kind: 'document', table: table ?? { name: kind, lifetime: 'durable' }, key, before, after });
+  if (value === undefined) return undefined;
   if (!table) return 'no table has that name';
   return table.schema === 'volatile' ? undefined : mismatchOf(table.schema, after);
+}
+
+function restoreDesired(state: State, { key, value }: Row): void {
+  const before = state.desired.get(key);
+  const after = value === undefined ? undefined : new DesiredRecord(decode('DesiredLRP', unpack(value)), value);
+  if (before ?? after) state.apply({ kind: 'desired', before, after });
+}
+
+function restoreTask(state: State, { key, value }: Row): void {
+  const before = state.tasks.get(key);
+  const after = value === undefined ? undefined : new TaskRecord(decode('Task', unpack(value)));
+  if (before ?? after) state.apply({ kind: 'task', before, after });
 }
 
 function throwMismatch(message: string): never {
   throw new Error(message);
 }
 
-/** Puts a stored row back into the state. Rows may come in any order. One of an unexpected form is kept as it is. */
-export function restoreRow(state: State, row: Required<Row>, report: (message: string) => void = throwMismatch): void {
+/**
+ * Puts a stored row into the state, in place of what that holds for it. Rows may come in any order. One of an unexpected
+ * form is kept as it is.
+ */
+export function restoreRow(state: State, row: Row, report: (message: string) => void = throwMismatch): void {
   const { kind, key, value } = row;
-  if (kind === DESIRED_LRPS)
-    return state.apply({ kind: 'desired', after: new DesiredRecord(decode('DesiredLRP', unpack(value)), value) });
-  if (kind === 'task') return state.apply({ kind: 'task', after: new TaskRecord(decode('Task', unpack(value))) });
-  const mismatch = kind === 'actual-lrp' ? restoreInstance(state, value) : restoreDocument(state, row);
+  if (kind === DESIRED_LRPS) return restoreDesired(state, row);
+  if (kind === 'task') return restoreTask(state, row);
+  if (kind === 'actual-lrp' && value === undefined) return removeInstance(state, key);
+  const mismatch = kind === 'actual-lrp' ? restoreInstance(state, value!) : restoreDocument(state, row);
   if (mismatch) report(`the stored ${kind} ${JSON.stringify(key)} is not in a form that skep knows: ${mismatch}`);
 }

@@ -1,6 +1,5 @@
 import type { Context, Decide, Decision } from '../../core/decision.js';
-import { restoreRow } from '../../core/state/rows.js';
-import { State } from '../../core/state/state.js';
+import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import { BackOff } from '../../platform/retry.js';
@@ -8,11 +7,10 @@ import type { Store } from '../../store/store.js';
 import type { Applied } from './batch.js';
 import { CommitLoop, type CommitLoopParts, UnavailableError } from './commit-loop.js';
 import { Candidate, type Lease } from './lease.js';
+import { StateLoader } from './state-loader.js';
 
 const STANDING_BY = 'this server is a standby; another one leads';
-const STANDBY_POLL_MS = 200;
 const RELOAD_PAUSES = { firstMs: 100, longestMs: 2000 };
-const MISMATCHES_LOGGED = 20;
 /** Failures closer together than this are one outage, in which the pause between reloads grows. */
 const CALM_MS = 10_000;
 
@@ -26,7 +24,7 @@ export interface Listener {
 }
 
 export type EngineParts = Omit<CommitLoopParts, 'store' | 'lease' | 'committed' | 'broken'> & {
-  readonly store: Pick<Store, 'load' | 'commit' | 'election'>;
+  readonly store: Pick<Store, 'load' | 'catchUp' | 'commit' | 'election'>;
   /** For the pauses between reloads. */
   readonly random?: () => number;
 };
@@ -34,12 +32,13 @@ export type EngineParts = Omit<CommitLoopParts, 'store' | 'lease' | 'committed' 
 /**
  * The write path. State lives in memory and the store makes it durable; nothing that a caller has seen reaches it
  * before it is committed. When a commit fails, the state is thrown away and loaded again. Of the servers that share
- * a store, only the one with the lease has any state.
+ * a store, only the one with the lease decides or answers; the others keep a state warm.
  */
 export class Engine {
   readonly #listeners = new Set<Listener>();
   readonly #stopped = new AbortController();
   readonly #candidate: Candidate | undefined;
+  readonly #loader: StateLoader;
   readonly #backOff: BackOff;
   #loop: CommitLoop | undefined;
   #lease: Lease | undefined;
@@ -48,10 +47,11 @@ export class Engine {
 
   constructor(private readonly parts: EngineParts) {
     this.#backOff = new BackOff(RELOAD_PAUSES, parts.random);
+    this.#loader = new StateLoader(parts, this.#stopped.signal);
     this.#candidate = parts.store.election && new Candidate(parts.store.election, parts.clock);
   }
 
-  /** True from `serving` until `interrupted`. To answer a caller, use `assertServing` or `read`. */
+  /** True from `serving` until `interrupted`. To answer a caller, use `confirmServing` or `read`. */
   get isServing(): boolean {
     return this.#loop !== undefined;
   }
@@ -60,6 +60,13 @@ export class Engine {
   assertServing(): void {
     this.#currentLoop();
     if (this.#lease && !this.#lease.isHeld) throw new UnavailableError("the server's lease has lapsed");
+  }
+
+  /** Like `assertServing`, but a lease that has only just lapsed, as after a pause, gets the time to be renewed. */
+  async confirmServing(): Promise<void> {
+    const lease = this.#loop && this.#lease;
+    while (lease && !lease.isHeld && !lease.isOverdue) await lease.changed();
+    this.assertServing();
   }
 
   /** Returns the way to stop listening. */
@@ -71,8 +78,8 @@ export class Engine {
   /** Resolves once the server serves or stands by. Rejects if the store cannot be read; later failures are retried. */
   async start(): Promise<void> {
     let outcome;
-    while ((outcome = await this.#tryToServe()) === 'unsure' && (await this.#pause(STANDBY_POLL_MS)));
-    if (outcome === 'led') void this.#keepTrying(STANDBY_POLL_MS);
+    while ((outcome = await this.#tryToServe()) === 'unsure' && (await this.#pause(this.#candidate!.pauseMs)));
+    if (outcome === 'led') void this.#keepTrying(this.#candidate!.pauseMs);
   }
 
   /** Decides at once, and resolves when the decision is committed. A refusal waits for what it saw, too. */
@@ -149,32 +156,20 @@ export class Engine {
       this.#whyNot = STANDING_BY;
       this.parts.logger.info({}, 'standing by');
     }
-    if (typeof lease === 'string') return lease;
+    if (typeof lease === 'string') {
+      this.#loader.keepWarm();
+      return lease;
+    }
     if (this.#whyNot === STANDING_BY) this.#whyNot = 'the server is taking over';
     this.#lease = lease;
     try {
-      const state = await this.#load();
+      const state = await this.#loader.load();
       if (lease?.endedBy && !this.#stopped.signal.aborted) return 'unsure';
       if (state) this.#serve(state, lease);
     } finally {
       if (!this.#loop) await lease?.release();
     }
     return 'done';
-  }
-
-  /** Gives nothing if the server has been stopped. */
-  async #load(): Promise<State | undefined> {
-    const { signal } = this.#stopped;
-    const state = new State();
-    // Refusing to start over one odd row would cost more than the row can.
-    const mismatches: string[] = [];
-    const report = (message: string): void => void (mismatches.length < MISMATCHES_LOGGED && mismatches.push(message));
-    for await (const rows of this.parts.store.load()) {
-      if (signal.aborted) break;
-      for (const row of rows) restoreRow(state, row, report);
-    }
-    for (const cause of mismatches) this.parts.logger.error({ cause }, 'a stored record may be misread');
-    return signal.aborted ? undefined : state;
   }
 
   #serve(state: State, lease: Lease | undefined): void {
@@ -210,7 +205,7 @@ export class Engine {
     while (await this.#pause(delayMs)) {
       try {
         if ((await this.#tryToServe()) === 'done') return;
-        delayMs = STANDBY_POLL_MS;
+        delayMs = this.#candidate!.pauseMs;
       } catch (error) {
         if (this.#stopped.signal.aborted) return;
         const whyNot = `the server cannot use its store: ${messageOf(error)}`;

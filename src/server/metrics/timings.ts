@@ -61,7 +61,7 @@ export class Timings {
       this.#commits.addMs(this.clock.monotonicMs() - startMs);
       this.#rows += writes.length;
     };
-    return { election: store.election, load: () => store.load(), commit };
+    return { election: store.election, load: () => store.load(), catchUp: store.catchUp, commit };
   }
 
   /** Only the steps that decide something count. */

@@ -52,7 +52,7 @@ function cellNodeRoutes(engine: Engine, watches: ConfigWatches): Route[] {
     }),
     serveLines(api.watchConfigInForce, async ({ cell }, caller) => {
       keepToOwnNode(caller, cell);
-      engine.assertServing();
+      await engine.confirmServing();
       return watches.follow(cell, caller.signal);
     }),
   ];

@@ -22,8 +22,8 @@ function sharedOverview({ engine, clock }: ServerParts): () => Promise<api.Overv
   let last: Promise<api.Overview> | undefined;
   let staleAtMs = 0;
   engine.listen({ interrupted: () => (last = undefined) });
-  return () => {
-    engine.assertServing();
+  return async () => {
+    await engine.confirmServing();
     const startMs = clock.monotonicMs();
     if (last && startMs < staleAtMs) return last;
     last = engine.read((state) => overviewOf(state));

@@ -34,7 +34,7 @@ export class Servers {
     engine.listen({ serving: () => this.#serving(), interrupted: () => this.#stopLooking?.() });
     this.routes = [
       serve(listServers, async () => {
-        engine.assertServing();
+        await engine.confirmServing();
         await this.#look();
         return { servers: await engine.read((state) => this.#list(state)) };
       }),

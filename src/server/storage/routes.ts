@@ -47,7 +47,7 @@ export function storageRoutes({ engine, store, logger }: ServerParts): Route[] {
   const beginRotation = limited(1, 'a key rotation is under way already', () => store.rotateKey());
   return [
     serveBytes(takeBackup, async (_, { identity }) => {
-      engine.assertServing();
+      await engine.confirmServing();
       const { all } = await beginBackup();
       return (async function* () {
         try {

@@ -1,33 +1,34 @@
+import { randomUUID } from 'node:crypto';
 import {
   type Backend,
+  type Difference,
   type Edit,
   type Entry,
   type Page,
-  PAGE_ROWS,
   type Place,
   type Shelf,
   type Swap,
 } from '../backend.js';
+import type { Role } from '../store.js';
+import { differencesSince, LogTrimmer, packPlaces } from './change-log.js';
 import { byteaArray, columnsOf, FROM_COLUMNS, idOf, lastOfEach, OR_REPLACE } from './columns.js';
 import { INCARNATION, PostgresElection } from './election.js';
+import { BEGIN_SNAPSHOT, entryOf, type Found, pagesOf } from './pages.js';
 import { Primary } from './primary.js';
-import { IN_USE, migrate } from './schema.js';
+import { CONNECTED, IN_USE, migrate } from './schema.js';
 import { Lane, type Session } from './session.js';
 
 const STATEMENT_LIMIT_MS = 20_000;
 const LEASE_LIMIT_MS = 3000;
 const IF_LEADING = 'EXISTS (SELECT FROM fence)';
 
-type Found = Omit<Entry, 'key'> & { key: Buffer };
-const entryOf = ({ kind, key, value }: Found): Entry => ({ kind, key: key.toString(), value });
-
-async function openSession(primary: Primary, limitMs: number, settings: string): Promise<Session> {
+async function openSession(primary: Primary, limitMs: number, ...settings: string[]): Promise<Session> {
   const session = await primary.connect(limitMs);
   try {
     const text = `SELECT pg_try_advisory_lock_shared(${IN_USE}) AS admitted`;
     const [answer] = await session.query<{ admitted: boolean }>({ text });
     if (!answer?.admitted) throw new Error('a backup is being restored into it');
-    if (settings) await session.query({ text: settings });
+    for (const setting of settings) if (setting) await session.query({ text: setting });
     return session;
   } catch (error) {
     session.end();
@@ -40,23 +41,30 @@ export class PostgresBackend implements Backend {
   readonly #reads: Lane;
   readonly #writes: Lane;
   readonly #lease: Lane;
+  readonly #trimmer: LogTrimmer;
+  readonly #id = randomUUID();
+  /** The last entry that this server sent to the log of changes. */
+  #logged = { term: '', number: 0 };
+  /** Kept between a standby's reads of the log. */
+  #following: Session | undefined;
 
   private constructor(private readonly primary: Primary) {
-    const lane = (limitMs: number, settings: string): Lane =>
-      new Lane(() => openSession(primary, limitMs, settings), limitMs);
+    const lane = (limitMs: number, settings: string): Lane => new Lane(() => this.#open(limitMs, settings), limitMs);
     this.#reads = lane(STATEMENT_LIMIT_MS, '');
     this.#writes = lane(STATEMENT_LIMIT_MS, 'SET plan_cache_mode = force_generic_plan');
     this.#lease = lane(LEASE_LIMIT_MS, `SET lock_timeout = '500ms'`);
+    this.#trimmer = new LogTrimmer(this.#reads);
     // The server may have stopped serving because its connections hang, or lead to a server that is no longer the primary.
-    this.sharing = new PostgresElection(this.#lease, () => {
+    this.sharing = new PostgresElection(this.#id, this.#lease, () => {
       this.#writes.reset();
       this.#reads.reset();
+      this.#following?.end();
     });
   }
 
   static async open(url: string): Promise<PostgresBackend> {
     const primary = new Primary(url);
-    const session = await openSession(primary, STATEMENT_LIMIT_MS, '');
+    const session = await openSession(primary, STATEMENT_LIMIT_MS);
     await migrate(session).finally(() => session.end());
     return new PostgresBackend(primary);
   }
@@ -77,21 +85,25 @@ export class PostgresBackend implements Backend {
   }
 
   async *snapshot(shelves: readonly Shelf[]): AsyncGenerator<Page> {
-    const begin = `SET idle_in_transaction_session_timeout = '2min'; SET enable_seqscan = on;
-      BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`;
-    const session = await openSession(this.primary, STATEMENT_LIMIT_MS, begin);
+    const session = await this.#open(STATEMENT_LIMIT_MS, BEGIN_SNAPSHOT);
     try {
-      for (const shelf of shelves) {
-        await session.query({
-          text: `DECLARE ${shelf} NO SCROLL CURSOR FOR SELECT kind, key, value FROM skep_${shelf}`,
-        });
-        const fetch = { text: `FETCH ${PAGE_ROWS[shelf]} FROM ${shelf}` };
-        for (let found; (found = await session.query<Found>(fetch)).length > 0;) {
-          yield { shelf, entries: found.map(entryOf) };
-        }
-      }
+      for (const shelf of shelves) for await (const entries of pagesOf(session, shelf)) yield { shelf, entries };
     } finally {
       session.end();
+    }
+  }
+
+  async *differencesSince(position: string | undefined, role: Role): AsyncGenerator<Difference> {
+    const kept = this.#following;
+    this.#following = undefined;
+    const session = kept?.isOpen ? kept : await this.#open(STATEMENT_LIMIT_MS, '');
+    try {
+      await session.query({ text: BEGIN_SNAPSHOT });
+      yield* differencesSince(session, position);
+      await session.query({ text: 'COMMIT' });
+      if (role === 'standby') this.#following ??= session;
+    } finally {
+      if (this.#following !== session) session.end();
     }
   }
 
@@ -100,16 +112,21 @@ export class PostgresBackend implements Backend {
     await this.#writes.query({ text, values: columnsOf([entry]) });
   }
 
-  write(shelf: Shelf, edits: readonly Edit[]): Promise<void> {
+  async write(shelf: Shelf, edits: readonly Edit[]): Promise<void> {
     const last = lastOfEach(edits);
     const kept = last.filter((edit): edit is Entry => edit.value !== undefined);
     const removed = last.filter(({ value }) => value === undefined);
-    return this.#fenced(
-      `write ${shelf}`,
-      `put AS (INSERT INTO skep_${shelf} ${FROM_COLUMNS} WHERE ${IF_LEADING} ${OR_REPLACE}),
-       removed AS (DELETE FROM skep_${shelf} WHERE id = ANY ($5::bytea[]) AND ${IF_LEADING})`,
-      [...columnsOf(kept), byteaArray(removed.map(idOf))],
-    );
+    const work = `put AS (INSERT INTO skep_${shelf} ${FROM_COLUMNS} WHERE ${IF_LEADING} ${OR_REPLACE}),
+      removed AS (DELETE FROM skep_${shelf} WHERE id = ANY ($5::bytea[]) AND ${IF_LEADING})`;
+    const values = [...columnsOf(kept), byteaArray(removed.map(idOf))];
+    if (shelf !== 'records') return this.#fenced(`write ${shelf}`, work, values);
+
+    const { epoch, term } = this.sharing.taken;
+    const number = this.#logged.term === term ? this.#logged.number + 1 : 1;
+    this.#logged = { term, number };
+    const logged = `logged AS (INSERT INTO skep_changes SELECT $6, $7, $8, $9 WHERE ${IF_LEADING})`;
+    await this.#fenced('write records', `${work}, ${logged}`, [...values, epoch, number, term, packPlaces(last)]);
+    this.#trimmer.wrote(epoch, number);
   }
 
   swap(shelf: Shelf, swaps: readonly Swap[]): Promise<void> {
@@ -129,7 +146,13 @@ export class PostgresBackend implements Backend {
 
   close(): Promise<void> {
     for (const lane of [this.#reads, this.#writes, this.#lease]) lane.close();
+    this.#following?.end();
     return Promise.resolve();
+  }
+
+  #open(limitMs: number, settings: string): Promise<Session> {
+    const showConnected = `SELECT pg_try_advisory_lock_shared(${CONNECTED}, hashtext('${this.#id}'))`;
+    return openSession(this.primary, limitMs, showConnected, settings);
   }
 
   /** Locks the epoch, checks it and writes, in one statement. A new leader waits for that lock before it loads. */

@@ -27,7 +27,7 @@ export async function openPostgresTarget(url: string): Promise<RestoreTarget> {
         text: `SET idle_in_transaction_session_timeout = '2min'; BEGIN;
           UPDATE skep_lease SET epoch = epoch + 1, beat = beat + 1;
           UPDATE skep_fence SET epoch = (SELECT epoch FROM skep_lease);
-          TRUNCATE ${TABLES.join(', ')}`,
+          TRUNCATE skep_changes, ${TABLES.join(', ')}`,
       });
       for await (const { shelf, entries } of pages) {
         const text = `INSERT INTO skep_${shelf} ${FROM_COLUMNS} ${OR_REPLACE}`;

@@ -22,6 +22,9 @@ const MIGRATIONS = [
   `ALTER TABLE skep_lease ADD PRIMARY KEY (epoch);
    ALTER TABLE skep_fence ADD PRIMARY KEY (epoch);
    ALTER TABLE skep_schema ADD PRIMARY KEY (version);`,
+  `CREATE TABLE skep_changes (
+     epoch bigint, number bigint, term uuid NOT NULL, places bytea NOT NULL, PRIMARY KEY (epoch, number));
+   ALTER TABLE skep_changes ALTER places SET STORAGE EXTERNAL;`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
@@ -31,6 +34,9 @@ const lock = (number: number): string => `${number}, hashtext(coalesce(current_s
 const MIGRATING = lock(0x736b6571);
 /** Shared by every session of every server, and held alone by a restore. */
 export const IN_USE = lock(0x736b6570);
+
+/** Shared by every session of one server. Its second key is a hash of that server's id. */
+export const CONNECTED = 0x736b6572;
 
 export async function migrate(session: Session): Promise<void> {
   const ask = async <Value>(text: string): Promise<Value> =>

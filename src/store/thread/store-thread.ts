@@ -68,10 +68,13 @@ export class StoreThread {
   }
 
   /** The thread works on one item more than has been asked for. */
-  async *stream<Method extends StreamMethod>(method: Method): AsyncGenerator<ItemOf<Method>> {
+  async *stream<Method extends StreamMethod>(
+    method: Method,
+    ...args: Parameters<EncryptedStore[Method]>
+  ): AsyncGenerator<ItemOf<Method>> {
     const number = ++this.#lastId;
     const ask = (): Promise<IteratorResult<ItemOf<Method>>> => {
-      const asked = this.#send('next', [number, method]) as Promise<IteratorResult<ItemOf<Method>>>;
+      const asked = this.#send('next', [number, method, ...args]) as Promise<IteratorResult<ItemOf<Method>>>;
       asked.catch(() => {});
       return asked;
     };

@@ -7,7 +7,7 @@ import { EncryptedStore, type StoreOptions } from '../encrypted-store.js';
 export type Call = [id: number, method: keyof EncryptedStore | 'next' | 'return', ...args: unknown[]];
 /** The answer with id 0 says whether the store opened. */
 export type Answer = [id: number, error: string | undefined, value?: unknown];
-export type StreamMethod = 'load' | 'backup' | 'rotateKey';
+export type StreamMethod = 'load' | 'catchUp' | 'backup' | 'rotateKey';
 
 const port = parentPort!;
 const streams = new Map<number, AsyncGenerator<unknown>>();
@@ -24,13 +24,14 @@ function perform(store: EncryptedStore, [, method, ...args]: Call): Promise<unkn
   if (method !== 'next' && method !== 'return') {
     return (store[method] as (...args: unknown[]) => Promise<unknown>).apply(store, args);
   }
-  const [number, source] = args as [number, StreamMethod];
+  const [number, source, ...rest] = args as [number, StreamMethod, ...unknown[]];
   const stream = streams.get(number);
   if (method === 'return') {
     streams.delete(number);
     return stream?.return(undefined);
   }
-  if (!stream) streams.set(number, store[source]());
+  if (!stream)
+    streams.set(number, (store[source] as (...args: unknown[]) => AsyncGenerator<unknown>).apply(store, rest));
   return streams.get(number)!.next();
 }
 
