@@ -36,7 +36,9 @@ function replace<Value>(
 /** Everything that a cluster knows, with its indexes. Decisions read it; only `apply` changes it. */
 export class State {
   readonly #desired = new Map<string, DesiredRecord>();
-  readonly #processes = new Map<string, { slots: Map<number, Slot>; tally: Tally }>();
+  readonly #processes = new Map<string, { slots: Map<number, Slot>; tally: Tally; copiedAt: number }>();
+  /** How many snapshots have been taken. A process whose `copiedAt` is less shares its slots with one. */
+  #snapshots = 0;
   readonly #tasks = new Map<string, TaskRecord>();
   readonly #ledgers = new Map<string, Ledger>();
   readonly #documents = new Map<string, Map<string, unknown>>();
@@ -53,6 +55,14 @@ export class State {
 
   slot(processGuid: string, index: number): Slot {
     return this.#processes.get(processGuid)?.slots.get(index) ?? EMPTY_SLOT;
+  }
+
+  /** The slots of each process, in maps that no later change touches. It costs far less than a look at each slot. */
+  snapshotOfSlots(): Process['slots'][] {
+    this.#snapshots++;
+    const snapshot: Process['slots'][] = [];
+    for (const { slots } of this.#processes.values()) snapshot.push(slots);
+    return snapshot;
   }
 
   ledger(cellId: string): Readonly<Ledger> {
@@ -127,7 +137,13 @@ export class State {
       throw new Error(`a decision about "${processGuid}" was based on an instance that has changed`);
     }
     let process = this.#processes.get(processGuid);
-    if (!process) this.#processes.set(processGuid, (process = { slots: new Map(), tally: emptyTally() }));
+    if (!process)
+      this.#processes.set(
+        processGuid,
+        (process = { slots: new Map(), tally: emptyTally(), copiedAt: this.#snapshots }),
+      );
+    if (process.copiedAt < this.#snapshots)
+      [process.slots, process.copiedAt] = [new Map(process.slots), this.#snapshots];
     this.#count(before, process.tally, -1);
     this.#count(after, process.tally, 1);
     if (after.ordinary || after.evacuating || after.suspect) process.slots.set(index, after);

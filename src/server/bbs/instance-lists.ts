@@ -1,10 +1,12 @@
-import { type InstanceRecord, PRESENCES, type Slot } from '../../core/state/records.js';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import type { Bytes } from '../../core/state/bytes.js';
+import type { InstanceRecord, Slot } from '../../core/state/records.js';
 import type { State } from '../../core/state/state.js';
 import { standardError } from '../../model/errors.js';
 import type { Engine } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
-import { type List, listOf, rpc } from './rpc.js';
-import { groupBytes, groupOf } from './views.js';
+import { type List, listOf, RECORDS_IN_A_TURN, rpc } from './rpc.js';
+import { type Group, groupBytes, groupOf } from './views.js';
 import { field } from './wire.js';
 
 /** An empty field matches everything. */
@@ -24,18 +26,31 @@ function matches(copy: InstanceRecord | undefined, { domain, cellId, index }: Fi
   );
 }
 
-/** Visits the slots that the narrowest index offers. They may hold copies that do not match. */
-function visitSlots(state: State, { cellId, processGuid, index }: Filter, visit: (slot: Slot) => void): void {
-  if (processGuid && index !== undefined) visit(state.slot(processGuid, index));
-  else if (processGuid) state.process(processGuid).slots.forEach(visit);
-  else if (cellId)
-    new Set([...state.ledger(cellId).instances].map((copy) => state.slot(copy.processGuid, copy.index))).forEach(visit);
-  else for (const { slots } of state.processes.values()) slots.forEach(visit);
+/** Slots in lots that later changes leave alone. */
+type Snapshot = readonly (ReadonlyMap<number, Slot> | ReadonlySet<Slot>)[];
+
+/** The slots that the narrowest index offers. They may hold copies that do not match. */
+function snapshotFor(state: State, { cellId, processGuid, index }: Filter): Snapshot {
+  if (processGuid && index !== undefined) return [new Set([state.slot(processGuid, index)])];
+  if (processGuid) return [new Map(state.process(processGuid).slots)];
+  if (!cellId) return state.snapshotOfSlots();
+  return [new Set([...state.ledger(cellId).instances].map((copy) => state.slot(copy.processGuid, copy.index)))];
 }
 
-function instancesIn(state: State, filter: Filter): string[] {
-  const found: string[] = [];
-  visitSlots(state, filter, ({ ordinary, evacuating, suspect }) => {
+/** Others get their turn in between, so that a long list holds up nobody. */
+async function visitSlots(snapshot: Snapshot, visit: (slot: Slot) => void): Promise<void> {
+  let visited = 0;
+  for (const slots of snapshot) {
+    slots.forEach(visit);
+    if ((visited += slots.size) < RECORDS_IN_A_TURN) continue;
+    visited = 0;
+    await yieldToOthers();
+  }
+}
+
+async function instancesIn(snapshot: Snapshot, filter: Filter): Promise<Bytes[]> {
+  const found: Bytes[] = [];
+  await visitSlots(snapshot, ({ ordinary, evacuating, suspect }) => {
     if (matches(ordinary, filter)) found.push(ordinary.bytes);
     if (matches(evacuating, filter)) found.push(evacuating.bytes);
     if (matches(suspect, filter)) found.push(suspect.bytes);
@@ -43,34 +58,35 @@ function instancesIn(state: State, filter: Filter): string[] {
   return found;
 }
 
-/** Each with only its matching copies. */
-function slotsIn(state: State, filter: Filter): Slot[] {
-  const found: Slot[] = [];
-  visitSlots(state, filter, (slot) => {
-    const kept = PRESENCES.filter((presence) => matches(slot[presence], filter));
-    if (kept.length > 0) found.push(Object.fromEntries(kept.map((presence) => [presence, slot[presence]])));
+/** Each of only its matching copies. */
+async function groupsIn(snapshot: Snapshot, filter: Filter): Promise<Group[]> {
+  const found: Group[] = [];
+  const kept = (copy: InstanceRecord | undefined): InstanceRecord | undefined =>
+    matches(copy, filter) ? copy : undefined;
+  await visitSlots(snapshot, ({ ordinary, evacuating, suspect }) => {
+    const group = groupOf({ ordinary: kept(ordinary), evacuating: kept(evacuating), suspect: kept(suspect) });
+    if (group.instance ?? group.evacuating) found.push(group);
   });
   return found;
 }
 
 export function instanceListRoutes(engine: Engine): Route[] {
+  const snapshot = (filter: Filter): Promise<Snapshot> => engine.read((state) => snapshotFor(state, filter));
+  const instances = async (filter: Filter): Promise<List> => instancesIn(await snapshot(filter), filter);
   const groups = async (filter: Filter): Promise<List> =>
-    listOf(await engine.read((state) => slotsIn(state, filter)), (slot) => groupBytes(groupOf(slot)));
+    listOf(await groupsIn(await snapshot(filter), filter), groupBytes);
 
   return [
-    rpc('/v1/actual_lrps/list', { request: 'ActualLRPsRequest', shows: 'ActualLRP' }, (filter) =>
-      engine.read((state) => instancesIn(state, filter)),
-    ),
+    rpc('/v1/actual_lrps/list', { request: 'ActualLRPsRequest', shows: 'ActualLRP' }, instances),
     rpc(
       '/v1/actual_lrps/list_by_process_guids',
       { request: 'ActualLRPsByProcessGuidsRequest', shows: 'ActualLRP' },
-      ({ processGuids }) =>
-        engine.read((state) => {
-          if (processGuids.length === 0) return instancesIn(state, {});
-          return [...new Set(processGuids)].flatMap((processGuid) =>
-            processGuid ? instancesIn(state, { processGuid }) : [],
-          );
-        }),
+      async ({ processGuids }) => {
+        if (processGuids.length === 0) return instances({});
+        const named = [...new Set(processGuids)].filter(Boolean);
+        const slots = await engine.read((state) => named.flatMap((processGuid) => snapshotFor(state, { processGuid })));
+        return instancesIn(slots, {});
+      },
     ),
     rpc('/v1/actual_lrp_groups/list', { request: 'ActualLRPGroupsRequest', shows: 'ActualLRPGroup' }, groups),
     rpc(
@@ -82,9 +98,9 @@ export function instanceListRoutes(engine: Engine): Route[] {
       '/v1/actual_lrp_groups/get_by_process_guid_and_index',
       { request: 'ActualLRPGroupByProcessGuidAndIndexRequest', shows: 'ActualLRPGroup' },
       async (filter) => {
-        const [slot] = await engine.read((state) => slotsIn(state, filter));
-        if (!slot) throw standardError('ResourceNotFound');
-        return field(2, groupBytes(groupOf(slot)));
+        const [group] = await groupsIn(await snapshot(filter), filter);
+        if (!group) throw standardError('ResourceNotFound');
+        return field(2, groupBytes(group));
       },
     ),
   ];

@@ -21,6 +21,8 @@ const CHUNK_BYTES = 100 * 1024;
 const LIST_FIELD = 2;
 /** Up to this many records are converted in one go, which gives the response a length. */
 const SHORT_LIST = 500;
+/** How many records are gathered or sized before other calls get a turn. */
+export const RECORDS_IN_A_TURN = 20_000;
 
 /** The records of a response's second field: their bytes, or a way to make each when its turn comes. */
 export type List = readonly Bytes[] | { readonly length: number; bytesAt(index: number): Bytes };
@@ -112,11 +114,18 @@ export function bareRpc(
   };
 }
 
+async function sizeOf(list: readonly Bytes[]): Promise<number> {
+  let size = 0;
+  for (let index = 0; index < list.length; index++) {
+    size += fieldSize(list[index]!.length);
+    if ((index + 1) % RECORDS_IN_A_TURN === 0) await yieldToOthers();
+  }
+  return size;
+}
+
 async function sendList(response: ServerResponse, list: List): Promise<void> {
-  // Gathering a long list and sizing it each hold up the server, so others get a turn in between.
-  if (list.length > SHORT_LIST) await yieldToOthers();
   const isReady = !('bytesAt' in list);
-  const length = isReady ? list.reduce((sum, bytes) => sum + fieldSize(bytes.length), 0) : undefined;
+  const length = isReady ? await sizeOf(list) : undefined;
   response.writeHead(200, { 'Content-Type': PROTOBUF, ...(length !== undefined && { 'Content-Length': length }) });
   let [pieces, filled] = [[] as Bytes[], 0];
   for (let index = 0; index < list.length; index++) {
