@@ -101,6 +101,7 @@ export function bareRpc(
     path,
     roles,
     scope: 'cluster',
+    simple: true,
     async handle(call) {
       const reply = await answer(call).catch((error: unknown) => {
         // Diego's clients repeat a call after any bad status, which is right only if nothing was done.

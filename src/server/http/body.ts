@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { HttpError } from './http-error.js';
+import type { SimpleRequest } from './simple/connection.js';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
@@ -7,7 +8,8 @@ const tooLarge = (): HttpError =>
   new HttpError(413, 'InvalidRequest', 'the request body is larger than the limit of 16 MiB');
 
 /** Past the limit it rejects at once, and the rest is read and dropped, so that the caller gets to see the refusal. */
-export function readBody(request: IncomingMessage): Promise<Buffer> {
+export function readBody(request: IncomingMessage | SimpleRequest): Promise<Buffer> {
+  if ('wholeBody' in request) return Promise.resolve(request.wholeBody);
   return new Promise((resolve, reject) => {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return reject(tooLarge());
     const chunks: Buffer[] = [];

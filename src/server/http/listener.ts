@@ -9,6 +9,7 @@ import { type Authenticate, authorize, refuseForeignPages } from './access.js';
 import { HttpError } from './http-error.js';
 import { RouteTable } from './route-table.js';
 import type { Call, Identity, Route, UpgradeRoute } from './route.js';
+import { serveSimpleRequests } from './simple/connections.js';
 import type { PortCertificates } from './tls-port.js';
 import { requestsUpgradingIf } from './upgrade-offers.js';
 import { sendJson } from './write.js';
@@ -118,6 +119,14 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.keepAliveTimeout = IDLE_CONNECTION_MS;
   server.on('request', onRequest).on('upgrade', onUpgrade);
+  const simplePaths = new Set(
+    options.routes.flatMap(({ simple, method, path }) => (simple && method === 'POST' ? path : [])),
+  );
+  const simple = serveSimpleRequests(server, {
+    isSimpleRoute: (path) => simplePaths.has(path),
+    serve: (request, response) =>
+      onRequest(request as unknown as IncomingMessage, response as unknown as ServerResponse),
+  });
 
   return {
     address: await listenOn(server, options.address, '--listen'),
@@ -128,7 +137,7 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
     accept: (socket) => void server.emit('connection', socket),
     close() {
       const closed = new Promise<void>((resolve) => server.close(() => resolve()));
-      const sweep = setInterval(() => server.closeIdleConnections(), 10);
+      const sweep = setInterval(() => [server.closeIdleConnections(), simple.closeIdle()], 10);
       const deadline = setTimeout(() => sockets.forEach((socket) => socket.destroy()), LAST_REPLIES_MS);
       return closed.finally(() => [clearInterval(sweep), clearTimeout(deadline)]);
     },

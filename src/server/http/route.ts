@@ -25,6 +25,8 @@ export interface Route {
   readonly path: string;
   readonly roles: Access;
   readonly scope: Scope;
+  /** It uses no more of a call than a `SimpleRequest` and a `SimpleResponse` have, and so may be given those. */
+  readonly simple?: true;
   handle(call: Call): Promise<void> | void;
 }
 

@@ -25,9 +25,9 @@ export class Timings {
   /** A route has figures from its first request on. */
   ofRoute(route: Route): Route {
     const { clock } = this;
+    const labels = { method: route.method, route: route.path };
     let figures: RouteFigures | undefined;
     const record = (status: number, durationMs: number | undefined): void => {
-      const labels = { method: route.method, route: route.path };
       if (!figures) this.#routes.push((figures = { labels, durations: new Durations(), statuses: new Map() }));
       figures.statuses.set(status, (figures.statuses.get(status) ?? 0) + 1);
       if (durationMs !== undefined) figures.durations.addMs(durationMs);
