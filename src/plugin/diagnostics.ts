@@ -38,6 +38,12 @@ export function diagnosticOf(thrown: unknown): Diagnostic {
   return diagnostic;
 }
 
+/** As a configuration would write it: `rule[0].port`. */
+export function pathText(path: AttributePath): string {
+  const steps = path.map((step) => (/^[a-z_][\w-]*$/i.test(String(step)) ? `.${step}` : `[${JSON.stringify(step)}]`));
+  return steps.join('').replace(/^\./, '');
+}
+
 export function describeDiagnostic({ summary, detail, path }: Diagnostic): string {
   return [path?.join('.'), summary, detail].filter(Boolean).join(': ');
 }

@@ -5,12 +5,14 @@ import type { startProvisioner as StartProvisioner } from './host/provisioner.js
 holdEarlyOutput();
 
 // Writing a plugin.
-export { defineProvider, defineProvisioner } from './sdk/definitions.js';
+export { defineProvider, defineProvisioner } from './sdk/define.js';
 export type {
   BaseContext,
   ChangeContext,
   Context,
   DataSourceDefinition,
+  EphemeralResourceDefinition,
+  FunctionDefinition,
   Provider,
   ProviderDefinition,
   Provisioner,
@@ -19,6 +21,7 @@ export type {
 } from './sdk/definitions.js';
 export { field } from './sdk/fields.js';
 export type { ConfigOf, Field, FieldOptions, Fields, StateOf } from './sdk/fields.js';
+export { validators } from './sdk/validators.js';
 export type { ServeOptions } from './serve/options.js';
 export { serve } from './serve/serve.js';
 export { AttributeError, type AttributePath, type Diagnostic } from './diagnostics.js';

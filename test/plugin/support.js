@@ -6,6 +6,7 @@ import { needPeer, PEERS_FOLDER } from '../support/peers.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const FIXTURE = join(import.meta.dirname, 'fixtures/plugin.js');
+export const VAULT = join(import.meta.dirname, 'fixtures/vault-plugin.js');
 export const SOURCE = 'example.test/skep/notes';
 
 /** The path of something that .ci/peers/terraform.sh installs. */
@@ -42,13 +43,14 @@ export const CLIS = [
   { name: 'OpenTofu 1.11.5', program: 'opentofu/bin/tofu', protocol: 5 },
 ];
 
-/** A working folder in which a real CLI finds the fixture plugin and no other, with a TMPDIR of 150 characters. */
+/** A working folder in which a real CLI finds the fixture plugins and no other, with a TMPDIR of 150 characters. */
 export function workspace(context, { program, protocol }, folder = scratch(context)) {
   const executable = peer(context, program);
   const [plugins, temporary] = [join(folder, 'plugins'), join(folder, 't').padEnd(150, 't')];
   for (const path of [plugins, temporary]) mkdirSync(path, { recursive: true });
   const start = `exec '${process.execPath}' '${FIXTURE}'`;
   script(join(plugins, 'terraform-provider-notes'), `${start} ${protocol}`);
+  script(join(plugins, 'terraform-provider-vault'), `exec '${process.execPath}' '${VAULT}'`);
   script(join(folder, 'terraform-provisioner-wait'), start);
   script(join(plugins, 'terraform-provisioner-wait'), start);
   const settings = join(folder, 'cli.tfrc');
@@ -86,5 +88,5 @@ export function workspace(context, { program, protocol }, folder = scratch(conte
     if (protocol === 4) await run('init', '-get-plugins=false', `-plugin-dir=${plugins}`);
   }
 
-  return { folder, launch, run, write, apply: () => run('apply', '-auto-approve', '-input=false') };
+  return { folder, env, launch, run, write, apply: () => run('apply', '-auto-approve', '-input=false') };
 }

@@ -6,15 +6,23 @@ import { ROOT, scratch } from './support.js';
 
 test("handlers' types are inferred from the schema, and the examples and the guides' code compile", (context) => {
   const folder = scratch(context);
-  const guides = ['writing-plugins', 'hosting-plugins'].map((name) => {
-    const [, code] = /```ts\n([^]*?)```/.exec(readFileSync(join(ROOT, `docs/${name}.md`), 'utf8'));
+  const guides = ['writing-plugins', 'plugin-schemas', 'provider-features', 'hosting-plugins'].map((name) => {
+    const blocks = [...readFileSync(join(ROOT, `docs/${name}.md`), 'utf8').matchAll(/```ts\n([^]*?)```/g)];
+    // The page of features builds one provider, section by section.
+    const code = (name === 'provider-features' ? blocks : blocks.slice(0, 1)).map(([, block]) => block).join('');
     writeFileSync(join(folder, `${name}.mts`), code);
     return `${name}.mts`;
   });
   const own = ['test/plugin/fixtures/inferred-types.ts', 'examples/provider/main.js', 'examples/provisioner/main.js'];
   const compilerOptions = {
     ...{ strict: true, noEmit: true, checkJs: true, skipLibCheck: true, module: 'NodeNext', target: 'ES2023' },
-    ...{ types: ['node'], paths: { 'skep/plugin': [join(ROOT, 'src/plugin/index.ts')] } },
+    ...{
+      types: ['node'],
+      paths: {
+        'skep/plugin': [join(ROOT, 'src/plugin/index.ts')],
+        'skep/plugin/testing': [join(ROOT, 'src/plugin/testing/index.ts')],
+      },
+    },
   };
   const files = [...guides, ...own.map((path) => join(ROOT, path))];
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));

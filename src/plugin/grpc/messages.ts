@@ -1,6 +1,6 @@
 import { fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import type { AttributePath, Diagnostic } from '../diagnostics.js';
+import { type AttributePath, type Diagnostic, pathText } from '../diagnostics.js';
 import * as wire from '../generated/plugin_pb.js';
 import { convert } from '../values/convert.js';
 import { parseExactJson } from '../values/json.js';
@@ -17,7 +17,7 @@ import {
 } from '../values/schema.js';
 import type { Values } from '../values/value.js';
 
-const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
+export const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
 const [ERROR, WARNING] = [1, 2];
 
 export const encodeValues = (type: ValueType, values: Values | null): { msgpack: Uint8Array } => ({
@@ -46,43 +46,30 @@ export function fromPath({ steps }: wire.Path): AttributePath {
   return steps.map(({ step }) => (step.case === 'index' ? Number(step.value) : (step.value ?? '')));
 }
 
+/** Terraform shows a path only as a line of the configuration, and a computed or unset attribute has none. */
+const attributeLine = (path: AttributePath): string => `Attribute: ${pathText(path)}`;
+
 export function toProblems(root: ValueType, diagnostics: Diagnostic[]): MessageInitShape<typeof wire.ProblemSchema>[] {
   return diagnostics.map(({ severity, summary, detail, path }) => ({
     severity: severity === 'error' ? ERROR : WARNING,
     summary,
-    detail,
+    detail: [detail, path?.length && attributeLine(path)].filter(Boolean).join('\n\n'),
     path: path?.length ? toPath(root, path) : undefined,
   }));
 }
 
 export function fromProblems(problems: wire.Problem[]): Diagnostic[] {
-  return problems.map(({ severity, summary, detail, path }) => ({
-    severity: severity === WARNING ? 'warning' : 'error',
-    summary,
-    ...(detail && { detail }),
-    ...(path?.steps.length && { path: fromPath(path) }),
-  }));
-}
-
-function toBlock({ attributes, blocks }: BlockSchema): MessageInitShape<typeof wire.BlockSchema> {
-  return {
-    attributes: Object.entries(attributes).map(([name, { type, nested, deprecated, writeOnly, ...flags }]) => ({
-      name,
-      typeJson: Buffer.from(JSON.stringify(type)),
-      ...flags,
-    })),
-    blocks: Object.entries(blocks).map(([name, nested]) => ({
-      name,
-      block: toBlock(nested),
-      nesting: NESTINGS.indexOf(nested.nesting) + 1,
-      minItems: BigInt(nested.minItems),
-      maxItems: BigInt(nested.maxItems),
-    })),
-  };
-}
-
-export function toSchema(schema: Schema): MessageInitShape<typeof wire.VersionedBlockSchema> {
-  return { version: BigInt(schema.version), block: toBlock(schema) };
+  return problems.map(({ severity, summary, detail: text, path: steps }) => {
+    const path = steps ? fromPath(steps) : [];
+    const line = attributeLine(path);
+    const detail = text.endsWith(line) ? text.slice(0, -line.length).trimEnd() : text;
+    return {
+      severity: severity === WARNING ? 'warning' : 'error',
+      summary,
+      ...(detail && { detail }),
+      ...(path.length > 0 && { path }),
+    };
+  });
 }
 
 /** The fields that the two protocols number differently. Their wire types tell which protocol wrote them. */

@@ -1,5 +1,5 @@
 import type { Flatmap } from '../values/flatmap.js';
-import type { BlockSchema } from '../values/schema.js';
+import { type BlockSchema, holdsSensitive } from '../values/schema.js';
 import { own, UNKNOWN } from '../values/value.js';
 import { UNKNOWN_TEXT } from './config.js';
 import type { AttributeDiff, InstanceDiff, InstanceState } from './messages.js';
@@ -23,7 +23,7 @@ export function applyDiff(before: Flatmap, diff: InstanceDiff | undefined): Flat
 function isSensitive(block: BlockSchema, key: string): boolean {
   const [name = '', , ...rest] = key.split('.');
   const nested = own(block.blocks, name);
-  return nested ? isSensitive(nested, rest.join('.')) : (own(block.attributes, name)?.sensitive ?? false);
+  return nested ? isSensitive(nested, rest.join('.')) : holdsSensitive(block, name);
 }
 
 /** The entries that lead from one set of attributes to another. With `everything`, unchanged ones are listed too. */

@@ -2,7 +2,7 @@ import { decodeGob } from '../gob/decoder.js';
 import { GobEncoder } from '../gob/encoder.js';
 import { GoValue } from '../gob/go-value.js';
 import { any, type GobType, int, mapOf, SelfEncoded, selfEncoding, sliceOf, struct, uint } from '../gob/types.js';
-import type { BlockSchema, NestedSchema, ValueType } from '../values/schema.js';
+import { type BlockSchema, holdsSensitive, type NestedSchema, type ValueType } from '../values/schema.js';
 import { mapValues, MAX_DEPTH } from '../values/value.js';
 import type { Block, ProviderSchema } from './messages.js';
 
@@ -20,7 +20,8 @@ const IMPLEMENTATIONS = new Map<string, GobType>([
 ]);
 
 function implementation(type: ValueType): GoValue {
-  if (type === 'dynamic') throw new Error('protocol 4 has no dynamic type');
+  // Protocol 4 has no dynamic type.
+  if (type === 'dynamic') return implementation('string');
   if (typeof type === 'string') return new GoValue(`${CTY}primitiveType`, { Kind: PRIMITIVES[type] });
   if (type[0] === 'object') return new GoValue(`${CTY}typeObject`, { AttrTypes: mapValues(type[1], encodeType) });
   if (type[0] === 'tuple') return new GoValue(`${CTY}typeTuple`, { ElemTypes: type[1].map(encodeType) });
@@ -69,12 +70,12 @@ export function mapSchemaTypes(schema: ProviderSchema, map: (type: ValueType) =>
 
 export function toBlock({ attributes, blocks }: BlockSchema): Block {
   return {
-    Attributes: mapValues(attributes, (attribute) => ({
+    Attributes: mapValues(attributes, (attribute, name) => ({
       Type: attribute.type,
       Required: attribute.required,
       Optional: attribute.optional,
       Computed: attribute.computed,
-      Sensitive: attribute.sensitive,
+      Sensitive: holdsSensitive({ attributes, blocks }, name),
       Description: attribute.description,
     })),
     BlockTypes: mapValues(blocks, (nested) => ({

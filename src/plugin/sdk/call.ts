@@ -1,11 +1,27 @@
-import { type AttributePath, type Diagnostic, diagnosticOf, isError, type Outcome } from '../diagnostics.js';
+import { type Diagnostic, diagnosticOf, isError, type Outcome } from '../diagnostics.js';
+import type { Protocol } from '../handshake.js';
 import { checkConfig } from '../values/config.js';
-import { child, hasUnknown, isValues, type Value, type Values } from '../values/value.js';
-import type { BaseContext } from './definitions.js';
-import { blockSchema, isBlock } from './field-schema.js';
+import { hasUnknown, type Values } from '../values/value.js';
+import type { BaseContext, Context } from './definitions.js';
+import { blockSchema } from './field-schema.js';
 import type { Fields } from './fields.js';
 import { HandlerValues } from './handler-values.js';
 import { withDefaults } from './planning.js';
+import { deprecation, type Host, validateFields } from './validation.js';
+
+interface Validated {
+  schema?: Fields;
+  deprecated?: string;
+  validate?(config: never, context: BaseContext): unknown;
+}
+
+/** What a resource, data source or function needs of its provider. */
+export interface Calls {
+  start(): Call;
+  contextFor<Extra extends object>(call: Call, extra?: Extra): Context<unknown> & Extra;
+  /** True while the provider's own settings depend on something that is yet to be applied. */
+  isWaitingForSettings(): boolean;
+}
 
 /** Ends a call whose errors are already among its diagnostics. */
 class Refused extends Error {}
@@ -16,7 +32,10 @@ export class Call {
   readonly diagnostics: Diagnostic[] = [];
   readonly context: BaseContext;
 
-  constructor(signal: AbortSignal) {
+  constructor(
+    signal: AbortSignal,
+    private readonly protocol: Protocol,
+  ) {
     const warn: BaseContext['warn'] = (summary, path) => {
       this.diagnostics.push({ severity: 'warning', summary, path: typeof path === 'string' ? [path] : path });
     };
@@ -39,40 +58,33 @@ export class Call {
 
   /** Checks a configuration against its schema and fills in defaults. */
   config(fields: Fields, input: unknown): Values {
-    const { value, diagnostics } = checkConfig(blockSchema(fields), input);
-    this.diagnostics.push(...diagnostics);
-    this.endIfRefused();
-    return withDefaults(fields, value);
+    return withDefaults(fields, this.checked(fields, input));
   }
 
-  async validate(
-    definition: { schema?: Fields; validate?(config: never, context: BaseContext): unknown },
-    input: unknown,
-  ): Promise<Diagnostic[]> {
+  /** Applies the schema's own rules too. `host` is given where the host will check a plan against the configuration. */
+  validConfig(fields: Fields, input: unknown, host?: Host): Values {
+    const config = this.checked(fields, input);
+    this.diagnostics.push(...validateFields(fields, config, this.values, host));
+    this.endIfRefused();
+    return withDefaults(fields, config);
+  }
+
+  async validate(definition: Validated, input: unknown, host?: Host): Promise<Diagnostic[]> {
     const fields = definition.schema ?? {};
     const work = async (): Promise<void> => {
-      const config = this.config(fields, input);
-      this.validateFields(fields, config, []);
-      this.endIfRefused();
+      if (definition.deprecated) this.diagnostics.push(deprecation(definition.deprecated));
+      const config = this.validConfig(fields, input, host);
       if (!hasUnknown(config)) await definition.validate?.(this.values.give(fields, config), this.context);
     };
     return (await this.run(work, () => {})).diagnostics;
   }
 
-  private validateFields(fields: Fields, config: Value, parent: AttributePath): void {
-    if (!isValues(config)) return;
-    for (const [name, field] of Object.entries(fields)) {
-      const value = child(config, name);
-      const path = [...parent, name];
-      if (isBlock(field)) {
-        if (!Array.isArray(value)) this.validateFields(field.fields, value, path);
-        else value.forEach((block, index) => this.validateFields(field.fields, block, [...path, index]));
-      } else if (value !== null && !hasUnknown(value)) {
-        const given = this.values.giveValue(field, value, undefined, path);
-        const summary = field.options.validate?.(given);
-        if (summary) this.diagnostics.push({ severity: 'error', summary, path });
-      }
-    }
+  private checked(fields: Fields, input: unknown): Values {
+    // Over gRPC a configuration is typed as a state is.
+    const { value, diagnostics } = checkConfig(blockSchema(fields), input, this.protocol === 4 ? 'config' : 'state');
+    this.diagnostics.push(...diagnostics);
+    this.endIfRefused();
+    return value;
   }
 
   private endIfRefused(): void {

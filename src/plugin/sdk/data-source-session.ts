@@ -1,17 +1,18 @@
 import type { Outcome } from '../diagnostics.js';
 import type { Schema, ValueType } from '../values/schema.js';
 import type { Values } from '../values/value.js';
+import type { Calls } from './call.js';
 import type { AnyDataSource } from './definitions.js';
 import { blockSchema, objectTypeOf } from './field-schema.js';
 import type { Fields } from './fields.js';
 import { fillUnknown, markComputed } from './planning.js';
-import { type Calls, ID_FIELD } from './resource-session.js';
+import { ID_FIELD } from './resource-session.js';
 
 /** Reading one type of data source, in the two steps that protocol 4 takes. */
 export class DataSourceSession {
   readonly schema: Schema;
   readonly type: ValueType;
-  private readonly fields: Fields;
+  readonly fields: Fields;
 
   constructor(
     private readonly name: string,

@@ -1,13 +1,20 @@
 import type { AttributePath } from '../diagnostics.js';
-import { checkFields } from './field-schema.js';
-import type { Computed, ConfigOf, Fields, PlannedOf, Recomputed, StateOf } from './fields.js';
+import type {
+  AttributesOf,
+  Computed,
+  ConfigOf,
+  Documented,
+  Field,
+  Fields,
+  PlannedOf,
+  Recomputed,
+  StateOf,
+  ValueOf,
+} from './fields.js';
 
 type Awaitable<T> = T | Promise<T>;
 /** Returning nothing is allowed where nothing has to be returned. */
 type Needed<T> = Partial<T> extends T ? T | void : T;
-
-/** Words of Terraform's own in a resource or data block. */
-const META_ARGUMENTS = ['count', 'depends_on', 'for_each', 'provider', 'lifecycle', 'connection', 'provisioner'];
 
 export interface BaseContext {
   /** Aborted when the host asks the plugin to stop, as Terraform does on Ctrl-C. */
@@ -33,7 +40,27 @@ export interface PlannedChange<S extends Fields> {
   replace(name: keyof S & string): void;
 }
 
-export interface ResourceDefinition<S extends Fields, Client> {
+/** The values that name an object for as long as it lives, by which a configuration can import it. */
+export interface IdentityDefinition<I extends Fields, S extends Fields, Client> {
+  /** Strings, numbers, booleans and lists of them. `required` says that an import must give one. */
+  schema: I;
+  /** An object's identity. Without it, each part is the attribute of the same name. */
+  of?(state: StateOf<S>, context: Context<Client>): Awaitable<ConfigOf<I>>;
+  /** Returns the id and whatever else `read`, which runs next, needs to find the object; or null if there is none. */
+  import?(identity: ConfigOf<I>, context: Context<Client>): Awaitable<(Partial<StateOf<S>> & { id: string }) | null>;
+  /** The identity may change while the object lives. Otherwise a change is an error. */
+  mutable?: boolean;
+  version?: number;
+  upgrade?(stored: Record<string, unknown>, version: number): Awaitable<Record<string, unknown>>;
+}
+
+/** Turns the stored state of another type into one of this type. The id stays unless it returns one. */
+type Move<S extends Fields> = (
+  stored: Record<string, unknown>,
+  from: { provider: string; version: number },
+) => Awaitable<Partial<StateOf<S>>>;
+
+export interface ResourceDefinition<S extends Fields, Client, I extends Fields = Fields> extends Documented {
   /** Every resource also has a computed `id`. */
   schema: S;
   /** The version of the state's layout, 0 unless given. Raise it together with a change to `upgrade`. */
@@ -57,12 +84,48 @@ export interface ResourceDefinition<S extends Fields, Client> {
   delete(state: StateOf<S>, context: Context<Client>): Awaitable<unknown>;
   /** Returns as much as `read`, which runs next, needs to find the object; or null if there is none. */
   import?(id: string, context: Context<Client>): Awaitable<Partial<StateOf<S>> | null>;
+  identity?: IdentityDefinition<I, S, Client>;
+  /** The types from which a `moved` block may bring an object here. */
+  movedFrom?: Record<string, Move<S>>;
 }
 
-export interface DataSourceDefinition<S extends Fields, Client> {
+export interface DataSourceDefinition<S extends Fields, Client> extends Documented {
   schema: S;
   validate?(config: ConfigOf<S>, context: BaseContext): Awaitable<void>;
   read(config: ConfigOf<S>, context: Context<Client>): Awaitable<Computed<S> & { id?: string }>;
+}
+
+export interface LeaseContext<Client> extends Context<Client> {
+  /** Has the host call `renew` at this time, if it still uses the values then. */
+  renewAt(time: Date): void;
+}
+
+/** Values, such as a token, that last for one run and that no plan or state holds. */
+export interface EphemeralResourceDefinition<S extends Fields, Client> extends Documented {
+  schema: S;
+  validate?(config: ConfigOf<S>, context: BaseContext): Awaitable<void>;
+  /** Returns the computed attributes. */
+  open(config: ConfigOf<S>, context: LeaseContext<Client>): Awaitable<Needed<Computed<S>>>;
+  /** What it returns reaches the next `renew` and `close`, but not the configuration. */
+  renew?(opened: AttributesOf<S>, context: LeaseContext<Client>): Awaitable<Partial<AttributesOf<S>> | void>;
+  close?(opened: AttributesOf<S>, context: Context<Client>): Awaitable<unknown>;
+}
+
+type Arguments<P extends Fields, V extends Fields> = ConfigOf<P> & { [Name in keyof V]: ValueOf<V[Name]>[] };
+
+/** A function gets no settings, and must give the same result for the same arguments. */
+export interface FunctionDefinition<
+  P extends Fields,
+  R extends Field,
+  V extends Fields = Record<never, never>,
+> extends Documented {
+  summary?: string;
+  /** In order. A caller may pass null for one that is not `required`. */
+  parameters: P;
+  /** One last parameter, which collects the remaining arguments in an array. */
+  variadic?: V;
+  returns: R;
+  call(args: Arguments<P, V>, context: { signal: AbortSignal }): Awaitable<ValueOf<R> | null>;
 }
 
 export interface Question {
@@ -72,7 +135,7 @@ export interface Question {
   default?: string;
 }
 
-export interface ProviderDefinition<S extends Fields, Client> {
+export interface ProviderDefinition<S extends Fields, Client> extends Documented {
   /** The settings in the `provider` block. */
   schema?: S;
   validate?(config: ConfigOf<S>, context: BaseContext): Awaitable<void>;
@@ -88,49 +151,26 @@ export interface ProviderDefinition<S extends Fields, Client> {
 /** A provider, to be given resources and data sources and then served. */
 export interface Provider<Client = unknown> {
   /** `type` is the full name, as in `files_note`. */
-  resource<S extends Fields>(type: string, definition: ResourceDefinition<S, Client>): Provider<Client>;
+  resource<S extends Fields, I extends Fields = Fields>(
+    type: string,
+    definition: ResourceDefinition<S, Client, I>,
+  ): Provider<Client>;
   dataSource<S extends Fields>(type: string, definition: DataSourceDefinition<S, Client>): Provider<Client>;
+  ephemeralResource<S extends Fields>(
+    type: string,
+    definition: EphemeralResourceDefinition<S, Client>,
+  ): Provider<Client>;
+  /** A configuration calls it as `provider::files::NAME(…)`. */
+  function<P extends Fields, R extends Field, V extends Fields = Record<never, never>>(
+    name: string,
+    definition: FunctionDefinition<P, R, V>,
+  ): Provider<Client>;
 }
 
 export type AnyResource = ResourceDefinition<Fields, unknown>;
 export type AnyDataSource = DataSourceDefinition<Fields, unknown>;
-
-function checkDefinition(type: string, taken: Map<string, unknown>, definition: object, handlers: string[]): void {
-  if (!/^[a-z][a-z0-9_-]*$/.test(type))
-    throw new Error(`${type}: a type's name is lower-case letters, digits and underscores`);
-  if (taken.has(type)) throw new Error(`${type} is defined twice`);
-  const missing = handlers.find((name) => typeof (definition as Record<string, unknown>)[name] !== 'function');
-  if (missing) throw new Error(`${type} needs a ${missing} function`);
-}
-
-export class DefinedProvider {
-  readonly resources = new Map<string, AnyResource>();
-  readonly dataSources = new Map<string, AnyDataSource>();
-
-  constructor(readonly definition: ProviderDefinition<Fields, unknown>) {
-    checkFields('provider', definition.schema ?? {}, ['alias', 'version']);
-  }
-
-  resource(type: string, definition: AnyResource): this {
-    checkDefinition(type, this.resources, definition, ['create', 'delete']);
-    checkFields(type, definition.schema, ['id', ...META_ARGUMENTS]);
-    this.resources.set(type, definition);
-    return this;
-  }
-
-  dataSource(type: string, definition: AnyDataSource): this {
-    checkDefinition(type, this.dataSources, definition, ['read']);
-    checkFields(type, definition.schema, META_ARGUMENTS);
-    this.dataSources.set(type, definition);
-    return this;
-  }
-}
-
-export function defineProvider<S extends Fields = Record<never, never>, Client = undefined>(
-  definition: ProviderDefinition<S, Client> = {},
-): Provider<Client> {
-  return new DefinedProvider(definition as ProviderDefinition<Fields, unknown>) as unknown as Provider<Client>;
-}
+export type AnyEphemeralResource = EphemeralResourceDefinition<Fields, unknown>;
+export type AnyFunction = FunctionDefinition<Fields, Field, Fields>;
 
 export interface ProvisionContext extends BaseContext {
   /** The `connection` block. */
@@ -139,15 +179,9 @@ export interface ProvisionContext extends BaseContext {
   output(line: string): Promise<void>;
 }
 
-export interface Provisioner<S extends Fields = Fields> {
+export interface Provisioner<S extends Fields = Fields> extends Documented {
   schema: S;
   validate?(config: ConfigOf<S>, context: BaseContext): Awaitable<void>;
   /** Throws to fail. */
   apply(config: ConfigOf<S>, context: ProvisionContext): Awaitable<unknown>;
-}
-
-export function defineProvisioner<S extends Fields>(definition: Provisioner<S>): Provisioner {
-  checkDefinition('provisioner', new Map(), definition, ['apply']);
-  checkFields('provisioner', definition.schema, ['when', 'on_failure', 'connection']);
-  return definition as unknown as Provisioner;
 }

@@ -1,90 +1,101 @@
-import { messageOf } from '../diagnostics.js';
 import { convert } from '../values/convert.js';
 import type { AttributeSchema, BlockSchema, ValueType } from '../values/schema.js';
-import { isRecord, isValues, mapValues, type Value } from '../values/value.js';
+import { child, isValues, mapValues, type Value, type Values } from '../values/value.js';
 import type { AnyField, Fields } from './fields.js';
 
-const NESTINGS = { block: 'single', blockList: 'list', blockSet: 'set' } as const;
-export type BlockField = Extract<AnyField, { kind: keyof typeof NESTINGS }>;
+const NESTINGS = {
+  block: 'single',
+  blockList: 'list',
+  blockSet: 'set',
+  nested: 'single',
+  nestedList: 'list',
+  nestedSet: 'set',
+  nestedMap: 'map',
+} as const;
+/** A block or a nested attribute: its parts are planned one by one. */
+export type NestingField = Extract<AnyField, { kind: keyof typeof NESTINGS }>;
+export type BlockField = Extract<AnyField, { kind: `block${string}` }>;
 
-export const isBlock = (field: AnyField): field is BlockField => field.kind in NESTINGS;
+export const isNesting = (field: AnyField): field is NestingField => field.kind in NESTINGS;
+export const isBlock = (field: AnyField): field is BlockField => field.kind.startsWith('block');
+export const nestingOf = (field: NestingField): 'single' | 'list' | 'set' | 'map' => NESTINGS[field.kind];
 
 export function typeOf(field: AnyField): ValueType {
   if ('element' in field) return [field.kind, typeOf(field.element)];
   if (!('fields' in field)) return field.kind === 'bigint' ? 'number' : field.kind;
-  const object = objectTypeOf(field.fields);
-  if (field.kind === 'blockList' || field.kind === 'blockSet') return [NESTINGS[field.kind], object];
-  return object;
+  const nesting = isNesting(field) ? nestingOf(field) : 'single';
+  return nesting === 'single' ? objectTypeOf(field.fields) : [nesting, objectTypeOf(field.fields)];
 }
 
 export const objectTypeOf = (fields: Fields): ValueType => ['object', mapValues(fields, typeOf)];
 
-/** Applies `map` to a single block, or to each of a repeated one. Null and unknown stay as they are. */
-export function mapBlocks(value: Value, map: (block: Value) => Value): Value {
-  const mapKnown = (block: Value): Value => (isValues(block) ? map(block) : block);
-  return Array.isArray(value) ? value.map(mapKnown) : mapKnown(value);
+export const defaultOf = (field: AnyField): Value =>
+  field.options.default === undefined ? null : convert(typeOf(field), field.options.default, 'config');
+
+/** The field that describes each element of a collection. Undefined for anything else. */
+export function elementOf(field: AnyField): AnyField | undefined {
+  if ('element' in field) return field.element;
+  if (!isNesting(field) || nestingOf(field) === 'single') return undefined;
+  return { kind: isBlock(field) ? 'block' : 'nested', fields: field.fields, options: {} };
 }
 
-function innerFields(field: AnyField): AnyField[] {
-  if ('element' in field) return [field.element];
-  return 'fields' in field ? Object.values(field.fields) : [];
+/** Applies `map` to the one object that a field holds, or to each with its key. Null and unknown stay as they are. */
+export function mapObjects(
+  field: NestingField,
+  value: Value,
+  map: (object: Values, key?: string | number) => Value,
+): Value {
+  const mapKnown = (item: Value, key?: string | number): Value => (isValues(item) ? map(item, key) : item);
+  if (Array.isArray(value)) return value.map(mapKnown);
+  return nestingOf(field) === 'map' && isValues(value) ? mapValues(value, mapKnown) : mapKnown(value);
 }
 
-const isSensitive = (field: AnyField): boolean =>
-  Boolean(field.options.sensitive) || innerFields(field).some(isSensitive);
+/** What a list or map holds at a key. Without a key, the value itself. */
+export function itemAt(value: Value, key: string | number | undefined): Value {
+  if (key === undefined) return value;
+  return Array.isArray(value) ? (value[Number(key)] ?? null) : child(value, String(key));
+}
 
-function attributeSchema(field: AnyField): AttributeSchema {
-  const { required = false, optional, computed, description = '' } = field.options;
+/** Whether this field, or one at any depth inside it, passes the test. */
+function holds(field: AnyField, test: (field: AnyField) => boolean | undefined): boolean {
+  const inner = 'element' in field ? [field.element] : 'fields' in field ? Object.values(field.fields) : [];
+  return test(field) || inner.some((part) => holds(part, test));
+}
+
+export const holdsDynamic = (field: AnyField): boolean => holds(field, ({ kind }) => kind === 'dynamic');
+export const holdsSensitive = (field: AnyField): boolean => holds(field, ({ options }) => options.sensitive);
+
+export function flagsOf(field: AnyField): Pick<AttributeSchema, 'required' | 'optional' | 'computed' | 'sensitive'> {
+  const { required, optional, computed, sensitive } = field.options;
   return {
-    type: typeOf(field),
-    required,
+    required: required === true,
     optional: !required && (!computed || optional === true),
     // Terraform lets a plan fill in only what is computed, and a default is filled in.
     computed: computed === true || field.options.default !== undefined,
-    sensitive: isSensitive(field),
-    description,
+    sensitive: isNesting(field) ? sensitive === true : holdsSensitive(field),
   };
+}
+
+export function limitsOf(field: BlockField): { minItems: number; maxItems: number } {
+  const minItems = field.options.required ? 1 : 0;
+  // Terraform wants both limits of a single block to be 0, or both 1.
+  return { minItems, maxItems: field.kind === 'block' ? minItems : (field.options.maxItems ?? 0) };
 }
 
 export function blockSchema(fields: Fields): BlockSchema {
   const schema: BlockSchema = { attributes: {}, blocks: {} };
   for (const [name, field] of Object.entries(fields)) {
-    if (isBlock(field)) {
-      const { required, maxItems = 0 } = field.options;
-      const minItems = required ? 1 : 0;
-      // Terraform wants both limits of a single block to be 0, or both 1.
-      const limits = { minItems, maxItems: field.kind === 'block' ? minItems : maxItems };
-      schema.blocks[name] = { ...blockSchema(field.fields), nesting: NESTINGS[field.kind], ...limits };
+    const parts = isNesting(field) && { ...blockSchema(field.fields), nesting: nestingOf(field) };
+    if (parts && isBlock(field)) {
+      schema.blocks[name] = { ...parts, ...limitsOf(field) };
     } else {
-      schema.attributes[name] = attributeSchema(field);
+      schema.attributes[name] = {
+        type: typeOf(field),
+        ...flagsOf(field),
+        description: field.options.description ?? '',
+        ...(parts && { nested: { ...parts, minItems: 0, maxItems: 0 } }),
+      };
     }
   }
   return schema;
-}
-
-function problemWith(name: string, field: AnyField): string | undefined {
-  if (!/^[a-z][a-z0-9_]*$/.test(name)) return 'a name is lower-case letters, digits and underscores';
-  if (!isRecord(field) || !isRecord(field.options)) return 'make it with one of the functions of `field`';
-  const { required, optional, computed, stable, default: fallback } = field.options;
-  if (required && (optional || computed || fallback !== undefined))
-    return 'a required field cannot be optional, be computed or have a default';
-  if (computed && fallback !== undefined) return 'a computed field cannot have a default';
-  if (stable && !computed) return 'only a computed field can be stable';
-  if (!isBlock(field) && innerFields(field).some(isBlock)) return 'a block can only be in a schema or in another block';
-  try {
-    convert(typeOf(field), fallback, 'config');
-    return undefined;
-  } catch (error) {
-    return `its default ${messageOf(error)}`;
-  }
-}
-
-/** Refuses a schema that Terraform would refuse later, and less clearly. */
-export function checkFields(owner: string, fields: Fields, reserved: readonly string[] = []): void {
-  if (!isRecord(fields)) throw new Error(`${owner}: a schema is an object of fields`);
-  for (const [name, field] of Object.entries(fields)) {
-    const problem = reserved.includes(name) ? 'this name is reserved' : problemWith(name, field);
-    if (problem) throw new Error(`${owner}.${name}: ${problem}`);
-    if ('fields' in field) checkFields(`${owner}.${name}`, field.fields);
-  }
 }

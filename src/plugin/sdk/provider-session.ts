@@ -1,14 +1,18 @@
 import type { Diagnostic, Outcome } from '../diagnostics.js';
+import type { Protocol } from '../handshake.js';
 import { checkConfig } from '../values/config.js';
 import type { Schema } from '../values/schema.js';
 import { hasUnknown, type Values } from '../values/value.js';
-import { Call } from './call.js';
+import { Call, type Calls } from './call.js';
 import { DataSourceSession } from './data-source-session.js';
-import type { Context, DefinedProvider, Question } from './definitions.js';
-import { blockSchema } from './field-schema.js';
+import type { DefinedProvider } from './define.js';
+import type { Context, Question } from './definitions.js';
+import { EphemeralSession } from './ephemeral-session.js';
+import { blockSchema, holdsDynamic } from './field-schema.js';
 import type { Fields } from './fields.js';
+import { FunctionSession } from './function-session.js';
 import { withDefaults } from './planning.js';
-import { type Calls, ResourceSession } from './resource-session.js';
+import { ResourceSession } from './resource-session.js';
 
 type Configuration = { kind: 'none' } | { kind: 'waiting' } | { kind: 'done'; client: unknown };
 
@@ -17,29 +21,50 @@ export class ProviderSession implements Calls {
   readonly schema: Schema;
   readonly resources = new Map<string, ResourceSession>();
   readonly dataSources = new Map<string, DataSourceSession>();
-  private readonly fields: Fields;
+  readonly ephemeralResources = new Map<string, EphemeralSession>();
+  readonly functions = new Map<string, FunctionSession>();
+  readonly fields: Fields;
   private readonly stopper = new AbortController();
   private configuration: Configuration = { kind: 'none' };
 
-  constructor(private readonly provider: DefinedProvider) {
+  constructor(
+    readonly provider: DefinedProvider,
+    private readonly protocol: Protocol,
+  ) {
     this.fields = provider.definition.schema ?? {};
     this.schema = { ...blockSchema(this.fields), version: 0 };
     for (const [name, definition] of provider.resources)
       this.resources.set(name, new ResourceSession(name, definition, this));
     for (const [name, definition] of provider.dataSources)
       this.dataSources.set(name, new DataSourceSession(name, definition, this));
+    for (const [name, definition] of provider.ephemeralResources)
+      this.ephemeralResources.set(name, new EphemeralSession(definition, this));
+    for (const [name, definition] of provider.functions)
+      this.functions.set(name, new FunctionSession(definition, this));
   }
 
   resource(type = ''): ResourceSession {
-    const resource = this.resources.get(type);
-    if (!resource) throw new Error(`this provider has no resource type ${JSON.stringify(type)}`);
-    return resource;
+    return this.find(this.resources, 'resource type', type);
   }
 
   dataSource(type = ''): DataSourceSession {
-    const dataSource = this.dataSources.get(type);
-    if (!dataSource) throw new Error(`this provider has no data source ${JSON.stringify(type)}`);
-    return dataSource;
+    return this.find(this.dataSources, 'data source', type);
+  }
+
+  ephemeralResource(type: string): EphemeralSession {
+    return this.find(this.ephemeralResources, 'ephemeral resource', type);
+  }
+
+  function(name: string): FunctionSession {
+    return this.find(this.functions, 'function', name);
+  }
+
+  private find<T extends { fields: Fields }>(all: Map<string, T>, kind: string, name: string): T {
+    const found = all.get(name);
+    if (!found) throw new Error(`this provider has no ${kind} ${JSON.stringify(name)}`);
+    if (this.protocol === 4 && Object.values(found.fields).some(holdsDynamic))
+      throw new Error(`${name} has a dynamic attribute, which needs Terraform 0.12 or later`);
+    return found;
   }
 
   validate(input: unknown): Promise<Diagnostic[]> {
@@ -80,7 +105,7 @@ export class ProviderSession implements Calls {
   }
 
   start(): Call {
-    return new Call(this.stopper.signal);
+    return new Call(this.stopper.signal, this.protocol);
   }
 
   isWaitingForSettings(): boolean {

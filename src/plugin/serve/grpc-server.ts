@@ -1,4 +1,4 @@
-import { createSecureServer, createServer, type ServerHttp2Stream } from 'node:http2';
+import { createSecureServer, createServer, type Http2Session, type ServerHttp2Stream } from 'node:http2';
 import type { Server } from 'node:net';
 import {
   create,
@@ -93,15 +93,20 @@ function answer(stream: ServerHttp2Stream, found: Route | undefined): void {
 }
 
 /** Serves unary and server-streaming calls. With `tls`, only to the holder of the certificate in `ca`. */
-export function createGrpcServer(routes: Route[], tls?: { key: string; cert: string; ca: string }): Server {
-  const byPath = new Map(routes.map((entry) => [entry.path, entry]));
+export function createGrpcServer(
+  routesFor: (connection: Http2Session) => Route[],
+  tls?: { key: string; cert: string; ca: string },
+): Server {
   // In megabytes. The default of 10 resets streams as soon as one large state is on its way.
   const options = { maxSessionMemory: 4096, settings: { initialWindowSize: WINDOW_BYTES } };
   const server = tls
     ? createSecureServer({ ...options, ...tls, requestCert: true, rejectUnauthorized: true })
     : createServer(options);
-  server.on('stream', (stream: ServerHttp2Stream, headers: Record<string, unknown>) =>
-    answer(stream, byPath.get(String(headers[':path']))),
-  );
+  server.on('session', (connection: Http2Session) => {
+    const byPath = new Map(routesFor(connection).map((entry) => [entry.path, entry]));
+    connection.on('stream', (stream: ServerHttp2Stream, headers: Record<string, unknown>) =>
+      answer(stream, byPath.get(String(headers[':path']))),
+    );
+  });
   return server;
 }

@@ -112,10 +112,10 @@ function dispense(kind: unknown, plugins: Plugins, broker: Broker, lifetime: Lif
     });
 
   if (kind === PROVIDER_PLUGIN_NAME) {
-    const plugin = rawProvider?.() ?? (provider && providerOver4(new ProviderSession(provider)));
+    const plugin = rawProvider?.() ?? (provider && providerOver4(new ProviderSession(provider, 4)));
     if (plugin) return offer(plugin, providerMethods(plugin, broker));
   } else if (kind === PROVISIONER_PLUGIN_NAME) {
-    const plugin = rawProvisioner?.() ?? (provisioner && provisionerOver4(new ProvisionerSession(provisioner)));
+    const plugin = rawProvisioner?.() ?? (provisioner && provisionerOver4(new ProvisionerSession(provisioner, 4)));
     if (plugin) return offer(plugin, provisionerMethods(plugin, broker));
   }
   throw new Error(`unknown plugin type: ${String(kind)}`);

@@ -15,6 +15,9 @@ interface Typed {
   type: ValueType;
 }
 
+/** An apply gets no configuration, so it could not be given a write-only value. */
+const HOST = { protocol: 4, writeOnly: false } as const;
+
 function toValidation(diagnostics: Diagnostic[]): Protocol4.Validation {
   return {
     Warnings: diagnostics.filter((diagnostic) => !isError(diagnostic)).map(describeDiagnostic),
@@ -115,7 +118,7 @@ export function providerOver4(session: ProviderSession): Partial<Protocol4.Provi
     target: ResourceSession | ReturnType<ProviderSession['dataSource']>,
     config?: Protocol4.ResourceConfig,
   ): Promise<Protocol4.Validation> =>
-    toValidation(await session.start().validate(target.definition, readConfig(target.schema, config)));
+    toValidation(await session.start().validate(target.definition, readConfig(target.schema, config), HOST));
   // A reply without a state means that the object is gone, so a failure must hand the old one back.
   const keepingState = (State: Protocol4.InstanceState | undefined) => (error: Error) => ({
     State,

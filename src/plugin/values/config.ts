@@ -1,10 +1,10 @@
 import { type AttributePath, type Diagnostic, diagnosticOf, type Outcome } from '../diagnostics.js';
-import { asRecord, convert, withoutDuplicates } from './convert.js';
+import { asRecord, convert, type Source, withoutDuplicates } from './convert.js';
 import { type AttributeSchema, type BlockSchema, blockType, type NestedSchema } from './schema.js';
 import { isRecord, mapValues, own, UNKNOWN, type Value, type Values } from './value.js';
 
 /** Checks a configuration against its schema, as Terraform does before it calls a plugin, and gives it every attribute. */
-export function checkConfig(schema: BlockSchema, config: unknown): Outcome<Values> {
+export function checkConfig(schema: BlockSchema, config: unknown, source: Source = 'config'): Outcome<Values> {
   const diagnostics: Diagnostic[] = [];
 
   function refuse(path: AttributePath, summary: string): null {
@@ -28,11 +28,14 @@ export function checkConfig(schema: BlockSchema, config: unknown): Outcome<Value
   }
 
   function checkAttribute(attribute: AttributeSchema, input: unknown, path: AttributePath): Value {
-    if (input == null) return attribute.required ? refuse(path, 'is required') : null;
+    // A null from a typed variable keeps its type in a dynamic attribute, and a plan must hand it back so.
+    const isTypedNull = source === 'state' && attribute.type === 'dynamic' && isRecord(input) && input.value === null;
+    if (input == null || (isTypedNull && (attribute.required || attribute.computed)))
+      return attribute.required ? refuse(path, 'is required') : null;
     if (!attribute.required && !attribute.optional) return refuse(path, 'is computed, and cannot be set');
     if (attribute.nested) return checkNested(attribute.nested, input, path);
     try {
-      return convert(attribute.type, input, 'config', path);
+      return convert(attribute.type, input, source, path);
     } catch (error) {
       diagnostics.push(diagnosticOf(error));
       return null;

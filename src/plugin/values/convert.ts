@@ -8,9 +8,9 @@ import { hasUnknown, isRecord, mapValues, MAX_DEPTH, own, UNKNOWN, type Value } 
 const BOOLS: Record<string, boolean> = { true: true, false: false, 1: true, 0: false };
 
 /** `config` is what a person wrote. `state` was stored: its dynamic values name their type, and extras are dropped. */
-type Source = 'config' | 'state';
+export type Source = 'config' | 'state';
 
-function impliedType(input: unknown, depth = 0): ValueType {
+export function impliedType(input: unknown, depth = 0): ValueType {
   if (input == null || input === UNKNOWN || depth > MAX_DEPTH) return 'dynamic';
   if (Array.isArray(input)) return ['tuple', input.map((item) => impliedType(item, depth + 1))];
   if (isRecord(input)) return ['object', mapValues(input, (item) => impliedType(item, depth + 1))];

@@ -1,0 +1,1 @@
+export { type ProviderTest, type StepResult, type TestStep, testProvider } from './test-provider.js';
