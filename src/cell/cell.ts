@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { SecureContext } from 'node:tls';
 import { CELL_FEATURES } from '../api/features.js';
 import type { CellDescription } from '../api/link.js';
 import type { Target } from '../client/target.js';
@@ -11,6 +12,7 @@ import { Condition } from './condition.js';
 import { Containers } from './container/containers.js';
 import type { Running } from './container/running.js';
 import { type DataFolder, openDataFolder } from './data-folder.js';
+import { type InstanceAuthority, InstanceIdentities } from './identity/instance-identities.js';
 import { LogStore } from './logs/log-store.js';
 import { SystemJournal } from './logs/system-journal.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
@@ -62,6 +64,10 @@ export interface CellOptions extends ContainerSettings {
   /** It hands the lines of workloads to systemd's journal too. */
   journal?: boolean;
   journalSocket?: string;
+  /** What the downloads and uploads of raw work present and trust. */
+  transferTls?: SecureContext;
+  /** With it, raw work gets identity certificates. */
+  instanceAuthority?: InstanceAuthority;
   logger: Logger;
   clock: Clock;
 }
@@ -128,7 +134,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       ? new SystemJournal({ socket: options.journalSocket, cellId: cell.id, clock, logger })
       : undefined;
     closers.push(() => systemJournal?.close());
-    const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock });
+    const transfers = new Transfers({ folder: folder.privateFolder('cache'), target, clock, tls: options.transferTls });
     const builds = new Builds({ ...shared, buildah, runtimes, transfers });
     const records = folder.privateFolder('containers');
     const volumeFolders = new VolumeFolders(join(folder.path, 'volumes'), clock);
@@ -141,6 +147,7 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       runtimes,
       logs,
       systemJournal,
+      identities: options.instanceAuthority && new InstanceIdentities(options.instanceAuthority, clock, logger),
       transfers,
       volumes,
       builds,

@@ -1,6 +1,6 @@
 // Flags and variables that would do something else than their writer expects. What nobody can mean is refused. What
 // somebody may mean gets a warning, since a script that works must go on working.
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import type { Command, Option } from 'commander';
 import { nearest } from '../manifest/names.js';
 import { UsageError } from './usage-error.js';
@@ -17,11 +17,18 @@ export const OFF = /^(|0|false|f|no|n|off|disabled?|none)$/i;
 const takesNothing = (value: unknown): string | undefined =>
   value === 0 ? 'is 0, which means none and not "no limit"; leave it out for the default' : undefined;
 
+const isOpenKey = (path: unknown): string | undefined =>
+  existsSync(String(path)) && statSync(String(path)).mode & 0o004
+    ? 'can be read by every user, and so by apps on a host stack; take that away with chmod o-r'
+    : undefined;
+
 const DOUBTS: Record<string, (value: unknown) => string | undefined> = {
   '--memory-mb': takesNothing,
   '--disk-mb': takesNothing,
   '--containers': takesNothing,
   '--image-cache-mb': takesNothing,
+  '--transfer-key-file': isOpenKey,
+  '--instance-ca-key-file': isOpenKey,
   '--address': (value) =>
     /^[0.:]+$/.test(String(value))
       ? 'is the address that routers dial, so only one on this machine will reach the instances'

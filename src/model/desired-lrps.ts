@@ -10,9 +10,11 @@ import type {
   DesiredLRPSchedulingInfo,
 } from './schemas.js';
 
+export const PRELOADED_ROOT_FS_SCHEME = 'preloaded';
+
 /** The `root_fs` that names one of a cell's stacks. */
 export function preloadedRootFs(stack: string): string {
-  return `preloaded:${stack}`;
+  return `${PRELOADED_ROOT_FS_SCHEME}:${stack}`;
 }
 
 export function keyOf({ processGuid, domain, logGuid }: DesiredLRP): DesiredLRPKey {

@@ -76,6 +76,7 @@ export {
   applyUpdate,
   joinDesiredLrp,
   keyOf,
+  PRELOADED_ROOT_FS_SCHEME,
   preloadedRootFs,
   resourceOf,
   routingInfoOf,

@@ -40,6 +40,17 @@ test('the start timeout ends an instance that never listens', async () => {
   );
 });
 
+test("raw work that never starts gives each check's reason, in the words of Diego's healthcheck", async () => {
+  const { server } = await runningCell();
+  const checkDefinition = { checks: [{ tcpCheck: { port: 8080 } }, http('/ping')] };
+  server.startInstance('i', { action: forever, ports: [8080], checkDefinition, startTimeoutMs: 1500n });
+  const reasons = (await server.outcome('i')).reason.split('; ').map((part) => part.replace(/^.*to succeed: /, ''));
+  expect(reasons).toEqual([
+    expect.stringMatching(/^failed to make TCP connection to (\S+): dial tcp \1: connect: connection refused$/),
+    expect.stringMatching(/^failed to make HTTP request to '\/ping' on port \d+: connection refused$/),
+  ]);
+});
+
 test('readiness checks change only whether an instance is routable', async () => {
   const { server, scratch } = await runningCell();
   server.startInstance('i', { ...webApp(scratch), checkDefinition: { readinessChecks: [http('/ready')] }, policy });
@@ -58,7 +69,8 @@ test('with a monitor an action may go into the background, and a failing monitor
   server.startInstance('i', { action, monitor, policy });
   await server.running('i');
   await expect.poll(() => textOf(join(scratch, 'runs')).length).toBeGreaterThan(8);
-  expect(readdirSync(join(dataFolder, 'processes'), { recursive: true }).length).toBeLessThan(6);
+  // A run that is under way has files too.
+  await expect.poll(() => readdirSync(join(dataFolder, 'processes'), { recursive: true }).length).toBeLessThan(6);
   rmSync(join(scratch, 'up'));
   expect((await server.outcome('i')).reason).toBe('Instance became unhealthy: it is down');
   expect(isAlive(await pidIn(join(scratch, 'pid')))).toBe(false);

@@ -38,6 +38,15 @@ test('a cached download is revalidated at each use, across a restart, and replac
   expect(server.requests.map(({ headers }) => headers['if-none-match'])).toEqual([undefined, 'v1', 'v1']);
 });
 
+test("raw work's cached dependencies and shared layers do not count towards its disk limit", async () => {
+  const { server } = await runningCell();
+  const from = offer(server, '/big', tgzOf([{ path: 'big', content: Buffer.alloc(13 * 2 ** 20) }]), 'v1');
+  const cachedDependencies = [{ from, to: 'a', cacheKey: 'k' }];
+  const imageLayers = [{ url: from, destinationPath: 'b', layerType: 1, mediaType: 1 }];
+  const fields = { action: sh('test -s a/big -a -s b/big'), cachedDependencies, imageLayers, diskMb: 8 };
+  for (const id of ['fetched', 'cached']) expect((await server.runTask(id, fields)).reason).toBe('');
+});
+
 test('a download follows redirects, and tries again after a failure', async () => {
   const { server } = await runningCell();
   offer(server, '/real', greeting);

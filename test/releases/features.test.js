@@ -1,9 +1,12 @@
 // The first release's cell skips the fields that it does not know, so it must never be given work that needs one.
+import { createPrivateKey } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../apps/support.js';
 import { portOf, request, startRouter } from '../router/support.js';
 import { isAlive, sandbox } from '../support/cluster.js';
+import { secureServer, statusOf } from '../support/secure-cluster.js';
 import { pidsIn } from '../support/workloads.js';
 import { outputOf, released, running, WITH_BUILD } from './support/releases.js';
 
@@ -92,3 +95,29 @@ test('a command that the server of the release lacks says to upgrade that', WITH
   const { code, stderr } = await box.skep(['settings', 'list', '--server', url]);
   expect([code, stderr]).toEqual([1, `skep: no such route: ${url} may run an older skep, so upgrade it\n`]);
 });
+
+test(
+  '--pem still works with the server of the release, and gives RSA once that is upgraded',
+  WITH_BUILD,
+  async (context) => {
+    const { program } = await released(context, '5446f6a');
+    const box = sandbox();
+    const old = await secureServer(running(box, program));
+    const create = (name) => box.skep(['credentials', 'create', name, '--role', 'admin', '--pem', name]);
+    expect(await create('early')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('too old to certify an RSA key'),
+    });
+
+    await old.stop();
+    const { url } = await secureServer(box);
+    await create('cc');
+    const tls = Object.fromEntries(
+      ['ca', 'cert', 'key'].map((part) => [part, readFileSync(join(box.folder, 'cc', `${part}.pem`))]),
+    );
+    expect(createPrivateKey(tls.key).asymmetricKeyType).toBe('rsa');
+    expect(
+      await statusOf({ urls: [url], tls: { ...tls, maxVersion: 'TLSv1.2', ciphers: 'ECDHE-RSA-AES256-GCM-SHA384' } }),
+    ).toBe(200);
+  },
+);

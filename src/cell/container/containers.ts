@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { causeOf } from '../../platform/errors.js';
 import { Slots } from '../../platform/slots.js';
 import type { Container, RunOrder, StopRanks } from '../reconciler.js';
-import { never } from '../waiting.js';
+import { manyListenerController, never } from '../waiting.js';
 import { Journal } from './journal.js';
 import { LiveContainer } from './live-container.js';
 import type { Services } from './services.js';
@@ -21,7 +21,7 @@ export function keyOf(id: string): string {
 
 /** Makes real containers for the reconciler, and finds those of earlier runs. */
 export class Containers {
-  readonly #closing = new AbortController();
+  readonly #closing = manyListenerController();
   readonly #journals = new Map<string, Journal>();
   readonly #removals = new Map<string, Promise<void>>();
   readonly #starts = new Slots(STARTS_PER_TURN);

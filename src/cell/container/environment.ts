@@ -1,13 +1,15 @@
-import type { InstanceNetwork } from '../../api/link.js';
+import { identityVariables } from '../identity/instance-identities.js';
 import type { RunOrder } from '../reconciler.js';
+import type { Sandbox } from '../runtime/runtime.js';
 import type { StepContext } from '../steps/context.js';
 import type { Work } from './work.js';
 
 export function environmentOf(
   { id, subject }: Pick<RunOrder, 'id' | 'subject'>,
   { definition }: Work,
-  { address, instanceAddress, ports }: InstanceNetwork,
+  sandbox: Sandbox,
 ): StepContext['env'] {
+  const { address, instanceAddress, ports } = sandbox.network;
   const index = subject.kind === 'instance' ? String(subject.index) : undefined;
   const identity: Record<string, string> =
     index === undefined
@@ -17,7 +19,7 @@ export function environmentOf(
   const [first] = ports;
   const mappings = ports.map(({ hostPort, containerPort }) => ({ external: hostPort, internal: containerPort }));
   return {
-    before: [...Object.entries(identity), ...declared],
+    before: [...Object.entries(identity), ...declared, ...Object.entries(identityVariables(sandbox))],
     after: Object.entries({
       CF_INSTANCE_IP: address,
       CF_INSTANCE_INTERNAL_IP: instanceAddress,

@@ -113,16 +113,22 @@ export class LiveContainer implements Container {
       this.#blame.note(error, false);
       return { failed: true, reason: messageOf(error), retryable: true, cellFault: this.#blame.settle() };
     }
-    return this.#runIn(sandbox, work, log).catch(async (error: unknown) => {
+    const holder = { order: this.#identity, work, sandbox };
+    const stopRenewing = this.services.identities?.keepRenewed(holder, this.services.closed);
+    try {
+      return await this.#runIn(sandbox, work, log);
+    } catch (error) {
       // Its volumes are about to go to the next holder.
       await sandbox.endProcesses();
       throw error;
-    });
+    } finally {
+      await stopRenewing?.();
+    }
   }
 
   async #obtainSandbox(work: Work, log: StepLog): Promise<Sandbox> {
     const { key, journal } = this;
-    const { runtimes, transfers, volumes, builds } = this.services;
+    const { runtimes, transfers, volumes, builds, identities } = this.services;
     const { rootFs } = work.definition;
     const saved = journal.facts.sandbox;
     // What runs is adopted even if its stack has since been taken away.
@@ -132,7 +138,7 @@ export class LiveContainer implements Container {
     this.#cancel.signal.throwIfAborted();
     const hold = (fetched: Pick<Fetched, 'release'>): void => void this.#dependencies.push(fetched);
     const sandbox = await createSandbox(
-      { key, work, runtime, transfers, volumes, builds, log, hold },
+      { key, order: this.#identity, work, runtime, transfers, volumes, builds, identities, log, hold },
       this.#cancel.signal,
     );
     try {

@@ -90,6 +90,7 @@ function healthOf(work: Work, context: StepContext, journal: Journal, routing: R
     ...rulesOf(work, context),
     kind: checkDefinition ? 'checks' : 'monitor',
     probes: probes.map((probe) => context.pauses.excusing(probe)),
+    tellsEveryFault: work.isRaw,
     startTimeoutMs: Number(startTimeoutMs) || deprecatedStartTimeoutS * 1000,
     ...(own && { failures: own.failures, startTimeoutMs: own.startTimeoutMs }),
     before: beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, nowMs(context.clock) - beganAtMs) },

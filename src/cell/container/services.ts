@@ -2,6 +2,7 @@ import type { Clock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Builds } from '../builds/builds.js';
 import type { Condition } from '../condition.js';
+import type { InstanceIdentities } from '../identity/instance-identities.js';
 import type { LogStore } from '../logs/log-store.js';
 import type { SystemJournal } from '../logs/system-journal.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -14,6 +15,7 @@ export interface Services {
   runtimes: readonly Runtime[];
   logs: LogStore;
   systemJournal?: SystemJournal;
+  identities?: InstanceIdentities;
   transfers: Transfers;
   volumes: Volumes;
   builds: Builds;

@@ -14,6 +14,8 @@ export interface Work {
   lrp?: Message<'DesiredLRP'>;
   resultFile: string;
   policy: Message<'Policy'>;
+  /** It came through the BBS API, where only admins write, and is no app's. */
+  isRaw: boolean;
   source: string;
   ports: number[];
   /** That of `action` first. */
@@ -49,6 +51,7 @@ export function readWork({ subject, definition: encoded }: RunOrder): Work {
     lrp,
     resultFile: 'resultFile' in definition ? definition.resultFile : '',
     policy,
+    isRaw: !policy.owner,
     source: definition.logSource || 'LOG',
     ports: [...new Set(lrp?.ports)],
     users: [...new Set([definition.action, lrp?.setup, lrp?.monitor, ...sidecars, layers].flatMap(usersIn))],

@@ -21,6 +21,8 @@ export interface Health extends HealthRules {
   /** Diego waits before the first run of a monitor, and lets no start timeout cut into one. */
   kind: 'checks' | 'monitor';
   probes: readonly Probe[];
+  /** As Diego does. An app's later checks mostly fail because its first does. */
+  tellsEveryFault?: boolean;
   /** 0 for none. */
   startTimeoutMs: number;
   /** What an earlier run of the cell saw, if it got this far. */
@@ -92,10 +94,14 @@ function startUp(health: Health, signal: AbortSignal): Promise<string | undefine
     cancelTimer?.();
     limit.abort();
 
-    const end = ends.find((end) => end !== undefined);
-    if (!end || signal.aborted) return undefined;
-    const waited = `Timed out after ${formatDuration(startTimeoutMs)} (${end.attempts} attempts)`;
-    const detail = kind === 'checks' ? `${waited} waiting for startup check to succeed: ${end.fault}` : end.fault;
+    const failures = ends.filter((end) => end !== undefined);
+    if (failures.length === 0 || signal.aborted) return undefined;
+    const waited = (attempts: number): string =>
+      `Timed out after ${formatDuration(startTimeoutMs)} (${attempts} attempts) waiting for startup check to succeed`;
+    const detail = failures
+      .slice(0, health.tellsEveryFault ? undefined : 1)
+      .map(({ fault, attempts }) => (kind === 'checks' ? `${waited(attempts)}: ${fault}` : fault))
+      .join('; ');
     return explained(health, `Instance never healthy after ${formatDuration(Math.round(spentMs()))}: ${detail}`);
   });
 }

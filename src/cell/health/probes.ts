@@ -55,7 +55,9 @@ export function probeFor(
       } catch (error) {
         const cause = limit.signal.aborted
           ? `timed out after ${(timeoutMs / 1000).toFixed(2)} seconds`
-          : causeOf(error);
+          : httpCheck || app
+            ? causeOf(error)
+            : asGoSays(error, address);
         return `failed to make ${what}: ${cause}`;
       } finally {
         cancelTimer();
@@ -67,6 +69,18 @@ export function probeFor(
     return hint && (await isRefused(host, port, clock)) ? hint : undefined;
   };
   return { run, intervalMs: Number(intervalMs ?? 0) || DEFAULT_INTERVAL_MS, ...(app && { explain }) };
+}
+
+const GO_CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'connection refused',
+  ECONNRESET: 'connection reset by peer',
+  EHOSTUNREACH: 'no route to host',
+  ENETUNREACH: 'network is unreachable',
+};
+
+/** Programs that are written for Diego match on its words. */
+function asGoSays(error: unknown, address: string): string {
+  return `dial tcp ${address}: connect: ${GO_CAUSES[codeOf(error) ?? ''] ?? causeOf(error)}`;
 }
 
 function tcpAttempt(host: string, port: number): Attempt {

@@ -30,6 +30,9 @@ export interface Runtime {
   close(): void;
 }
 
+/** Diego's place for an instance identity. On a host stack it lies beneath the home. */
+export const IDENTITY_FOLDER = '/etc/cf-instance-credentials';
+
 /** Trying again on a cell like this one would not help. */
 export class Refusal extends Error {}
 
@@ -48,6 +51,8 @@ export interface SandboxSpec {
   mounts: readonly { folder: string; to: string }[];
   /** No other sandbox holds these. */
   volumes: readonly VolumeMount[];
+  /** It gets a folder for an instance identity. */
+  hasIdentity?: boolean;
   /** In place of the definition's rootfs: an image whose files the cell has. */
   builtImage?: { digest: string; source: ImageSource };
   /** In its place too: a folder, for a container that may mount file systems and make namespaces within its own. */
@@ -80,6 +85,8 @@ export interface Sandbox {
   readonly networkPid?: number;
   /** Absent without an image. */
   readonly image?: ImageSettings;
+  /** Set if it was created with `hasIdentity`. */
+  readonly identityFolder?: string;
   /** Where the cell reaches a container port. */
   locate(containerPort: number): { host: string; port: number };
   /** The TCP addresses on which its processes listen, as they see them. */
@@ -92,6 +99,8 @@ export interface Sandbox {
   writeFile(path: string, content: string, user: string, mode?: number): Promise<void>;
   /** A volume-mounted file, whose path has no `..`. */
   writeBinding(path: string, content: string): Promise<void>;
+  /** Replaces a file in `identityFolder`, so that a reader finds the old or the new one whole. */
+  writeIdentity(name: string, content: string): Promise<void>;
   /** Fails, at once or while it is read, unless that is a regular file. Without a user, as the sandbox's owner. */
   readFile(path: string, user?: string): Promise<Readable>;
   /** Ends every process that is left, after a signal and a wait if given, and delivers the last of the output. */

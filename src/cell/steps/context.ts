@@ -36,6 +36,8 @@ export interface StepContext {
   console?: Console;
   /** What an archive may unpack to. */
   diskBytes: number | undefined;
+  /** Only raw work's transfers present the cell's client certificate. */
+  isRaw: boolean;
   /** Must succeed before any process starts. */
   prepare(): Promise<Result>;
   /** Told of each error that may be the cell's rather than the work's, and whether it came from inside the sandbox. */

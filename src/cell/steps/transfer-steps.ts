@@ -37,7 +37,7 @@ export function downloadStep(action: Message<'DownloadAction'>, place: Place, co
       fetched = await fetchNamed(action.artifact, action, say, (source) =>
         source.from === BUILT_FOLDER && context.fetchBuilt
           ? context.fetchBuilt(signal)
-          : context.transfers.fetch(source, { maxBytes: context.diskBytes, signal }),
+          : context.transfers.fetch(source, { maxBytes: context.diskBytes, isRaw: context.isRaw, signal }),
       );
     } catch (error) {
       context.noteError(error, 'cell');
@@ -67,7 +67,8 @@ export function uploadStep(action: Message<'UploadAction'>, place: Place, contex
     try {
       const open = (): ReturnType<typeof context.sandbox.readFile> =>
         context.sandbox.readFile(action.from, action.user);
-      say(`Uploaded ${artifact} (${formatSize(await context.transfers.upload(open, action.to, signal))})`);
+      const bytes = await context.transfers.upload(open, action.to, { isRaw: context.isRaw, signal });
+      say(`Uploaded ${artifact} (${formatSize(bytes)})`);
       return {};
     } catch (error) {
       if (signal.aborted) return cancelled();

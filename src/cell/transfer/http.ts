@@ -1,8 +1,11 @@
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
+import type { SecureContext } from 'node:tls';
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+export type Options = RequestOptions & { secureContext?: SecureContext };
 
 /** A URL may hold a secret, so no error repeats it. */
 export function parseUrl(text: string, base?: URL): URL {
@@ -14,7 +17,7 @@ export function parseUrl(text: string, base?: URL): URL {
 /** `options.timeout` limits the time to connect, and each silence after that. */
 export function request(
   url: URL,
-  options: RequestOptions,
+  options: Options,
   sendBody: (request: ClientRequest) => void = (outgoing) => outgoing.end(),
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
@@ -37,11 +40,11 @@ export async function get(
   address: string,
   headers: Record<string, string>,
   signal: AbortSignal,
-  timeout?: number,
+  more?: Pick<Options, 'timeout' | 'secureContext'>,
 ): Promise<IncomingMessage> {
   let url = parseUrl(address);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await request(url, { headers, signal, timeout });
+    const response = await request(url, { headers, signal, ...more });
     const location = redirectIn(response);
     if (location === undefined) return response;
     response.destroy();

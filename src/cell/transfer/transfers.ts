@@ -2,6 +2,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
+import type { SecureContext } from 'node:tls';
 import { downloadArtifact } from '../../api/artifacts.js';
 import { formatBytes } from '../../api/format.js';
 import { ApiClient } from '../../client/api-client.js';
@@ -28,14 +29,19 @@ export interface Source {
   checksumValue: string;
 }
 
-export interface FetchOptions {
+export interface TransferOptions {
+  /** Only raw work may use the cell's client certificate: a deployer could aim an app at whatever trusts that. */
+  isRaw?: boolean;
+  signal: AbortSignal;
+}
+
+export interface FetchOptions extends TransferOptions {
   /** What the archive may unpack to. By default, the size of the cache. */
   maxBytes: number | undefined;
   /** Fail rather than use something once. */
   mustCache?: boolean;
   /** An artifact that is much like this one, and whose cached files may be used up for it. */
   replaces?: string;
-  signal: AbortSignal;
 }
 
 export interface Fetched {
@@ -44,6 +50,14 @@ export interface Fetched {
   /** Absent if it came from the cache. */
   receivedBytes?: number;
   release(): void;
+}
+
+interface Settings {
+  folder: string;
+  target: () => Target;
+  clock: Clock;
+  cacheBytes?: number;
+  tls?: SecureContext;
 }
 
 /** A cell's downloads, with their cache, and its uploads. */
@@ -55,14 +69,18 @@ export class Transfers {
   readonly #closing = manyListenerController();
   readonly #underWay = new Set<Promise<unknown>>();
 
-  constructor(private readonly options: { folder: string; target: () => Target; clock: Clock; cacheBytes?: number }) {
+  constructor(private readonly options: Settings) {
     this.#cache = new Cache(options.folder, options.cacheBytes ?? CACHE_BYTES);
   }
 
   fetch(source: Source, options: FetchOptions): Promise<Fetched> {
     return this.#unlessClosed(options.signal, async (signal) => {
-      // The prefix keeps a cache key from posing as an artifact, which is never checked again.
-      const key = source.from.startsWith(ARTIFACT_PREFIX) ? source.from : source.cacheKey && `key:${source.cacheKey}`;
+      // The prefix keeps a cache key from posing as an artifact, which is never checked again. Nor may an
+      // app name what raw work fetched: any server could answer 304 for it.
+      const prefix = options.isRaw ? 'key' : 'app';
+      const key = source.from.startsWith(ARTIFACT_PREFIX)
+        ? source.from
+        : source.cacheKey && `${prefix}:${source.cacheKey}`;
       if (!key && options.mustCache) throw new Error('a cached dependency needs a cache_key');
       if (!key) return this.#fetch(source, key, { ...options, signal });
       return this.#inTurn(key, signal, () => this.#fetch(source, key, { ...options, signal }));
@@ -100,12 +118,17 @@ export class Transfers {
   }
 
   /** Resolves to the number of bytes sent. */
-  upload(open: () => Promise<Readable>, to: string, signal: AbortSignal): Promise<number> {
-    return this.#unlessClosed(signal, (signal) =>
+  upload(open: () => Promise<Readable>, to: string, options: TransferOptions): Promise<number> {
+    const secureContext = this.#tlsFor(options);
+    return this.#unlessClosed(options.signal, (signal) =>
       this.#uploads.use(async () => {
         const scratch = this.#cache.draft();
         try {
-          return await upload({ open, to, copy: join(scratch.folder, 'upload') }, this.options.clock, signal);
+          return await upload(
+            { open, to, secureContext, copy: join(scratch.folder, 'upload') },
+            this.options.clock,
+            signal,
+          );
         } finally {
           this.#cache.release(scratch);
         }
@@ -123,6 +146,10 @@ export class Transfers {
     this.#closing.abort();
     await Promise.allSettled(this.#underWay);
     await this.#cache.settled();
+  }
+
+  #tlsFor({ isRaw }: TransferOptions): SecureContext | undefined {
+    return isRaw ? this.options.tls : undefined;
   }
 
   async #inTurn(key: string, signal: AbortSignal, work: () => Promise<Fetched>): Promise<Fetched> {
@@ -169,12 +196,14 @@ export class Transfers {
     source: Source,
     key: string,
     known: Validators | undefined,
-    { maxBytes, mustCache, replaces, signal }: FetchOptions & { maxBytes: number },
+    options: FetchOptions & { maxBytes: number },
   ): Promise<Fetched | undefined> {
+    const { maxBytes, mustCache, replaces, signal } = options;
     const draft = this.#cache.draft();
     try {
       const file = join(draft.folder, 'archive');
-      const got = await download({ ...this.#requestFor(source, known), file, maxBytes }, this.options.clock, signal);
+      const request = this.#requestFor(source, known, this.#tlsFor(options));
+      const got = await download({ ...request, file, maxBytes }, this.options.clock, signal);
       if (!got) return undefined;
       const { validators } = got;
       const cacheable = key.startsWith(ARTIFACT_PREFIX) || Boolean(key && (validators.etag ?? validators.lastModified));
@@ -192,7 +221,11 @@ export class Transfers {
     }
   }
 
-  #requestFor(source: Source, known: Validators | undefined): Pick<Download, 'open' | 'checksum'> {
+  #requestFor(
+    source: Source,
+    known: Validators | undefined,
+    secureContext?: SecureContext,
+  ): Pick<Download, 'open' | 'checksum'> {
     if (source.from.startsWith(ARTIFACT_PREFIX)) {
       const sha256 = source.from.slice(ARTIFACT_PREFIX.length);
       if (!downloadArtifact.input.safeParse({ sha256 }).success) throw new Error(`${source.from} names no SHA-256`);
@@ -207,7 +240,7 @@ export class Transfers {
     };
     const { checksumAlgorithm: algorithm, checksumValue: value } = source;
     return {
-      open: (signal) => get(href, headers, signal, SILENCE_MS),
+      open: (signal) => get(href, headers, signal, { timeout: SILENCE_MS, secureContext }),
       checksum: algorithm || value ? { algorithm, value } : undefined,
     };
   }

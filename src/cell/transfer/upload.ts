@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { SecureContext } from 'node:tls';
 import type { Clock } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
 import { withAttempts } from './attempts.js';
@@ -12,12 +13,17 @@ export class UnreadableError extends Error {}
 export interface Upload {
   open(): Promise<Readable>;
   to: string;
+  secureContext?: SecureContext;
   /** Where a copy goes, so that the digests hold for every attempt even if the original changes. */
   copy: string;
 }
 
 /** Resolves to the number of bytes sent. */
-export async function upload({ open, to, copy }: Upload, clock: Clock, signal: AbortSignal): Promise<number> {
+export async function upload(
+  { open, to, secureContext, copy }: Upload,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<number> {
   const url = parseUrl(to);
   const [md5, sha256] = [createHash('md5'), createHash('sha256')];
   let bytes = 0;
@@ -42,7 +48,7 @@ export async function upload({ open, to, copy }: Upload, clock: Clock, signal: A
     'content-digest': `sha-256=:${sha256.digest('base64')}:`,
   };
   await withAttempts({ most: 3, pauses: { firstMs: 50, longestMs: 100 }, clock, signal }, async (signal) => {
-    const response = await request(url, { method: 'POST', headers, signal }, (outgoing) => {
+    const response = await request(url, { method: 'POST', headers, signal, secureContext }, (outgoing) => {
       // A failure shows on the request.
       pipeline(createReadStream(copy), outgoing).catch(() => {});
     });

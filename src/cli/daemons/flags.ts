@@ -128,6 +128,12 @@ export interface CellFlags extends ContainerSettings {
   agentSocket?: string;
   journal?: boolean;
   journalSocket?: string;
+  transferCertFile?: string;
+  transferKeyFile?: string;
+  transferCaFile?: string;
+  instanceCaFile?: string;
+  instanceCaKeyFile?: string;
+  instanceCertLifetime?: number;
 }
 
 export function addCellFlags(command: Command): Command {
@@ -177,6 +183,17 @@ export function addCellFlags(command: Command): Command {
     .addOption(toggle('--journal', "hands the lines of workloads to systemd's journal too, with their labels"))
     .addOption(flag('--journal-socket <path>', "that journal's socket (default: /run/systemd/journal/socket)"))
     .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
+    .addOption(flag('--transfer-cert-file <file>', 'the client certificate for the downloads and uploads of raw work'))
+    .addOption(flag('--transfer-key-file <file>', "that certificate's key"))
+    .addOption(flag('--transfer-ca-file <file>', 'CAs that those transfers trust besides the public ones'))
+    .addOption(flag('--instance-ca-file <file>', 'the CA that signs an identity certificate for each raw container'))
+    .addOption(flag('--instance-ca-key-file <file>', "that CA's key"))
+    .addOption(
+      flag('--instance-cert-lifetime <duration>', 'how long each lasts (default: 24h)').argParser(parseDuration),
+    )
+    .addOption(
+      toggle('--diego-limits', "counts the image and the init process towards raw work's limits, as Diego does"),
+    )
     .addOption(
       flag(
         '--agent-socket <path>',

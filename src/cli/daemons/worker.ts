@@ -4,6 +4,7 @@ import { type Cell, startCell } from '../../cell/cell.js';
 import type { Target } from '../../client/target.js';
 import { systemClock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
+import { instanceAuthorityOf, transferTlsOf } from './cell-certificates.js';
 import type { CellFlags } from './flags.js';
 
 export interface WorkerParts {
@@ -14,7 +15,8 @@ export interface WorkerParts {
 
 export async function startWorker(flags: CellFlags, parts: WorkerParts, agentFolder = parts.dataFolder): Promise<Cell> {
   const offered = { labels: flags.label ?? {}, tags: flags.tag ?? [], stacks: flags.stack ?? {} };
-  const cell = await startCell({ ...flags, ...parts, ...offered, clock: systemClock });
+  const certificates = { transferTls: transferTlsOf(flags), instanceAuthority: instanceAuthorityOf(flags) };
+  const cell = await startCell({ ...flags, ...parts, ...offered, ...certificates, clock: systemClock });
   try {
     const socket = { socketPath: flags.agentSocket, dataFolder: agentFolder };
     const agent = await startCellAgent({ ...parts, ...socket, cellId: cell.id, clock: systemClock });

@@ -1,11 +1,12 @@
 import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type * as z from 'zod';
 import { createCredentials, servedHost } from '../../api/identity.js';
 import { SERVER_NAME } from '../../api/identity-names.js';
 import type { Rights } from '../../api/rights.js';
 import { formatCredentials } from '../../client/credentials.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
-import { causeOf, codeOf } from '../../platform/errors.js';
+import { causeOf, codeOf, messageOf } from '../../platform/errors.js';
 import { printable } from '../output/style.js';
 import type { TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
@@ -20,6 +21,9 @@ export interface CreateOptions extends TargetOptions, RightsFlags {
   pem?: string;
   serves?: string[];
 }
+
+/** In the words of a server that certifies only P-256 keys. */
+const REFUSAL_OF_RSA = 'must be a P-256 key in PEM';
 
 type Part = 'json' | 'ca' | 'cert' | 'key';
 
@@ -45,18 +49,20 @@ async function obtain(
   rights: Rights | undefined,
 ): Promise<Record<Part | 'expiresAt', string>> {
   const client = adminClient(options);
+  const { role, ttl: lifetimeMs, serves } = options;
+  const ask = async (keyType: 'ec' | 'rsa'): Promise<z.infer<typeof createCredentials.output> & { key: string }> => {
+    const { publicKey, privateKey: key } = await newKeyPair(keyType);
+    return { ...(await client.call(createCredentials, { role, name, lifetimeMs, publicKey, rights, serves })), key };
+  };
   // Cloud Controller's HTTP library loads only RSA keys, and Diego's servers offer only RSA cipher suites under TLS 1.2.
-  const { publicKey, privateKey: key } = await newKeyPair(options.pem ? 'rsa' : 'ec');
-  const made = await client.call(createCredentials, {
-    role: options.role,
-    name,
-    lifetimeMs: options.ttl,
-    publicKey,
-    rights,
-    serves: options.serves,
+  const made = await ask(options.pem ? 'rsa' : 'ec').catch((error: unknown) => {
+    if (!messageOf(error).endsWith(REFUSAL_OF_RSA)) throw error;
+    if (serves) throw new Error('the server is too old for --serves: upgrade it', { cause: error });
+    process.stderr.write('skep: warning: the server is too old to certify an RSA key, which Cloud Controller needs\n');
+    return ask('ec');
   });
   for (const warning of made.warnings ?? []) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
-  const { ca, certificate: cert, outsideCa = '', expiresAt } = made;
+  const { ca, certificate: cert, key, outsideCa = '', expiresAt } = made;
   const tls = { ca, cert, key, servername: SERVER_NAME };
   const json = formatCredentials({ urls: urlsToShare(made.servers, client), tls });
   return { json, ca: ca + outsideCa, cert, key, expiresAt };

@@ -1,4 +1,4 @@
-import { createPublicKey, generateKeyPair } from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPair } from 'node:crypto';
 import { promisify } from 'node:util';
 
 /** In PEM. */
@@ -35,4 +35,22 @@ export function isCertifiableKey(pem: string): boolean {
   } catch {
     return false;
   }
+}
+
+export interface SigningAlgorithm {
+  readonly name: string;
+  readonly hash: string;
+  readonly namedCurve?: string;
+}
+
+const CURVES: Record<string, SigningAlgorithm> = {
+  prime256v1: { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' },
+  secp384r1: { name: 'ECDSA', namedCurve: 'P-384', hash: 'SHA-384' },
+  secp521r1: { name: 'ECDSA', namedCurve: 'P-521', hash: 'SHA-512' },
+};
+
+/** In Web Crypto's terms, for a private key of a kind that skep signs with. */
+export function signingAlgorithmOf(pem: string): SigningAlgorithm | undefined {
+  const { asymmetricKeyType: type, asymmetricKeyDetails: details } = createPrivateKey(pem);
+  return type === 'rsa' ? { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' } : CURVES[details?.namedCurve ?? ''];
 }

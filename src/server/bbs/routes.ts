@@ -8,6 +8,7 @@ import { encode } from '../../model/messages.js';
 import type { Convergence } from '../convergence.js';
 import type { Engine } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
+import { cellStateRoute, repUrlOf } from './cell-state.js';
 import { decided } from './decide.js';
 import { desiredRoutes } from './desired-routes.js';
 import { eventRoutes } from './events/routes.js';
@@ -16,12 +17,21 @@ import { evacuationRoutes, instanceRoutes } from './instance-routes.js';
 import { bareRpc, listOf, rpc } from './rpc.js';
 import { taskRoutes } from './task-routes.js';
 
-function presenceOf({ description }: Cell): Bytes {
+function presenceOf({ description }: Cell, repUrl: string): Bytes {
   const { id, zone, capacity, stacks, schemes, tags, labels } = description;
   const properties = stacks.map(({ name }) => name);
   const rootfsProviders = [{ name: 'preloaded', properties }, ...schemes.map((name) => ({ name }))];
   return pack(
-    encode('CellPresence', { cellId: id, zone, capacity, rootfsProviders, placementTags: tags, annotations: labels }),
+    encode('CellPresence', {
+      cellId: id,
+      repAddress: repUrl,
+      repUrl,
+      zone,
+      capacity,
+      rootfsProviders,
+      placementTags: tags,
+      annotations: labels,
+    }),
   );
 }
 
@@ -36,16 +46,20 @@ export function bbsRoutes(engine: Engine, convergence: Convergence): Route[] {
       decided(engine, call, (state, context) => upsertDomain(state, domain, ttl, context)),
     ),
     ...([undefined, 'GET'] as const).map((method) =>
-      bareRpc('/v1/cells/list.r1', { method, roles: ['reader'] }, async () =>
+      bareRpc('/v1/cells/list.r1', { method, roles: ['reader'] }, async ({ request }) =>
         listOf(
           await engine.read((state) => [
             ...[...cells.all(state).values()].filter(({ status }) => status !== 'lost'),
             ...allReps(state),
           ]),
-          (cell) => ('description' in cell ? presenceOf(cell) : packMessage('CellPresence', cell)),
+          (cell) =>
+            'description' in cell
+              ? presenceOf(cell, repUrlOf(request, cell.description.id))
+              : packMessage('CellPresence', cell),
         ),
       ),
     ),
+    cellStateRoute(engine),
     bareRpc('/v1/lrps/converge', {}, () => convergence.pass(convergeLrps).then(() => '')),
     rpc('/v1/tasks/converge', { request: 'ConvergeTasksRequest', era: '2016' }, async (request) => {
       const { kickTaskDuration: kickNs, expirePendingTaskDuration, expireCompletedTaskDuration } = request;

@@ -2,7 +2,7 @@
 import { chmodSync, chownSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { runScript } from '../../programs.js';
-import { Refusal, type SandboxSpec } from '../runtime.js';
+import { IDENTITY_FOLDER, Refusal, type SandboxSpec } from '../runtime.js';
 import { prepareCopy } from './copies.js';
 import { type Resident, resolveFor } from './residents.js';
 import type { Rooted } from './rooted.js';
@@ -45,6 +45,11 @@ export async function prepareBinds(spec: SandboxSpec, sources: BindSources): Pro
   if (volumeMountedFiles.length > 0) {
     mkdirSync(join(folder, 'bindings'), 0o755);
     binds.push({ from: join(folder, 'bindings'), to: '/etc/cf-service-bindings' });
+  }
+  if (spec.hasIdentity) {
+    mkdirSync(join(folder, 'identity'));
+    chmodSync(join(folder, 'identity'), 0o755);
+    binds.push({ from: join(folder, 'identity'), to: IDENTITY_FOLDER });
   }
   if (trustedCerts && trustedSystemCertificatesPath) {
     binds.push({ from: trustedCerts, to: place(trustedSystemCertificatesPath) });

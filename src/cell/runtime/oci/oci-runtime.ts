@@ -20,6 +20,7 @@ import { listFiles } from '../shim/spool.js';
 import { prepareBinds } from './binds.js';
 import { awaitBoot, boot } from './boot.js';
 import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';
+import { applyDiegoLimits } from './diego-limits.js';
 import { entrypointOf, environmentOf, lastingNameOf, makeDataFolders } from './image-defaults.js';
 import { withMergedView } from './images/merged-view.js';
 import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
@@ -159,6 +160,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const { key, definition } = spec;
     const { address, trustedCerts, dataFolder } = this.options;
     const tools = this.#around.tools();
+    const diskMb = this.options.diegoLimits ? applyDiegoLimits(definition, root) : definition.diskMb;
     const ports: InstanceNetwork['ports'] = [];
     this.#ports.set(key, ports);
     await this.options.ports.map(spec.ports, definition.policy?.hostPort, ports);
@@ -200,7 +202,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const afterwards = this.#network.wiringScript(attachment, definition.egressRules);
     const blanksFolder = join(dataFolder.path, 'images/disks');
     const scripts = { before: enterScope(this.options.systemdScope), afterwards };
-    const booting = boot(tools, { ...root, ...scripts, folder, blanksFolder, diskMb: definition.diskMb, firstId });
+    const booting = boot(tools, { ...root, ...scripts, folder, blanksFolder, diskMb, firstId });
     const steps = [booting, this.#network.table.add(attachment)] as const;
     await Promise.allSettled(steps);
     const [pid] = await Promise.all(steps);
@@ -217,6 +219,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
       inherited: { env: environmentOf(spec, root, { hostname, trustedCerts }), entrypoint: entrypointOf(spec, root) },
       image: image && { stopSignal: image.stopSignal, healthCheck: image.healthCheck },
       owner: user,
+      hasIdentity: spec.hasIdentity,
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.
     const isMade = (path: string): boolean => !layers.stat(path) && !binds.some(({ to }) => to === path);

@@ -1,15 +1,25 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { closeSync, createReadStream, existsSync, openSync, writeFileSync } from 'node:fs';
+import { chmod, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
 import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
+import { replaceFileWith } from '../../../platform/files.js';
 import { listenersAround } from '../../../platform/listening.js';
 import { runScript } from '../../programs.js';
 import type { ImageSettings } from '../image-settings.js';
-import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
+import {
+  type Command,
+  type CommandSpec,
+  type Grace,
+  IDENTITY_FOLDER,
+  type Process,
+  type ProcessSpec,
+  type Sandbox,
+} from '../runtime.js';
 import { endAll, type FindProcesses } from '../shim/ending.js';
 import { send, statOf } from '../shim/proc.js';
 import { type Launcher, quote } from '../shim/shim.js';
@@ -36,6 +46,7 @@ export interface Saved extends Powers {
   image?: ImageSettings;
   /** The user of its action. */
   owner: string;
+  hasIdentity?: boolean;
 }
 
 export interface Surroundings {
@@ -51,6 +62,7 @@ export class OciSandbox implements Sandbox {
   readonly interrupted: boolean;
   readonly image: ImageSettings | undefined;
   readonly networkPid: number;
+  readonly identityFolder: string | undefined;
   readonly root = new Rooted(() => this.#openRoot());
   readonly #shims: ShimFolder;
 
@@ -62,6 +74,7 @@ export class OciSandbox implements Sandbox {
   ) {
     this.network = saved.network;
     this.image = saved.image;
+    this.identityFolder = saved.hasIdentity ? IDENTITY_FOLDER : undefined;
     this.networkPid = saved.init.pid;
     this.interrupted = saved.bootId !== around.bootId;
     this.#shims = new ShimFolder(join(folder, 'shims'), {
@@ -134,6 +147,14 @@ export class OciSandbox implements Sandbox {
   writeBinding(path: string, content: string): Promise<void> {
     return new Promise((resolve) => {
       resolve(Rooted.at(join(this.folder, 'bindings')).writeFile(path, content, { uid: 0, gid: 0 }));
+    });
+  }
+
+  writeIdentity(name: string, content: string): Promise<void> {
+    return replaceFileWith(join(this.folder, 'identity', name), async (draft) => {
+      await writeFile(draft, content);
+      // Every user inside may read it, whatever the cell's umask.
+      await chmod(draft, 0o644);
     });
   }
 

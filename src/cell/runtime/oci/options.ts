@@ -11,6 +11,7 @@ export interface ContainerSettings {
   busybox?: string;
   buildah?: string;
   allowPrivileged?: boolean;
+  diegoLimits?: boolean;
   /** For images that name none, in place of Docker Hub. */
   defaultRegistry?: string;
   /** Docker's `config.json`, or its folder. It has credentials for work that brings none. */

@@ -70,6 +70,13 @@ export async function writeFile(path: string, content: string, user: User | unde
   if (mode !== undefined) await fs.chmod(path, mode);
 }
 
+/** A reader finds the old content or the new, and only that user can read it. */
+export async function replaceSecret(path: string, content: string, user: User | undefined): Promise<void> {
+  const draft = `${path}.new`;
+  await writeFile(draft, content, user, 0o600);
+  await (user ? runScript('exec "$@"', [...becomeUser(user), 'mv', '-fT', draft, path]) : fs.rename(draft, path));
+}
+
 /** Replaces whatever is at the path, such as a folder that came with the source. */
 export function link(path: string, target: string, user: User | undefined): Promise<void> {
   const script = '[ "$(readlink "$2")" = "$3" ] || { mkdir -p "$1" && rm -rf "$2" && ln -s "$3" "$2"; }';

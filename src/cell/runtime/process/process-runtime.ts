@@ -90,7 +90,14 @@ class ProcessRuntime implements Runtime {
     if (guests.length > 1) chmodSync(home, 0o777);
 
     const volumes = spec.volumes.map(({ folder, to }) => ({ folder, to }));
-    const saved = { bootId: this.#around.bootId, mark: newMark(), ports, owner: owner.name, volumes };
+    const saved = {
+      bootId: this.#around.bootId,
+      mark: newMark(),
+      ports,
+      owner: owner.name,
+      volumes,
+      hasIdentity: spec.hasIdentity,
+    };
     const sandbox = this.#open(spec.key, saved);
     for (const { folder, to } of spec.mounts) {
       signal.throwIfAborted();

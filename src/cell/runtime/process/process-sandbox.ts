@@ -6,7 +6,15 @@ import type { InstanceNetwork } from '../../../api/link.js';
 import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
 import { findProgram, isExecutable, searchPath } from '../../programs.js';
-import type { Command, CommandSpec, Grace, Process, ProcessSpec, Sandbox } from '../runtime.js';
+import {
+  type Command,
+  type CommandSpec,
+  type Grace,
+  IDENTITY_FOLDER,
+  type Process,
+  type ProcessSpec,
+  type Sandbox,
+} from '../runtime.js';
 import { keepingVariables } from '../shell.js';
 import { endAll, type FindProcesses } from '../shim/ending.js';
 import { residentBytes } from '../shim/proc.js';
@@ -28,6 +36,7 @@ export interface Saved {
   /** Whose the home is. */
   owner: string;
   volumes?: { folder: string; to: string }[];
+  hasIdentity?: boolean;
 }
 
 export interface Surroundings {
@@ -43,6 +52,7 @@ export interface Surroundings {
 export class ProcessSandbox implements Sandbox {
   readonly network: InstanceNetwork;
   readonly interrupted: boolean;
+  readonly identityFolder: string | undefined;
   readonly #shims: ShimFolder;
   #volumesLinked: Promise<unknown> | undefined;
 
@@ -53,6 +63,7 @@ export class ProcessSandbox implements Sandbox {
   ) {
     this.network = { address: around.address, instanceAddress: around.address, ports: saved.ports };
     this.interrupted = saved.bootId !== around.bootId;
+    this.identityFolder = saved.hasIdentity ? join(folders.home, IDENTITY_FOLDER) : undefined;
     this.#shims = new ShimFolder(folders.shims, { ...around, interrupted: this.interrupted });
   }
 
@@ -98,6 +109,10 @@ export class ProcessSandbox implements Sandbox {
 
   writeBinding(path: string, content: string): Promise<void> {
     return this.writeFile(join('etc/cf-service-bindings', path), content, this.saved.owner);
+  }
+
+  async writeIdentity(name: string, content: string): Promise<void> {
+    return files.replaceSecret(join(this.identityFolder!, name), content, await this.#otherUser(this.saved.owner));
   }
 
   async readFile(path: string, user = this.saved.owner): Promise<Readable> {

@@ -35,8 +35,9 @@ export interface RootFs {
   layerIds: string[];
   /** Some program in it has file capabilities. */
   hasCapabilities: boolean;
-  /** Absent for a stack. */
+  /** Both are absent for a stack. */
   image?: Image;
+  imageBytes?: number;
 }
 
 interface Wish extends Pick<SandboxSpec, 'key' | 'definition' | 'builder' | 'builtImage'>, Caller {
@@ -220,7 +221,8 @@ export class RootFileSystems {
       this.#store.pin(key, [ids[0]!, ...allIds]);
       await this.#store.obtain(ids[0]!, signal, (tree) => Promise.resolve(restoreFolders(layers, tree)));
     }
-    return { ...this.#rootOf(ids), hasCapabilities: layers.some(({ hasCapabilities }) => hasCapabilities) };
+    const imageBytes = all.reduce((sum, { bytes }) => sum + bytes, 0);
+    return { ...this.#rootOf(ids), imageBytes, hasCapabilities: layers.some(({ hasCapabilities }) => hasCapabilities) };
   }
 
   #unpack(archive: AsyncIterable<Buffer>, tree: string, scratch: string, wish: Wish): Promise<Layer> {
