@@ -7,7 +7,7 @@ const FAST = [
   `test/{core,fuzz,manifest,model,platform}/**/${TESTS}`,
   'test/*/{controller,decisions,declarations,reconciler}.test.js',
   'test/server/{cell-links,engine,engine-lease,simple-requests}.test.js',
-  'test/{agent/mirror,cli/format,compose/translate,containers/reference,dashboard/overview,identity/addresses,plugin/definitions,plugin/wire}.test.js',
+  'test/{agent/mirror,cli/format,compose/translate,containers/reference,dashboard/overview,identity/addresses,plugin/definitions,plugin/wire,resources/values}.test.js',
 ];
 
 /** They boot a guest, which needs every core, so `npm run test:machine` runs them by themselves. */

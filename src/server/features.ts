@@ -75,6 +75,8 @@ export interface FeatureOptions {
   readonly callbackTls?: ClientTls;
   /** Without it, apps can have no resources. */
   readonly plugins?: PluginOptions;
+  /** Takes work to do when the server is told to stop, while it can still commit. */
+  readonly beforeStop?: (work: () => Promise<unknown>) => void;
   readonly timings?: Timings;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -153,7 +155,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
       ...cellRoutes(parts),
       ...appRoutes(parts),
       ...buildRoutes(parts, options.dataFolder),
-      ...serveResources(parts, options.plugins),
+      ...serveResources(parts, options.plugins, options.beforeStop),
       ...nodeRoutes(parts),
       ...usageRoutes(parts, routers.traffic),
       ...settingRoutes(parts),

@@ -101,10 +101,12 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const servers = new Servers({ engine, store, clock, logger });
   watchCertificates(engine, options.trust?.outsideCertificate);
   const stopping = new AbortController();
+  const lastWork: (() => Promise<unknown>)[] = [];
   let listener: HttpListener | undefined;
 
   async function stop(): Promise<void> {
     stopping.abort();
+    for (const work of lastWork) await work();
     servers.stepDown();
     await engine.stop();
     await listener?.close();
@@ -115,7 +117,12 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const trust =
       options.trust &&
       (await establishTrust(options.trust, { engine, store, clock, logger, listener: () => listener! }));
-    listener = await openPort(engine, trust, { ...options, timings, servers });
+    listener = await openPort(engine, trust, {
+      ...options,
+      timings,
+      servers,
+      beforeStop: (work) => lastWork.push(work),
+    });
     const url = trust?.urls()[0] ?? `http://${formatAddress(listener.address)}`;
     const name = options.name ?? hostname();
     servers.introduce({ name, url });

@@ -114,17 +114,17 @@ test('secrets reach providers and stay hidden, and drift is repaired', async () 
   expect(JSON.stringify([refused, made, updated, remade, shown])).not.toContain('hunter2');
 });
 
-test('a server that is told to stop in mid-apply stops its plugins, and exits', async () => {
+test('a server that is told to stop in mid-apply stops its plugins, records what they made, and exits', async () => {
   const box = sandbox();
   const server = await box.server('--plugin-dir', pluginFolder(box));
   box.env.SKEP_SERVER = server.url;
   const path = join(box.folder, 'slow');
-  await apply(box, shop({ slow: { type: 'gate_file', with: { path } } }), '--detach');
+  await apply(box, shop({ slow: { type: 'gate_file', with: { path, text: 'half' } } }), '--detach');
   await expect.poll(() => readFileSync(`${path}.pid`, 'utf8')).toMatch(/\d/);
   expect((await server.stop()).code).toBe(0);
   expect(isAlive(Number(readFileSync(`${path}.pid`, 'utf8')))).toBe(false);
   await server.restart();
   expect(JSON.parse((await box.skep(['plan', '--json'])).stdout).resources).toMatchObject([
-    { name: 'slow', action: 'create', note: expect.stringContaining('interrupted') },
+    { name: 'slow', action: 'replace', note: expect.stringContaining('interrupted') },
   ]);
 });

@@ -1,7 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { expect } from 'vitest';
 import { writeFiles } from '../apps/support.js';
-import { script } from '../plugin/support.js';
+import { peer, script } from '../plugin/support.js';
+import { sandbox } from '../support/cluster.js';
 
 /** A plugin folder with the fixture provider, and with whatever else `scripts` has by file name. */
 export function pluginFolder(box, scripts = {}) {
@@ -24,4 +26,36 @@ export const apply = (...args) => startApply(...args).exited;
 export async function statesOf(box, app = 'shop') {
   const { stdout } = await box.skep(['resources', 'list', app, '--json']);
   return Object.fromEntries(JSON.parse(stdout || '[]').map(({ name, state }) => [name, state]));
+}
+
+/** One `skep dev` for a test file, given its `afterAll`, with the fixture provider and these folders of real ones. */
+export function sharedServer(afterAll, peers, scripts) {
+  let box, started;
+  afterAll(() => box?.close());
+  return async (context) => {
+    const folders = peers.map((folder) => peer(context, folder));
+    box ??= sandbox(null);
+    await (started ??= box.dev('--plugin-dir', [pluginFolder(box, scripts), ...folders].join()));
+    return box;
+  };
+}
+
+/** Gives an app by its name, whose manifest is `NAME.json`. `applies` expects success, and gives the output. */
+export function appsOn(box, providers) {
+  return (app) => {
+    const write = (resources, more) =>
+      writeFiles(box, {
+        [`${app}.json`]: JSON.stringify({ app, jobs: { idle: { command: 'true' } }, providers, resources, ...more }),
+      });
+    function apply(resources, more, flags = ['--yes']) {
+      write(resources, more);
+      return box.skep(['apply', `${app}.json`, ...flags]);
+    }
+    async function applies(...args) {
+      const { code, stdout, stderr } = await apply(...args);
+      expect(code, stdout + stderr).toBe(0);
+      return stdout;
+    }
+    return { write, apply, applies, states: () => statesOf(box, app) };
+  };
 }

@@ -5,6 +5,8 @@ import type { ApiClient } from '../../client/api-client.js';
 import { reconnecting } from '../apps/reconnect.js';
 import { paint, print, printable } from '../output/style.js';
 
+/** A change that a removal has stopped takes a moment to end. */
+const AT_WORK = ['creating', 'updating', 'replacing', 'deleting'];
 const POLL_MS = 100;
 const EVENTS_SEARCHED = 200;
 /** For a delete that has not begun: a job that uses the resource may run for hours. */
@@ -51,7 +53,7 @@ export async function awaitDeleted(
       activeAtMs = performance.now();
       print(`  ${name}: ${await fateOf(client, app, name)}`);
     }
-    if (resources.some(({ state }) => state === 'deleting')) {
+    if (resources.some(({ state }) => AT_WORK.includes(state))) {
       activeAtMs = performance.now();
       continue;
     }

@@ -80,13 +80,13 @@ function deletionOf(record: ResourceRecord): ResourceChange {
 }
 
 /** `sharers` has, by name, another resource with the same object. */
-export function changesOf(
+export async function changesOf(
   planning: Planning,
   steps: readonly Step[],
   leaving: readonly ResourceRecord[],
   sharers: ReadonlyMap<string, string>,
-): ResourceChange[] {
-  const likely = likelyMoves(planning, steps, leaving);
+): Promise<ResourceChange[]> {
+  const likely = await likelyMoves(planning, steps, leaving);
   const deletions = leaving.filter((record) => mayExist(record) || mayBeLost(record)).map(deletionOf);
   return [...steps.map((step) => changeOf(step, planning)), ...deletions].map((change) => {
     const [suggestedMovedFrom, sharedWith] = [likely.get(change.name), sharers.get(change.name)];

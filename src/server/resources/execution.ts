@@ -28,12 +28,13 @@ export interface Execution extends Planning, Pick<ResourceDeploy, 'confirmed' | 
 /** How a failed change leaves a resource. A provider that was stopped may have made more than it says. */
 export function afterFailure(plugins: Plugins, draft: Draft, error: unknown, problem: string): Draft {
   const object = error instanceof ApplyError ? error.state : draft.object;
-  const isUnsure = plugins.isStopped || (error instanceof PluginError && error.diagnostics.length === 0);
+  const { stopCause } = plugins;
+  const isUnsure = stopCause !== undefined || (error instanceof PluginError && error.diagnostics.length === 0);
   return {
     ...draft,
     object,
     stage: isUnsure ? 'interrupted' : 'failed',
-    problem: plugins.isStopped ? `a later command stopped the provider: ${problem}` : problem,
+    problem: stopCause === undefined ? problem : `${stopCause}, so the provider was stopped: ${problem}`,
   };
 }
 
@@ -135,7 +136,9 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
   } catch (error) {
     await record(afterFailure(plugins, draft, error, scope.mask(briefly(error), 'all')));
     writeLine('step', name, draft.stage);
-    throw new ManifestError(problemsOf(error, subject));
+    throw new ManifestError(
+      plugins.stopCause ? [{ path: subject.path, cause: draft.problem! }] : problemsOf(error, subject),
+    );
   }
 }
 

@@ -37,7 +37,7 @@ import { inOrder } from './in-order.js';
 import type { WriteLine } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
 import { Plugins } from './plugins.js';
-import { describeProblems, type Planning, preview, subjectOf } from './preview.js';
+import { describeProblems, type Planning, preview, type Step, subjectOf } from './preview.js';
 import { Scope, textOf } from './scope.js';
 
 export interface Job {
@@ -115,7 +115,7 @@ export async function plan(
       const steps = await preview(planning);
       const replaced = steps.filter(({ action }) => action === 'replace');
       const going = [...leaving, ...replaced.map(({ resource }) => planning.records.get(resource.name)!)];
-      const changes = changesOf(planning, steps, leaving, await sharersOf(job, planning, going));
+      const changes = await changesOf(planning, steps, leaving, await sharersOf(job, planning, going));
       const protection = protectionOf(leaving);
       if (protection) {
         const hints = changes.filter((change) => change.suggestedMovedFrom).map(({ name, note }) => `${name}: ${note}`);
@@ -130,18 +130,21 @@ export async function plan(
   });
 }
 
-/** Resolves to whether anything is to be changed. Throws a `ManifestError` while nothing has been. */
-async function check(execution: Execution): Promise<boolean> {
+/** Throws a `ManifestError` if the deploy is not to begin. */
+async function check(execution: Execution): Promise<Step[]> {
   const steps = await preview(execution);
   const refused = steps.filter((step) => lacksConsent(execution, step));
   if (refused.length > 0) throw unconfirmed(refused.map(({ resource }) => resource));
-  if (execution.moves.size > 0) await execution.move();
+  return steps;
+}
+
+/** Moves and imports come first, so that no replacement deletes what one of them names. */
+async function takeOver(execution: Execution, steps: readonly Step[]): Promise<void> {
+  if (execution.moves.size > 0) await execution.move().catch(rethrowFor({ path: ['resources'], with: {} }));
   for (const [from, to] of execution.moves) execution.writeLine('step', to, `moved from ${from}`);
-  // Imports come first, so that no replacement deletes what one of them names.
-  for (const step of steps) if (step.isImported && step.plan) await adopt(execution, step);
-  if (steps.some(({ action }) => action !== 'none')) return true;
-  await Promise.all(steps.map((step) => keep(execution, step)));
-  return false;
+  for (const step of steps.filter(({ isImported, plan }) => isImported && plan)) {
+    await adopt(execution, step).catch(rethrowFor(subjectOf(step.resource)));
+  }
 }
 
 /** A failure stops only what depends on the resource. */
@@ -164,8 +167,11 @@ async function failureOf(execution: Execution): Promise<string | undefined> {
   const { declarations, scope } = execution;
   let hasBegun = false;
   try {
-    hasBegun = await check(execution);
-    if (hasBegun) await executeAll(execution);
+    const steps = await check(execution);
+    const isChanging = steps.some(({ action }) => action !== 'none');
+    hasBegun = isChanging || execution.moves.size > 0 || steps.some(({ isImported }) => isImported);
+    await takeOver(execution, steps);
+    await (isChanging ? executeAll(execution) : Promise.all(steps.map((step) => keep(execution, step))));
     for (const { reference, path } of declarations.uses) {
       if (textOf(scope.valueOf(reference, path)).includes('\0')) {
         throw new ManifestError([{ path, cause: `${reference} holds a NUL character, which no process can be given` }]);
@@ -189,24 +195,30 @@ export async function deploy(
 ): Promise<void> {
   const { app } = job;
   const chosen = await choosePackages({ ...job, signal: job.stopped ?? job.signal }, declarations, { versions });
+  if (job.stopped?.aborted) return;
   if ('failure' in chosen) return commit(job, (state) => endDeploy(state, app, id, chosen.failure));
   if (chosen.pins.size > 0) await commit(job, (state) => recordPins(state, app, id, chosen.pins));
+  let hasFailedChange = false;
   const failure = await withPlugins(job, async (plugins) =>
     failureOf({
       ...(await planningFor(job, declarations, plugins, chosen.pins)),
       confirmed,
       halfMade,
       writeLine,
-      announce: (draft) => commit(job, (state, context) => announceChange(state, id, draft, context)),
-      adopt: (draft) =>
-        commit(job, (state, context) => importResource(state, id, draft, context)).catch(
-          rethrowFor({ path: ['resources', draft.name], with: {} }),
-        ),
-      move: () =>
-        commit(job, (state) => moveResources(state, app, id)).catch(rethrowFor({ path: ['resources'], with: {} })),
-      record: (draft) => commit(job, (state, context) => recordResource(state, draft, context)),
+      announce(draft) {
+        job.stopped?.throwIfAborted();
+        return commit(job, (state, context) => announceChange(state, id, draft, context));
+      },
+      adopt: (draft) => commit(job, (state, context) => importResource(state, id, draft, context)),
+      move: () => commit(job, (state) => moveResources(state, app, id)),
+      record(draft) {
+        hasFailedChange ||= draft.problem !== undefined;
+        return commit(job, (state, context) => recordResource(state, draft, context));
+      },
     }),
   );
+  // A deploy that was stopped between two steps is for the next server to go on with.
+  if (failure !== undefined && job.stopped?.aborted && !hasFailedChange) return;
   await commit(job, (state) => endDeploy(state, app, id, failure));
 }
 
@@ -221,7 +233,7 @@ export async function remove(job: Job, records: readonly ResourceRecord[]): Prom
       records,
       () => [],
       async ({ app, name }) => {
-        if (plugins.isStopped) return false;
+        if (plugins.stopCause) return false;
         const record = await commit(job, (state, context) => announceDelete(state, app, name, context));
         if (!record) return true;
         const failed = await destroy(plugins, record).then(
@@ -230,7 +242,7 @@ export async function remove(job: Job, records: readonly ResourceRecord[]): Prom
             afterFailure(plugins, record, error, `could not be deleted: ${plugins.mask(briefly(error))}`),
         );
         await commit(job, (state, context) =>
-          endDelete(state, { app, name, failed, wasStopped: plugins.isStopped }, context),
+          endDelete(state, { app, name, failed, wasStopped: !!plugins.stopCause }, context),
         );
         return true;
       },

@@ -1,4 +1,5 @@
 // What `import`, `moved_from`, `protect` and `ignore_changes` mean for a plan.
+import { setImmediate } from 'node:timers/promises';
 import { asksFor, namesIn } from '../../core/apps/resources/objects.js';
 import type { ResourceRecord } from '../../core/apps/resources/records.js';
 import type { Resource } from '../../manifest/declarations.js';
@@ -78,19 +79,24 @@ export function checkStep({ records, moves }: Planning, { resource, action, plan
   }
 }
 
-function isAskingFor({ app }: Planning, { resource, setup, plan }: Step, record: ResourceRecord): boolean {
-  return asksFor({ ...resource, app, provider: setup, planned: namesIn(plan?.planned ?? {}) }, record);
+/** Whether the object that a step is to make has the names of a record's. */
+function askingOf({ app }: Planning, { resource, setup, plan }: Step): (record: ResourceRecord) => boolean {
+  const wanted = { ...resource, app, provider: setup, planned: namesIn(plan?.planned ?? {}) };
+  return (record) => asksFor(wanted, record);
 }
 
 /** A fault for each new object that is the one which another resource's replacement would delete. */
 export async function takeOvers(planning: Planning, steps: readonly Step[]): Promise<Problem[]> {
   const problems: Problem[] = [];
-  const making = steps.filter(({ action }) => action === 'create' || action === 'replace');
-  for (const { resource: old, plan } of making.filter(({ action }) => action === 'replace')) {
+  const making = steps
+    .filter(({ action }) => action === 'create' || action === 'replace')
+    .map((step) => ({ ...step, isAskingFor: askingOf(planning, step) }));
+  for (const { resource: old, plan, isAskingFor } of making.filter(({ action }) => action === 'replace')) {
+    // Hundreds may be compared with hundreds, and the server has other work.
+    await setImmediate();
     const record = planning.records.get(old.name)!;
     // If it makes the same object again, the other only shares that.
-    if (making.some((step) => step.resource === old && isAskingFor(planning, step, record))) continue;
-    const taker = making.find((step) => step.resource !== old && isAskingFor(planning, step, record));
+    const taker = isAskingFor(record) ? undefined : making.find((step) => step.isAskingFor(record));
     if (!taker) continue;
     const prior = plan?.prior?.type === taker.resource.type ? plan.prior : undefined;
     // Only the provider knows whether more than the names sets the two apart.
@@ -103,32 +109,30 @@ export async function takeOvers(planning: Planning, steps: readonly Step[]): Pro
   return problems;
 }
 
-/** Whether all that is set and known of the new resource is as the record has it. */
-function isAlike({ resource, plan, schema }: Step, { object, type }: ResourceRecord): boolean {
-  if (type !== resource.type || !object) return false;
+/** Whether all that is set and known of a new resource is as a record has it. */
+function likenessTo({ resource, plan, schema }: Step): (record: ResourceRecord) => boolean {
   const whole = schema ? blockType(schema) : 'dynamic';
-  return Object.keys(resource.with).every((name) => {
-    const planned = plan ? child(plan.planned, name) : UNKNOWN;
-    return (
-      hasUnknown(planned) || sameValue(typeAt(whole, name), planned, child((object as ResourceState).values, name))
+  const known = Object.keys(resource.with).filter((name) => plan && !hasUnknown(child(plan.planned, name)));
+  return ({ object }) =>
+    known.every((name) =>
+      sameValue(typeAt(whole, name), child(plan!.planned, name), child((object as ResourceState).values, name)),
     );
-  });
 }
 
 /** For each new resource that looks like one of those that leave, the name of that one. */
-export function likelyMoves(
+export async function likelyMoves(
   planning: Planning,
   steps: readonly Step[],
   leaving: readonly ResourceRecord[],
-): Map<string, string> {
-  const [likely, left] = [new Map<string, string>(), new Set(leaving)];
-  const isNamedAlike = (step: Step, record: ResourceRecord): boolean =>
-    record.type === step.resource.type && isAskingFor(planning, step, record);
-  for (const test of [isAlike, isNamedAlike]) {
+): Promise<Map<string, string>> {
+  const [likely, left] = [new Map<string, string>(), new Set(leaving.filter(({ object }) => object))];
+  for (const testFor of [likenessTo, (step: Step) => askingOf(planning, step)]) {
     for (const step of steps) {
-      const { name } = step.resource;
-      if (step.action !== 'create' || likely.has(name) || planning.records.get(name)?.object) continue;
-      const record = [...left].find((candidate) => test(step, candidate));
+      const { name, type } = step.resource;
+      if (left.size === 0 || step.action !== 'create' || likely.has(name) || planning.records.get(name)?.object)
+        continue;
+      await setImmediate();
+      const record = [...left].filter((candidate) => candidate.type === type).find(testFor(step));
       if (record && left.delete(record)) likely.set(name, record.name);
     }
   }

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { ProviderSetup } from '../../core/apps/resources/records.js';
+import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Diagnostic } from '../../plugin/diagnostics.js';
 import { findPlugins, type FoundPlugin } from '../../plugin/host/discovery.js';
@@ -61,8 +62,9 @@ export class Plugins {
     private readonly packages?: ProviderPackages,
   ) {}
 
-  get isStopped(): boolean {
-    return this.signal.aborted;
+  /** Why they were stopped, if they have been. */
+  get stopCause(): string | undefined {
+    return this.signal.aborted ? messageOf(this.signal.reason) : undefined;
   }
 
   /** Not yet configured, which is enough for its schemas and for validation. */

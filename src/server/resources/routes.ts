@@ -65,11 +65,16 @@ async function* progressOf(
 }
 
 /** Starts the worker, and gives the routes. */
-export function serveResources(server: ServerParts, plugins: PluginOptions | undefined): Route[] {
+export function serveResources(
+  server: ServerParts,
+  plugins: PluginOptions | undefined,
+  beforeStop?: (work: () => Promise<unknown>) => void,
+): Route[] {
   const { engine, logger, clock } = server;
   const packages = plugins?.packageFolder ? new ProviderPackages(plugins.packageFolder, engine, logger) : undefined;
   const parts: Parts = { ...server, plugins, packages, journals: new Journals(Number(clock.nowNs() / 1000n)) };
   const worker = new ResourceWorker(parts);
+  beforeStop?.(() => worker.stop());
   const turns = new Turns(PLANS_AT_ONCE, PLAN_PATIENCE_MS);
   let plans = 0;
 

@@ -7,6 +7,7 @@ import { holds } from '../../core/hold/hold.js';
 import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
+import { within } from '../../plugin/host/within.js';
 import type { ServerParts } from '../parts.js';
 import type { ProviderPackages } from '../providers/packages.js';
 import type { Job } from './jobs.js';
@@ -15,12 +16,15 @@ import type { PluginOptions } from './plugin-options.js';
 
 /** Apps whose plugins run at once. */
 const MAX_JOBS = 64;
+/** More than a plugin gets to stop. */
+const STOP_PATIENCE_MS = 8000;
 const PAUSE_AFTER_FAULT_MS = 5000;
 
 interface Running {
   /** Absent while it deletes. */
   readonly deployId?: string;
   readonly stopping: AbortController;
+  readonly ended: Promise<void>;
 }
 
 /** Does the work on resources that the state asks for: one job at a time for an app, and apps side by side. */
@@ -28,6 +32,7 @@ export class ResourceWorker {
   /** The apps that have work, now or once something has stopped. */
   readonly #watched = new Set<string>();
   readonly #busy = new Map<string, Running>();
+  #isStopping = false;
   #serving = new AbortController();
 
   constructor(
@@ -50,7 +55,15 @@ export class ResourceWorker {
   /** For when a record that it is deleting has been forgotten. The other deletes are taken up again. */
   stopDeleting(app: string): void {
     const running = this.#busy.get(app);
-    if (running?.deployId === undefined) running?.stopping.abort();
+    if (running?.deployId === undefined) running?.stopping.abort(new Error('a resource was forgotten'));
+  }
+
+  /** Stops the providers, and waits until what they have half made is recorded. */
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    const running = [...this.#busy.values()];
+    for (const { stopping } of running) stopping.abort(new Error('the server stopped'));
+    if (running.length > 0) await within(STOP_PATIENCE_MS, Promise.all(running.map(({ ended }) => ended)));
   }
 
   #begin(): void {
@@ -75,9 +88,10 @@ export class ResourceWorker {
 
   #look(): void {
     const { engine } = this.parts;
-    if (!engine.isServing) return;
+    if (!engine.isServing || this.#isStopping) return;
     const state = engine.peek();
-    for (const [app, { deployId, stopping }] of this.#busy) if (isOvertaken(state, app, deployId)) stopping.abort();
+    for (const [app, { deployId, stopping }] of this.#busy)
+      if (isOvertaken(state, app, deployId)) stopping.abort(new Error('a later command took over'));
     const deleting = new Set(
       [...resources.all(state).values()].filter(({ unwanted }) => unwanted?.due).map(({ app }) => app),
     );
@@ -96,8 +110,7 @@ export class ResourceWorker {
     const pending = deploy?.state === 'pending' ? deploy : undefined;
     const unwanted = pending ? [] : deletable(state, app);
     if (!pending && unwanted.length === 0) return;
-    this.#busy.set(app, { deployId: pending?.id, stopping });
-    void import('./jobs.js')
+    const ended = import('./jobs.js')
       .then((jobs) =>
         pending ? jobs.deploy(job, pending, journals.writerFor(pending.id)) : jobs.remove(job, unwanted),
       )
@@ -106,6 +119,7 @@ export class ResourceWorker {
         this.#busy.delete(app);
         this.#look();
       });
+    this.#busy.set(app, { deployId: pending?.id, stopping, ended });
   }
 
   async #giveUp({ app, signal, stopped }: Job, deployId: string | undefined, error: unknown): Promise<void> {

@@ -1,7 +1,7 @@
 // Whether two resources are about one object. No protocol says, so this errs towards "the same": that leaves an object
 // behind, and says so, where the opposite mistake would delete one that is in use.
 import type { State } from '../../state/state.js';
-import { type ProviderSetup, type ResourceRecord, resourcesOfProvider } from './records.js';
+import { type ProviderSetup, type ResourceRecord, resources } from './records.js';
 
 type Attributes = Readonly<Record<string, unknown>>;
 export type Holder = Pick<ResourceRecord, 'app' | 'name' | 'type' | 'provider' | 'object'>;
@@ -54,14 +54,27 @@ function fileOf(app: string, { filename }: Attributes): string | undefined {
 
 const isFile = (holder: Holder): boolean => holder.provider.name === 'local' && isText(valuesOf(holder).filename);
 
+/** Two records of one object have one of these in common. */
+function marksOf(holder: Holder): string[] {
+  if (!holder.object) return [];
+  const values = valuesOf(holder);
+  if (isFile(holder)) return [`file ${fileOf(holder.app, values)}`];
+  const marks = [idOf(holder) ?? (isText(values.name) ? values.name : JSON.stringify(values)), identityOf(holder)];
+  return marks.filter(isText).map((mark) => `${holder.type} ${mark}`);
+}
+
+const withMark = resources.index(marksOf);
+/** By provider. */
+const beingMade = resources.index(({ planned, provider }) => planned && provider.name);
+const beingDeleted = resources.index(({ stage, provider }) => (stage === 'deleting' ? provider.name : undefined));
+
 export function isSameObject(one: Holder, other: Holder): boolean {
-  if (!one.object || !other.object || areApart(one.provider, other.provider)) return false;
-  const [mine, theirs] = [valuesOf(one), valuesOf(other)];
-  if (isFile(one)) return fileOf(one.app, mine) === fileOf(other.app, theirs);
-  if (one.type !== other.type || SCOPES.some((name) => differ(mine[name], theirs[name]))) return false;
-  if (idOf(one) !== undefined) return idOf(one) === idOf(other);
-  if (identityOf(one) && identityOf(other)) return identityOf(one) === identityOf(other);
-  return isText(mine.name) ? mine.name === theirs.name : !differ(mine, theirs);
+  const [mine, theirs, marks] = [valuesOf(one), valuesOf(other), marksOf(other)];
+  return (
+    marksOf(one).some((mark) => marks.includes(mark)) &&
+    !areApart(one.provider, other.provider) &&
+    !SCOPES.some((name) => differ(mine[name], theirs[name]))
+  );
 }
 
 /** The part of a plan that may name an object. */
@@ -84,10 +97,8 @@ export function asksFor(wanted: Omit<Holder, 'object'> & Pick<ResourceRecord, 'p
   return parts.every(([, text]) => shared.includes(text)) && shared.some((text) => id.endsWith(words(text)));
 }
 
-function othersBeside(state: State, { app, name, provider }: Holder): ResourceRecord[] {
-  return [...resourcesOfProvider(state, provider.name).values()].filter(
-    (other) => other.app !== app || other.name !== name,
-  );
+function othersBeside({ app, name }: Holder, records: ReadonlyMap<string, ResourceRecord>): ResourceRecord[] {
+  return [...records.values()].filter((other) => other.app !== app || other.name !== name);
 }
 
 /** Another resource, of any app, that has this object and is not giving it up at this moment. */
@@ -98,14 +109,16 @@ export function sharerOf(
 ): ResourceRecord | undefined {
   const isLeaving = ({ stage, planned }: ResourceRecord): boolean =>
     stage === 'deleting' || (stage === 'replacing' && planned !== undefined);
-  return othersBeside(state, holder).find(
-    (other) => !isLeaving(other) && isSameObject(holder, other) && !isLeftOut?.(other),
-  );
+  return marksOf(holder)
+    .flatMap((mark) => othersBeside(holder, withMark(state, mark)))
+    .find((other) => !isLeaving(other) && isSameObject(holder, other) && !isLeftOut?.(other));
 }
 
 /** Whether another resource is being made with this object's names, or has failed to be. */
 export function isAskedFor(state: State, holder: Holder): boolean {
-  return othersBeside(state, holder).some((other) => !other.unwanted && asksFor(other, holder));
+  return othersBeside(holder, beingMade(state, holder.provider.name)).some(
+    (other) => !other.unwanted && asksFor(other, holder),
+  );
 }
 
 /** A resource whose object is being deleted under the names that this one is about to take. */
@@ -113,7 +126,7 @@ export function deletingWhat(
   state: State,
   wanted: Holder & Pick<ResourceRecord, 'planned'>,
 ): ResourceRecord | undefined {
-  return othersBeside(state, wanted).find(
-    (other) => other.stage === 'deleting' && (asksFor(wanted, other) || isSameObject(wanted, other)),
+  return othersBeside(wanted, beingDeleted(state, wanted.provider.name)).find(
+    (other) => asksFor(wanted, other) || isSameObject(wanted, other),
   );
 }

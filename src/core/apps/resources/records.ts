@@ -79,7 +79,6 @@ export type ResourceDeploy = Readonly<z.infer<typeof resourceDeploy>>;
 
 export const resources = new Table<ResourceRecord>('app-resource', resourceRecord);
 const resourcesOfApp = resources.index(({ app }) => app);
-export const resourcesOfProvider = resources.index(({ provider }) => provider.name);
 /** By app. */
 export const resourceDeploys = new Table<ResourceDeploy>('app-resource-deploy', resourceDeploy);
 

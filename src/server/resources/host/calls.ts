@@ -9,6 +9,7 @@ import type { StartOptions } from '../../../plugin/host/running-plugin.js';
 import type { ResourceState } from '../../../plugin/host/state.js';
 import type { Schema } from '../../../plugin/values/schema.js';
 import { own } from '../../../plugin/values/value.js';
+import { pruned } from './pruned.js';
 
 export interface Call {
   readonly signal: AbortSignal;
@@ -35,7 +36,8 @@ export class Calls {
   }
 
   schemaOf(_: Call, provider: number, type: string): Schema | null {
-    return own(this.#providers[provider]!.schema.resources, type) ?? null;
+    const schema = own(this.#providers[provider]!.schema.resources, type);
+    return schema ? pruned(schema) : null;
   }
 
   validateProvider(call: Call, provider: number, config: Config): Promise<Diagnostic[]> {
