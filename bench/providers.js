@@ -9,7 +9,7 @@ import { writeFiles } from '../test/apps/support.js';
 import { sandbox } from '../test/support/cluster.js';
 import { PEERS_FOLDER } from '../test/support/peers.js';
 import { apiOf } from './support/api.js';
-import { longestStallMs, median, pssMib, report, timed, until } from './support/measure.js';
+import { longestStallMs, median, ownMib, report, timed, until } from './support/measure.js';
 
 const ROUNDS = 5;
 const MOTO_PORT = '5555';
@@ -85,9 +85,6 @@ try {
   // A server that has an app has loaded the code for manifests, which is not what is measured here.
   writeFiles(box, { 'plain.yaml': 'app: plain\njobs: { idle: { command: "true" } }' });
   await skep('apply', 'plain.yaml');
-  // Asking makes garbage too, so the server has been asked before its memory is first read.
-  for (let count = 0; count < 5000; count++) await api.send('GET', '/healthz');
-  const before = pssMib([dev.pid]);
 
   const stalls = [];
   async function watched(work) {
@@ -102,13 +99,18 @@ try {
 
   await terraform('init');
   await terraform('apply', '-auto-approve');
+  // The probes have made garbage of their own, so memory is read on a server that has had none.
+  await dev.stop();
+  const { pid } = await dev.restart();
+  await skep('apply', 'plain.yaml');
+  const before = ownMib(pid);
   const [ours, theirs] = [[], []];
   for (let round = 0; round < ROUNDS; round++) {
     ours.push(await timed(emptyPlan));
     theirs.push(await timed(() => terraform('plan', '-detailed-exitcode')));
   }
   report(`repeated plan, median of ${ROUNDS}`, median(ours), 'ms', `terraform plan: ${median(theirs).toFixed(0)} ms`);
-  report("the server's memory afterwards", pssMib([dev.pid]), 'MiB', `before: ${before.toFixed(1)} MiB`);
+  report("the server's memory afterwards", ownMib(pid), 'MiB', `before: ${before.toFixed(1)} MiB`);
   await skep('remove', 'shop', '--yes');
 } finally {
   await box.close();

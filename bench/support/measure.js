@@ -25,6 +25,8 @@ function kibibytes(path, field) {
 
 export const pssMib = (pids) =>
   pids.reduce((sum, pid) => sum + kibibytes(`/proc/${pid}/smaps_rollup`, 'Pss'), 0) / 1024;
+/** Without the pages of programs and libraries, whose share changes as other processes come and go. */
+export const ownMib = (pid) => kibibytes(`/proc/${pid}/status`, 'RssAnon') / 1024;
 export const peakRssMib = (pid) => kibibytes(`/proc/${pid}/status`, 'VmHWM') / 1024;
 
 /** For how long a process's main thread has run. Unlike a wait, it does not grow on a busy machine. */

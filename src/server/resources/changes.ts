@@ -1,7 +1,14 @@
 // A plan as users see it. Old providers mark nothing as sensitive, and a `random_string` may well be a password, so a
 // value is shown only if it stands in the manifest anyway.
 import type { AttributeChange, ResourceChange } from '../../api/resources.js';
-import { isChanging, mayBeLost, mayExist, type ResourceRecord } from '../../core/apps/resources/records.js';
+import { isSameObject } from '../../core/apps/resources/objects.js';
+import {
+  isChanging,
+  mayBeLost,
+  mayExist,
+  resourceKey,
+  type ResourceRecord,
+} from '../../core/apps/resources/records.js';
 import { parseReference, type Resource } from '../../manifest/declarations.js';
 import { referencesIn } from '../../manifest/late-values.js';
 import type { Change } from '../../plugin/host/plan.js';
@@ -86,10 +93,28 @@ export async function changesOf(
   leaving: readonly ResourceRecord[],
   sharers: ReadonlyMap<string, string>,
 ): Promise<ResourceChange[]> {
-  const likely = await likelyMoves(planning, steps, leaving);
+  // An earlier apply may have left them out already, and failed on the new name.
+  const undeclared = [...planning.records.values()].filter(
+    ({ name }) => !steps.some(({ resource }) => resource.name === name),
+  );
+  const likely = await likelyMoves(planning, steps, undeclared);
+  const importerOf = (name: string): string | undefined => {
+    const record = leaving.find((one) => one.name === name);
+    const importer =
+      record &&
+      steps.find(
+        ({ isImported, resource, setup, plan }) =>
+          isImported &&
+          isSameObject(record, { ...resource, app: planning.app, provider: setup, object: plan?.prior ?? null }),
+      );
+    return importer && resourceKey(planning.app, importer.resource.name);
+  };
   const deletions = leaving.filter((record) => mayExist(record) || mayBeLost(record)).map(deletionOf);
   return [...steps.map((step) => changeOf(step, planning)), ...deletions].map((change) => {
-    const [suggestedMovedFrom, sharedWith] = [likely.get(change.name), sharers.get(change.name)];
+    const [suggestedMovedFrom, sharedWith] = [
+      likely.get(change.name),
+      sharers.get(change.name) ?? importerOf(change.name),
+    ];
     const note = joined(
       change.note,
       suggestedMovedFrom &&

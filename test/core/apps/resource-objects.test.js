@@ -170,3 +170,18 @@ test('an apply stops the work in progress, and a new secret or a restart does no
   world.ask(restart, {});
   expect(stops()[1]).toBe(false);
 });
+
+test('a rollback calls off the delete of what its revision declares, even one that has begun', () => {
+  const { world, record, apply, finish, rollOut, due, deletes } = shop();
+  apply({ a: DB, b: DB });
+  for (const id of ['a', 'b']) record(id, { id });
+  finish();
+  apply({}, ['a', 'b']);
+  finish();
+  expect([deletes('a'), isOvertaken(world.state, 'shop', undefined)]).toEqual([true, false]);
+  world.ask(rollBack, { revision: 1 });
+  expect(isOvertaken(world.state, 'shop', undefined)).toBe(true);
+  world.ask(rollBack, { revision: 2 });
+  rollOut();
+  expect(due()).toEqual([]);
+});

@@ -1,6 +1,6 @@
 // Resources as the first phase of a deploy. The server's worker calls the providers, and reports here.
 import type { ResourceConsent } from '../../../api/resources.js';
-import { type Declarations, NO_DECLARATIONS, parseReference } from '../../../manifest/declarations.js';
+import { type Declarations, NO_DECLARATIONS, parseReference, type Resource } from '../../../manifest/declarations.js';
 import { referencesIn } from '../../../manifest/late-values.js';
 import { accept, type Change, type Context, type Decision, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
@@ -61,12 +61,11 @@ export function needsProviders(state: State, app: string, request: ResourceReque
   return declarations.resources.length > 0 && (isBusy || settled === undefined || settled !== stampOf(records));
 }
 
-/** A revision that protects a resource does so at once, also in a rollback, and calls off a delete that is waiting. */
-function protectedBy(declarations: Declarations | undefined, records: readonly ResourceRecord[]): Set<ResourceRecord> {
-  const named = declarations?.resources.filter(({ protect }) => protect) ?? [];
-  return new Set(
-    named.flatMap(({ name }) => recordCalled(records, name) ?? []).filter(({ stage }) => stage !== 'deleting'),
-  );
+/** The record once a revision declares it, also by a rollback: its delete is called off, and a protection holds at once. */
+function asDeclared(state: State, record: ResourceRecord, { protect }: Resource): Change[] {
+  if (!record.unwanted && (record.protect || !protect)) return [];
+  const after = { ...record, unwanted: undefined, protect: protect || record.protect };
+  return [resources.put(state, resourceKey(record.app, record.name), after)];
 }
 
 function refusalToDelete(leaving: readonly ResourceRecord[], confirmed: readonly string[]): string | undefined {
@@ -86,12 +85,12 @@ export function beginResources(
   context: Context,
 ): Decision {
   const [last, records] = [resourceDeploys.get(state, app), resourcesOf(state, app)];
-  const put = (record: ResourceRecord): Change => resources.put(state, resourceKey(app, record.name), record);
   if (!request) {
     return accept([
-      ...[...protectedBy(revision, records)]
-        .filter(({ protect }) => !protect)
-        .map(({ unwanted, ...record }) => put({ ...record, protect: true })),
+      ...(revision?.resources ?? []).flatMap((resource) => {
+        const record = recordCalled(records, resource.name);
+        return record ? asDeclared(state, record, resource) : [];
+      }),
       ...(last ? [resourceDeploys.put(state, app, { ...last, id: context.newGuid(), state: 'done' })] : []),
     ]);
   }
@@ -101,11 +100,11 @@ export function beginResources(
   if (refusal) return refuse('ResourceConflict', refusal);
 
   const moves = movesFor(records, declarations);
-  const staying = records.filter((record) => isDeclared(declarations, record) || moves.has(record.name));
-  const guarded = protectedBy(declarations, staying);
-  const renewed = staying
-    .filter((record) => record.unwanted ?? (guarded.has(record) && !record.protect))
-    .map((record) => put({ ...record, unwanted: undefined, protect: guarded.has(record) || record.protect }));
+  const declared = new Map(declarations.resources.map((resource) => [resource.name, resource]));
+  const staying = records.filter(({ name }) => declared.has(moves.get(name) ?? name));
+  const renewed = staying.flatMap((record) =>
+    asDeclared(state, record, declared.get(moves.get(record.name) ?? record.name)!),
+  );
   const beingMade = staying.filter((record) => isChanging(record) && record.planned);
   const halfMade = [
     ...(last?.state === 'pending' ? (last.halfMade ?? []) : []),
@@ -132,7 +131,8 @@ export function beginResources(
 export function isOvertaken(state: State, app: string, deployId: string | undefined): boolean {
   const deploy = resourceDeploys.get(state, app);
   if (deploy?.state === 'pending') return deploy.id !== deployId && !deploy.waits;
-  return deployId !== undefined && deploy?.id !== deployId;
+  if (deployId !== undefined) return deploy?.id !== deployId;
+  return resourcesOf(state, app).some(({ stage, unwanted }) => stage === 'deleting' && !unwanted);
 }
 
 /** A new secret goes to the providers that use it. Nobody is there to confirm more than an apply in progress did. */
