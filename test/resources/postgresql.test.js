@@ -1,5 +1,7 @@
 // The real postgresql provider, whose creation of a schema succeeds on one that exists.
+import { findPlugins, startProvider } from 'skep/plugin';
 import { afterAll, expect, test } from 'vitest';
+import { peer } from '../plugin/support.js';
 import { query, sharedPostgres } from '../support/postgres.js';
 import { appsOn, sharedServer } from './support.js';
 
@@ -15,6 +17,7 @@ async function setUp(context) {
   return {
     box,
     sql,
+    settings,
     app: appsOn(box, { postgresql: { with: settings } }),
     schema: (name, more, attributes) => ({
       type: 'postgresql_schema',
@@ -91,4 +94,20 @@ test('a write-only password reaches the role, and nothing shows it', async (cont
   const env = { PASSWORD: '${{ resources.role.password_wo }}' };
   expect((await users.apply(role('hunter2-two', 2), { env })).stderr).toContain('is write-only');
   expect((await box.skep(['remove', 'users', '--yes'])).code).toBe(0);
+});
+
+test('a write-only value is in no plan and no state', async (context) => {
+  const { settings } = await setUp(context);
+  const [{ path }] = await findPlugins([peer(context, 'providers-services/plugins')], { name: 'postgresql' });
+  const provider = await startProvider(path);
+  context.onTestFinished(() => provider.close());
+  await provider.configure(settings);
+  const plan = await provider.plan('postgresql_role', null, {
+    name: 'own',
+    password_wo: 'hunter2',
+    password_wo_version: 1,
+  });
+  const state = await provider.apply(plan);
+  expect(state.values).toMatchObject({ name: 'own', password_wo: null });
+  expect(JSON.stringify([plan, state]) + Buffer.from(state.private ?? '', 'base64')).not.toContain('hunter2');
 });
