@@ -6,7 +6,7 @@ const TESTS = '*.test.{js,ts}';
 const FAST = [
   `test/{core,fuzz,manifest,model,platform}/**/${TESTS}`,
   'test/*/{controller,decisions,declarations,reconciler}.test.js',
-  'test/server/{cell-links,engine,engine-lease,simple-requests}.test.js',
+  'test/server/{cell-links,engine,engine-lease,lists,simple-requests}.test.js',
   'test/{agent/mirror,cli/format,compose/translate,containers/reference,dashboard/overview,identity/addresses,plugin/definitions,plugin/wire,resources/values}.test.js',
 ];
 

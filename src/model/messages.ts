@@ -2,7 +2,7 @@ import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/prot
 import { complete, emptyMessage } from './codec/create.js';
 import { decodeMessage } from './codec/decode.js';
 import { encodeMessage } from './codec/encode.js';
-import { type Fields, layoutOf } from './codec/layout.js';
+import { type Fields, type Layout, layoutOf, partOf } from './codec/layout.js';
 import type * as schemas from './schemas.js';
 
 type Schemas = typeof schemas;
@@ -44,6 +44,15 @@ export function encodeAs<Name extends MessageName, Form>(
  */
 export function decode<Name extends MessageName>(type: Name, bytes: Uint8Array): Message<Name> {
   return decodeMessage(layoutOf(type), bytes) as Message<Name>;
+}
+
+/** Makes a `decode` that reads only these fields, and leaves the others unset. */
+export function decoderOf<Name extends MessageName>(
+  type: Name,
+  names: readonly (keyof Message<Name>)[],
+): (bytes: Uint8Array) => Message<Name> {
+  let part: Layout | undefined;
+  return (bytes) => decodeMessage((part ??= partOf(layoutOf(type), names)), bytes) as Message<Name>;
 }
 
 /** A copy that shares nothing with the original. */

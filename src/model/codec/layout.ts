@@ -108,7 +108,7 @@ function shapeOf(field: DescField): Shape {
   return field.proto.proto3Optional ? Shape.Optional : Shape.Plain;
 }
 
-function compileField(field: DescField): Field {
+function compileField(field: DescField, last2016: number): Field {
   const [kind, shape] = [kindOf(field), shapeOf(field)];
   return {
     name: field.localName,
@@ -124,7 +124,7 @@ function compileField(field: DescField): Field {
       key2016: getOption(field, key_2016),
       inline: getOption(field, inline),
       omitEmpty: getOption(field, omit_empty),
-      knownIn2016: field.number <= (getOption(field.parent, last_field_2016) || FIRST_OWN_FIELD - 1),
+      knownIn2016: field.number <= last2016,
     },
   };
 }
@@ -154,9 +154,10 @@ export function layoutOf(name: string): Layout {
   };
   // Registered before its fields, which may lead back to it.
   layouts.set(name, layout);
-  layout.fields = schema.fields.map(compileField);
+  const last2016 = getOption(schema, last_field_2016) || FIRST_OWN_FIELD - 1;
+  layout.fields = schema.fields.map((field) => compileField(field, last2016));
   const length = Math.max(0, ...layout.fields.map((field) => field.number)) + 1;
-  layout.byNumber = Array.from({ length }, () => undefined);
+  layout.byNumber = new Array<Field | undefined>(length).fill(undefined);
   for (const field of layout.fields) layout.byNumber[field.number] = field;
   layout.present = layout.fields.filter(
     (field) => layout.fields.length > MANY_FIELDS || field.shape !== Shape.Optional,
@@ -165,4 +166,12 @@ export function layoutOf(name: string): Layout {
   for (const value of [0, null])
     layout.specimen = objectWith(['$typeName', ...layout.present.map((field) => field.name)], value);
   return layout;
+}
+
+/** A layout to which every other field is unknown. */
+export function partOf(whole: Layout, names: readonly PropertyKey[]): Layout {
+  return {
+    ...whole,
+    byNumber: whole.byNumber.map((field) => (field && names.includes(field.name) ? field : undefined)),
+  };
 }

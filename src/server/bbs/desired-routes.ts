@@ -1,16 +1,16 @@
 import { desireLrp, removeLrp, updateLrp } from '../../core/lrps/desired.js';
-import { type Bytes, packMessage } from '../../core/state/bytes.js';
+import type { Bytes } from '../../core/state/bytes.js';
 import type { DesiredRecord } from '../../core/state/records.js';
 import type { State } from '../../core/state/state.js';
 import { BbsError, standardError } from '../../model/errors.js';
 import type { DesiredLRP, DesiredLRPsRequest } from '../../model/schemas.js';
 import { validate } from '../../model/validate.js';
-import { desiredLrpFrom2016, routingInfoOf, schedulingInfoOf } from '../../model/views.js';
+import { desiredLrpFrom2016, schedulingInfoOf } from '../../model/views.js';
 import type { Engine } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
 import { decided, traceIdOf } from './decide.js';
 import { listOf, rpc } from './rpc.js';
-import { desiredBytes, type View } from './views.js';
+import { desiredBytes, routingInfoBytes, schedulingInfoBytes, type View } from './views.js';
 import { field } from './wire.js';
 
 /** One of the forms in which a route returns an LRP. */
@@ -29,14 +29,8 @@ const REVISIONS: [suffix: string, view: View][] = [
 ];
 
 const inView = (view: View): Form => ({ shows: 'DesiredLRP', convert: (record) => desiredBytes(record, view) });
-const schedulingInfo: Form = {
-  shows: 'DesiredLRPSchedulingInfo',
-  convert: ({ message }) => packMessage('DesiredLRPSchedulingInfo', schedulingInfoOf(message)),
-};
-const routingInfo: Form = {
-  shows: 'DesiredLRP',
-  convert: ({ message }) => packMessage('DesiredLRP', routingInfoOf(message)),
-};
+const schedulingInfo: Form = { shows: 'DesiredLRPSchedulingInfo', convert: schedulingInfoBytes };
+const routingInfo: Form = { shows: 'DesiredLRP', convert: routingInfoBytes };
 
 function matching(state: State, { domain, processGuids = [], appGuids = [] }: Filter): DesiredRecord[] {
   const records =

@@ -1,13 +1,40 @@
-import { type Bytes, packMessage } from '../../core/state/bytes.js';
+import { type Bytes, packMessage, unpack } from '../../core/state/bytes.js';
 import type { DesiredRecord, InstanceRecord, Slot, TaskRecord } from '../../core/state/records.js';
-import { desiredLrpView, taskView } from '../../model/views.js';
+import { decoderOf } from '../../model/messages.js';
+import { desiredLrpView, routingInfoOf, schedulingInfoOf, taskView } from '../../model/views.js';
 import { field } from './wire.js';
 
 /** One of the forms in which a route returns a record. */
 export type View = Parameters<typeof desiredLrpView>[1] | 'stored';
 
+// Most of an LRP is its actions and its environment, which the lists that Diego's programs poll need not decode.
+const metricsIn = decoderOf('DesiredLRP', ['metricsGuid', 'metricTags']);
+const INFO = ['processGuid', 'domain', 'logGuid', 'instances', 'routes', 'modificationTag'] as const;
+const RESOURCE = ['memoryMb', 'diskMb', 'rootFs', 'maxPids'] as const;
+const schedulingIn = decoderOf('DesiredLRP', [...INFO, ...RESOURCE, 'annotation', 'volumeMounts', 'placementTags']);
+const routingIn = decoderOf('DesiredLRP', [...INFO, 'metricTags']);
+
+export function schedulingInfoBytes({ bytes }: DesiredRecord): Bytes {
+  return packMessage('DesiredLRPSchedulingInfo', schedulingInfoOf(schedulingIn(unpack(bytes))));
+}
+
+export function routingInfoBytes({ bytes }: DesiredRecord): Bytes {
+  return packMessage('DesiredLRP', routingInfoOf(routingIn(unpack(bytes))));
+}
+
+/** This view only fills in `metrics_guid` or the tag `source_id` from the other, and a field may stand last. */
+function r3Bytes({ bytes }: DesiredRecord): Bytes {
+  const stored = metricsIn(unpack(bytes));
+  const shown = desiredLrpView(stored, 'r3');
+  if (shown === stored) return bytes;
+  const { metricsGuid, metricTags } = shown;
+  const added = stored.metricsGuid ? { metricTags: { source_id: metricTags.source_id! } } : { metricsGuid };
+  return bytes + packMessage('DesiredLRP', added);
+}
+
 export function desiredBytes(record: DesiredRecord, view: View): Bytes {
   if (view === 'stored') return record.bytes;
+  if (view === 'r3') return r3Bytes(record);
   const stored = record.message;
   const shown = desiredLrpView(stored, view);
   return shown === stored ? record.bytes : packMessage('DesiredLRP', shown);
