@@ -10,6 +10,7 @@ import {
 } from '../../model/schemas.js';
 import type { Context, SlotChange } from '../decision.js';
 import { shortReason } from '../limits.js';
+import type { Reservation } from '../state/needs.js';
 import { type InstanceNotes, InstanceRecord, type Slot } from '../state/records.js';
 import type { State } from '../state/state.js';
 
@@ -37,6 +38,9 @@ export interface Running {
   readonly availabilityZone: string;
 }
 
+const BLANK = create('ActualLRP');
+/** One object serves all instances that reserve the same, and of which there is no more to say. */
+const plainNotes = new WeakMap<Reservation, InstanceNotes>();
 const NO_HOLDER = { actualLrpInstanceKey: undefined, actualLrpNetInfo: undefined };
 
 export function isHeldBy(copy: InstanceRecord | undefined, { instanceGuid, cellId }: Holder): boolean {
@@ -59,11 +63,11 @@ export function slotChange(state: State, { processGuid, index }: SlotKey, after:
 }
 
 function fresh({ processGuid, index, domain }: LrpKey, context: Context): ActualLRP {
-  return create('ActualLRP', {
-    actualLrpKey: { processGuid, index, domain },
-    since: context.nowNs,
-    modificationTag: { epoch: context.newGuid() },
-  });
+  const actual = { ...BLANK };
+  actual.actualLrpKey = { $typeName: 'skep.bbs.ActualLRPKey', processGuid, index, domain };
+  actual.since = context.nowNs;
+  actual.modificationTag = { $typeName: 'skep.bbs.ModificationTag', epoch: context.newGuid(), index: 0 };
+  return actual;
 }
 
 function revised(
@@ -79,7 +83,7 @@ function revised(
 }
 
 function instanceKeyOf({ instanceGuid, cellId }: Holder): ActualLRPInstanceKey {
-  return create('ActualLRPInstanceKey', { instanceGuid, cellId });
+  return { $typeName: 'skep.bbs.ActualLRPInstanceKey', instanceGuid, cellId };
 }
 
 function runningFields(holder: Holder, running: Running): Partial<ActualLRP> {
@@ -100,7 +104,9 @@ export function notesFor(state: State, key: SlotKey, holder: Holder, cause?: str
   const held = copyHeldBy(state.slot(key.processGuid, key.index), holder);
   if (held) return held.notes;
   const reservation = state.desired.get(key.processGuid)?.needs.reservation;
-  return cause ? { reservation, cause } : reservation && { reservation };
+  if (cause) return { reservation, cause };
+  if (reservation && !plainNotes.has(reservation)) plainNotes.set(reservation, { reservation });
+  return reservation && plainNotes.get(reservation);
 }
 
 export function newUnclaimed(key: LrpKey, context: Context, cause?: string): InstanceRecord {

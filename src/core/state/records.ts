@@ -180,12 +180,12 @@ export class TaskRecord {
     this.rejectionReason = task.rejectionReason;
     this.failed = task.failed;
     this.#basis = basis;
-    this.#progress = packMessage('Task', { ...task, taskDefinition: undefined });
+    this.#progress = packMessage('Task', task.taskDefinition ? { ...task, taskDefinition: undefined } : task);
   }
 
   /** The same task at a later point of its life. */
   with(fields: Partial<Omit<Task, 'taskDefinition'>>): TaskRecord {
-    return new TaskRecord({ ...decode('Task', unpack(this.#progress)), ...fields }, this.#basis);
+    return new TaskRecord(Object.assign(decode('Task', unpack(this.#progress)), fields), this.#basis);
   }
 
   get bytes(): Bytes {

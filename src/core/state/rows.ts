@@ -25,8 +25,14 @@ export interface Row {
 const packJson = (value: unknown): Bytes => packText(JSON.stringify(value));
 const unpackJson = (bytes: Bytes): unknown => JSON.parse(unpack(bytes).toString());
 
+/** Most instances share their notes with many others. */
+let lastWritten: { notes?: InstanceNotes; line: Bytes } = { line: '' };
+
 /** An instance's row is its notes as a line of JSON, which may be empty, and then its message. */
-const instanceValue = ({ notes, bytes }: InstanceRecord): Bytes => `${notes ? packJson(notes) : ''}\n${bytes}`;
+function instanceValue({ notes, bytes }: InstanceRecord): Bytes {
+  if (notes !== lastWritten.notes) lastWritten = { notes, line: notes ? packJson(notes) : '' };
+  return `${lastWritten.line}\n${bytes}`;
+}
 
 /** Neighbouring rows mostly have equal notes, which are then parsed once and shared. */
 let lastNotes: { line: Bytes; notes: InstanceNotes; mismatch?: string } | undefined;

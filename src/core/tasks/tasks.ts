@@ -31,12 +31,16 @@ export function revisedTask(task: TaskRecord, fields: Partial<Task>, { nowNs }: 
 }
 
 function complete(before: TaskRecord, { failed, reason, result, outcome }: Completion, context: Context): Decision {
-  const ending = { failed, failureReason: shortReason(reason), result, exitCode: outcome?.exitCode };
-  const after = revisedTask(
-    before,
-    { ...ending, state: Completed, cellId: '', firstCompletedAt: context.nowNs },
-    context,
-  );
+  const after = before.with({
+    state: Completed,
+    cellId: '',
+    failed,
+    failureReason: shortReason(reason),
+    result,
+    exitCode: outcome?.exitCode,
+    updatedAt: context.nowNs,
+    firstCompletedAt: context.nowNs,
+  });
   return accept(
     [{ kind: 'task', before, after, outcome }],
     after.callsBack ? [{ kind: 'call-back', taskGuid: after.taskGuid }] : [],
@@ -56,7 +60,8 @@ export function desireTask(
   if (refusal) return refusal;
   if (state.tasks.has(taskGuid)) return ALREADY_EXISTS;
   const task = create('Task', { taskGuid, domain, createdAt: nowNs, updatedAt: nowNs, state: Pending });
-  return accept([{ kind: 'task', after: new TaskRecord({ ...task, taskDefinition: definition }) }]);
+  task.taskDefinition = definition;
+  return accept([{ kind: 'task', after: new TaskRecord(task) }]);
 }
 
 /** Answers whether the cell should start it, which is so at most once. */

@@ -2,11 +2,11 @@
 
 const IPV4_IN_IPV6 = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255];
 const LONGEST_ADDRESS = 45;
+const BYTE = /(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)/.source;
+const IPV4 = new RegExp(`^${BYTE}\\.${BYTE}\\.${BYTE}\\.${BYTE}$`);
 
 function parseIpv4(text: string): number[] | undefined {
-  const parts = text.split('.');
-  const valid = parts.length === 4 && parts.every((part) => /^(0|[1-9]\d{0,2})$/.test(part) && Number(part) < 256);
-  return valid ? parts.map(Number) : undefined;
+  return IPV4.exec(text)?.slice(1).map(Number);
 }
 
 function parseGroups(text: string, endsAddress: boolean): number[] | undefined {
@@ -31,7 +31,7 @@ export function parseIp(text: string): number[] | undefined {
   if (text.length > LONGEST_ADDRESS) return undefined;
   if (text.includes(':')) return parseIpv6(text);
   const bytes = parseIpv4(text);
-  return bytes && [...IPV4_IN_IPV6, ...bytes];
+  return bytes && IPV4_IN_IPV6.concat(bytes);
 }
 
 export function isCidr(text: string): boolean {

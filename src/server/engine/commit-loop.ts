@@ -1,8 +1,8 @@
 import type { MakeController } from '../../core/controller.js';
 import { Controllers } from '../../core/controllers.js';
-import type { Accepted, Context, Decide, Decision } from '../../core/decision.js';
+import type { Accepted, Context, Decide, Decision, Effect } from '../../core/decision.js';
 import { ordersFor } from '../../core/links/orders.js';
-import { rowsOf } from '../../core/state/rows.js';
+import { type Row, rowsOf } from '../../core/state/rows.js';
 import type { State } from '../../core/state/state.js';
 import { MILLISECOND_NS } from '../../core/time.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
@@ -141,11 +141,15 @@ export class CommitLoop {
   #apply(decision: Accepted<unknown>, traceId: string): void {
     const { changes, effects } = decision;
     if (changes.length === 0 && effects.length === 0) return;
+    const orders: Effect[] = [];
+    const rows: Row[] = [];
     // A faulty decision is taken back, since loading the state again would only lead to the same decision.
-    const { orders, rows } = this.state.applyAll(changes, () => ({
-      orders: changes.flatMap((change) => ordersFor(this.state, change)),
-      rows: changes.flatMap(rowsOf),
-    }));
+    this.state.applyAll(changes, () => {
+      for (const change of changes) {
+        orders.push(...ordersFor(this.state, change));
+        rows.push(...rowsOf(change));
+      }
+    });
     this.#open.add({ changes, effects: orders.length > 0 ? [...orders, ...effects] : effects, traceId }, rows);
     this.#controllers.notice(decision);
     this.#scheduleFlush();
