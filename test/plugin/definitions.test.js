@@ -166,3 +166,16 @@ test('a move from a type that is not listed names those that are', async () => {
   const { diagnostics } = await session.move({ id: 'a' }, { type: 'constructor' });
   expect(diagnostics[0].summary).toBe('a_b cannot be moved from constructor, only from a_c');
 });
+
+test("an ephemeral resource stays unopened while the provider's settings are unknown", async () => {
+  const provider = defineProvider({ schema: { url: field.string() } }).ephemeralResource('a_b', {
+    schema: { token: field.string({ computed: true }) },
+    open: () => ({ token: 'opened' }),
+  });
+  const session = new ProviderSession(provider, 6);
+  await session.configure({ url: UNKNOWN });
+  expect(await session.ephemeralResource('a_b').open({})).toMatchObject({
+    value: { values: { token: UNKNOWN }, key: '' },
+    diagnostics: [{ severity: 'warning' }],
+  });
+});

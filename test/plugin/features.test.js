@@ -1,5 +1,4 @@
 // What terraform-plugin-framework offers, under the real CLIs. The provider runs in this process, through testProvider.
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -222,9 +221,9 @@ test('protocol 5 carries nested attributes as plain values, and says what it can
 
 test('-debug serves one run after another, and both CLIs read its descriptions', async (context) => {
   const source = 'example.test/me/vault';
-  const child = spawn(process.execPath, [VAULT, `-debug=${source}`]);
-  context.onTestFinished(() => void child.kill('SIGKILL'));
-  const [, setting] = /export TF_REATTACH_PROVIDERS='(.*)'/.exec(await once(child.stdout, 'data'));
+  const first = workspace(context, TERRAFORM);
+  const child = await first.attach(VAULT, source);
+  const setting = first.env.TF_REATTACH_PROVIDERS;
   for (const host of [TERRAFORM, OPENTOFU]) {
     const cli = workspace(context, host);
     cli.env.TF_REATTACH_PROVIDERS = setting;

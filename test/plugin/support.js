@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { needPeer, PEERS_FOLDER } from '../support/peers.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
@@ -88,5 +89,21 @@ export function workspace(context, { program, protocol }, folder = scratch(conte
     if (protocol === 4) await run('init', '-get-plugins=false', `-plugin-dir=${plugins}`);
   }
 
-  return { folder, env, launch, run, write, apply: () => run('apply', '-auto-approve', '-input=false') };
+  /** Has later runs use one process of a fixture, started with -debug. That saves four starts in each. */
+  async function attach(fixture = FIXTURE, source = SOURCE) {
+    const child = spawn(process.execPath, [fixture, String(protocol), `-debug=${source}`], {
+      cwd: folder,
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
+    context.onTestFinished(() => void child.kill());
+    for await (const line of createInterface(child.stdout)) {
+      env.TF_REATTACH_PROVIDERS = /TF_REATTACH_PROVIDERS='(.*)'/.exec(line)?.[1];
+      if (env.TF_REATTACH_PROVIDERS) break;
+    }
+    if (!env.TF_REATTACH_PROVIDERS) throw new Error(`${fixture} ended without serving`);
+    child.stdout.resume();
+    return child;
+  }
+
+  return { folder, env, attach, launch, run, write, apply: () => run('apply', '-auto-approve', '-input=false') };
 }

@@ -68,6 +68,7 @@ describe.for(CLIS)('$name', (host) => {
     });
     expect(first.tags.sort()).toEqual(['milk', 'y']);
     expect(first.reminder).toContainEqual({ day: 'mon', hour: 9 });
+    if (host.protocol !== 4) await cli.attach();
     expect(await emptyPlan(cli)).toContain('No changes');
 
     await cli.write(notes({ text: 'eggs' }));
@@ -134,10 +135,11 @@ describe.for(CLIS)('$name', (host) => {
     const cli = workspace(context, host);
     await cli.write(`${PROVIDER}resource "notes_probe" "p" {\n provisioner "wait" { path = "flag" }\n}`);
     const run = cli.launch('apply', '-auto-approve');
-    await expect.poll(() => run.output).toContain('(wait): waiting for flag');
+    // Terraform starts a provisioner many times before it uses one.
+    await expect.poll(() => run.output, { timeout: 200_000 }).toContain('(wait): waiting for flag');
     writeFileSync(join(cli.folder, 'flag'), '');
     expect(await run.ended).toEqual({ status: 0, output: expect.stringContaining('(wait): found flag') });
-  });
+  }, 240_000);
 });
 
 test("Terraform 0.11.14 answers the provider's prompt", async (context) => {

@@ -1,4 +1,4 @@
-import type { BlockSchema, NestedSchema, ValueType } from '../../plugin/index.js';
+import type { AttributeSchema, BlockSchema, NestedSchema, ValueType } from '../../plugin/index.js';
 
 const FLAGS = ['required', 'optional', 'computed', 'sensitive'] as const;
 
@@ -8,6 +8,13 @@ function typeText(type: ValueType): string {
   if (type[0] !== 'object') return `${type[0]}(${typeText(type[1])})`;
   const attributes = Object.entries(type[1]).map(([name, inner]) => `${name} = ${typeText(inner)}`);
   return `object({ ${attributes.join(', ')} })`;
+}
+
+function notesOf(attribute: AttributeSchema): string {
+  const flags = FLAGS.filter((flag) => attribute[flag]);
+  return [...flags, attribute.writeOnly && 'write-only', attribute.deprecated !== undefined && 'deprecated']
+    .filter(Boolean)
+    .join(', ');
 }
 
 function limitsText({ minItems, maxItems }: NestedSchema): string {
@@ -21,7 +28,7 @@ export function schemaLines(schema: BlockSchema | null, indent = '  '): string[]
     ...Object.entries(schema.attributes).map(([name, attribute]) => ({
       name,
       type: attribute.nested ? `${attribute.nested.nesting} object` : typeText(attribute.type),
-      notes: FLAGS.filter((flag) => attribute[flag]).join(', '),
+      notes: notesOf(attribute),
       nested: attribute.nested,
     })),
     ...Object.entries(schema.blocks).map(([name, nested]) => ({

@@ -35,7 +35,11 @@ export class EphemeralSession {
     const lease: Lease = { values: null, key: '' };
     const work = async (): Promise<Lease> => {
       const planned = markComputed(this.fields, call.config(this.fields, input), false);
-      if (hasUnknown(input) || this.calls.isWaitingForSettings()) return { ...lease, values: planned };
+      if (hasUnknown(input) || this.calls.isWaitingForSettings()) {
+        // OpenTofu refuses unknown values here, and does not say where they come from.
+        call.context.warn("not opened: it or the provider's settings depend on something that is yet to be applied");
+        return { ...lease, values: planned };
+      }
       const returned = await this.definition.open(call.values.give(this.fields, planned), this.contextFor(call, lease));
       const values = fillUnknown(this.type, planned, call.values.take(this.fields, returned, planned)) as Values;
       const key = randomUUID();

@@ -144,8 +144,8 @@ export async function testProvider(test: ProviderTest): Promise<void> {
   const use = async (config: string): Promise<void> => {
     workspace.write('main.tf', config);
     workspace.write('provider.tf', /^\s*required_providers\b/m.test(config) ? '' : header);
-    // Only modules and other providers need installing, and they have a source.
-    if (/\bsource\s*=/.test(config)) await workspace.run('init');
+    // Only modules and other providers need installing.
+    if (/^\s*(module\s+"|required_providers\b)/m.test(config)) await workspace.run('init');
   };
 
   const configs: string[] = [];
@@ -162,7 +162,11 @@ export async function testProvider(test: ProviderTest): Promise<void> {
     }
   } catch (error) {
     // The error itself goes on, since a test runner shows an assertion's diff from it.
-    if (error instanceof Error) error.message = `step ${configs.length}: ${error.message}`;
+    if (error instanceof Error) {
+      const { message, stack } = error;
+      error.message = `step ${configs.length}: ${message}`;
+      error.stack = stack?.replace(message, () => error.message);
+    }
     failures.push(error);
   }
   await destroy(workspace, configs, use).catch((error) => failures.push(error));
