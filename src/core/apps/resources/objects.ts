@@ -86,15 +86,24 @@ export function namesIn(planned: Attributes): Record<string, string> {
 /** Whether a resource that is yet to be made has the names that the holder's id is made of. */
 export function asksFor(wanted: Omit<Holder, 'object'> & Pick<ResourceRecord, 'planned'>, holder: Holder): boolean {
   const { planned } = wanted;
-  if (!planned || !holder.object || areApart(wanted.provider, holder.provider)) return false;
+  if (!planned || !holder.object) return false;
   const values = valuesOf(holder);
-  if (isFile(holder)) return fileOf(wanted.app, planned) === fileOf(holder.app, values);
-  if (wanted.type !== holder.type || SCOPES.some((name) => differ(planned[name], values[name]))) return false;
+  if (isFile(holder))
+    return wanted.provider.name === 'local' && fileOf(wanted.app, planned) === fileOf(holder.app, values);
+  const id = idOf(holder) ?? (isText(values.name) ? values.name : '');
+  // An id ends in the object's own name, after those of what holds it.
+  const own = Object.keys(planned).filter((name) => planned[name] === values[name] && id.endsWith(planned[name]!));
+  if (own.length === 0 || wanted.type !== holder.type || areApart(wanted.provider, holder.provider)) return false;
   const words = (text: string): string => ` ${text.replace(/[\s.:/,|_]+/g, ' ').trim()} `;
-  const id = words(idOf(holder) ?? (isText(values.name) ? values.name : ''));
-  const parts = Object.entries(namesIn(values)).filter(([name, text]) => name in planned && id.includes(words(text)));
-  const shared = parts.filter(([name, text]) => planned[name] === text).map(([, text]) => text);
-  return parts.every(([, text]) => shared.includes(text)) && shared.some((text) => id.endsWith(words(text)));
+  const parts = Object.entries(namesIn(values)).filter(
+    ([name, text]) => name in planned && words(id).includes(words(text)),
+  );
+  const shared = parts.filter(([name, text]) => planned[name] === text);
+  return (
+    shared.some(([name]) => own.includes(name)) &&
+    parts.every(([, text]) => shared.some(([, other]) => other === text)) &&
+    !SCOPES.some((name) => differ(planned[name], values[name]))
+  );
 }
 
 function othersBeside({ app, name }: Holder, records: ReadonlyMap<string, ResourceRecord>): ResourceRecord[] {
