@@ -1,16 +1,22 @@
 // Time from spawn to the schema reply, with mutual TLS where the protocol has it, beside the Go random provider.
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { findPlugins, startProvider } from 'skep/plugin';
 import { PEERS_FOLDER } from '../test/support/peers.js';
 
 const ROUNDS = 11;
 const example = join(import.meta.dirname, '../examples/provider/main.js');
 const folder = mkdtempSync(join(tmpdir(), 'skep-bench-'));
-const bundle = { bundle: true, splitting: true, format: 'esm', platform: 'node', outExtension: { '.js': '.mjs' } };
-await build({ ...bundle, entryPoints: [example], outdir: folder });
+
+async function built(kind, ...flags) {
+  const out = join(folder, kind);
+  const skep = join(import.meta.dirname, '../dist/cli/skep.js');
+  execFileSync(process.execPath, [skep, 'plugin', 'build', example, '--name', 'notes', '--out', out, ...flags]);
+  const [{ path }] = await findPlugins([out]);
+  return [4, 6].map((protocol) => ({ name: `example, ${kind}`, path, protocol }));
+}
 
 async function goProvider(name, peers, protocol) {
   const [found] = await findPlugins([join(PEERS_FOLDER, 'terraform', peers)], { name: 'random' });
@@ -22,7 +28,8 @@ const nodeProvider = (name, script, protocol) => ({ name, path: process.execPath
 const subjects = [
   ...(await goProvider('Go random 3.9.0', 'providers-current/plugins', 5)),
   ...(await goProvider('Go random 2.2.1', 'providers-both/bin', 4)),
-  ...[4, 6].map((protocol) => nodeProvider('example, bundled', join(folder, 'main.mjs'), protocol)),
+  ...(await built('executable')),
+  ...(await built('script', '--script')),
   ...[4, 6].map((protocol) => nodeProvider('example, not bundled', example, protocol)),
 ].map((subject) => ({ ...subject, times: [] }));
 

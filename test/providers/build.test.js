@@ -58,6 +58,7 @@ test(
   { timeout: 300_000 },
   async (context) => {
     const [terraform, tofu] = ['terraform-1/bin/terraform', 'opentofu/bin/tofu'].map((path) => peer(context, path));
+    needPeer(context, !process.config.variables.node_shared, "use Node's own build, since no test may download one");
     const { box, build } = project();
     const { env, armor } = keyRing(context, box);
     expect(await build(['--sign', 'me@example.test'], { env })).toMatchObject({ code: 0, stderr: '' });

@@ -75,7 +75,7 @@ export async function build(entry: string, options: BuildOptions): Promise<void>
   const subject = subjectOf(entry, options);
   const out = resolve(options.out);
   mirroredVersions(out);
-  const { script, warnings } = await bundle(subject.entry);
+  const { script, warnings } = await bundle(subject);
   for (const warning of warnings) process.stderr.write(`skep: warning: ${warning}\n`);
   const work = mkdtempSync(join(tmpdir(), 'skep-build-'));
   try {

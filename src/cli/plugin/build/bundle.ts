@@ -3,6 +3,7 @@
 import { isBuiltin } from 'node:module';
 import type { BuildFailure, Message, Plugin } from 'esbuild';
 import { codeOf } from '../../../platform/errors.js';
+import type { Subject } from './subject.js';
 
 /**
  * Both a shell script and JavaScript. `require` takes any file name for CommonJS, while `node FILE` would refuse
@@ -42,11 +43,13 @@ async function loadBundler(): Promise<typeof import('esbuild')> {
   });
 }
 
-export async function bundle(entry: string): Promise<{ script: string; warnings: string[] }> {
+export async function bundle({ entry, root }: Subject): Promise<{ script: string; warnings: string[] }> {
   const { build } = await loadBundler();
   const { outputFiles, warnings } = await build({
     // By way of an import, so that whatever it exports is dropped.
     stdin: { contents: "import 'skep:entry';" },
+    // The bundle names its modules from here, wherever the command runs.
+    absWorkingDir: root,
     bundle: true,
     write: false,
     format: 'esm',

@@ -23,6 +23,9 @@ const MAX_ENTRIES = 10_000;
 /** The store may be on the same disk. */
 const SPARED_BYTES = GIB / 4;
 
+/** Syncing a gigabyte at once would hold up every other write to the disk, the store's too. */
+const SYNC_EVERY_BYTES = 16 * 2 ** 20;
+
 const FULL = "the server's disk has no room for it";
 
 const roomIn = (folder: string): number => diskSpaceOf(folder).freeBytes - SPARED_BYTES;
@@ -51,6 +54,7 @@ async function download({ url, bytes: promised }: Offer, file: string, room: num
 /** Keeps the names as the zip has them, since its `h1:` is made of those. */
 class PackageWriter extends TreeWriter {
   readonly names: string[] = [];
+  #syncedBytes = 0;
 
   override folder(name: string, mode: number): void {
     this.#note(name);
@@ -60,6 +64,13 @@ class PackageWriter extends TreeWriter {
   override beginFile(name: string, mode: number, modified?: Date): void {
     this.#note(name);
     super.beginFile(name, mode & 0o755, modified);
+  }
+
+  override write(data: Buffer): void {
+    super.write(data);
+    if (this.bytes - this.#syncedBytes < SYNC_EVERY_BYTES) return;
+    syncPath(this.pathOf(this.names.at(-1)!));
+    this.#syncedBytes = this.bytes;
   }
 
   /** What a link points to is not part of what was verified. */
