@@ -68,11 +68,11 @@ export class World {
   }
 
   /** Loads the state from its stored rows, as a server does. No cell has a link, and the controllers are new. */
-  reload({ placement = true, convergence = true } = {}) {
+  reload({ placement = true, convergence = true, forDiego } = {}) {
     this.state = new State();
     for (const row of this.#rows.values()) if (row.value !== undefined) restoreRow(this.state, row);
     this.#controllers = new Controllers(
-      controllersFor({ placement, convergence }),
+      controllersFor({ placement, convergence }, forDiego),
       this.state,
       () => this.context,
       (error) => {

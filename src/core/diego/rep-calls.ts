@@ -1,7 +1,16 @@
 // What reps are told. Like orders to skep's own cells, the calls follow from the records.
 import { type CellPresence, Task_State } from '../../model/schemas.js';
 import type { Controller } from '../controller.js';
-import { accept, type Change, type Context, type Decision, type Effect, SLICE, type TaskChange } from '../decision.js';
+import {
+  accept,
+  type Change,
+  type Context,
+  type Decision,
+  type DesiredChange,
+  type Effect,
+  SLICE,
+  type TaskChange,
+} from '../decision.js';
 import { holds, isHeld } from '../hold/hold.js';
 import { inheritedFrom } from '../lrps/running.js';
 import { type Running, runningOf, type SlotKey } from '../lrps/transitions.js';
@@ -12,7 +21,11 @@ import { CANCELLED } from '../tasks/tasks.js';
 import { SECOND_NS } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
 
-const REPEAT_NS = 30n * SECOND_NS;
+const REPEAT_STOP_NS = 30n * SECOND_NS;
+/** A rep reports an update only at its next round, which may be 30 s away. */
+const REPEAT_UPDATE_NS = 60n * SECOND_NS;
+/** A rep fills these in where an LRP has none. */
+const ADDED_TAGS = ['source_id', 'instance_id'];
 
 const slotKey = ({ index, processGuid }: SlotKey): string => `${index} ${processGuid}`;
 
@@ -20,25 +33,35 @@ function callTo({ cellId, repUrl, repAddress }: CellPresence, path: string, upda
   return { kind: 'call-rep', cellId, url: repUrl || repAddress, path, update };
 }
 
-function textOf({ internalRoutes, metricTags }: Pick<Running, 'internalRoutes' | 'metricTags'>): string {
-  return JSON.stringify([internalRoutes.map(({ hostname }) => hostname).sort(), Object.entries(metricTags).sort()]);
+type Inherited = Pick<Running, 'internalRoutes' | 'metricTags'>;
+
+const hostnamesIn = ({ internalRoutes }: Inherited): string[] => internalRoutes.map(({ hostname }) => hostname).sort();
+
+function hasTags({ metricTags: reported }: Inherited, { metricTags: wanted }: Inherited): boolean {
+  return (
+    Object.entries(wanted).every(([name, value]) => reported[name] === value) &&
+    Object.keys(reported).every((name) => Object.hasOwn(wanted, name) || ADDED_TAGS.includes(name))
+  );
 }
 
-/** A rep that has taken an update reports the instance again, and the record then agrees with its LRP. */
+function changesInheritance({ before, after }: DesiredChange, copy: InstanceRecord): boolean {
+  const [was, is] = [before, after].map((lrp) => JSON.stringify(inheritedFrom(lrp?.message, copy)));
+  return !before || was !== is;
+}
+
+/** It holds only the part that differs, since a rep makes new certificates whenever it is given routes. */
 function updateFor(state: State, copy: InstanceRecord): object | undefined {
   const { processGuid, index, domain, instanceGuid } = copy;
   const desired = state.desired.get(processGuid);
   if (!desired || copy.state !== 'RUNNING' || copy !== state.slot(processGuid, index).ordinary) return undefined;
-  const wanted = inheritedFrom(desired.message, copy);
-  if (textOf(wanted) === textOf(runningOf(copy))) return undefined;
-  return {
-    instance_guid: instanceGuid,
-    process_guid: processGuid,
-    index,
-    domain,
-    internal_routes: wanted.internalRoutes.map(({ hostname }) => ({ hostname })),
-    metric_tags: wanted.metricTags,
+  const [reported, wanted] = [runningOf(copy), inheritedFrom(desired.message, copy)];
+  const hasRoutes = hostnamesIn(reported).join() === hostnamesIn(wanted).join();
+  const update = {
+    internal_routes: hasRoutes ? null : wanted.internalRoutes.map(({ hostname }) => ({ hostname })),
+    metric_tags: hasTags(reported, wanted) ? null : wanted.metricTags,
   };
+  if (!update.internal_routes && !update.metric_tags) return undefined;
+  return { instance_guid: instanceGuid, process_guid: processGuid, index, domain, ...update };
 }
 
 function callsAbout(state: State, copy: InstanceRecord): Effect[] {
@@ -57,7 +80,7 @@ function cancellationsIn(state: State, { before, after }: TaskChange): Effect[] 
   return [callTo(rep, `/v1/tasks/${encodeURIComponent(after.taskGuid)}/cancel`)];
 }
 
-/** Tells reps to stop, update and cancel. A stop or an update is repeated every 30 s until the record shows it. */
+/** Tells reps to stop, update and cancel. A stop or an update is repeated until the record shows it. */
 export class RepCallController implements Controller {
   readonly queue = new WorkQueue('calls to reps');
   readonly #cancellations: Effect[] = [];
@@ -75,8 +98,9 @@ export class RepCallController implements Controller {
     } else if (change.kind === 'task') {
       this.#cancellations.push(...cancellationsIn(state, change));
     } else if (change.kind === 'desired') {
-      for (const { ordinary } of change.after ? state.process(change.after.processGuid).slots.values() : [])
-        if (ordinary && isOnRep(ordinary)) this.queue.add(slotKey(ordinary));
+      const slots = change.after ? state.process(change.after.processGuid).slots.values() : [];
+      const copies = [...slots].flatMap(({ ordinary }) => (ordinary && isOnRep(ordinary) ? ordinary : []));
+      if (copies[0] && changesInheritance(change, copies[0])) this.queue.addAll(copies.map(slotKey));
     } else if (isRepChange(change)) {
       this.#lookAtCell(state, change.key);
     } else if (holds.owns(change)) {
@@ -91,7 +115,8 @@ export class RepCallController implements Controller {
     const effects = keys.flatMap((key) => {
       const slot = state.slot(key.slice(key.indexOf(' ') + 1), parseInt(key));
       const calls = copiesIn(slot).flatMap((copy) => callsAbout(state, copy));
-      this.queue.wakeAt(key, calls.length > 0 ? nowNs + REPEAT_NS : undefined);
+      const pauseNs = copiesIn(slot).some(({ stopping }) => stopping) ? REPEAT_STOP_NS : REPEAT_UPDATE_NS;
+      this.queue.wakeAt(key, calls.length > 0 ? nowNs + pauseNs : undefined);
       return calls;
     });
     return accept([], effects);

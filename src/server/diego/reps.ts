@@ -1,21 +1,38 @@
+import { setMaxListeners } from 'node:events';
 import type { Effect } from '../../core/decision.js';
 import type { Clock } from '../../platform/clock.js';
-import { causeOf } from '../../platform/errors.js';
+import { causeOf, codeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
-import { retry } from '../../platform/retry.js';
+import { retry, type Retrying } from '../../platform/retry.js';
 import type { Engine } from '../engine/engine.js';
 import type { Caller } from './caller.js';
 
 const ATTEMPTS = 3;
+const AT_ONCE_TO_A_REP = 8;
 const PAUSES = { firstMs: 500, longestMs: 2000 };
 
 type RepCall = Extract<Effect, { kind: 'call-rep' }>;
 
-/** Makes the calls to each rep in order, so that a slow one holds up no other. */
+interface Lane {
+  /** By path, which bounds them by the work that a cell has. */
+  readonly calls: Map<string, RepCall>;
+  workers: number;
+}
+
+/** The rep is there, and one of its containers is stuck. */
+const isUnanswered = (error: unknown): boolean => codeOf(error) === 'UND_ERR_HEADERS_TIMEOUT';
+
+function newTerm(): AbortController {
+  const term = new AbortController();
+  // Every call that is under way listens to it.
+  setMaxListeners(0, term.signal);
+  return term;
+}
+
+/** Calls each rep apart from the others, so that a slow one holds up no other. What fails is derived again. */
 export class RepCalls {
-  /** By cell and then by path, which bounds them by the work that a cell has. */
-  readonly #waiting = new Map<string, Map<string, RepCall>>();
-  #term = new AbortController();
+  #lanes = new Map<string, Lane>();
+  #term = newTerm();
 
   constructor(private readonly parts: { caller: Caller; engine: Engine; clock: Clock; logger: Logger }) {
     parts.engine.listen({
@@ -25,38 +42,35 @@ export class RepCalls {
       },
       interrupted: () => {
         this.#term.abort();
-        this.#term = new AbortController();
-        this.#waiting.clear();
+        [this.#term, this.#lanes] = [newTerm(), new Map<string, Lane>()];
       },
     });
   }
 
   #add(call: RepCall): void {
-    const calls = this.#waiting.get(call.cellId);
-    if (calls) return void calls.set(call.path, call);
-    this.#waiting.set(call.cellId, new Map([[call.path, call]]));
-    void this.#work(call.cellId, this.#term.signal);
+    const lane = this.#lanes.get(call.cellId) ?? { calls: new Map<string, RepCall>(), workers: 0 };
+    this.#lanes.set(call.cellId, lane);
+    lane.calls.set(call.path, call);
+    if (lane.workers < AT_ONCE_TO_A_REP) void this.#work(call.cellId, lane, this.#term.signal);
   }
 
-  async #work(cellId: string, signal: AbortSignal): Promise<void> {
+  async #work(cellId: string, lane: Lane, signal: AbortSignal): Promise<void> {
     const { clock, logger } = this.parts;
-    const calls = this.#waiting.get(cellId)!;
-    try {
-      for (const [path, call] of calls) {
-        calls.delete(path);
-        const status = await retry(() => this.#send(call, signal), {
-          clock,
-          signal,
-          pauses: PAUSES,
-          shouldRetry: (_error, { attempts }) => attempts < ATTEMPTS,
-        });
+    const shouldRetry: Retrying['shouldRetry'] = (error, { attempts }) => attempts < ATTEMPTS && !isUnanswered(error);
+    const { calls } = lane;
+    lane.workers++;
+    for (const [path, call] of calls) {
+      calls.delete(path);
+      try {
+        const status = await retry(() => this.#send(call, signal), { clock, signal, pauses: PAUSES, shouldRetry });
         if (status !== 202) logger.warn({ cell: cellId, path, status }, 'a rep refused a call');
+      } catch (error) {
+        if (signal.aborted) return;
+        logger.warn({ cell: cellId, path, cause: causeOf(error) }, 'a call to a rep failed');
+        if (!isUnanswered(error)) calls.clear();
       }
-    } catch (error) {
-      // The other calls would fail too. Whichever still matter are made again.
-      if (!signal.aborted) logger.warn({ cell: cellId, cause: causeOf(error) }, 'cannot reach a rep');
     }
-    if (!signal.aborted) this.#waiting.delete(cellId);
+    if (--lane.workers === 0 && !signal.aborted) this.#lanes.delete(cellId);
   }
 
   async #send({ url, path, update }: RepCall, signal: AbortSignal): Promise<number> {

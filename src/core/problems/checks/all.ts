@@ -4,7 +4,7 @@ import { backupCheck, repositoryCheck } from './backups.js';
 import { cellCheck, drainCheck } from './cells.js';
 import { serverCertificateCheck } from './certificates.js';
 import { clockCheck, holdCheck, routerCheck, serverCheck } from './cluster.js';
-import { auctioneerCheck } from './diego.js';
+import { auctioneerCheck, locketCheck } from './diego.js';
 import { cellConditionCheck, serverDiskCheck } from './disks.js';
 import { instanceCheck } from './instances.js';
 import { orderCheck } from './orders.js';
@@ -27,6 +27,7 @@ export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   hold: holdCheck,
   instances: instanceCheck,
   job: jobCheck,
+  locket: locketCheck,
   order: orderCheck,
   network: networkCheck,
   repository: repositoryCheck,
