@@ -5,11 +5,12 @@ import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
+import { isDeepStrictEqual } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { listProblems } from '../../src/api/problems.js';
 import { BbsClient } from '../../src/client/index.js';
 import { decode, encode, routes } from '../recorded/tools/lib/bbs-codec.mjs';
-import { aTask, send } from '../support/bbs.js';
+import { anLrp, aTask, bbsAt, send } from '../support/bbs.js';
 import { ROOT, sandbox } from '../support/cluster.js';
 import { scriptedCell, secureServer } from '../support/secure-cluster.js';
 import { DONE, LOCKET, locketOf } from './support.js';
@@ -21,7 +22,8 @@ async function components(server = http.createServer(), statusOf = () => 202) {
     const body = await text(request);
     const call = { method: request.method, path: request.url, body: body ? JSON.parse(body) : undefined };
     calls.push(call);
-    response.writeHead(statusOf(call)).end();
+    const status = statusOf(call);
+    if (status) response.writeHead(status).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
@@ -60,11 +62,10 @@ test.each(['with-bbs', 'with-skep'])('the conversation %s goes the same way', as
     } else if (entry.to) {
       const { to, method, path, body } = entry;
       const call = { method, path: to === 'auctioneer' ? path : `/${to}${path}`, body: withLists(body) };
-      const times =
-        recordedCalls.push(call) &&
-        recordedCalls.filter((other) => expect.objectContaining(call).asymmetricMatch(other)).length;
-      const made = () => calls.filter((other) => expect.objectContaining(call).asymmetricMatch(other)).length;
-      await expect.poll(made, { message: `${where} ${JSON.stringify(call)}` }).toBeGreaterThanOrEqual(times);
+      recordedCalls.push(call);
+      const timesIn = (list) => list.filter((other) => isDeepStrictEqual(other, call)).length;
+      const message = `${where} ${JSON.stringify(call)}`;
+      await expect.poll(() => timesIn(calls), { message }).toBeGreaterThanOrEqual(timesIn(recordedCalls));
     } else {
       const route = routes.get(entry.path);
       const body = route.request ? encode(route.request, entry.request) : Buffer.alloc(0);
@@ -83,7 +84,10 @@ test('the server shows a certificate of its CA, and tries again until the auctio
   const server = await secureServer(box, [...LOCKET, '--auctioneer-url', url]);
   const bbs = new BbsClient(server.admin());
   onTestFinished(() => bbs.close());
-  const faults = async () => (await server.call(listProblems)).problems.map(({ cause }) => cause);
+  const faults = async () =>
+    (await server.call(listProblems)).problems
+      .filter(({ type }) => type === 'auctioneer-unreachable')
+      .map(({ cause }) => cause);
 
   await bbs.desireTask(aTask('job'));
   await expect.poll(faults).toEqual([expect.stringContaining(url)]);
@@ -103,4 +107,25 @@ test('the server shows a certificate of its CA, and tries again until the auctio
   onTestFinished(() => stop.abort());
   const { received } = scriptedCell(server.admin(), 'taken', stop.signal);
   await expect.poll(() => received[0]?.reason).toContain("one of Diego's cells has the id taken");
+});
+
+test('a call that a rep leaves unanswered holds up no other, and an older rep gets its update at the older path', async () => {
+  const { calls, url } = await components(undefined, ({ path }) => {
+    if (path.startsWith('/v2/lrps/stuck/')) return undefined;
+    return path.startsWith('/v2/') ? 404 : 202;
+  });
+  const server = await sandbox().server(...LOCKET);
+  const [bbs, locket] = [bbsAt(server.url), await locketOf(server)];
+  const value = JSON.stringify({ cell_id: 'old', rep_address: url });
+  await locket.call('Lock', { key: 'old', owner: 'rep', value, type_code: 2, ttl: 600 });
+  for (const processGuid of ['stuck', 'web']) {
+    await bbs.call('/v1/desired_lrp/desire.r2', { desiredLrp: anLrp(processGuid) });
+    await bbs.call('/v1/actual_lrps/start.r1', {
+      actualLrpKey: { processGuid, index: 0, domain: 'test' },
+      actualLrpInstanceKey: { instanceGuid: 'a/b', cellId: 'old' },
+      actualLrpNetInfo: { address: '127.0.0.1' },
+    });
+  }
+  await expect.poll(() => calls.map(({ path }) => path)).toContain('/v1/lrps/web/instances/a%2Fb');
+  expect((await fetch(`${server.url}/rep/old/state`)).status).toBe(404);
 });

@@ -17,6 +17,9 @@ import { WorkQueue } from '../work-queue.js';
 /** A rep takes its presence before it opens its port. */
 const REP_START_NS = 2n * SECOND_NS;
 
+/** The auctioneer takes a task in the form in which a rep lists its own. */
+const NOT_BEGUN = { state: 'Invalid', failed: false };
+
 const slotKey = ({ index, processGuid }: SlotKey): string => `${index} ${processGuid}`;
 const taskKey = (taskGuid: string): string => `task ${taskGuid}`;
 
@@ -60,7 +63,12 @@ export function auctionRequests(state: State, keys: Iterable<string>): Record<'l
     const work = waitingAt(state, key);
     if (!work || !isForAuction(state, work)) continue;
     if (work instanceof TaskRecord)
-      tasks.push({ TaskGuid: work.taskGuid, Domain: work.domain, ...needsIn(work.message.taskDefinition!) });
+      tasks.push({
+        TaskGuid: work.taskGuid,
+        Domain: work.domain,
+        ...needsIn(work.message.taskDefinition!),
+        ...NOT_BEGUN,
+      });
     else indices.set(work.processGuid, [...(indices.get(work.processGuid) ?? []), work.index]);
   }
   const lrps = [...indices].map(([processGuid, indices]) => {

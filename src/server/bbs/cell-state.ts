@@ -91,7 +91,9 @@ export function cellStateRoute(engine: Engine): Route {
     async handle({ request, response, params }) {
       const id = params.cell!;
       const found = await engine.read((state) =>
-        isMissing(state, id) ? undefined : cellStateOf(state, cells.get(state, id)!, repUrlOf(request, id)),
+        isMissing(state, id) || !cells.get(state, id)
+          ? undefined
+          : cellStateOf(state, cells.get(state, id)!, repUrlOf(request, id)),
       );
       if (!found) throw new HttpError(404, 'ResourceNotFound', `the cluster has no cell ${id}, or has lost it`);
       sendJson(response, 200, found);
