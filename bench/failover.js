@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiOf } from './support/api.js';
 import { SimulatedCells } from './support/cells.js';
-import { cpuMs, median, peakRssMib, report, until } from './support/measure.js';
+import { cpuMs, longestStallMs, median, peakRssMib, report, until } from './support/measure.js';
 import { onStore } from './support/servers.js';
 
 const INSTANCES = Number(process.env.INSTANCES ?? 250_000);
@@ -52,12 +52,12 @@ async function timeKill(server, successor, cells) {
   const next = await successor(server.stop('SIGKILL'));
   await until(() => takesWrite(next), PATIENTLY);
   const [servingMs, cpuBeforeMs] = [performance.now() - killedAtMs, cpuMs(next.pid)];
-  await cells.redial(next.url);
+  const stallMs = await longestStallMs(apiOf(next), () => cells.redial(next.url));
   const linkedMs = performance.now() - killedAtMs;
   const linkingCpuMs = cpuMs(next.pid) - cpuBeforeMs;
   await sleep(CALM_MS);
   if (cells.ordered > ordered) throw new Error(`${cells.ordered - ordered} instances were started again`);
-  return { next, servingMs, linkedMs, linkingCpuMs };
+  return { next, servingMs, linkedMs, linkingCpuMs, stallMs };
 }
 
 async function measure(store, box, flags) {
@@ -81,6 +81,7 @@ async function measure(store, box, flags) {
     show('kill -9 to a committed write', 'servingMs');
     show('kill -9 to all cells linked', 'linkedMs');
     show('CPU time of linking them', 'linkingCpuMs');
+    show('longest stall meanwhile', 'stallMs');
     report(`${store}: peak memory (RSS)`, peakRssMib(server.pid), 'MiB');
   } finally {
     cells.close();

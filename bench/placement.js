@@ -1,5 +1,5 @@
 // 1,000 simulated cells on the real link protocol. They run nothing, and report each instance as running at once.
-// INSTANCES sets how many are placed.
+// INSTANCES sets how many are placed, and CALLERS how many LRPs are desired at a time.
 import http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiOf } from './support/api.js';
@@ -9,6 +9,7 @@ import { onStore } from './support/servers.js';
 
 const CELLS = 1000;
 const INSTANCES = Number(process.env.INSTANCES ?? 250_000);
+const CALLERS = Number(process.env.CALLERS ?? 1);
 const INSTANCES_PER_LRP = 250;
 
 const discard = (url, path) =>
@@ -22,9 +23,11 @@ await onStore('SQLite', async (box) => {
   const cells = new SimulatedCells();
   try {
     for (let number = 0; number < CELLS; number++) await cells.link(server.url, Math.ceil(INSTANCES / CELLS) + 10);
-    const placingMs = await timed(async () => {
-      for (let desired = 0; desired < INSTANCES; desired += INSTANCES_PER_LRP) {
+    let desired = 0;
+    const desire = async () => {
+      while (desired < INSTANCES) {
         const process_guid = `lrp-${desired}`;
+        desired += INSTANCES_PER_LRP;
         const work = {
           root_fs: 'preloaded:host',
           memory_mb: 256,
@@ -36,6 +39,9 @@ await onStore('SQLite', async (box) => {
           desired_lrp: { process_guid, domain: 'bench', instances: INSTANCES_PER_LRP, metric_tags, ...work },
         });
       }
+    };
+    const placingMs = await timed(async () => {
+      await Promise.all(Array.from({ length: CALLERS }, desire));
       await until(() => cells.ordered >= INSTANCES, { limitMs: 600_000 });
     });
     report(`placements of ${INSTANCES}, committed`, cells.ordered / (placingMs / 1000), '/s');

@@ -1,4 +1,5 @@
 import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/protobuf';
+import { checkMessage } from './codec/check.js';
 import { complete, emptyMessage } from './codec/create.js';
 import { decodeMessage } from './codec/decode.js';
 import { encodeMessage } from './codec/encode.js';
@@ -53,6 +54,20 @@ export function decoderOf<Name extends MessageName>(
 ): (bytes: Uint8Array) => Message<Name> {
   let part: Layout | undefined;
   return (bytes) => decodeMessage((part ??= partOf(layoutOf(type), names)), bytes) as Message<Name>;
+}
+
+/** As `decoderOf`, for bytes that may be damaged: it refuses all that `decode` does. The other fields are absent. */
+export function skimmer<Name extends MessageName, Key extends keyof Message<Name> & string>(
+  type: Name,
+  names: readonly Key[],
+): (bytes: Uint8Array) => Pick<Message<Name>, Key> {
+  let part: Layout | undefined;
+  return (bytes) => {
+    const whole = layoutOf(type);
+    part ??= { ...partOf(whole, names), present: whole.present.filter(({ name }) => names.includes(name as Key)) };
+    checkMessage(whole, bytes);
+    return decodeMessage(part, bytes) as Message<Name>;
+  };
 }
 
 /** A copy that shares nothing with the original. */

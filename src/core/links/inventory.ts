@@ -10,7 +10,7 @@ import type { State } from '../state/state.js';
 import { failTask, rejectTask, revisedTask } from '../tasks/tasks.js';
 import { liftFences } from '../volumes/fenced.js';
 import { runInstanceOrder, runTaskOrder } from './orders.js';
-import { dropCopy, handleReport, reinstateSuspect } from './reports.js';
+import { dropCopy, handleReport, reinstateSuspect, tellsNothing } from './reports.js';
 import { noteStrays } from './strays.js';
 
 export interface Inventory {
@@ -30,7 +30,9 @@ export function reconcileInventory(state: State, { cellId, containers, sameFolde
       (reported.get(copy.instanceGuid)?.state ?? 'completed') !== 'completed',
   );
   // What has ended goes first, to leave its room to any survivor that is adopted.
-  const endedFirst = containers.toSorted((a, b) => Number(b.state === 'completed') - Number(a.state === 'completed'));
+  const endedFirst = containers
+    .filter((report) => !tellsNothing(state, cellId, report))
+    .toSorted((a, b) => Number(b.state === 'completed') - Number(a.state === 'completed'));
   return [
     ...survivors.map(
       (suspect): Decide =>

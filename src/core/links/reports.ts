@@ -1,6 +1,6 @@
 // What the server makes of one container that a cell reports.
 import type { Outcome, Report } from '../../api/link.js';
-import { create } from '../../model/messages.js';
+import { create, skimmer } from '../../model/messages.js';
 import { ActualLRP_Presence, ActualLRPNetInfo_PreferredAddress, Task_State } from '../../model/schemas.js';
 import { concealed } from '../apps/values/conceal.js';
 import { cells } from '../cells/cells.js';
@@ -12,6 +12,7 @@ import { inheritedFrom } from '../lrps/running.js';
 import {
   copyHeldBy,
   type Holder,
+  isHeldBy,
   type LrpKey,
   type Running,
   started,
@@ -20,6 +21,7 @@ import {
 } from '../lrps/transitions.js';
 import { Bidder } from '../placement/bidder.js';
 import { mayServeFrom, unbindNewVolumes } from '../placement/volumes.js';
+import { unpack } from '../state/bytes.js';
 import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -28,6 +30,8 @@ import { fencedInstances, liftFences } from '../volumes/fenced.js';
 import { order } from './orders.js';
 
 type RunningReport = Extract<Report, { state: 'running' }>;
+
+const skimAddress = skimmer('ActualLRP', ['actualLrpNetInfo']);
 
 const tell = (cellId: string, kind: 'stop' | 'unrouted' | 'forget', id: string): Decision =>
   accept([], [order(cellId, { kind, id })]);
@@ -112,7 +116,7 @@ function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routa
 
 /** A power cut may leave a cell with only the order of an instance that ran. It then starts it anew, on other ports. */
 function isAt(copy: InstanceRecord, { address, instanceAddress, ports }: RunningReport['network']): boolean {
-  const known = copy.message.actualLrpNetInfo;
+  const known = skimAddress(unpack(copy.bytes)).actualLrpNetInfo;
   return (
     known?.address === address &&
     known.instanceAddress === instanceAddress &&
@@ -120,8 +124,19 @@ function isAt(copy: InstanceRecord, { address, instanceAddress, ports }: Running
   );
 }
 
+const isRecorded = (own: InstanceRecord, { routable, network }: RunningReport): boolean =>
+  own.state === 'RUNNING' && own.routable === routable && isAt(own, network);
+
+/** True of nearly all of an inventory. The instance is alone in its slot, so no other report can make this one matter. */
+export function tellsNothing(state: State, cellId: string, report: Report): boolean {
+  if (report.subject.kind !== 'instance' || report.state !== 'running' || report.failing) return false;
+  const { ordinary, evacuating, suspect } = state.slot(report.subject.processGuid, report.subject.index);
+  if (!ordinary || ordinary.stopping || evacuating || suspect) return false;
+  return isHeldBy(ordinary, { instanceGuid: report.id, cellId }) && isRecorded(ordinary, report);
+}
+
 function keepRunning(state: State, own: InstanceRecord, report: RunningReport, context: Context): Decision {
-  if (own.state === 'RUNNING' && own.routable === report.routable && isAt(own, report.network)) return accept();
+  if (isRecorded(own, report)) return accept();
   const slot = state.slot(own.processGuid, own.index);
   const holder = { instanceGuid: own.instanceGuid, cellId: own.cellId };
   const copy = started(state, own, holder, runningFrom(state, own, holder, report), context);

@@ -39,6 +39,9 @@ const MAX_SHARED = 10_000;
 /** Most LRPs need the same as many others, and so can share one object. */
 const shared = new Map<string, Needs>();
 
+/** The fields of an LRP or a task that its needs follow from. */
+export const NEEDS_FIELDS = ['rootFs', 'placementTags', 'volumeMounts', 'memoryMb', 'diskMb', 'policy'] as const;
+
 export function needsOf({
   rootFs,
   placementTags,
@@ -46,7 +49,7 @@ export function needsOf({
   memoryMb,
   diskMb,
   policy,
-}: DesiredLRP | TaskDefinition): Needs {
+}: Pick<DesiredLRP | TaskDefinition, (typeof NEEDS_FIELDS)[number]>): Needs {
   const [, written = '', rest] = /^([^:]*):([^?#]*)/.exec(rootFs) ?? [];
   const scheme = written.toLowerCase();
   const { labels = {}, needs: resources = {}, tolerate = [], cellId } = policy?.placement ?? {};

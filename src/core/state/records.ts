@@ -2,7 +2,7 @@
 // fields that decisions look at all the time. `message` decodes the rest afresh on every use.
 import * as z from 'zod';
 import { ACTUAL_LRP_STATES, type ActualLrpState } from '../../model/actual-lrps.js';
-import { decode } from '../../model/messages.js';
+import { decode, skimmer } from '../../model/messages.js';
 import type {
   ActualLRP,
   ActualLRP_Presence,
@@ -14,7 +14,13 @@ import type {
 } from '../../model/schemas.js';
 import { type Bytes, packMessage, unpack } from './bytes.js';
 import { interned } from './interned.js';
-import { type Needs, needsOf, reservation } from './needs.js';
+import { type Needs, NEEDS_FIELDS, needsOf, reservation } from './needs.js';
+
+const skimDesired = skimmer('DesiredLRP', ['processGuid', 'domain', 'instances', ...NEEDS_FIELDS]);
+const skimInstance = skimmer('ActualLRP', [
+  ...(['actualLrpKey', 'actualLrpInstanceKey', 'presence', 'state', 'since'] as const),
+  ...(['crashCount', 'routable', 'placementError'] as const),
+]);
 
 export class DesiredRecord {
   readonly processGuid: string;
@@ -22,6 +28,10 @@ export class DesiredRecord {
   readonly instances: number;
   readonly needs: Needs;
   readonly policy: Policy | undefined;
+
+  static fromBytes(bytes: Bytes): DesiredRecord {
+    return new DesiredRecord(skimDesired(unpack(bytes)) as DesiredLRP, bytes);
+  }
 
   constructor(
     lrp: DesiredLRP,
@@ -89,6 +99,10 @@ export class InstanceRecord {
   /** RUNNING and ready for traffic. */
   readonly routable: boolean;
   readonly placementError: string;
+
+  static fromBytes(bytes: Bytes, notes: InstanceNotes | undefined): InstanceRecord {
+    return new InstanceRecord(skimInstance(unpack(bytes)) as ActualLRP, notes, bytes);
+  }
 
   constructor(
     actual: ActualLRP,

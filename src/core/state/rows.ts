@@ -66,8 +66,7 @@ export function rowsOf(change: Change): Row[] {
 function restoreInstance(state: State, value: Bytes): string | undefined {
   const newline = value.indexOf('\n');
   const { notes, mismatch } = newline > 0 ? notesIn(value.slice(0, newline)) : {};
-  const bytes = value.slice(newline + 1);
-  const copy = new InstanceRecord(decode('ActualLRP', unpack(bytes)), notes, bytes);
+  const copy = InstanceRecord.fromBytes(value.slice(newline + 1), notes);
   putCopy(state, copy.processGuid, copy.index, PRESENCES[copy.presence], copy);
   return mismatch;
 }
@@ -95,7 +94,7 @@ function restoreDocument(state: State, { kind, key, value }: Row): string | unde
 
 function restoreDesired(state: State, { key, value }: Row): void {
   const before = state.desired.get(key);
-  const after = value === undefined ? undefined : new DesiredRecord(decode('DesiredLRP', unpack(value)), value);
+  const after = value === undefined ? undefined : DesiredRecord.fromBytes(value);
   if (before ?? after) state.apply({ kind: 'desired', before, after });
 }
 

@@ -2,8 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
 import { isDiskFullError } from '../../platform/disk-space.js';
 import type { Backend, Edit, Entry, Page, Place, Shelf, Swap } from '../backend.js';
-import { asBuffer, PAGE_ROWS } from '../backend.js';
+import { asBuffer } from '../backend.js';
 import { checkpoint, closeFile, connect, openFile } from './file.js';
+import { pagesOf } from './pages.js';
 import { Reserve } from './reserve.js';
 import { SCHEMA_VERSION } from './schema.js';
 
@@ -24,17 +25,6 @@ const entryOf = ({ kind, key, value }: Found): Entry => ({
   key: asBuffer(key).toString(),
   value: asBuffer(value),
 });
-
-// Not with `iterate`: this driver's iterator lets its statement be collected, and then crashes the process.
-function* pagesOf(reader: DatabaseSyncInstance, shelf: Shelf): Generator<Page> {
-  const select = reader.prepare(
-    `SELECT rowid, kind, key, value FROM ${shelf} WHERE rowid > ? ORDER BY rowid LIMIT ${PAGE_ROWS[shelf]}`,
-  );
-  for (let after = 0, found; (found = select.all(after) as (Found & { rowid: number })[]).length > 0;) {
-    after = found.at(-1)!.rowid;
-    yield { shelf, entries: found.map(entryOf) };
-  }
-}
 
 export class SqliteBackend implements Backend {
   readonly #database: DatabaseSyncInstance;
