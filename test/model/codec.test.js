@@ -2,6 +2,7 @@ import * as reference from '@bufbuild/protobuf';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { attempt, BbsError, copy, create, decode, encode, equals, run, validate } from '../../src/model/index.js';
+import { skimmer } from '../../src/model/messages.js';
 import { messageSchemas, partialMessage, SEED } from './arbitraries.js';
 
 const hexOf = (type, message) => Buffer.from(encode(type, message)).toString('hex');
@@ -38,6 +39,32 @@ test('damaged bytes give a message that can be checked and encoded, or a BbsErro
     expect(equals(type, copy(type, message), message)).toBe(true);
   });
   fc.assert(survives, { seed: SEED, numRuns: 2000 });
+});
+
+test.each([
+  ['ActualLRP', ['actualLrpKey', 'state', 'routable', 'metricTags']],
+  ['DesiredLRP', ['processGuid', 'instances', 'volumeMounts', 'policy']],
+])('skimming %s gives and refuses what decoding it does', (type, names) => {
+  const skim = skimmer(type, names);
+  const outcomeOf = (read) => {
+    try {
+      const message = read();
+      return names.map((name) => message[name]);
+    } catch (error) {
+      return [error.type, error.message];
+    }
+  };
+  const messages = partialMessage(messageSchemas.find(({ name }) => name === type));
+  const edits = fc.array(fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 }), { minLength: 20 });
+  const agrees = fc.property(messages, edits, (message, variants) => {
+    const clean = encode(type, message);
+    for (const changes of variants) {
+      const bytes = clean.slice();
+      for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
+      expect(outcomeOf(() => skim(bytes))).toEqual(outcomeOf(() => decode(type, bytes)));
+    }
+  });
+  fc.assert(agrees, { seed: SEED, numRuns: 200 });
 });
 
 test.each([

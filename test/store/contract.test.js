@@ -65,6 +65,18 @@ describe.each(KINDS)('the store on %s', (kind) => {
     expect(await rowsIn(store)).toEqual(Object.fromEntries(rows.map((row) => [`${row.kind} ${row.key}`, row.value])));
   });
 
+  test('loads rows that are too large for one page', async (context) => {
+    const store = await (await database(kind, context)).lead();
+    const rows = [9, 3, 3, 3, 0].map((mib, at) => ({
+      kind: 'task',
+      key: `${at}`,
+      value: `${at}`.repeat(mib * 2 ** 20),
+    }));
+    await store.commit(rows);
+    const loaded = await rowsIn(store);
+    expect(rows.filter(({ key, value }) => loaded[`task ${key}`] === value)).toHaveLength(rows.length);
+  });
+
   test('loads many rows in pages', async (context) => {
     const store = await (await database(kind, context)).lead();
     await store.commit(tasks(4500, 'v'));

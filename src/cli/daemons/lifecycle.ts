@@ -22,7 +22,10 @@ export function stopRequested(): Promise<void> {
   });
 }
 
-/** On a machine with memory to spare, V8 lets a heap grow to four times what is in use before it collects. */
+/**
+ * On a machine with memory to spare, V8 lets a heap grow to four times what is in use before it collects. While a state
+ * is loaded that is as it should be, since nearly all of the growth stays in use.
+ */
 export function limitHeapGrowth(): void {
   setFlagsFromString('--heap-growing-percent=20');
 }

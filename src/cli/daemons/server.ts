@@ -52,7 +52,6 @@ function diegoFrom({
 }
 
 export async function runServer(flags: ServerFlags): Promise<void> {
-  limitHeapGrowth();
   const stopping = stopRequested();
   const dataFolder = dataFolderOf(flags, 'server');
   const plugins = pluginsFrom(flags, dataFolder);
@@ -75,6 +74,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
     clock: systemClock,
     logger: createLogger(),
   });
+  limitHeapGrowth();
   try {
     const url = `${trust ? 'https' : 'http'}://${formatAddress(server.address)}`;
     if (!trust) writeAdminFile(dataFolder, { urls: [url] });

@@ -1,6 +1,6 @@
 // What the server makes of one container that a cell reports.
 import type { Outcome, Report } from '../../api/link.js';
-import { create, skimmer } from '../../model/messages.js';
+import { create, decoderOf, skimmer } from '../../model/messages.js';
 import { ActualLRP_Presence, ActualLRPNetInfo_PreferredAddress, Task_State } from '../../model/schemas.js';
 import { concealed } from '../apps/values/conceal.js';
 import { cells } from '../cells/cells.js';
@@ -21,7 +21,7 @@ import {
 } from '../lrps/transitions.js';
 import { Bidder } from '../placement/bidder.js';
 import { mayServeFrom, unbindNewVolumes } from '../placement/volumes.js';
-import { unpack } from '../state/bytes.js';
+import { unpackBriefly } from '../state/bytes.js';
 import { NOTHING_RESERVED } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -31,6 +31,7 @@ import { order } from './orders.js';
 
 type RunningReport = Extract<Report, { state: 'running' }>;
 
+const inheritedIn = decoderOf('DesiredLRP', ['routes', 'metricTags']);
 const skimAddress = skimmer('ActualLRP', ['actualLrpNetInfo']);
 
 const tell = (cellId: string, kind: 'stop' | 'unrouted' | 'forget', id: string): Decision =>
@@ -102,8 +103,8 @@ export function dropCopy(state: State, copy: InstanceRecord, context: Context, c
 }
 
 function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routable }: RunningReport): Running {
-  const desired = state.desired.get(key.processGuid)?.message;
-  const { internalRoutes, metricTags } = inheritedFrom(desired, {
+  const desired = state.desired.get(key.processGuid);
+  const { internalRoutes, metricTags } = inheritedFrom(desired && inheritedIn(unpackBriefly(desired.bytes)), {
     index: key.index,
     instanceGuid: holder.instanceGuid,
   });
@@ -116,7 +117,7 @@ function runningFrom(state: State, key: LrpKey, holder: Holder, { network, routa
 
 /** A power cut may leave a cell with only the order of an instance that ran. It then starts it anew, on other ports. */
 function isAt(copy: InstanceRecord, { address, instanceAddress, ports }: RunningReport['network']): boolean {
-  const known = skimAddress(unpack(copy.bytes)).actualLrpNetInfo;
+  const known = skimAddress(unpackBriefly(copy.bytes)).actualLrpNetInfo;
   return (
     known?.address === address &&
     known.instanceAddress === instanceAddress &&

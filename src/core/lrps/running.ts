@@ -2,7 +2,7 @@ import { create } from '../../model/messages.js';
 import { type DesiredLRP, MetricTagValue_DynamicValue } from '../../model/schemas.js';
 import type { Holder, Running, SlotKey } from './transitions.js';
 
-function internalHostnames(lrp: DesiredLRP): string[] {
+function internalHostnames(lrp: Pick<DesiredLRP, 'routes'>): string[] {
   const value = lrp.routes?.routes['internal-router'];
   const routes: unknown = value && JSON.parse(Buffer.from(value).toString());
   if (!Array.isArray(routes)) return [];
@@ -12,7 +12,7 @@ function internalHostnames(lrp: DesiredLRP): string[] {
 
 /** The part of a running instance's record that follows from its desired LRP. Diego's cells work this out themselves. */
 export function inheritedFrom(
-  lrp: DesiredLRP | undefined,
+  lrp: Pick<DesiredLRP, 'routes' | 'metricTags'> | undefined,
   { index, instanceGuid }: Pick<SlotKey & Holder, 'index' | 'instanceGuid'>,
 ): Pick<Running, 'internalRoutes' | 'metricTags'> {
   if (!lrp) return { internalRoutes: [], metricTags: {} };

@@ -19,6 +19,14 @@ export function packText(text: string): Bytes {
   return Buffer.byteLength(text) === text.length ? text : pack(Buffer.from(text));
 }
 
+const scratch = Buffer.allocUnsafeSlow(16 * 1024);
+
+/** As `unpack`, for a caller who is done with the bytes before anyone calls this again. */
+export function unpackBriefly(bytes: Bytes): Uint8Array {
+  if (bytes.length > scratch.length) return unpack(bytes);
+  return new Uint8Array(scratch.buffer, 0, scratch.write(bytes, 'latin1'));
+}
+
 export function unpack(bytes: Bytes): Buffer {
   return Buffer.from(bytes, 'latin1');
 }

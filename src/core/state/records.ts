@@ -12,7 +12,7 @@ import type {
   Task_State,
   TaskDefinition,
 } from '../../model/schemas.js';
-import { type Bytes, packMessage, unpack } from './bytes.js';
+import { type Bytes, packMessage, unpackBriefly } from './bytes.js';
 import { interned } from './interned.js';
 import { type Needs, NEEDS_FIELDS, needsOf, reservation } from './needs.js';
 
@@ -30,7 +30,7 @@ export class DesiredRecord {
   readonly policy: Policy | undefined;
 
   static fromBytes(bytes: Bytes): DesiredRecord {
-    return new DesiredRecord(skimDesired(unpack(bytes)) as DesiredLRP, bytes);
+    return new DesiredRecord(skimDesired(unpackBriefly(bytes)) as DesiredLRP, bytes);
   }
 
   constructor(
@@ -64,7 +64,7 @@ export class DesiredRecord {
   }
 
   get message(): DesiredLRP {
-    return decode('DesiredLRP', unpack(this.bytes));
+    return decode('DesiredLRP', unpackBriefly(this.bytes));
   }
 }
 
@@ -101,7 +101,7 @@ export class InstanceRecord {
   readonly placementError: string;
 
   static fromBytes(bytes: Bytes, notes: InstanceNotes | undefined): InstanceRecord {
-    return new InstanceRecord(skimInstance(unpack(bytes)) as ActualLRP, notes, bytes);
+    return new InstanceRecord(skimInstance(unpackBriefly(bytes)) as ActualLRP, notes, bytes);
   }
 
   constructor(
@@ -124,7 +124,7 @@ export class InstanceRecord {
   }
 
   get message(): ActualLRP {
-    return decode('ActualLRP', unpack(this.bytes));
+    return decode('ActualLRP', unpackBriefly(this.bytes));
   }
 
   get hasVolumes(): boolean {
@@ -199,7 +199,7 @@ export class TaskRecord {
 
   /** The same task at a later point of its life. */
   with(fields: Partial<Omit<Task, 'taskDefinition'>>): TaskRecord {
-    return new TaskRecord(Object.assign(decode('Task', unpack(this.#progress)), fields), this.#basis);
+    return new TaskRecord(Object.assign(decode('Task', unpackBriefly(this.#progress)), fields), this.#basis);
   }
 
   get bytes(): Bytes {
@@ -219,7 +219,7 @@ export class TaskRecord {
   }
 
   get message(): Task {
-    return decode('Task', unpack(this.bytes));
+    return decode('Task', unpackBriefly(this.bytes));
   }
 
   /** Its name on a cell, which neither an earlier task of the same guid nor an earlier attempt had. */

@@ -78,7 +78,9 @@ function removeInstance(state: State, key: string): undefined {
 
 function putCopy(state: State, processGuid: string, index: number, presence: Presence, copy?: InstanceRecord): void {
   const before = state.slot(processGuid, index);
-  state.apply({ kind: 'slot', processGuid, index, before, after: { ...before, [presence]: copy } });
+  // A computed key is several times slower.
+  const after = presence === 'ordinary' ? { ...before, ordinary: copy } : { ...before, [presence]: copy };
+  state.apply({ kind: 'slot', processGuid, index, before, after });
 }
 
 function restoreDocument(state: State, { kind, key, value }: Row): string | undefined {

@@ -56,11 +56,11 @@ export class SqliteBackend implements Backend {
     if (this.#lastWriteFailed) this.#transaction(() => this.#database.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`));
     const reader = connect(this.path);
     try {
-      reader.exec('PRAGMA cache_size = -256; BEGIN');
+      reader.exec('PRAGMA cache_size = -4096; BEGIN');
       for (const shelf of shelves) yield* pagesOf(reader, shelf);
     } finally {
       // Closing takes effect only when the statements have been collected, which is too late for the snapshot.
-      if (reader.isTransaction) reader.exec('ROLLBACK');
+      if (reader.isTransaction) reader.exec('ROLLBACK; PRAGMA shrink_memory');
       reader.close();
     }
   }
