@@ -79,6 +79,7 @@ function openPort(
     logger,
     routes,
     upgrades,
+    beforeUpgrade: () => engine.awaitRenewal(),
     authenticate,
     permit: (identity, subjects) => permit(engine, identity, subjects),
     certificates: trust?.certificates(),

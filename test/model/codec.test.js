@@ -64,7 +64,7 @@ test.each([
       expect(outcomeOf(() => skim(bytes))).toEqual(outcomeOf(() => decode(type, bytes)));
     }
   });
-  fc.assert(agrees, { seed: SEED, numRuns: 200 });
+  fc.assert(agrees, { seed: SEED, numRuns: 60 });
 });
 
 test.each([

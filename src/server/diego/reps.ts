@@ -75,7 +75,7 @@ export class RepCalls {
 
   async #send({ url, path, update }: RepCall, signal: AbortSignal): Promise<number> {
     const { caller, engine } = this.parts;
-    engine.assertServing();
+    await engine.confirmServing();
     const request = { method: update ? 'PUT' : 'POST', body: update, signal } as const;
     const status = await caller.call(url + path, request);
     // An older rep takes only internal routes, and at another path.

@@ -62,10 +62,14 @@ export class Engine {
     if (this.#lease && !this.#lease.isHeld) throw new UnavailableError("the server's lease has lapsed");
   }
 
-  /** Like `assertServing`, but a lease that has only just lapsed, as after a pause, gets the time to be renewed. */
-  async confirmServing(): Promise<void> {
+  /** Gives a lease that has only just lapsed, as after a pause, the time to be renewed. */
+  async awaitRenewal(): Promise<void> {
     const lease = this.#loop && this.#lease;
     while (lease && !lease.isHeld && !lease.isOverdue) await lease.changed();
+  }
+
+  async confirmServing(): Promise<void> {
+    await this.awaitRenewal();
     this.assertServing();
   }
 

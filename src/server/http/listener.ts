@@ -27,6 +27,8 @@ export interface ListenerOptions {
   permit(identity: Identity, subjects: readonly Subject[]): Promise<void>;
   readonly routes: readonly Route[];
   readonly upgrades: readonly UpgradeRoute[];
+  /** Awaited first, since an upgrade itself cannot wait. */
+  readonly beforeUpgrade?: () => Promise<void>;
   readonly logger: Logger;
 }
 
@@ -100,10 +102,11 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
     });
   }
 
-  function onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+  async function onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     socket.on('error', () => socket.destroy());
     try {
       refuseForeignPages(request);
+      await options.beforeUpgrade?.();
       const route = upgrades.get(pathOf(request))!;
       route.upgrade(request, socket, head, authorize(request, route, authenticate));
     } catch (error) {
@@ -118,7 +121,7 @@ export async function openListener(options: ListenerOptions): Promise<HttpListen
   const sockets = new Set<Socket>();
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.keepAliveTimeout = IDLE_CONNECTION_MS;
-  server.on('request', onRequest).on('upgrade', onUpgrade);
+  server.on('request', onRequest).on('upgrade', (request, socket, head) => void onUpgrade(request, socket, head));
   const simplePaths = new Set(
     options.routes.flatMap(({ simple, method, path }) => (simple && method === 'POST' ? path : [])),
   );

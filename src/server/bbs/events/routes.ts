@@ -75,8 +75,7 @@ function streamRoute(engine: Engine, { method, path, feeds, filtered }: Stream):
         (await readRequest(request, 'EventsByCellId').catch((error: Error) => {
           throw new HttpError(500, 'InvalidRequest', error.message);
         }));
-      await engine.confirmServing();
-      // Again, since a subscriber that joined after an interruption would not be cut off.
+      await engine.awaitRenewal();
       engine.assertServing();
       if (subscribers.size >= MAX_SUBSCRIBERS)
         throw new HttpError(503, 'Unavailable', `a stream has at most ${MAX_SUBSCRIBERS} subscribers`);
