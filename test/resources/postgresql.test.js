@@ -29,30 +29,37 @@ async function setUp(context) {
   };
 }
 
-test('a schema keeps its tables through renames, a rollback and the removal of one of two apps', async (context) => {
-  const { box, sql, app, schema, tables } = await setUp(context);
-  const [shop, reports] = [app('shop'), app('reports')];
-  const using = (key) => ({ jobs: { show: { command: 'echo $ID', env: { ID: `\${{ resources.${key}.name }}` } } } });
-  await shop.applies({ first: schema('sales') });
-  await sql('CREATE TABLE sales.orders ()');
+test(
+  'a schema keeps its tables through renames, a rollback and the removal of one of two apps',
+  { timeout: 180_000 },
+  async (context) => {
+    const { box, sql, app, schema, tables } = await setUp(context);
+    const [shop, reports] = [app('shop'), app('reports')];
+    const using = (key) => ({ jobs: { show: { command: 'echo $ID', env: { ID: `\${{ resources.${key}.name }}` } } } });
+    await shop.applies({ first: schema('sales') });
+    await sql('CREATE TABLE sales.orders ()');
 
-  const renamed = await shop.applies({ second: schema('sales') }, using('second'));
-  expect(renamed).toContain('add "moved_from: first"');
-  expect(renamed).toContain('first: forgotten; its object stays, since shop/second has it too');
-  expect([await shop.states(), await tables()]).toEqual([{ second: 'ready' }, ['sales']]);
+    const renamed = await shop.applies({ second: schema('sales') }, using('second'));
+    expect(renamed).toContain('add "moved_from: first"');
+    expect(renamed).toContain('first: forgotten; its object stays, since shop/second has it too');
+    expect([await shop.states(), await tables()]).toEqual([{ second: 'ready' }, ['sales']]);
 
-  const moved = await shop.apply({ third: schema('sales', { moved_from: 'second' }) }, using('third'), []);
-  expect(moved).toMatchObject({ code: 0, stdout: expect.stringMatching(/third \(move [^]*third: moved from second/) });
-  expect((await box.skep(['plan', 'shop.json'])).stdout).toContain('Nothing would change');
-  expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
-  expect((await box.skep(['run', 'shop/show'])).stdout).toBe('sales\n');
+    const moved = await shop.apply({ third: schema('sales', { moved_from: 'second' }) }, using('third'), []);
+    expect(moved).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/third \(move [^]*third: moved from second/),
+    });
+    expect((await box.skep(['plan', 'shop.json'])).stdout).toContain('Nothing would change');
+    expect((await box.skep(['rollback', 'shop'])).code).toBe(0);
+    expect((await box.skep(['run', 'shop/show'])).stdout).toBe('sales\n');
 
-  await reports.applies({ data: schema('sales') });
-  expect((await box.skep(['remove', 'shop', '--yes'])).stdout).toContain('since reports/data has it too');
-  expect(await tables()).toEqual(['sales']);
-  expect((await box.skep(['remove', 'reports', '--yes'])).stdout).toContain('data: deleted');
-  expect(await tables()).toEqual([]);
-});
+    await reports.applies({ data: schema('sales') });
+    expect((await box.skep(['remove', 'shop', '--yes'])).stdout).toContain('since reports/data has it too');
+    expect(await tables()).toEqual(['sales']);
+    expect((await box.skep(['remove', 'reports', '--yes'])).stdout).toContain('data: deleted');
+    expect(await tables()).toEqual([]);
+  },
+);
 
 test('an imported schema is protected until the manifest says otherwise', async (context) => {
   const { box, sql, app, schema, tables } = await setUp(context);

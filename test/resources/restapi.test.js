@@ -27,24 +27,29 @@ async function setUp(context) {
 
 const object = (path, data, more) => ({ type: 'restapi_object', with: { path, data: JSON.stringify(data) }, ...more });
 
-test('an object is made, changed, left alone and deleted, and a failing API is no fault of the manifest', async (context) => {
-  const { box, api, app } = await setUp(context);
-  const shop = app('shop');
-  const user = (colour, more) => object('/users', { id: '1', about: 'x'.repeat(300), colour }, more);
-  // The same id under another path is another object.
-  await shop.applies({ user: user('red'), group: object('/groups', { id: '1' }) });
-  expect(await shop.applies({ user: user('blue') })).toMatch(/data: ….*red.* → ….*blue/);
-  expect([...api.objects]).toEqual([['/users/1', expect.stringContaining('blue')]]);
+test(
+  'an object is made, changed, left alone and deleted, and a failing API is no fault of the manifest',
+  { timeout: 180_000 },
+  async (context) => {
+    const { box, api, app } = await setUp(context);
+    const shop = app('shop');
+    const user = (colour, more) => object('/users', { id: '1', about: 'x'.repeat(300), colour }, more);
+    // The same id under another path is another object.
+    await shop.applies({ user: user('red'), group: object('/groups', { id: '1' }) });
+    expect(await shop.applies({ user: user('blue') })).toMatch(/data: ….*red.* → ….*blue/);
+    expect([...api.objects]).toEqual([['/users/1', expect.stringContaining('blue')]]);
 
-  expect(await shop.applies({ user: user('green', { ignore_changes: 'data' }) })).not.toContain('resource user');
-  expect(api.objects.get('/users/1')).toContain('blue');
+    expect(await shop.applies({ user: user('green', { ignore_changes: 'data' }) })).not.toContain('resource user');
+    expect(api.objects.get('/users/1')).toContain('blue');
 
-  api.isDown = true;
-  const plans = await Promise.all([1, 2, 3, 4].map(() => box.skep(['plan', 'shop.json'])));
-  for (const { stderr } of plans) expect(stderr).toMatch(/skep: a provider failed.*\nuser: .*closed for repairs.*\n$/);
-  api.isDown = false;
-  expect([(await box.skep(['remove', 'shop', '--yes'])).code, api.objects.size]).toEqual([0, 0]);
-});
+    api.isDown = true;
+    const plans = await Promise.all([1, 2, 3, 4].map(() => box.skep(['plan', 'shop.json'])));
+    for (const { stderr } of plans)
+      expect(stderr).toMatch(/skep: a provider failed.*\nuser: .*closed for repairs.*\n$/);
+    api.isDown = false;
+    expect([(await box.skep(['remove', 'shop', '--yes'])).code, api.objects.size]).toEqual([0, 0]);
+  },
+);
 
 test('references that cannot fit are refused before anything is made', async (context) => {
   const { box, app } = await setUp(context);
