@@ -6,6 +6,7 @@ import { Keyring } from './encryption/keyring.js';
 import { rotateKey } from './encryption/rotation.js';
 import { type Location, openBackend } from './location.js';
 import type { CatchUpPage, LeaseView, Role, RotationProgress } from './store.js';
+import { type PackedRows, packRows } from './thread/packed-rows.js';
 
 export interface StoreOptions {
   readonly location: Location;
@@ -17,12 +18,8 @@ export type FlatRows = (string | undefined)[];
 
 const chunkAt = (name: string, index: number): Place => ({ kind: name, key: String(index) });
 
-function opened(cipher: Cipher, edits: readonly Edit[]): FlatRows {
-  const rows: FlatRows = [];
-  for (const edit of edits)
-    rows.push(edit.kind, edit.key, edit.value && cipher.open('records', edit as Entry).toString('latin1'));
-  return rows;
-}
+const opened = (cipher: Cipher, edits: readonly Edit[]): PackedRows =>
+  packRows(edits, (edit) => edit.value && cipher.open('records', edit as Entry));
 
 /** A backend with encryption over it: all that a `Store` does, in the form in which the store's thread offers it. */
 export class EncryptedStore {
@@ -43,7 +40,7 @@ export class EncryptedStore {
     }
   }
 
-  async *load(): AsyncGenerator<FlatRows> {
+  async *load(): AsyncGenerator<PackedRows> {
     await this.keyring.use(await this.keyring.usable());
     for await (const { entries } of this.backend.snapshot(['records'])) yield opened(this.keyring.cipher, entries);
   }
@@ -51,13 +48,13 @@ export class EncryptedStore {
   async *catchUp(
     since: string | undefined,
     role: Role,
-  ): AsyncGenerator<Omit<CatchUpPage, 'rows'> & { rows: FlatRows }> {
+  ): AsyncGenerator<Omit<CatchUpPage, 'rows'> & { rows: PackedRows }> {
     if (role === 'leader') await this.keyring.use(await this.keyring.usable());
     let cipher: Cipher | undefined;
     for await (const { edits, ...page } of this.backend.differencesSince!(since, role)) {
       // A standby only reads with its keys. If it registered a new one, every server that lacks it would refuse to run.
       if (edits.length > 0) cipher ??= new Cipher(await this.keyring.usable());
-      yield { ...page, rows: cipher ? opened(cipher, edits) : [] };
+      yield { ...page, rows: opened(cipher!, edits) };
     }
   }
 

@@ -1,5 +1,6 @@
 import type { FlatRows, StoreOptions } from './encrypted-store.js';
-import type { CatchUpPage, Role, Store, StoredRow, Write } from './store.js';
+import type { CatchUpPage, Role, Store, StoredRow } from './store.js';
+import { unpackRows } from './thread/packed-rows.js';
 import { StoreThread } from './thread/store-thread.js';
 
 function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'> {
@@ -17,12 +18,6 @@ function sharingOf(thread: () => StoreThread): Pick<Store, 'election' | 'roster'
       standbys: () => thread().call('standbys'),
     },
   };
-}
-
-function rowsIn(flat: FlatRows): Write[] {
-  const rows: Write[] = [];
-  for (let at = 0; at < flat.length; at += 3) rows.push({ kind: flat[at]!, key: flat[at + 1]!, value: flat[at + 2] });
-  return rows;
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
@@ -44,14 +39,14 @@ export async function openStore(options: StoreOptions): Promise<Store> {
 
   async function* catchUp(since: string | undefined, role: Role): AsyncGenerator<CatchUpPage> {
     if (role === 'leader') loadedBy = thread();
-    for await (const page of thread().stream('catchUp', since, role)) yield { ...page, rows: rowsIn(page.rows) };
+    for await (const page of thread().stream('catchUp', since, role)) yield { ...page, rows: unpackRows(page.rows) };
   }
 
   return {
     ...(options.location.kind === 'postgres' && { ...sharingOf(thread), catchUp }),
     async *load() {
       loadedBy = thread();
-      for await (const flat of loadedBy.stream('load')) yield rowsIn(flat) as StoredRow[];
+      for await (const page of loadedBy.stream('load')) yield unpackRows(page) as StoredRow[];
     },
     commit(writes) {
       // The database was not locked between the two threads, so another server may have written to it.
