@@ -1,6 +1,6 @@
 // Builds dist/: the command as a self-contained bundle, the libraries as modules that import their dependencies.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -19,6 +19,20 @@ const shared = {
   logLevel: 'warning',
 };
 
+/** Its build for Node looks for another package at run time, which a release does not hold. This one needs none. */
+const OPENPGP = 'node_modules/openpgp/dist/openpgp.min.mjs';
+const OPENPGP_NOTICE = `skep uses OpenPGP.js, which is covered by the GNU Lesser General Public License, version 3 or later. That
+licence is below, and builds on the GNU General Public License: https://www.gnu.org/licenses/gpl-3.0.txt
+
+The file openpgp.mjs in this folder is dist/openpgp.min.mjs of the npm package openpgp, unchanged. No other file holds
+any of it. You may replace it with your own build. Its source is at https://github.com/openpgpjs/openpgpjs`;
+
+/** It is under the LGPL, so users must be able to replace it. */
+const openpgpBeside = {
+  name: 'openpgp-beside',
+  setup: ({ onResolve }) => onResolve({ filter: /^openpgp$/ }, () => ({ path: './openpgp.mjs', external: true })),
+};
+
 async function buildCommand() {
   const { metafile } = await build({
     ...shared,
@@ -31,8 +45,7 @@ async function buildCommand() {
     outdir: 'dist/cli',
     // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
     external: ['@photostructure/sqlite', 'supports-color', 'esbuild'],
-    // Its build for Node looks for a package at run time, which a release does not hold.
-    alias: { openpgp: './node_modules/openpgp/dist/openpgp.min.mjs' },
+    plugins: [openpgpBeside],
     define: { SKEP_VERSION: JSON.stringify(manifest.version) },
     // Bundled CommonJS packages still call require() for Node's own modules.
     banner: {
@@ -41,7 +54,16 @@ async function buildCommand() {
     metafile: true,
   });
   chmodSync(manifest.bin.skep, 0o755);
-  const packages = bundledPackages([...Object.keys(metafile.inputs), ...(await buildDashboard())]);
+  copyFileSync(OPENPGP, 'dist/cli/openpgp.mjs');
+  writeFileSync(
+    'dist/cli/openpgp.NOTICE.txt',
+    `${OPENPGP_NOTICE}\n\n${readFileSync('node_modules/openpgp/LICENSE', 'utf8')}`,
+  );
+  const packages = bundledPackages([
+    ...Object.keys(metafile.inputs),
+    'node_modules/openpgp/package.json',
+    ...(await buildDashboard()),
+  ]);
   writeFileSync('dist/cli/THIRD-PARTY-NOTICES.txt', licenceNotices(packages));
   writeFileSync('dist/cli/sbom.cdx.json', billOfMaterials(manifest, packages));
 }

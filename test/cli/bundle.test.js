@@ -21,3 +21,14 @@ test('whatever is bundled comes with the text of its licence', () => {
   expect(notices).toHaveLength(components.length);
   expect(notices.filter((notice) => notice.length < 400 || notice.includes('(undefined)'))).toEqual([]);
 });
+
+test('the one library under the LGPL ships unchanged, as a file that users can replace', () => {
+  expect(
+    components
+      .filter(({ licenses }) => /GPL/.test(licenses[0].expression) && !/ OR /.test(licenses[0].expression))
+      .map(({ name }) => name),
+  ).toEqual(['openpgp']);
+  expect(read('dist/cli/openpgp.mjs') === read('node_modules/openpgp/dist/openpgp.min.mjs')).toBe(true);
+  expect(read('dist/cli/provider-fetcher.js')).toContain('import("./openpgp.mjs")');
+  expect(read('dist/cli/openpgp.NOTICE.txt')).toContain('GNU LESSER GENERAL PUBLIC LICENSE');
+});

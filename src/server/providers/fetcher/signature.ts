@@ -27,7 +27,7 @@ function failingAs(what: string): (error: unknown) => never {
  * OpenTofu, a key is judged as it is now, and not as it was when it signed: one that was since revoked is refused.
  */
 export async function checkSignature(document: Buffer, signature: Buffer, keys: readonly string[]): Promise<Signer> {
-  // By itself, so that it stays a file of its own in the bundle, which its licence lets users replace.
+  // It is large, and a mirror needs none of it.
   const openpgp = await import('openpgp');
   const config = { ...openpgp.config, ...AS_OPENTOFU };
   if (signature.includes('-----BEGIN PGP')) throw new Error('its signature is ASCII-armoured, and must be binary');
