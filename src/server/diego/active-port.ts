@@ -13,6 +13,8 @@ export interface ActivePortOptions {
   /** The flag that gave the address. */
   readonly flag: string;
   accept(socket: Socket): void;
+  /** Whether `accept` ends each connection at an interruption, in a way of its own. */
+  readonly endsConnections?: boolean;
 }
 
 /**
@@ -20,7 +22,7 @@ export interface ActivePortOptions {
  * try its next address only when a connection is refused. From a standby that answered, they would never move on.
  */
 export async function openWhileActive(
-  { address: wanted, flag, accept }: ActivePortOptions,
+  { address: wanted, flag, accept, endsConnections }: ActivePortOptions,
   { engine, clock, logger }: { engine: Engine; clock: Clock; logger: Logger },
 ): Promise<void> {
   // Tried once now, so that a standby does not learn of a bad address when it has to take over.
@@ -36,7 +38,11 @@ export async function openWhileActive(
     });
     const close = (): void => {
       server.close();
-      for (const socket of sockets) socket.destroy();
+      for (const socket of sockets) {
+        // One that is still in its handshake must not keep a stopping server alive.
+        if (endsConnections) socket.unref();
+        else socket.destroy();
+      }
     };
     const shouldRetry = (error: unknown): boolean => {
       logger.error({ cause: messageOf(error) }, "Diego's programs cannot reach this server");

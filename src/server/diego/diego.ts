@@ -38,6 +38,6 @@ export async function serveDiego({ locket, bbs, auctioneerUrl }: DiegoOptions, p
   new RepCalls({ ...parts, caller });
   if (auctioneerUrl) new Auctioneer({ ...parts, caller, url: auctioneerUrl });
   const accept = locketAcceptor(parts.trust, { ...parts, expiry: new Expiry(parts) });
-  await openWhileActive({ address: locket, flag: '--locket-listen', accept }, parts);
+  await openWhileActive({ address: locket, flag: '--locket-listen', accept, endsConnections: true }, parts);
   if (bbs) await openWhileActive({ address: bbs, flag: '--bbs-listen', accept: parts.listener.accept }, parts);
 }

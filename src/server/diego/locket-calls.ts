@@ -5,6 +5,7 @@ import { type handleUnaryCall, Server, ServerCredentials, status } from '@grpc/g
 import type { Decide, Decision } from '../../core/decision.js';
 import { acquire, fetchAll, fetchOne, release, type Resource } from '../../core/diego/locket.js';
 import { by } from '../../core/notes.js';
+import type { Clock } from '../../platform/clock.js';
 import { decoderOf, encoderOf, type Method, pathOf } from '../../platform/grpc-codec.js';
 import type { Logger } from '../../platform/logger.js';
 import { UnavailableError } from '../engine/commit-loop.js';
@@ -13,6 +14,7 @@ import { HttpError, valueOf } from '../http/http-error.js';
 import type { Identity } from '../http/route.js';
 import type { Expiry } from './expiry.js';
 import { Locket, type ResourceSchema, TypeCode } from './generated/locket_pb.js';
+import { returnable } from './returnable.js';
 
 const LIMITS = {
   'grpc.max_concurrent_streams': 100,
@@ -39,6 +41,7 @@ const onWire = (resource: Resource): MessageInitShape<typeof ResourceSchema> => 
 export interface LocketParts {
   readonly engine: Engine;
   readonly expiry: Expiry;
+  readonly clock: Clock;
   readonly logger: Logger;
   /** The owner of the lock `bbs` while this server is active. */
   readonly serverName: string;
@@ -46,7 +49,6 @@ export interface LocketParts {
 
 function failureOf(error: unknown, logger: Logger): { code: status; details: string } {
   if (error instanceof HttpError) return { code: STATUSES[error.type] ?? status.UNKNOWN, details: error.message };
-  if (error instanceof UnavailableError) return { code: status.UNAVAILABLE, details: error.message };
   logger.error({ cause: (error as Error).stack }, 'a call to Locket failed');
   return { code: status.INTERNAL, details: 'the call failed in the server, whose log has the cause' };
 }
@@ -56,7 +58,8 @@ function failureOf(error: unknown, logger: Logger): { code: status; details: str
  * on. `identify` is asked at every call, and throws if the caller's credentials no longer count.
  */
 export function serveLocket(connection: Duplex, identify: () => Identity | undefined, parts: LocketParts): void {
-  const { engine, expiry, logger, serverName } = parts;
+  const { engine, expiry, clock, logger, serverName } = parts;
+  if (!engine.isServing) return void connection.destroy();
   const server = new Server(LIMITS);
 
   /** A full batch turns no call away, since a program that fails to renew its lock exits. */
@@ -75,7 +78,10 @@ export function serveLocket(connection: Duplex, identify: () => Identity | undef
     const handle: handleUnaryCall<MessageShape<Input>, MessageInitShape<Output>> = ({ request }, reply) => {
       respond(request).then(
         (result) => reply(null, result),
-        (error: unknown) => reply(failureOf(error, logger)),
+        (error: unknown) => {
+          // The interruption hands this call back. Any answer but success would make an auctioneer exit.
+          if (!(error instanceof UnavailableError)) reply(failureOf(error, logger));
+        },
       );
     };
     server.register(pathOf(method), handle, encoderOf(method.output), decoderOf(method.input), 'unary');
@@ -103,6 +109,11 @@ export function serveLocket(connection: Duplex, identify: () => Identity | undef
     resources: (await decided('reader', (state) => fetchAll(state, TYPES[typeCode], serverName))).map(onWire),
   }));
 
-  connection.once('close', () => server.forceShutdown());
-  server.createConnectionInjector(ServerCredentials.createInsecure()).injectConnection(connection);
+  const { stream, handBack } = returnable(connection, clock);
+  const stopListening = engine.listen({ interrupted: handBack });
+  connection.once('close', () => {
+    stopListening();
+    server.forceShutdown();
+  });
+  server.createConnectionInjector(ServerCredentials.createInsecure()).injectConnection(stream);
 }
