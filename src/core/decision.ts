@@ -50,8 +50,8 @@ export interface Refused {
   readonly error: {
     readonly type: RefusalType;
     readonly message: string;
-    /** A better message that names this app, for a caller who may know of it. */
-    readonly naming?: { readonly app: string; readonly message: string };
+    /** A better message that names this app, for a caller who may know of it. Raw work has no app. */
+    readonly naming?: { readonly app: string | undefined; readonly message: string };
   };
 }
 

@@ -1,92 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import { LockAges } from '../../src/core/diego/ages.js';
 import { auctionRequests } from '../../src/core/diego/auctions.js';
-import { acquire, expire, fetchAll, release } from '../../src/core/diego/locket.js';
-import { diegoControllers, noteAuctioneer } from '../../src/core/diego/service.js';
+import { fetchAll, release } from '../../src/core/diego/locket.js';
+import { noteAuctioneer } from '../../src/core/diego/service.js';
 import { beginHold, endHold } from '../../src/core/hold/hold.js';
 import { removeLrp, updateLrp } from '../../src/core/lrps/desired.js';
-import {
-  claimInstance,
-  failInstance,
-  removeInstance,
-  retireInstance,
-  startInstance,
-} from '../../src/core/lrps/instances.js';
+import { claimInstance, failInstance, removeInstance, retireInstance } from '../../src/core/lrps/instances.js';
 import { setDrain } from '../../src/core/moves/drain.js';
 import { removeCell } from '../../src/core/moves/removal.js';
 import { cellView } from '../../src/core/overview/pages.js';
-import { listProblems } from '../../src/core/problems/list.js';
 import { cancelTask, completeTask, rejectTask, startTask } from '../../src/core/tasks/tasks.js';
 import { summariseCells } from '../../src/core/views/cells.js';
 import { explain } from '../../src/core/views/why.js';
 import { create } from '../../src/model/messages.js';
-import { World } from '../support/world.js';
+import { Diego, FS, runningOnRep, WEB } from '../support/diego-world.js';
 
-const FS = { rootFs: 'preloaded:fs' };
 const IMAGE = { rootFs: 'docker:///app' };
-const WEB = { processGuid: 'web', index: 0, domain: 'test' };
-const OFFERS = [{ name: 'preloaded', properties: ['fs@1.2.3'] }, { name: 'docker' }];
-
-/** A world whose server serves Locket, and in which the test plays the reps. */
-class Diego extends World {
-  constructor({ reps = ['r1'], auctioneer = true, ...options } = {}) {
-    super({ ...options, forDiego: diegoControllers(auctioneer) });
-    for (const id of reps) this.register(id);
-  }
-
-  failOver() {
-    this.reload({ forDiego: diegoControllers(true) });
-    this.pass(0);
-  }
-
-  lock(claim) {
-    const whole = { type: 'lock', owner: 'one', value: '', ttlSeconds: 15, ...claim };
-    return this.decide((state, context) => acquire(state, whole, context));
-  }
-
-  register(id, fields) {
-    const presence = { cell_id: id, rep_url: `https://${id}`, rootfs_provider_list: OFFERS, ...fields };
-    return this.lock({ key: id, type: 'presence', value: JSON.stringify(presence) });
-  }
-
-  expire(id) {
-    this.decide((state) => expire(state, id));
-  }
-
-  run(cellId, fields) {
-    const running = {
-      netInfo: create('ActualLRPNetInfo'),
-      internalRoutes: [],
-      metricTags: {},
-      routable: true,
-      availabilityZone: '',
-      ...fields,
-    };
-    return this.decide((state, context) =>
-      startInstance(state, WEB, { cellId, instanceGuid: `on-${cellId}` }, running, context),
-    );
-  }
-
-  /** What was sent since the last call. */
-  sent() {
-    return this.effects.splice(0).flatMap(({ kind, work, url, path }) => {
-      if (kind === 'auction') return `auction ${work}`;
-      return kind === 'call-rep' ? url + path : [];
-    });
-  }
-
-  problems() {
-    return listProblems(this.state, {}).problems.map(({ type }) => type);
-  }
-}
-
-function runningOnRep(options) {
-  const world = new Diego(options);
-  world.desire('web', FS);
-  world.run('r1');
-  world.sent();
-  return world;
-}
 
 describe('locks', () => {
   test('a renewal changes nothing, and a new TTL is stored', () => {

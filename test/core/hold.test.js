@@ -26,7 +26,7 @@ test('a restored pending task waits for resume, and a new one does not', () => {
   world.pass(1);
   world.join('a');
   world.desireTask('new');
-  expect(differences(world.state).pendingTasks).toEqual([{ guid: 'restored', name: 'restored' }]);
+  expect(differences(world.state, world).pendingTasks).toEqual([{ guid: 'restored', name: 'restored' }]);
   expect(world.state.tasks.get('new').state).toBe(Task_State.Running);
   world.decide(endHold);
   expect(world.state.tasks.get('restored').state).toBe(Task_State.Running);
@@ -58,7 +58,7 @@ test('what runs unknown to the store is listed', () => {
   hold(world);
   const newer = { processGuid: 'newer', index: 2, domain: 'skep', instanceGuid: 'x' };
   world.join('a', {}, { containers: [world.reportOf(newer, 'running')] });
-  expect(differences(world.state).unexpected).toEqual([{ cell: 'a', name: 'newer', index: 2 }]);
+  expect(differences(world.state, world).unexpected).toEqual([{ cell: 'a', name: 'newer', index: 2 }]);
 });
 
 test('a restored pending task is not run again if a cell has a later attempt than the store knows of', () => {

@@ -1,7 +1,8 @@
 import { getApp, listApps, MAX_LISTED_INSTANCES } from '../../api/apps/apps.js';
 import type { Run } from '../../api/apps/runs.js';
 import type { AppStatus, ServiceStatus } from '../../api/apps/status.js';
-import { describeScaling, formatBytes, formatLatency, formatRate, formatShare } from '../../api/format.js';
+import { count, describeScaling, formatBytes, formatLatency, formatRate, formatShare } from '../../api/format.js';
+import { pageLrps } from '../../api/overview.js';
 import { listProblems } from '../../api/problems.js';
 import { getUsage, type InstanceUsage } from '../../api/usage.js';
 import { listResources, type ResourceStatus } from '../../api/resources.js';
@@ -165,6 +166,13 @@ async function printProblems(client: ApiClient): Promise<void> {
   print(paint('dim', `skep problems shows ${total > SHOWN_PROBLEMS ? `all ${total}, with ` : ''}causes and remedies.`));
 }
 
+async function describeNoApps(client: ApiClient): Promise<string> {
+  // The status is worth showing without it.
+  const { total } = await client.call(pageLrps, { limit: 1 }).catch(() => ({ total: 0 }));
+  if (total === 0) return 'There are no apps yet. Write a manifest with skep init, then run skep apply.';
+  return `There are no apps, but ${count(total, 'LRP')} from the BBS API: see skep lrp list and skep cells.`;
+}
+
 export async function status(target: Target, subject: string | undefined, { json }: { json?: boolean }): Promise<void> {
   const client = new ApiClient(target);
   if (subject !== undefined) {
@@ -181,7 +189,7 @@ export async function status(target: Target, subject: string | undefined, { json
   }
   const { apps } = await client.call(listApps, {});
   if (json) return printJson(apps);
-  if (apps.length === 0) print('There are no apps yet. Write a manifest with skep init, then run skep apply.');
+  if (apps.length === 0) print(await describeNoApps(client));
   else process.stdout.write(formatTable(['APP', 'STATE', 'REVISION', 'SERVICES', 'JOBS'], apps.map(summaryRow)));
   await printProblems(client);
 }

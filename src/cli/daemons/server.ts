@@ -1,3 +1,5 @@
+import { X509Certificate } from 'node:crypto';
+import type { Certified } from '../../platform/certificates/keys.js';
 import { formatAddress } from '../../platform/addresses.js';
 import { systemClock } from '../../platform/clock.js';
 import { prepareDataFolder } from '../../platform/files.js';
@@ -14,6 +16,9 @@ import { trustFrom, type TrustFlags } from './server-trust.js';
 import { reportToServiceManager } from './service-manager.js';
 import type { StorageFlags } from './storage-flags.js';
 import { openStorage } from './storage.js';
+
+const CLIENT_AUTH = '1.3.6.1.5.5.7.3.2';
+const ANY_USAGE = '2.5.29.37.0';
 
 export interface ServerFlags extends DaemonFlags, StorageFlags, TrustFlags {
   lostAfter?: number;
@@ -51,6 +56,15 @@ function diegoFrom({
   return { locket, bbs, auctioneerUrl };
 }
 
+/** Otherwise every call to the auctioneer and the reps would fail in its handshake, which names no cause. */
+function requireClientUse({ cert }: Certified, file: string): void {
+  const usages = new X509Certificate(cert).keyUsage as string[] | undefined;
+  if (!usages || usages.includes(CLIENT_AUTH) || usages.includes(ANY_USAGE)) return;
+  throw new Error(
+    `${file} lacks the extended key usage clientAuth, which skep needs to call the auctioneer and the reps`,
+  );
+}
+
 export async function runServer(flags: ServerFlags): Promise<void> {
   const stopping = stopRequested();
   const dataFolder = dataFolderOf(flags, 'server');
@@ -58,6 +72,7 @@ export async function runServer(flags: ServerFlags): Promise<void> {
   const security = securityFrom(flags, dataFolder);
   const diego = diegoFrom(flags);
   const { trust } = security;
+  if (flags.auctioneerUrl && trust?.outsideCertificate) requireClientUse(trust.outsideCertificate, flags.certFile!);
   prepareDataFolder(dataFolder, 0o700);
   const server = await startServer({
     store: await openStorage(dataFolder, flags),

@@ -172,11 +172,20 @@ export function lrpsByService({ lrps }: App): Map<string, ServiceLrp[]> {
   return byService;
 }
 
+function describeRawWork(state: State, guid: string): string | undefined {
+  const [lrp, task] = [state.desired.get(guid), state.tasks.get(guid)];
+  if (!(lrp ?? task) || (lrp ?? task)!.policy?.owner) return undefined;
+  const [kind, command] = lrp ? ['an LRP', 'lrp instances'] : ['a task', 'task get'];
+  return `That is ${kind} from the BBS API: see \`skep ${command} ${guid}\` and \`skep why ${guid}\`.`;
+}
+
 export function noSuchApp(state: State, name: string): Refused {
   const similar = nearest(name, [...apps.all(state).keys()]);
   const lack = `there is no app ${JSON.stringify(name)}.`;
   const isSlip = similar?.close && similar.name !== name;
-  const naming = isSlip ? { app: similar.name, message: `${lack} Did you mean "${similar.name}"?` } : undefined;
+  const slip = isSlip ? { app: similar.name, message: `${lack} Did you mean "${similar.name}"?` } : undefined;
+  const raw = describeRawWork(state, name);
+  const naming = raw ? { app: undefined, message: `${lack} ${raw}` } : slip;
   return { ok: false, error: { type: 'ResourceNotFound', message: `${lack} skep status lists them.`, naming } };
 }
 

@@ -11,7 +11,7 @@ import { DesiredRecord, type InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { changeSlot, isGivenUp, isWanted, replacementFor, retired } from './instances.js';
 import { inheritedFrom } from './running.js';
-import { newUnclaimed, runningOf, started } from './transitions.js';
+import { newUnclaimed, runningOf, sized, started } from './transitions.js';
 
 const MAX_ROOTFS_CHARACTERS = 1024;
 const BAD_ROUTES = refuse('InvalidRequest', 'each value in routes must be JSON');
@@ -98,7 +98,11 @@ function createInstances(stateNow: State, desired: DesiredRecord, from: number, 
   return inSlices(indices, (state, index, context, later) => {
     const key = { processGuid, index, domain };
     const slot = state.slot(processGuid, index);
-    if (slot.ordinary || !desired.wants(index)) return accept();
+    if (!desired.wants(index)) return accept();
+    if (slot.ordinary) {
+      const ordinary = sized(slot.ordinary, desired.needs.reservation);
+      return changeSlot(state, key, { ...slot, ordinary });
+    }
     const ordinary = later ? replacementFor(state, key, context) : newUnclaimed(key, context);
     return changeSlot(state, key, { ...slot, ordinary });
   })(stateNow, contextNow);

@@ -109,6 +109,12 @@ export function notesFor(state: State, key: SlotKey, holder: Holder, cause?: str
   return reservation && plainNotes.get(reservation);
 }
 
+/** A copy that came before its LRP was desired is of unknown size until then. Volumes are held only by placement. */
+export function sized(copy: InstanceRecord, reservation: Reservation): InstanceRecord {
+  if (copy.cellId === '' || copy.notes?.reservation || reservation.volumes) return copy;
+  return new InstanceRecord(copy.message, { ...copy.notes, reservation }, copy.bytes);
+}
+
 export function newUnclaimed(key: LrpKey, context: Context, cause?: string): InstanceRecord {
   return new InstanceRecord(
     Object.assign(fresh(key, context), { state: 'UNCLAIMED', routable: false }),

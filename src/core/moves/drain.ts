@@ -23,7 +23,7 @@ export function noSuchCell(state: State, cellId: string): Refused {
   if (repOf(state, cellId))
     return refuse(
       'InvalidRequest',
-      `${cellId} is one of Diego's cells: evacuate it through its rep, which then leaves`,
+      `${cellId} is one of Diego's cells, which skep does not drain or uncordon: evacuate it through its rep, which then leaves`,
     );
   return refuse('ResourceNotFound', `there is no cell "${cellId}"; \`skep cells\` lists them`);
 }

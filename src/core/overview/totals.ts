@@ -1,7 +1,7 @@
 import type { InstanceCounts, Overview } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { cells, isReachable } from '../cells/cells.js';
-import { isCutOff } from '../cells/cut-off.js';
+import { cutOffCells, isCutOff } from '../cells/cut-off.js';
 import { allReps } from '../reps/reps.js';
 import { type InstanceState, PRESENCES } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -14,8 +14,7 @@ const RESOURCES = ['memoryMb', 'diskMb', 'containers'] as const;
 /** How many running instances each LRP has on cells without a link. It looks at the work of those cells only. */
 export function unreachableByProcess(state: State): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const cellId of cells.all(state).keys()) {
-    if (!isCutOff(state, cellId)) continue;
+  for (const cellId of cutOffCells(state)) {
     for (const { processGuid, presence, state: phase } of state.ledger(cellId).instances) {
       if (PRESENCES[presence] === 'ordinary' && phase === 'RUNNING')
         counts.set(processGuid, (counts.get(processGuid) ?? 0) + 1);
@@ -64,6 +63,6 @@ export function totalsOf(state: State, viewer?: Viewer): Totals {
   };
   for (const [id, { description, drain }] of cells.all(state))
     if (!drain && isReachable(state, id)) add(id, description.capacity);
-  for (const rep of allReps(state)) add(rep.cellId, rep.capacity);
+  for (const rep of allReps(state)) if (!isCutOff(state, rep.cellId)) add(rep.cellId, rep.capacity);
   return { instances, tasks, capacity, used };
 }

@@ -1,6 +1,7 @@
 import { exactMb } from '../../api/format.js';
 import type { Obstacle } from '../../api/why.js';
 import { type Cell, cells, isReachable } from '../cells/cells.js';
+import { allReps, diegoService } from '../reps/reps.js';
 import type { Needs } from '../state/needs.js';
 import type { State } from '../state/state.js';
 import { Auction } from './auction.js';
@@ -42,6 +43,17 @@ function mostOf(one: Shortage, other: Shortage = one): Shortage {
   return { ...one, free: Math.max(one.free, other.free), capacity: Math.max(one.capacity, other.capacity) };
 }
 
+function lackOfCells(state: State): Unmet {
+  if (allReps(state).next().done) return { problem: 'the cluster has no cells', fix: 'start one with `skep cell`' };
+  const fix = "start one of skep's with `skep cell`";
+  if (diegoService(state)?.hasAuctioneer)
+    return { problem: "all cells are Diego's, which run no app and nothing with a policy", fix };
+  return {
+    problem: "all cells are Diego's, which get only raw work, and only from an auctioneer",
+    fix: `${fix}, or give the server --locket-listen and --auctioneer-url`,
+  };
+}
+
 /** Every need of this work that some cell does not meet, with those cells. */
 export function obstaclesTo(state: State, needs: Needs): Obstacle[] {
   const demand = new Auction(state).demandOf(needs);
@@ -68,8 +80,7 @@ export function obstaclesTo(state: State, needs: Needs): Obstacle[] {
       note(shortage.resource, id, describeShortage(most, id === home?.[0]), most);
     }
   }
-  if (cells.all(state).size === 0)
-    return [{ problem: 'the cluster has no cells', fix: 'start one with `skep cell`', cells: [], cellCount: 0 }];
+  if (cells.all(state).size === 0) return [{ ...lackOfCells(state), cells: [], cellCount: 0 }];
   return [...found.values()]
     .map(({ unmet, cellIds }) => ({ ...unmet, cells: cellIds.sort().slice(0, CELLS_NAMED), cellCount: cellIds.length }))
     .sort((a, b) => b.cellCount - a.cellCount);

@@ -3,6 +3,7 @@ import { count } from '../../api/format.js';
 import { MAX_LISTED_PROBLEMS, type Problem, type ProblemList, THE_CLUSTER } from '../../api/problems.js';
 import type { Obstacle } from '../../api/why.js';
 import { problemsOf } from '../open-problems.js';
+import { isDelegated } from '../placement/delegation.js';
 import { obstaclesTo } from '../placement/explain.js';
 import type { State } from '../state/state.js';
 import { onlySeen, type Viewer } from '../viewer.js';
@@ -41,8 +42,9 @@ function withObstacles(state: State, problems: readonly Problem[]): Problem[] {
   const known = new Map<string, Obstacle[]>();
   return problems.map((problem) => {
     const { type, processGuid = '', taskGuid = '' } = problem;
-    const needs = type.endsWith('unplaced') && (state.desired.get(processGuid) ?? state.tasks.get(taskGuid))?.needs;
-    if (!needs) return problem;
+    const work = type.endsWith('unplaced') && (state.desired.get(processGuid) ?? state.tasks.get(taskGuid));
+    if (!work || isDelegated(state, work)) return problem;
+    const { needs } = work;
     if (!known.has(needs.key) && known.size < MAX_EXPLANATIONS) known.set(needs.key, obstaclesTo(state, needs));
     return { ...problem, obstacles: known.get(needs.key) };
   });

@@ -1,12 +1,25 @@
 import type { HoldStatus } from '../../api/hold.js';
 import { Task_State } from '../../model/schemas.js';
-import { cells, links } from '../cells/cells.js';
+import { cutOffCells } from '../cells/cut-off.js';
+import type { Context } from '../decision.js';
+import { isFresh } from '../domains.js';
 import { currentHold, isHeldBack } from '../hold/hold.js';
 import { strays } from '../links/strays.js';
+import { isWanted } from '../lrps/instances.js';
+import { allReps } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 
-export function differences(state: State): HoldStatus {
+/** What a rep reports becomes a record, even if the store does not want it. */
+function unwantedOnReps(state: State, nowNs: bigint): HoldStatus['unexpected'] {
+  return [...allReps(state)].flatMap(({ cellId: cell }) =>
+    [...state.ledger(cell).instances]
+      .filter((copy) => copy.stopping || (!isWanted(state, copy) && isFresh(state, copy.domain, nowNs)))
+      .map(({ processGuid: name, index }) => ({ cell, name, index })),
+  );
+}
+
+export function differences(state: State, { nowNs }: Pick<Context, 'nowNs'>): HoldStatus {
   const hold = currentHold(state);
   if (!hold) return { unexpected: [], pendingTasks: [], silentCells: [] };
   const unexpected = [...strays.all(state)].flatMap(([cell, subjects]) =>
@@ -21,8 +34,8 @@ export function differences(state: State): HoldStatus {
   );
   return {
     cause: hold.cause === 'restore' ? 'the store was restored from a backup' : hold.cause,
-    unexpected,
+    unexpected: [...unexpected, ...unwantedOnReps(state, nowNs)],
     pendingTasks: pending.map((task) => ({ guid: task.taskGuid, name: nameOf(task) })),
-    silentCells: [...cells.all(state).keys()].filter((id) => !links.get(state, id)),
+    silentCells: cutOffCells(state),
   };
 }

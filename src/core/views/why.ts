@@ -9,11 +9,11 @@ import { apps } from '../apps/records.js';
 import { cells, isMissing } from '../cells/cells.js';
 import { isCutOff } from '../cells/cut-off.js';
 import { restartAtNs } from '../convergence/back-off.js';
-import { isHeldBack } from '../hold/hold.js';
+import { isHeld, isHeldBack } from '../hold/hold.js';
 import { isDelegated } from '../placement/delegation.js';
 import { obstaclesTo } from '../placement/explain.js';
 import { listProblems } from '../problems/list.js';
-import { diegoService } from '../reps/reps.js';
+import { diegoService, repOf } from '../reps/reps.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { MILLISECOND_NS, SECOND_NS } from '../time.js';
@@ -28,6 +28,11 @@ function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | un
     return `its cell ${copy.cellId} is lost${copy.hasVolumes ? ', and it is not replaced because its volumes are there' : ''}`;
   }
   if (isCutOff(state, copy.cellId)) return `its cell ${copy.cellId} is not connected, so it may or may not be running`;
+  if (copy.stopping && repOf(state, copy.cellId)) {
+    return isHeld(state)
+      ? 'it is to stop, but its rep is told only after `skep resume`'
+      : "it is to stop, and its rep is told every 30 s; the server's log has the calls that failed";
+  }
   if (copy.notes?.cause) return `replaced because ${copy.notes.cause}`;
   if (copy.crashCount === 0) return undefined;
   const times = copy.crashCount === 1 ? 'once' : `${copy.crashCount} times`;

@@ -128,7 +128,7 @@ export function CellView({ id }: { id: string }): JSX.Element {
           )
         }
       >
-        {data && <DrainAction {...data.cell} />}
+        {data && data.cell.kind !== 'diego' && <DrainAction {...data.cell} />}
       </Heading>
       {!data && <Pending live={live} />}
       {data && (

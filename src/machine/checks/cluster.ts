@@ -58,9 +58,10 @@ export async function checkServers(target: Target): Promise<Finding[]> {
   return active ? [...findings, checkClock(active.skewMs!)] : findings;
 }
 
-function checkCell({ id, status, address }: CellSummary, isAlone: boolean): Finding[] {
+function checkCell({ id, kind, status, address }: CellSummary, isAlone: boolean): Finding[] {
   if (status !== 'ready') {
-    const fix = `run \`sudo skep doctor\` on its machine, or if that is gone for good: skep cells remove ${id}`;
+    const first = kind === 'diego' ? 'give every server --locket-listen' : 'run `sudo skep doctor` on its machine';
+    const fix = `${first}, or if ${kind === 'diego' ? 'the cell' : 'that'} is gone for good: skep cells remove ${id}`;
     return [failure('cells', `${id} is ${status}`, fix)];
   }
   if (isAlone || !isLoopbackHost(address)) return [];

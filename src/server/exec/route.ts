@@ -5,7 +5,10 @@ import { EXEC_PATH, type ExecCall, execCall, type ExecOutput, type ExecRequest }
 import { appOfName } from '../../api/scope.js';
 import { ownerOf } from '../../core/apps/process-guids.js';
 import { apps } from '../../core/apps/records.js';
+import { isMissing } from '../../core/cells/cells.js';
+import { isCutOff } from '../../core/cells/cut-off.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
+import { repOf } from '../../core/reps/reps.js';
 import type { State } from '../../core/state/state.js';
 import { every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
@@ -21,6 +24,13 @@ export const CALL_WAIT_MS = 10_000;
 /** Only a write shows that a silent caller has gone. */
 export const PING_MS = 10_000;
 
+/** Why the server cannot enter what is on this cell. */
+function obstacleAt(state: State, cellId: string): string | undefined {
+  if (repOf(state, cellId))
+    return "is one of Diego's: exec, cp and forward work only on skep's cells. Use `cf ssh` there";
+  return isCutOff(state, cellId) || isMissing(state, cellId) ? 'has no link to the server' : undefined;
+}
+
 /** A running instance before a starting one, then one of the live revision, then the lowest index. */
 export function choose(
   state: State,
@@ -35,6 +45,8 @@ export function choose(
   if (services.length > 1) return refuse('InvalidRequest', `name one service of ${app}: ${services.join(', ')}`);
   const placed = lrps.value.flatMap((lrp) => [...placedInstances(state, lrp, index)].sort((a, b) => a.index - b.index));
   const chosen = placed.find(({ running }) => running) ?? placed[0];
+  const obstacle = chosen && obstacleAt(state, chosen.cellId);
+  if (obstacle) return refuse('ResourceConflict', `its cell, ${chosen.cellId}, ${obstacle}`);
   if (chosen) return answering(chosen, accept());
   return refuse('ResourceNotFound', `${name} has no running instance${index === undefined ? '' : ` ${index}`}`);
 }

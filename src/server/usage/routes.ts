@@ -1,5 +1,6 @@
 import { getServiceHistory, getUsage, MAX_MEASURED_INSTANCES, type UsageQuery } from '../../api/usage.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
+import { repOf } from '../../core/reps/reps.js';
 import type { State } from '../../core/state/state.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
@@ -22,7 +23,8 @@ function select(state: State, { app, service, processGuid, instances }: UsageQue
     const limit = Math.min(selected.length + (instances ?? DEFAULT_INSTANCES), MAX_MEASURED_INSTANCES);
     for (const { id, index, cellId } of placedInstances(state, lrp)) {
       if (selected.length >= limit) break;
-      selected.push({ ...lrp, id, index, cellId });
+      // A rep has no figures to give, which is not silence.
+      if (!repOf(state, cellId)) selected.push({ ...lrp, id, index, cellId });
     }
   }
   return answering(selected, accept());

@@ -27,7 +27,9 @@ const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', 
 
 export function addressOf(copy: InstanceRecord): string | undefined {
   const { address = '', ports: [mapping] = [] } = copy.message.actualLrpNetInfo ?? {};
-  return mapping && `${address.includes(':') ? `[${address}]` : address}:${mapping.hostPort}`;
+  // A rep may open only its proxy's port, or none.
+  const port = mapping?.hostPort || mapping?.hostTlsProxyPort;
+  return port ? `${address.includes(':') ? `[${address}]` : address}:${port}` : undefined;
 }
 
 function instanceStatus(state: State, copy: InstanceRecord, revision: number): InstanceStatus {

@@ -2,7 +2,8 @@
 import { count } from '../../../api/format.js';
 import { Task_State } from '../../../model/schemas.js';
 import { ownerOf } from '../../apps/process-guids.js';
-import type { InstanceRecord, TaskRecord } from '../../state/records.js';
+import { isDelegated } from '../../placement/delegation.js';
+import type { DesiredRecord, InstanceRecord, TaskRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import type { Finding, MakeCheck } from '../check.js';
@@ -13,14 +14,19 @@ import { lrpsChangedBy, standingOf } from './lrp.js';
 const MAX_SINGLE_LRPS = 3;
 
 const firstOf = <Item>(items: ReadonlySet<Item>): Item => items.values().next().value!;
-const remedyFor = (label: string): string => `\`skep why ${label}\` says what each cell lacks.`;
+
+function remedyFor(state: State, work: DesiredRecord | TaskRecord | undefined, label: string): string {
+  return work && isDelegated(state, work)
+    ? "Diego's auctioneer found no rep for it. `cfdot cell-states` shows what each offers and has left."
+    : `\`skep why ${label}\` says what each cell lacks.`;
+}
 
 const isUnplaced = (copy: InstanceRecord | undefined): copy is InstanceRecord =>
   copy?.state === 'UNCLAIMED' && copy.placementError !== '';
 
-function unplaced(state: State, processGuid: string, copies: ReadonlySet<InstanceRecord>): Finding {
+function unplaced(state: State, processGuid: string, copies: ReadonlySet<InstanceRecord>, sinceNs: bigint): Finding {
   const { about, label, healthy, wanted } = standingOf(state, processGuid);
-  const { index, sinceNs, placementError } = firstOf(copies);
+  const { index, placementError } = firstOf(copies);
   // In a drain, the original goes on until its replacement runs.
   const isMove = state.slot(processGuid, index).evacuating?.routable;
   return {
@@ -30,13 +36,15 @@ function unplaced(state: State, processGuid: string, copies: ReadonlySet<Instanc
     message: `has no place for ${copies.size} of ${count(wanted, 'instance')}`,
     since: isoTime(sinceNs),
     cause: placementError,
-    remedy: remedyFor(label),
+    remedy: remedyFor(state, state.desired.get(processGuid), label),
   };
 }
 
 export const unplacedInstanceCheck: MakeCheck = (loaded) => {
   const [copiesOf, lrpsIn] = [new Groups<InstanceRecord>(), new Groups<string>()];
   const groupOf = new Map<string, string>();
+  /** An instance's own time begins anew with each failure that an auctioneer reports. */
+  const sinceOf = new Map<string, bigint>();
 
   function add(state: State, copy: InstanceRecord): void {
     const { processGuid } = copy;
@@ -44,6 +52,7 @@ export const unplacedInstanceCheck: MakeCheck = (loaded) => {
     if (groupOf.has(processGuid)) return;
     const group = (ownerOf(processGuid) ? undefined : state.desired.get(processGuid)?.needs.key) ?? processGuid;
     groupOf.set(processGuid, group);
+    sinceOf.set(processGuid, copy.sinceNs);
     lrpsIn.add(group, processGuid);
   }
 
@@ -65,11 +74,12 @@ export const unplacedInstanceCheck: MakeCheck = (loaded) => {
       review(group);
       if (copiesOf.get(processGuid)) return;
       groupOf.delete(processGuid);
+      sinceOf.delete(processGuid);
       lrpsIn.delete(group, processGuid);
     },
     find(state, group) {
       const guids = lrpsIn.get(group) ?? new Set();
-      const describe = (guid: string): Finding => unplaced(state, guid, copiesOf.get(guid)!);
+      const describe = (guid: string): Finding => unplaced(state, guid, copiesOf.get(guid)!, sinceOf.get(guid)!);
       if (guids.size <= MAX_SINGLE_LRPS) return [...guids].map(describe);
       const message = `and ${guids.size - 1} more with the same needs have instances with no place`;
       return [{ ...describe(firstOf(guids)), message, count: guids.size }];
@@ -102,7 +112,8 @@ export const unplacedTaskCheck: MakeCheck = (loaded) => {
     find(state, group) {
       const guids = waiting.get(group);
       if (!guids) return [];
-      const { taskGuid, policy, createdAtNs, rejectionReason } = state.tasks.get(firstOf(guids))!;
+      const task = state.tasks.get(firstOf(guids))!;
+      const { taskGuid, policy, createdAtNs, rejectionReason } = task;
       const { app, name } = policy?.owner ?? {};
       return [
         {
@@ -114,7 +125,7 @@ export const unplacedTaskCheck: MakeCheck = (loaded) => {
           count: guids.size > 1 ? guids.size : undefined,
           since: isoTime(createdAtNs),
           cause: rejectionReason,
-          remedy: remedyFor(taskGuid),
+          remedy: remedyFor(state, task, taskGuid),
           topic: `tasks:${group}`,
           // A queue of tasks that wait their turn is in order.
           alert: 'if-it-lasts-long',
