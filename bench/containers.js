@@ -1,24 +1,19 @@
 // From submitting an app with a cached image to its process running, beside a bare `runc run`. It needs root and
 // .ci/peers/containers.sh, and runs in namespaces of its own. A process counts as running once it has written a file.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BUSYBOX, imageOf, layerOf, makeRoot, startRegistry } from '../test/containers/images.js';
 import { sandbox } from '../test/support/cluster.js';
 import { apiOf } from './support/api.js';
+import { isolate } from './support/isolated.js';
 import { median, report, timed, until } from './support/measure.js';
 
 const [REPEATS, INSTANCES] = [15, 50];
-const network = readlinkSync('/proc/self/ns/net');
-process.env.PATH += ':/usr/sbin:/sbin';
 
-if ((process.argv[2] ?? network) === network) {
-  const again = ['--net', '--mount', process.execPath, import.meta.filename, network];
-  process.exit(spawnSync('unshare', again, { stdio: 'inherit' }).status ?? 1);
-}
-execFileSync('ip', ['link', 'set', 'lo', 'up']);
-
+await isolate({ withCgroups: true });
 const box = sandbox(null);
 const root = makeRoot(join(box.folder, 'root'));
 const registry = await startRegistry(join(box.folder, 'registry'));
@@ -32,7 +27,7 @@ function bareRunc() {
   const config = JSON.parse(readFileSync(join(cwd, 'config.json')));
   Object.assign(config.process, { terminal: false, args: ['sleep', '600'] });
   Object.assign(config.root, { path: root });
-  Object.assign(config.linux, { cgroupsPath: `skep-bench-${process.pid}` });
+  Object.assign(config.linux, { cgroupsPath: `skep-bare-${randomUUID()}` });
   writeFileSync(join(cwd, 'config.json'), JSON.stringify(config));
   return () => timed(() => runc('run', '--detach', 'bare')).finally(() => runc('delete', '--force', 'bare'));
 }

@@ -1,43 +1,51 @@
-// `skep dev` on the host stack. An instance counts as running once its own process has written its pid to a file.
-// Nomad's figures were recorded by the same method; docs/performance.md says how.
+// `skep dev` on the host stack, and then Nomad if NOMAD names its program. The same code drives and times both.
+// An instance counts as running once its own process has written its pid to a file.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { processesIn, sandbox } from '../test/support/cluster.js';
+import { sandbox } from '../test/support/cluster.js';
 import { pidsIn, sleeper } from '../test/support/workloads.js';
 import { apiOf } from './support/api.js';
+import { isolate, startedPids } from './support/isolated.js';
 import { median, pssMib, report, timed, until } from './support/measure.js';
+import { startNomad } from './support/nomad.js';
 
-const [REPEATS, INSTANCES, JOBS, JOB_SUBMITTERS] = [9, 100, 200, 8];
+const [REPEATS, INSTANCES, JOBS, JOB_SUBMITTERS] = [15, 100, 200, 8];
+/** A daemon's heap swings by some MiB, so the instances must together take many times that. */
+const MAX_WEIGHED = 1000;
+const ENOUGH_MIB = 1000;
 
-const box = sandbox(null);
-const pids = (app) => pidsIn(join(box.scratch(), app));
-
-try {
-  const dev = await box.dev();
+async function startSkep(box) {
+  const dev = await box.dev('--containers', String(MAX_WEIGHED), '--memory-mb', String(16 * MAX_WEIGHED));
   const api = apiOf(dev);
-  const apply = (app, instances) => {
-    const services = { web: { command: sleeper(join(box.scratch(), app)), instances, memory: '16MB' } };
-    return api.json('POST', '/apps', { manifest: JSON.stringify({ app, services }) });
+  const isEmpty = async () => (await api.json('GET', '/cells')).cells[0].used.containers === 0;
+  return {
+    name: 'skep',
+    pid: dev.pid,
+    apply(app, command, instances) {
+      const services = { web: { command, instances, memory: '16MB' } };
+      return api.json('POST', '/apps', { manifest: JSON.stringify({ app, services }) });
+    },
+    async remove(apps) {
+      for (const app of apps) await api.json('DELETE', `/apps/${app}`);
+      await until(isEmpty, { everyMs: 50 });
+    },
+    run: (name, command) => api.json('PUT', `/runs/${name}`, { command }),
+    awaitJobs: () => until(isEmpty, { everyMs: 20 }),
+    async succeeded() {
+      const { tasks } = await api.bbs('/v1/tasks/list.r3');
+      return tasks.filter(({ state, failed }) => state === 'Completed' && !failed).length;
+    },
+    stop: () => dev.stop(),
   };
-  const removeAll = async (apps) => {
-    for (const app of apps) await api.json('DELETE', `/apps/${app}`);
-    await until(async () => (await api.json('GET', '/cells')).cells[0].used.containers === 0, { everyMs: 50 });
-  };
-  /** skep's own processes: all but the workloads. */
-  const overheadMib = (workloads) =>
-    pssMib([...new Set([dev.pid, ...processesIn(box.folder)])].filter((pid) => !workloads.includes(pid)));
+}
 
-  await sleep(5000);
-  const idleMib = overheadMib([]);
-  report('idle memory (PSS)', idleMib, 'MiB', 'Nomad 98');
-
+async function timeSingles(system, { start, pids }) {
   const apps = Array.from({ length: REPEATS }, (_, n) => `one-${n}`);
   const [starts, restarts] = [[], []];
   for (const app of apps) {
-    starts.push(await timed(() => Promise.all([apply(app, 1), until(() => pids(app).length === 1)])));
+    starts.push(await timed(() => start(app, 1)));
     await sleep(300);
   }
-  report('submit to process running', median(starts), 'ms', 'Nomad 146');
   // A deploy without a health check is on probation at first, and a crash would fail it.
   await sleep(2500);
   for (const app of apps) {
@@ -45,29 +53,80 @@ try {
     restarts.push(await timed(() => until(() => pids(app).length === 2)));
     await sleep(300);
   }
-  report('kill -9 to running again', median(restarts), 'ms', 'Nomad 92');
-  await removeAll(apps);
+  await system.remove(apps);
+  return [
+    ['submit to process running', median(starts), 'ms'],
+    ['kill -9 to running again', median(restarts), 'ms'],
+  ];
+}
 
-  const manyMs = await timed(() =>
-    Promise.all([apply('many', INSTANCES), until(() => pids('many').length === INSTANCES, { everyMs: 10 })]),
-  );
-  report(`${INSTANCES} instances running`, manyMs / 1000, 's', 'Nomad 11.9');
-  await sleep(3000);
-  report('overhead per instance (PSS)', (overheadMib(pids('many')) - idleMib) / INSTANCES, 'MiB', 'Nomad 53');
-  await removeAll(['many']);
-
-  const jobsMs = await timed(async () => {
+async function timeJobs(system) {
+  const ms = await timed(async () => {
     let next = 0;
     const submit = async () => {
-      while (next < JOBS) await api.json('PUT', `/runs/job-${next++}`, { command: ['/bin/true'] });
+      while (next < JOBS) await system.run(`job-${next++}`, ['/bin/true']);
     };
     await Promise.all(Array.from({ length: JOB_SUBMITTERS }, submit));
-    await until(async () => (await api.json('GET', '/cells')).cells[0].used.containers === 0, { everyMs: 20 });
+    await system.awaitJobs(JOBS);
   });
-  const { tasks } = await api.bbs('/v1/tasks/list.r3');
-  const succeeded = tasks.filter(({ state, failed }) => state === 'Completed' && !failed).length;
+  const succeeded = await system.succeeded();
   if (succeeded !== JOBS) throw new Error(`only ${succeeded} of ${JOBS} jobs succeeded`);
-  report(`${JOBS} jobs done`, jobsMs / 1000, 's', 'Nomad 18.6');
-} finally {
-  await box.close();
+  return [`${JOBS} jobs done`, ms / 1000, 's'];
 }
+
+/** Gives rows of a label, a value and its unit. */
+async function measure(system, folder) {
+  const pids = (app) => pidsIn(join(folder, app));
+  const start = (app, instances) =>
+    Promise.all([
+      system.apply(app, sleeper(join(folder, app)), instances),
+      until(() => pids(app).length === instances, { everyMs: instances > 1 ? 10 : 1 }),
+    ]);
+  /** Every process but the workloads: the daemon, and what it keeps beside each instance. */
+  async function weigh() {
+    await sleep(5000);
+    const workloads = new Set([...pids('many'), ...pids('more')]);
+    const all = pssMib(startedPids().filter((pid) => !workloads.has(pid)));
+    return { all, daemon: pssMib([system.pid]), instances: workloads.size };
+  }
+
+  const idle = await weigh();
+  const singles = await timeSingles(system, { start, pids });
+  const manyMs = await timed(() => start('many', INSTANCES));
+  let full = await weigh();
+  if (full.all - idle.all < ENOUGH_MIB) {
+    await start('more', MAX_WEIGHED - INSTANCES);
+    full = await weigh();
+  }
+  await system.remove(full.instances > INSTANCES ? ['many', 'more'] : ['many']);
+  // What it clears away afterwards would count against the jobs.
+  await sleep(3000);
+  return [
+    ...singles,
+    [`${INSTANCES} instances running`, manyMs / 1000, 's'],
+    await timeJobs(system),
+    ['memory when idle (PSS)', idle.all, 'MiB'],
+    ['memory for each instance (PSS)', (full.all - idle.all) / full.instances, 'MiB'],
+    ['  of which in the daemon', (full.daemon - idle.daemon) / full.instances, 'MiB'],
+  ];
+}
+
+async function inTurn(startSystem) {
+  const box = sandbox(null);
+  try {
+    const system = await startSystem(box);
+    return { name: system.name, rows: await measure(system, box.scratch()).finally(system.stop) };
+  } finally {
+    await box.close();
+  }
+}
+
+await isolate();
+const { NOMAD } = process.env;
+const skep = await inTurn(startSkep);
+const peer = NOMAD && (await inTurn((box) => startNomad(NOMAD, box)));
+for (const [at, [label, value, unit]] of skep.rows.entries()) {
+  const other = peer && peer.rows[at][1];
+  report(label, value, unit, peer ? `${peer.name}: ${other.toPrecision(3)} ${unit}, ${(other / value).toFixed(1)} times` : '');
+}
+if (!peer) console.log('To run Nomad beside it, set NOMAD to the path of its program.');
