@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.js';
 import { billOfMaterials, bundledPackages, licenceNotices } from './bundled-packages.js';
@@ -33,6 +34,22 @@ const openpgpBeside = {
   setup: ({ onResolve }) => onResolve({ filter: /^openpgp$/ }, () => ({ path: './openpgp.mjs', external: true })),
 };
 
+const define = { SKEP_VERSION: JSON.stringify(manifest.version) };
+
+/** It holds nothing that the command's modules lack, so their list of packages covers it. */
+async function buildEverydayCommands() {
+  const outfile = 'dist/cli/everyday.cjs';
+  const script = { splitting: false, format: 'cjs', minifyWhitespace: true, supported: { 'dynamic-import': false } };
+  await build({ ...shared, ...script, entryPoints: ['src/cli/everyday.ts'], outfile, define });
+  const [loader] = (await build({ ...shared, entryPoints: ['src/cli/code-cache.ts'], splitting: false, write: false })).outputFiles;
+  const { cacheOf, compile } = await import(`data:text/javascript,${encodeURIComponent(loader.text)}`);
+  // V8 would compile each function only when it is first called. It refuses a cache that was written under other flags.
+  setFlagsFromString('--no-lazy');
+  const compiled = compile(outfile);
+  setFlagsFromString('--lazy');
+  writeFileSync(cacheOf(outfile), compiled.createCachedData());
+}
+
 async function buildCommand() {
   const { metafile } = await build({
     ...shared,
@@ -46,7 +63,7 @@ async function buildCommand() {
     // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
     external: ['@photostructure/sqlite', 'supports-color', 'esbuild'],
     plugins: [openpgpBeside],
-    define: { SKEP_VERSION: JSON.stringify(manifest.version) },
+    define,
     // Bundled CommonJS packages still call require() for Node's own modules.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
@@ -80,5 +97,5 @@ function buildTypes() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([buildCommand(), buildLibraries()]);
+await Promise.all([buildCommand(), buildEverydayCommands(), buildLibraries()]);
 if (!process.argv.includes('--no-types')) buildTypes();

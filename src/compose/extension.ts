@@ -1,5 +1,5 @@
 // `x-skep`: keys of a manifest, written into a Compose file.
-import { isMapping } from '../manifest/document.js';
+import { isMapping } from '../manifest/mapping.js';
 import type { Path } from '../manifest/faults.js';
 import type { Fields, Written } from './draft.js';
 import { entriesOf, isEntries, isList, type Node, type Origin } from './nodes.js';

@@ -1,5 +1,6 @@
 // One Compose file, with its variables filled in.
-import { isMapping, type Place, readDocument, type Value } from '../manifest/document.js';
+import { type Place, readDocument } from '../manifest/document.js';
+import { isMapping, type Value } from '../manifest/mapping.js';
 import { FatalFault, type Fault, keyOf, type Path } from '../manifest/faults.js';
 import { MAX_MANIFEST_BYTES } from '../manifest/limits.js';
 import { lineIn } from './disk.js';

@@ -1,7 +1,7 @@
 // The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
 import * as z from 'zod';
 import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
-import { isMapping, type Mapping } from './document.js';
+import { isMapping, type Mapping } from './mapping.js';
 import type { Path, Report } from './faults.js';
 import { command, durationMs, isUnset, matching, section, sizeMb, textsOf } from './fields.js';
 import { egress } from './isolation.js';

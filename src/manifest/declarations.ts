@@ -1,6 +1,6 @@
 // What a manifest says about resources, once resources.ts has read it.
 import * as z from 'zod';
-import type { Mapping } from './document.js';
+import type { Mapping } from './mapping.js';
 import { type Fault, keyOf, type Path } from './faults.js';
 import { referencesIn } from './late-values.js';
 

@@ -15,14 +15,9 @@ import {
 } from 'yaml';
 import { FatalFault, type Fault, keyOf, type Path, quote } from './faults.js';
 import { MAX_MANIFEST_BYTES, MAX_NESTING } from './limits.js';
+import { isMapping, type Mapping, type Value } from './mapping.js';
 import { byteLength, TOO_LARGE } from './text.js';
 import { slipIn } from './yaml-slips.js';
-
-/** Every scalar is the text as typed, so `007` and `no` stay what they are. Null is a key with nothing after it. */
-export type Value = string | null | Value[] | Mapping;
-export interface Mapping {
-  [key: string]: Value;
-}
 
 export interface Document {
   /** With aliases and merge keys expanded. Absent if the text is not well-formed YAML. */
@@ -50,10 +45,6 @@ const SYNTAX_CAUSES: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'this line is indented with a tab; YAML takes only spaces',
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and put quotes around a value that contains ": "',
 };
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** What is under an `x-` key counts only where an alias brings it in. */
 function isSkipped([top]: Path): boolean {

@@ -1,6 +1,6 @@
 // `environments`: named sets of an app's name and vars, of which each reading takes one.
 import * as z from 'zod';
-import { isMapping, type Mapping } from './document.js';
+import { isMapping, type Mapping } from './mapping.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset, mappingOf, section, text, textsOf } from './fields.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';

@@ -1,6 +1,6 @@
 // The kinds of value in a manifest. Each arrives as text, and says in its `meta` what an editor should accept.
 import * as z from 'zod';
-import { isMapping } from './document.js';
+import { isMapping } from './mapping.js';
 import { quote } from './faults.js';
 import { nearest } from './names.js';
 import { parseDurationMs, parseSizeMb } from './units.js';

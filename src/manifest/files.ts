@@ -1,6 +1,6 @@
 // The `files` of a service or job: each a text, or a text with a mode.
 import * as z from 'zod';
-import { isMapping } from './document.js';
+import { isMapping } from './mapping.js';
 import { mappingOf, scalar, section, text } from './fields.js';
 
 /** Always octal, as for chmod, with or without quotes. */

@@ -1,6 +1,6 @@
 // The key `instances`: a number, `per-cell`, or the bounds within which a service scales by its CPU use.
 import * as z from 'zod';
-import { isMapping } from './document.js';
+import { isMapping } from './mapping.js';
 import { scalar, section, wholeNumber } from './fields.js';
 import { MAX_INSTANCES } from './limits.js';
 

@@ -1,5 +1,5 @@
 // Which references to late values a manifest may hold, and where.
-import { isMapping, type Mapping } from './document.js';
+import { isMapping, type Mapping } from './mapping.js';
 import { type Path, quote } from './faults.js';
 import { isUnset } from './fields.js';
 import { SECRET_NAME_PATTERN, SECRET_NAME_RULE } from './names.js';

@@ -1,6 +1,6 @@
 // What appears in a container besides its image and its volumes: copies of the project's files, and folders in memory.
 import * as z from 'zod';
-import { isMapping, type Mapping } from './document.js';
+import { isMapping, type Mapping } from './mapping.js';
 import type { Path, Report } from './faults.js';
 import { isUnset, listOf, mappingOf, matching, section, sizeMb } from './fields.js';
 

@@ -1,4 +1,4 @@
-import { isMapping, type Mapping } from './document.js';
+import { isMapping, type Mapping } from './mapping.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset } from './fields.js';
 import { nearest } from './names.js';

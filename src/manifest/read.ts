@@ -1,6 +1,7 @@
 import { backupOf } from './backup.js';
 import type { WrittenBuild } from './build.js';
-import { isMapping, readDocument } from './document.js';
+import { readDocument } from './document.js';
+import { isMapping } from './mapping.js';
 import { type OpenEnvFile, withEnvFiles } from './env-files.js';
 import { inEnvironment } from './environments.js';
 import { FatalFault, type Fault, keyOf, type Path, type Report } from './faults.js';

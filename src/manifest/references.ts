@@ -1,4 +1,5 @@
-import { type Document, isMapping, type Mapping, type Value } from './document.js';
+import type { Document } from './document.js';
+import { isMapping, type Mapping, type Value } from './mapping.js';
 import { FatalFault, type Path, quote, type Report } from './faults.js';
 import { checkLateReference } from './late-references.js';
 import { placeholderFor } from './late-values.js';

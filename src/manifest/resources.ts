@@ -1,7 +1,7 @@
 // The `resources` and `providers` of a manifest. What their `with` may hold only the provider knows, so the server
 // checks that, and is told the lines to report it at.
 import * as z from 'zod';
-import { isMapping, type Mapping, type Value } from './document.js';
+import { isMapping, type Mapping, type Value } from './mapping.js';
 import { keyOf, type Path, quote, type Report } from './faults.js';
 import { isUnset, listOf, mappingOf, matching, scalar, section, text, trueOrFalse } from './fields.js';
 import { referencesIn } from './late-values.js';

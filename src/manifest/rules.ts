@@ -1,7 +1,7 @@
 // Faults of chosen keys, and of values taken together. They are sought in the manifest as written, whatever else is
 // wrong with it, so that one reading finds every fault.
 import { checkBuild, hasDockerfile } from './build.js';
-import { isMapping, type Mapping, type Value } from './document.js';
+import { isMapping, type Mapping, type Value } from './mapping.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset } from './fields.js';
 import { checkMounts } from './mounts.js';

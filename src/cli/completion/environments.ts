@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import { isMapping, readDocument } from '../../manifest/document.js';
+import { readDocument } from '../../manifest/document.js';
+import { isMapping } from '../../manifest/mapping.js';
 import { decodeYaml } from '../../manifest/text.js';
 import { manifestIn } from '../apps/load-manifest.js';
 

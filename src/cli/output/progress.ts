@@ -1,11 +1,9 @@
+import type { createLogUpdate } from 'log-update';
 import { paint, print } from './style.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 80;
 const PLAIN_INTERVAL_MS = 1000;
-
-// It takes a tenth of a command's start, and only a terminal needs it.
-const redrawing = process.stdout.isTTY ? await import('log-update') : undefined;
 
 export interface Progress {
   /** What is going on now. */
@@ -16,23 +14,27 @@ export interface Progress {
   stop(): void;
 }
 
-function onTerminal({ createLogUpdate }: NonNullable<typeof redrawing>): Progress {
-  // A hidden cursor would stay hidden after a kill.
-  const update = createLogUpdate(process.stdout, { showCursor: true });
+function onTerminal(): Progress {
+  let update: ReturnType<typeof createLogUpdate> | undefined;
+  // It takes a tenth of a command's start, and is not needed before the first frame.
+  void import('log-update').then(({ createLogUpdate }) => {
+    // A hidden cursor would stay hidden after a kill.
+    update = createLogUpdate(process.stdout, { showCursor: true });
+  });
   let [shown, frame]: [string[], number] = [[], 0];
   const timer = setInterval(() => {
     const spinner = paint('cyan', FRAMES[frame++ % FRAMES.length]!);
-    if (shown.length > 0) update(shown.map((line) => `${spinner} ${line}`).join('\n'));
+    if (shown.length > 0) update?.(shown.map((line) => `${spinner} ${line}`).join('\n'));
   }, FRAME_MS);
   return {
     show: (lines) => void (shown = lines),
     print(line) {
-      update.clear();
+      update?.clear();
       print(line);
     },
     stop() {
       clearInterval(timer);
-      update.clear();
+      update?.clear();
     },
   };
 }
@@ -48,5 +50,5 @@ function plain(): Progress {
 
 /** Lines that are redrawn on a terminal, and elsewhere are printed when they have changed, at most once a second. */
 export function startProgress(): Progress {
-  return redrawing ? onTerminal(redrawing) : plain();
+  return process.stdout.isTTY ? onTerminal() : plain();
 }

@@ -1,4 +1,4 @@
-import type { Mapping, Value as Written } from '../../manifest/document.js';
+import type { Mapping, Value as Written } from '../../manifest/mapping.js';
 import { type Path, quote } from '../../manifest/faults.js';
 import { filledIn, placeholderFor, referencesIn } from '../../manifest/late-values.js';
 import { nearest } from '../../manifest/names.js';

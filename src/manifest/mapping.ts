@@ -1,0 +1,11 @@
+// What a document holds once it is read. Apart from document.ts, so that its users need not load the YAML parser.
+
+/** Every scalar is the text as typed, so `007` and `no` stay what they are. Null is a key with nothing after it. */
+export type Value = string | null | Value[] | Mapping;
+export interface Mapping {
+  [key: string]: Value;
+}
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
