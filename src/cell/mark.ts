@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { causeOf } from '../platform/errors.js';
 import { replaceFile } from '../platform/files.js';
@@ -9,6 +9,7 @@ import type { KeptMark } from './reconciler.js';
 export function markIn(folder: string, logger: Logger): KeptMark {
   const file = join(folder, 'mark');
   let kept: string | undefined;
+  let writtenLength: number | undefined;
   try {
     kept = readFileSync(file, 'utf8') || undefined;
   } catch {
@@ -20,8 +21,12 @@ export function markIn(folder: string, logger: Logger): KeptMark {
       if (mark === kept) return;
       kept = mark;
       try {
-        replaceFile(file, mark);
+        // Each order waits for this, and a rename over a file makes ext4 go to the disk. One small write cannot tear.
+        if (mark.length === writtenLength) writeFileSync(file, mark, { flag: 'r+' });
+        else replaceFile(file, mark);
+        writtenLength = mark.length;
       } catch (error) {
+        writtenLength = undefined;
         logger.warn({}, `cannot write ${file}: ${causeOf(error)}`);
       }
     },

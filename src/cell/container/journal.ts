@@ -1,6 +1,6 @@
-import { appendFileSync, readFileSync, rmSync, truncateSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { appendFileSync, close, closeSync, fsync, openSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import type { InstanceNetwork, Outcome } from '../../api/link.js';
 import type { Clock } from '../../platform/clock.js';
 import type { RunOrder } from '../reconciler.js';
@@ -109,7 +109,7 @@ export class Journal implements Progress {
 
   delete(): void {
     this.close();
-    rmSync(this.file, { force: true });
+    removeWithoutWaiting(this.file);
   }
 
   #add(line: Line): void {
@@ -130,6 +130,17 @@ export class Journal implements Progress {
 }
 
 async function syncPath(path: string): Promise<void> {
-  const file = await open(path, 'r');
-  await file.sync().finally(() => void file.close().catch(() => {}));
+  const file = openSync(path, 'r');
+  await promisify(fsync)(file).finally(() => closeSync(file));
+}
+
+/** The name goes at once. Freeing a synced file's blocks may wait for the disk, and is left to the thread that closes it. */
+function removeWithoutWaiting(path: string): void {
+  try {
+    const file = openSync(path, 'r');
+    setImmediate(close, file, () => {});
+  } catch {
+    // It was never written, or there is no descriptor to spare.
+  }
+  rmSync(path, { force: true });
 }
