@@ -32,6 +32,18 @@ export const peakRssMib = (pid) => kibibytes(`/proc/${pid}/status`, 'VmHWM') / 1
 /** For how long a process's main thread has run. Unlike a wait, it does not grow on a busy machine. */
 export const cpuMs = (pid) => Number(readFileSync(`/proc/${pid}/schedstat`, 'utf8').split(' ')[0]) / 1e6;
 
+/** The CPU time of processes, with all their threads and the children that they have waited for. In steps of 10 ms. */
+export function totalCpuMs(pids) {
+  const ticksOf = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ').slice(11, 15);
+    } catch {
+      return [];
+    }
+  };
+  return pids.flatMap(ticksOf).reduce((sum, ticks) => sum + 10 * Number(ticks), 0);
+}
+
 /** Prints one figure, with what it is compared to. */
 export function report(label, value, unit, beside = '') {
   const digits = value < 10 ? 2 : value < 100 ? 1 : 0;
