@@ -39,9 +39,16 @@ const define = { SKEP_VERSION: JSON.stringify(manifest.version) };
 /** It holds nothing that the command's modules lack, so their list of packages covers it. */
 async function buildEverydayCommands() {
   const outfile = 'dist/cli/everyday.cjs';
-  const script = { splitting: false, format: 'cjs', minifyWhitespace: true, supported: { 'dynamic-import': false } };
+  const script = {
+    splitting: false,
+    format: 'cjs',
+    minifyWhitespace: true,
+    supported: { 'dynamic-import': false },
+    logOverride: { 'empty-import-meta': 'error' },
+  };
   await build({ ...shared, ...script, entryPoints: ['src/cli/everyday.ts'], outfile, define });
-  const [loader] = (await build({ ...shared, entryPoints: ['src/cli/code-cache.ts'], splitting: false, write: false })).outputFiles;
+  const [loader] = (await build({ ...shared, entryPoints: ['src/cli/code-cache.ts'], splitting: false, write: false }))
+    .outputFiles;
   const { cacheOf, compile } = await import(`data:text/javascript,${encodeURIComponent(loader.text)}`);
   // V8 would compile each function only when it is first called. It refuses a cache that was written under other flags.
   setFlagsFromString('--no-lazy');

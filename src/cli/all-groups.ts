@@ -26,4 +26,3 @@ export const ALL_GROUPS: CommandGroup[] = [
   [['completion'], () => import('./commands/completion.js')],
   [['plugin'], () => import('./commands/plugin.js')],
 ];
-

@@ -30,16 +30,16 @@ function report(error: unknown): number {
 
 /** Runs the command that this process was given, and sets its exit status. */
 export async function runCommand(groups: CommandGroup[]): Promise<void> {
-// Nothing ends for want of a place to complain, and a daemon outlives its output: a full disk, or a logger that died.
-process.stderr.on('error', () => {});
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader that has seen enough, as in `skep logs app | head`, is no failure.
-  if (!DAEMONS.has(process.argv[2])) process.exit(error.code === 'EPIPE' ? 0 : report(error));
-});
+  // Nothing ends for want of a place to complain, and a daemon outlives its output: a full disk, or a logger that died.
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader that has seen enough, as in `skep logs app | head`, is no failure.
+    if (!DAEMONS.has(process.argv[2])) process.exit(error.code === 'EPIPE' ? 0 : report(error));
+  });
 
-try {
-  await parse(groups, process.argv.slice(2));
-} catch (error) {
-  process.exitCode = report(error);
-}
+  try {
+    await parse(groups, process.argv.slice(2));
+  } catch (error) {
+    process.exitCode = report(error);
+  }
 }

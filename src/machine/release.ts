@@ -89,7 +89,10 @@ function gather(node: string): { files: Map<string, Buffer>; architecture: strin
 export function writeRelease(folder: string, node = process.execPath): Release & { version: string } {
   const { files, architecture } = gather(node);
   const digest = createHash('sha256');
-  for (const [path, content] of files) digest.update(`${path} ${content.length}\n`).update(content);
+  for (const [path, content] of files) {
+    // V8's bytecode differs from one build of the same source to the next.
+    if (!path.endsWith('.cache')) digest.update(`${path} ${content.length}\n`).update(content);
+  }
   const { name, version, type, imports } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as {
     [key: string]: unknown;
     version: string;

@@ -15,7 +15,7 @@ import {
 } from 'yaml';
 import { FatalFault, type Fault, keyOf, type Path, quote } from './faults.js';
 import { MAX_MANIFEST_BYTES, MAX_NESTING } from './limits.js';
-import { isMapping, type Mapping, type Value } from './mapping.js';
+import { isMapping, type Value } from './mapping.js';
 import { byteLength, TOO_LARGE } from './text.js';
 import { slipIn } from './yaml-slips.js';
 
