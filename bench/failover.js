@@ -5,11 +5,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiOf } from './support/api.js';
 import { SimulatedCells } from './support/cells.js';
-import { cpuMs, longestStallMs, median, peakRssMib, report, until } from './support/measure.js';
+import { cpuMs, longestStallMs, median, peakRssMib, report, timed, until } from './support/measure.js';
 import { onStore } from './support/servers.js';
 
 const INSTANCES = Number(process.env.INSTANCES ?? 250_000);
-const CELLS = Math.ceil(INSTANCES / 250);
+const INSTANCES_PER_CELL = 250;
+const CELLS = Math.ceil(INSTANCES / INSTANCES_PER_CELL);
 const INSTANCES_PER_LRP = 5;
 const KILLS = 3;
 const PATIENTLY = { everyMs: 10, limitMs: 1_800_000 };
@@ -28,13 +29,14 @@ function anLrp(process_guid) {
 
 async function fill(server, cells) {
   const api = apiOf(server);
-  for (let number = 0; number < CELLS; number++) await cells.link(server.url, 260);
   let desired = 0;
   const desire = async () => {
     while (desired < INSTANCES)
       await api.bbs('/v1/desired_lrp/desire.r2', { desired_lrp: anLrp(`lrp-${(desired += INSTANCES_PER_LRP)}`) });
   };
   await Promise.all(Array.from({ length: 32 }, desire));
+  // Linked last, so that each is filled in one auction.
+  for (let number = 0; number < CELLS; number++) await cells.link(server.url, INSTANCES_PER_CELL);
   await until(() => cells.ordered >= INSTANCES, PATIENTLY);
 }
 
@@ -66,7 +68,7 @@ async function measure(store, box, flags) {
   const runs = [];
   try {
     let server = await start('server-0');
-    await fill(server, cells);
+    report(`${store}: filling the cluster`, (await timed(() => fill(server, cells))) / 1000, 's');
     await sleep(CALM_MS);
     while (runs.length < KILLS) {
       const [old, standby] = [server, store === 'PostgreSQL' && (await start(`server-${runs.length + 1}`))];
