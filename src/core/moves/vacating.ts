@@ -91,7 +91,10 @@ export class Vacating implements Controller {
     const { instances, tasks } = state.ledger(cellId);
     // One at a time for each LRP, since what is right for an instance may depend on its siblings.
     const decisions = new Map<string, Decision>();
+    const isEvicting = this.#evicting.has(cellId);
     for (const copy of instances) {
+      // Every cell is looked at after a load, and most have at most a move to call off.
+      if (!isEvicting && copy.notes?.moving !== 'vacate') continue;
       const decision = decisions.has(copy.processGuid) ? undefined : vacate(state, copy, context);
       if (decision && decisions.set(copy.processGuid, decision).size >= SLICE) break;
     }
