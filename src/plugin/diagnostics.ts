@@ -27,14 +27,47 @@ export class AttributeError extends Error {
 
 export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity === 'error';
 
+const MAX_CAUSES = 8;
+
+/** Some clients throw a response. Only these of its parts are shown, since others may hold credentials. */
+function describeObject(thrown: Record<string, unknown>): string {
+  if (typeof thrown.message === 'string' && thrown.message) return thrown.message;
+  const hints = ['code', 'status', 'statusCode', 'error']
+    .filter((name) => ['string', 'number'].includes(typeof thrown[name]))
+    .map((name) => `${name} ${String(thrown[name])}`);
+  return `an object with no message was thrown${hints.length > 0 ? ` (${hints.join(', ')})` : ''}`;
+}
+
 export function messageOf(thrown: unknown): string {
-  return (thrown instanceof Error ? thrown.message || thrown.name : String(thrown)) || 'unknown error';
+  // Node gives one with no message when every address of a host refuses.
+  if (thrown instanceof AggregateError && !thrown.message && thrown.errors.length > 0)
+    return thrown.errors.slice(0, MAX_CAUSES).map(messageOf).join('; ');
+  if (thrown instanceof Error) return thrown.message || thrown.name;
+  if (typeof thrown === 'object' && thrown) return describeObject(thrown as Record<string, unknown>);
+  return String(thrown) || 'unknown error';
+}
+
+function causesOf(thrown: unknown): unknown[] {
+  const chain = [thrown];
+  for (let last = thrown; last instanceof Error && chain.length <= MAX_CAUSES; last = last.cause) {
+    if (last.cause == null || chain.includes(last.cause)) break;
+    chain.push(last.cause);
+  }
+  return chain.slice(1);
+}
+
+/** What a value is, for a message that must not quote it. */
+export function kindOf(value: unknown): string {
+  if (value instanceof Promise) return 'a Promise';
+  if (Array.isArray(value)) return 'an array';
+  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
 }
 
 export function diagnosticOf(thrown: unknown): Diagnostic {
   const diagnostic: Diagnostic = { severity: 'error', summary: messageOf(thrown) };
   if (thrown instanceof AttributeError) diagnostic.path = thrown.path;
-  if (thrown instanceof Error && thrown.cause !== undefined) diagnostic.detail = messageOf(thrown.cause);
+  const causes = causesOf(thrown);
+  if (causes.length > 0) diagnostic.detail = causes.map(messageOf).join(': ');
   return diagnostic;
 }
 

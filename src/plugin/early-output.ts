@@ -1,3 +1,4 @@
+import { crash } from './crash.js';
 import { MAGIC_COOKIE, MAGIC_COOKIE_NAME } from './handshake.js';
 
 // A plugin's first line on stdout must be its handshake, so what a program prints before it calls `serve` is held back.
@@ -8,12 +9,17 @@ const MAX_HOLD_MS = 10_000;
 
 let holding: { chunks: Buffer[]; write: typeof process.stdout.write; timer: NodeJS.Timeout } | undefined;
 
+function crashEarly(error: unknown): void {
+  crash(error, (line) => takeOverStdout()(line));
+}
+
 function endHold(): Buffer {
   if (!holding) return Buffer.alloc(0);
   const { chunks, write, timer } = holding;
   holding = undefined;
   process.stdout.write = write;
   process.off('exit', releaseEarlyOutput);
+  process.off('uncaughtExceptionMonitor', crashEarly);
   clearTimeout(timer);
   return Buffer.concat(chunks);
 }
@@ -24,6 +30,7 @@ export function holdEarlyOutput(): void {
   let bytes = 0;
   holding = { chunks, write: process.stdout.write, timer: setTimeout(releaseEarlyOutput, MAX_HOLD_MS).unref() };
   process.on('exit', releaseEarlyOutput);
+  process.on('uncaughtExceptionMonitor', crashEarly);
   process.stdout.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
     const encoding = typeof rest[0] === 'string' ? (rest[0] as BufferEncoding) : undefined;
     chunks.push(typeof chunk === 'string' ? Buffer.from(chunk, encoding) : Buffer.from(chunk));

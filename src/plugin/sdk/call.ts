@@ -7,6 +7,7 @@ import { blockSchema } from './field-schema.js';
 import type { Fields } from './fields.js';
 import { HandlerValues } from './handler-values.js';
 import { withDefaults } from './planning.js';
+import { Secrets } from './secrets.js';
 import { deprecation, type Host, validateFields } from './validation.js';
 
 interface Validated {
@@ -28,14 +29,16 @@ class Refused extends Error {}
 
 /** One call from the host: its diagnostics, and the values on their way to and from handlers. */
 export class Call {
-  readonly values = new HandlerValues();
+  readonly values: HandlerValues;
   readonly diagnostics: Diagnostic[] = [];
   readonly context: BaseContext;
 
   constructor(
     signal: AbortSignal,
     private readonly protocol: Protocol,
+    settingsSecrets?: Secrets,
   ) {
+    this.values = new HandlerValues(new Secrets(settingsSecrets));
     const warn: BaseContext['warn'] = (summary, path) => {
       this.diagnostics.push({ severity: 'warning', summary, path: typeof path === 'string' ? [path] : path });
     };
@@ -45,14 +48,14 @@ export class Call {
   /** Turns a throw into a diagnostic, with the value that `onFailure` gives. */
   async run<T>(work: () => Promise<T>, onFailure: () => T): Promise<Outcome<T>> {
     try {
-      return { value: await work(), diagnostics: this.diagnostics };
+      return { value: await work(), diagnostics: this.masked() };
     } catch (error) {
       if (!(error instanceof Refused)) {
         this.diagnostics.push(diagnosticOf(error));
         // The host shows the message, and logs this.
-        if (error instanceof Error) process.stderr.write(`${error.stack}\n`);
+        if (error instanceof Error) process.stderr.write(this.values.secrets.mask(`${error.stack}\n`));
       }
-      return { value: onFailure(), diagnostics: this.diagnostics };
+      return { value: onFailure(), diagnostics: this.masked() };
     }
   }
 
@@ -74,14 +77,28 @@ export class Call {
     const work = async (): Promise<void> => {
       if (definition.deprecated) this.diagnostics.push(deprecation(definition.deprecated));
       const config = this.validConfig(fields, input, host);
-      if (!hasUnknown(config)) await definition.validate?.(this.values.give(fields, config), this.context);
+      if (hasUnknown(config)) return;
+      const returned = await definition.validate?.(this.values.give(fields, config), this.context);
+      // A field's validator returns its message, so authors do the same here.
+      if (typeof returned === 'string' && returned)
+        this.context.warn("the provider's validate returned a string, which refuses nothing: it must throw");
     };
     return (await this.run(work, () => {})).diagnostics;
+  }
+
+  private masked(): Diagnostic[] {
+    const mask = (text: string): string => this.values.secrets.mask(String(text));
+    return this.diagnostics.map((one) => ({
+      ...one,
+      summary: mask(one.summary),
+      ...(one.detail && { detail: mask(one.detail) }),
+    }));
   }
 
   private checked(fields: Fields, input: unknown): Values {
     // Over gRPC a configuration is typed as a state is.
     const { value, diagnostics } = checkConfig(blockSchema(fields), input, this.protocol === 4 ? 'config' : 'state');
+    this.values.secrets.note(fields, value);
     this.diagnostics.push(...diagnostics);
     this.endIfRefused();
     return value;

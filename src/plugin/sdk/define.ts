@@ -9,8 +9,9 @@ import type {
   Provisioner,
 } from './definitions.js';
 import { checkField, checkFields, checkName } from './field-checks.js';
+import { holdsSensitive } from './field-schema.js';
 import type { Fields } from './fields.js';
-import { checkOptions, DOCUMENTED, type KnownOptions } from './known-options.js';
+import { checkClosedDefinition, checkDefinition, DOCUMENTED, type KnownOptions } from './known-options.js';
 
 type AnyProvider = ProviderDefinition<Fields, unknown>;
 type AnyIdentity = NonNullable<AnyResource['identity']>;
@@ -49,7 +50,7 @@ function checkType(type: string, taken: Map<string, unknown>): void {
 }
 
 function checkIdentity(owner: string, identity: AnyIdentity, attributes: Fields): void {
-  checkOptions(owner, identity, IDENTITY, ['schema']);
+  checkClosedDefinition(owner, identity, IDENTITY, ['schema']);
   checkFields(owner, identity.schema, { within: 'nested' });
   if (Object.keys(identity.schema).length === 0) throw new Error(`${owner}: it needs at least one field`);
   for (const [name, field] of Object.entries(identity.schema)) {
@@ -57,7 +58,7 @@ function checkIdentity(owner: string, identity: AnyIdentity, attributes: Fields)
     if (!['string', 'number', 'bigint', 'bool'].includes(kind))
       throw new Error(`${owner}.${name}: an identity holds strings, numbers, booleans and lists of them`);
     const source = identity.of ? undefined : own(attributes, name);
-    if (field.options.sensitive || source?.options.sensitive || source?.options.writeOnly)
+    if (holdsSensitive(field) || (source && holdsSensitive(source)) || source?.options.writeOnly)
       throw new Error(`${owner}.${name}: Terraform shows an identity, so it cannot hold a secret`);
     if (!identity.of && !source && name !== 'id')
       throw new Error(`${owner}.${name}: the resource has no such attribute, so the identity needs an \`of\` function`);
@@ -69,15 +70,16 @@ export class DefinedProvider {
   readonly dataSources = new Map<string, AnyDataSource>();
   readonly ephemeralResources = new Map<string, AnyEphemeralResource>();
   readonly functions = new Map<string, AnyFunction>();
+  readonly definition: AnyProvider;
 
-  constructor(readonly definition: AnyProvider) {
-    checkOptions('provider', definition, PROVIDER);
+  constructor(definition: AnyProvider) {
+    this.definition = checkDefinition('provider', definition, PROVIDER);
     checkFields('provider', definition.schema ?? {}, { reserved: ['alias', 'version'] });
   }
 
-  resource(type: string, definition: AnyResource): this {
+  resource(type: string, given: AnyResource): this {
     checkType(type, this.resources);
-    checkOptions(type, definition, RESOURCE, ['create', 'delete']);
+    const definition = checkDefinition(type, given, RESOURCE, ['create', 'delete']);
     checkFields(type, definition.schema, { reserved: ['id', ...META_ARGUMENTS], mayBeWriteOnly: true });
     if (definition.identity) checkIdentity(`${type}.identity`, definition.identity, definition.schema);
     for (const [from, move] of Object.entries(definition.movedFrom ?? {}))
@@ -86,9 +88,9 @@ export class DefinedProvider {
     return this;
   }
 
-  dataSource(type: string, definition: AnyDataSource): this {
+  dataSource(type: string, given: AnyDataSource): this {
     checkType(type, this.dataSources);
-    checkOptions(type, definition, DATA_SOURCE, ['read']);
+    const definition = checkDefinition(type, given, DATA_SOURCE, ['read']);
     checkFields(type, definition.schema, { reserved: META_ARGUMENTS });
     this.dataSources.set(type, definition);
     return this;
@@ -96,7 +98,7 @@ export class DefinedProvider {
 
   ephemeralResource(type: string, definition: AnyEphemeralResource): this {
     checkType(type, this.ephemeralResources);
-    checkOptions(type, definition, EPHEMERAL, ['open']);
+    checkClosedDefinition(type, definition, EPHEMERAL, ['open']);
     checkFields(type, definition.schema, { reserved: META_ARGUMENTS });
     this.ephemeralResources.set(type, definition);
     return this;
@@ -105,7 +107,7 @@ export class DefinedProvider {
   function(name: string, definition: AnyFunction): this {
     checkName(name, name);
     checkType(name, this.functions);
-    checkOptions(name, definition, FUNCTION, ['parameters', 'returns', 'call']);
+    checkClosedDefinition(name, definition, FUNCTION, ['parameters', 'returns', 'call']);
     const { parameters, variadic = {}, returns } = definition;
     const [rest, ...others] = Object.keys(variadic);
     if (others.length > 0 || (rest !== undefined && own(parameters, rest)))
@@ -115,6 +117,10 @@ export class DefinedProvider {
       checkField(`${name}.${parameter}`, field, { within: 'value' }, parameters);
     }
     checkField(`${name}.returns`, returns, { within: 'value' });
+    if (holdsSensitive(returns))
+      throw new Error(
+        `${name}.returns: Terraform cannot hide a function's result: use an ephemeral resource for a secret`,
+      );
     this.functions.set(name, definition);
     return this;
   }
@@ -126,8 +132,8 @@ export function defineProvider<S extends Fields = Record<never, never>, Client =
   return new DefinedProvider(definition as AnyProvider) as unknown as Provider<Client>;
 }
 
-export function defineProvisioner<S extends Fields>(definition: Provisioner<S>): Provisioner {
-  checkOptions('provisioner', definition, PROVISIONER, ['apply']);
+export function defineProvisioner<S extends Fields>(given: Provisioner<S>): Provisioner {
+  const definition = checkDefinition('provisioner', given, PROVISIONER, ['apply']);
   checkFields('provisioner', definition.schema, { reserved: ['when', 'on_failure', 'connection'] });
   return definition as unknown as Provisioner;
 }

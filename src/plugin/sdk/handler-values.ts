@@ -1,4 +1,4 @@
-import { AttributeError, type AttributePath } from '../diagnostics.js';
+import { AttributeError, type AttributePath, kindOf } from '../diagnostics.js';
 import { convert, impliedType } from '../values/convert.js';
 import { parseType, typeAt, type ValueType } from '../values/schema.js';
 import {
@@ -17,6 +17,7 @@ import {
 import { keepEquivalent } from './equivalence.js';
 import { defaultOf, elementOf, isBlock, typeOf } from './field-schema.js';
 import type { AnyField, Fields } from './fields.js';
+import { Secrets } from './secrets.js';
 
 const fieldAt = (field: AnyField, key: string | number): AnyField | undefined =>
   elementOf(field) ?? ('fields' in field ? own(field.fields, String(key)) : undefined);
@@ -44,10 +45,14 @@ export class HandlerValues {
   private readonly rounded = new Map<number, string>();
 
   /** With `fromStored`, a handler had a stored state, and may hand a dynamic value back as `{ type, value }`. */
-  constructor(private readonly fromStored = false) {}
+  constructor(
+    readonly secrets = new Secrets(),
+    private readonly fromStored = false,
+  ) {}
 
   /** Null becomes undefined. So does an unknown value, unless `unknownAs` says otherwise. */
   give<T>(fields: Fields, values: Values, unknownAs?: Unknown): T {
+    this.secrets.note(fields, values);
     return this.giveValue({ kind: 'block', fields, options: {} }, values, unknownAs, []) as T;
   }
 
@@ -85,11 +90,13 @@ export class HandlerValues {
   /** Takes the attributes that a handler returned. Names outside the schema are dropped. */
   take(fields: Fields, returned: unknown, previous: Values): Values {
     if (returned == null) return {};
-    if (!isRecord(returned)) throw new Error(`the provider returned a ${typeof returned} in place of attributes`);
+    if (!isRecord(returned)) throw new Error(`the provider returned ${kindOf(returned)} in place of attributes`);
     const named = Object.entries(fields).filter(([name]) => name in returned);
-    return mapValues(Object.fromEntries(named), (field, name) =>
+    const values = mapValues(Object.fromEntries(named), (field, name) =>
       keepEquivalent(field, this.takeValue(field, returned[name], [name]), child(previous, name)),
     );
+    this.secrets.note(fields, values);
+    return values;
   }
 
   takeValue(field: AnyField, returned: unknown, path: AttributePath): Value {
@@ -135,5 +142,9 @@ export class HandlerValues {
 
 /** Takes the whole state that a handler made from a stored one. */
 export function takeStored(fields: Fields, returned: unknown): Values {
-  return new HandlerValues(true).takeValue({ kind: 'block', fields, options: {} }, returned ?? {}, []) as Values;
+  return new HandlerValues(new Secrets(), true).takeValue(
+    { kind: 'block', fields, options: {} },
+    returned ?? {},
+    [],
+  ) as Values;
 }

@@ -13,6 +13,7 @@ import type { Fields } from './fields.js';
 import { FunctionSession } from './function-session.js';
 import { withDefaults } from './planning.js';
 import { ResourceSession } from './resource-session.js';
+import type { Secrets } from './secrets.js';
 
 type Configuration = { kind: 'none' } | { kind: 'waiting' } | { kind: 'done'; client: unknown };
 
@@ -26,6 +27,7 @@ export class ProviderSession implements Calls {
   readonly fields: Fields;
   private readonly stopper = new AbortController();
   private configuration: Configuration = { kind: 'none' };
+  private settingsSecrets?: Secrets;
 
   constructor(
     readonly provider: DefinedProvider,
@@ -97,6 +99,7 @@ export class ProviderSession implements Calls {
     };
     const { value, diagnostics } = await call.run<Configuration>(work, () => ({ kind: 'none' }));
     this.configuration = value;
+    this.settingsSecrets = call.values.secrets;
     return diagnostics;
   }
 
@@ -105,7 +108,7 @@ export class ProviderSession implements Calls {
   }
 
   start(): Call {
-    return new Call(this.stopper.signal, this.protocol);
+    return new Call(this.stopper.signal, this.protocol, this.settingsSecrets);
   }
 
   isWaitingForSettings(): boolean {

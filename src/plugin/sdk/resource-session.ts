@@ -47,6 +47,7 @@ export class ResourceSession {
 
   /** Reads a stored state, of this version or an earlier one. */
   upgrade(stored: Flatmap | Record<string, unknown>, version: number): Promise<Outcome<Values | null>> {
+    const call = this.calls.start();
     const work = async (): Promise<Values> => {
       if (version > this.schema.version) {
         throw new Error(
@@ -55,17 +56,19 @@ export class ResourceSession {
       }
       const upgrade = version < this.schema.version ? this.definition.upgrade?.bind(this.definition) : undefined;
       const state = stored instanceof Map ? unflatten(upgrade ? 'dynamic' : this.type, stored) : stored;
+      call.values.secrets.note(this.fields, state);
       const values = upgrade
         ? takeStored(this.fields, { id: state.id, ...(await upgrade(state, version)) })
         : convert(this.type, state, 'state');
       // An attribute that has become write-only leaves the state.
       return withEmptyBlocks(this.schema, withWriteOnly(this.fields, values, null)) as Values;
     };
-    return this.calls.start().run<Values | null>(work, () => null);
+    return call.run<Values | null>(work, () => null);
   }
 
   /** Takes over the stored state of another type. */
   move(stored: Flatmap | Record<string, unknown>, from: MoveSource): Promise<Outcome<Values | null>> {
+    const call = this.calls.start();
     const work = async (): Promise<Values> => {
       const { movedFrom = {} } = this.definition;
       const move = own(movedFrom, from.type);
@@ -74,12 +77,13 @@ export class ResourceSession {
         throw new Error(`${this.name} cannot be moved from ${from.type}${others && `, only from ${others}`}`);
       }
       const state = stored instanceof Map ? unflatten('dynamic', stored) : stored;
+      call.values.secrets.note(this.fields, state);
       const moved = await move(state, { provider: from.provider, version: from.version });
       const values = takeStored(this.fields, { ...moved, id: moved?.id ?? state.id });
       if (!values.id) throw new Error(`${this.name}: the provider gave no id for the moved object`);
       return this.completed(values);
     };
-    return this.calls.start().run<Values | null>(work, () => null);
+    return call.run<Values | null>(work, () => null);
   }
 
   plan(prior: Values | null, input: unknown): Promise<Outcome<ResourcePlan>> {
@@ -117,7 +121,7 @@ export class ResourceSession {
       const save = (state: unknown): void => {
         const known = unknownAsNull(planned) as Values;
         // The id first, so that a mistake in another attribute cannot lose the object.
-        const id = isRecord(state) && state.id != null ? call.values.take({ id: ID_FIELD }, state, known) : {};
+        const id = isRecord(state) && state.id == null ? {} : call.values.take({ id: ID_FIELD }, state, known);
         if (!saved && !id.id) throw new Error(`${this.name}: the provider gave no id for the new object`);
         saved = { ...(saved ?? known), ...id };
         saved = { ...saved, ...call.values.take(this.definition.schema, state, known) };

@@ -1,4 +1,4 @@
-import type { AttributePath, Diagnostic } from '../diagnostics.js';
+import { AttributeError, type AttributePath, type Diagnostic, kindOf, messageOf } from '../diagnostics.js';
 import type { Protocol } from '../handshake.js';
 import { child, hasUnknown, isValues, UNKNOWN, type Value, type Values } from '../values/value.js';
 import { defaultOf, elementOf, flagsOf, isBlock } from './field-schema.js';
@@ -58,6 +58,21 @@ function hostProblem(field: AnyField, isSet: boolean, inNested: boolean, host: H
   return undefined;
 }
 
+function validatorProblem({ options }: AnyField, value: unknown): string | undefined {
+  try {
+    const problem: unknown = options.validate?.(value);
+    if (!problem) return undefined;
+    if (typeof problem === 'string') return problem;
+    if (problem instanceof Error) return messageOf(problem);
+    // Nothing waits for it, so its failure would end the process.
+    if (problem instanceof Promise) problem.catch(() => {});
+    return `the provider's validator must return a message or nothing, and returned ${kindOf(problem)}`;
+  } catch (error) {
+    if (error instanceof AttributeError) throw error;
+    return messageOf(error);
+  }
+}
+
 /** Applies the rules in a schema's options to a configuration that has the right types and no defaults yet. */
 export function validateFields(schema: Fields, root: Values, values: HandlerValues, host?: Host): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
@@ -98,7 +113,7 @@ export function validateFields(schema: Fields, root: Values, values: HandlerValu
     const hasBadParts = diagnostics.slice(before).some(({ severity }) => severity === 'error');
     if (hasBadParts || hasUnknown(value) || (!field.options.validate && field.kind !== 'bigint')) return;
     const given = values.giveValue(field, withDefault(field, value), undefined, path);
-    if (given !== undefined) refuse(path, field.options.validate?.(given));
+    if (given !== undefined) refuse(path, validatorProblem(field, given));
   }
 
   checkParts('block', schema, root, [], host);

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { join } from 'node:path';
+import { crash } from '../crash.js';
 import { takeOverStdout } from '../early-output.js';
 import { formatHandshake, MAGIC_COOKIE, MAGIC_COOKIE_NAME, type Protocol } from '../handshake.js';
 import { DefinedProvider } from '../sdk/define.js';
-import { checkOptions, type KnownOptions } from '../sdk/known-options.js';
+import { checkDefinition, type KnownOptions } from '../sdk/known-options.js';
 import { makeSocketFolder } from '../socket-folder.js';
 import type { Lifetime, ServeOptions } from './options.js';
 
@@ -50,8 +51,8 @@ function watchHost(): Lifetime {
 }
 
 /** Turns this process into a plugin. Resolves once the host has been told where to connect; the host ends the process. */
-export async function serve(options: ServeOptions): Promise<void> {
-  checkOptions('serve', options, OPTIONS);
+export async function serve(given: ServeOptions): Promise<void> {
+  const options = checkDefinition('serve', given, OPTIONS);
   const { provider, provisioner, rawProvider, rawProvisioner } = options;
   if (!(provider ?? provisioner ?? rawProvider ?? rawProvisioner))
     throw new Error('serve needs a provider or a provisioner');
@@ -68,6 +69,8 @@ export async function serve(options: ServeOptions): Promise<void> {
   }
   delete process.env[MAGIC_COOKIE_NAME];
   const announce = takeOverStdout();
+  let isAnnounced = false;
+  process.on('uncaughtExceptionMonitor', (error) => crash(error, isAnnounced ? undefined : announce));
   const protocol = chooseProtocol(options);
   const lifetime = watchHost();
 
@@ -86,4 +89,5 @@ export async function serve(options: ServeOptions): Promise<void> {
   const socketPath = join(folder, 'socket');
   await once(server.listen(socketPath), 'listening');
   announce(formatHandshake({ protocol, socketPath, certificate }));
+  isAnnounced = true;
 }
