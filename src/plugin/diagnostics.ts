@@ -32,6 +32,8 @@ const MAX_CAUSES = 8;
 /** Some clients throw a response. Only these of its parts are shown, since others may hold credentials. */
 function describeObject(thrown: Record<string, unknown>): string {
   if (typeof thrown.message === 'string' && thrown.message) return thrown.message;
+  if (typeof thrown.toString === 'function' && thrown.toString !== Object.prototype.toString)
+    return String(thrown) || 'unknown error';
   const hints = ['code', 'status', 'statusCode', 'error']
     .filter((name) => ['string', 'number'].includes(typeof thrown[name]))
     .map((name) => `${name} ${String(thrown[name])}`);

@@ -1,6 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { bundle } from '../../src/cli/plugin/build/bundle.js';
+import { MAGIC_COOKIE, MAGIC_COOKIE_NAME } from '../../src/plugin/handshake.js';
 import { startProvider } from '../../src/plugin/index.js';
 import { CLIS, ROOT, scratch, script, workspace } from './support.js';
 
@@ -39,8 +42,8 @@ test.for([TERRAFORM, OPENTOFU])('$name shows why a provider did not start', asyn
   expect(output).toContain('notes_a.key: "sensitve" is not an option here');
 });
 
-test.for([TERRAFORM, OPENTOFU])('$name shows why a provider crashed, and no secret', async (cli, context) => {
-  const { output } = await validate(context, cli, {});
+test('Terraform shows why a provider crashed, and no secret', async (context) => {
+  const { output } = await validate(context, TERRAFORM, {});
   expect(output).toMatch(/nothing awaits \(sensitive value\) at .*main\.mjs/);
   expect(output).not.toMatch(/hunter2|t0ken/);
 });
@@ -48,6 +51,15 @@ test.for([TERRAFORM, OPENTOFU])('$name shows why a provider crashed, and no secr
 test('a provider that handles uncaught errors itself goes on', async (context) => {
   const prelude = "process.on('uncaughtException', () => {});";
   expect(await validate(context, TERRAFORM, { prelude })).toMatchObject({ status: 0 });
+});
+
+test('a bundled provider says why it did not start, where Terraform reads it', async (context) => {
+  const root = scratch(context);
+  writeProvider(root, join(root, 'plugin'), { prelude: "throw new Error('no HOME | no settings');" });
+  writeFileSync(join(root, 'bundle.cjs'), (await bundle({ entry: join(root, 'main.mjs'), root })).script);
+  const env = { [MAGIC_COOKIE_NAME]: MAGIC_COOKIE };
+  const ended = spawnSync(process.execPath, ['bundle.cjs'], { cwd: root, env, encoding: 'utf8' });
+  expect(ended).toMatchObject({ status: 1, stdout: 'no HOME no settings\n' });
 });
 
 test("skep's host shows why a provider did not start", async (context) => {

@@ -154,6 +154,7 @@ describe('an error names its cause', () => {
       'cannot create: fetch failed: ECONNREFUSED ::1; ECONNREFUSED 127.0.0.1',
       () => fail(new Error('cannot create', { cause: new TypeError('fetch failed', { cause: refused }) })),
     ],
+    ['quota exceeded', () => fail({ toString: () => 'quota exceeded' })],
     ['again', () => fail(circular)],
     ['the provider returned a string in place of attributes', () => 'a'],
     ['the provider returned an array in place of attributes', () => [{ id: 'a' }]],

@@ -14,7 +14,8 @@ export const SCRIPT_HEADER = `#!/bin/sh\n':' //; exec node -e 'require(process.a
 const OPENING = `'use strict';
 (async () => {
 const __importMeta = { url: require('node:url').pathToFileURL(__filename).href, filename: __filename, dirname: __dirname, main: true };`;
-const CLOSING = `})().catch((error) => { console.error(error); process.exit(1); });`;
+/** Thrown again as an uncaught error, which the SDK reports in a way that Terraform shows. */
+const CLOSING = `})().catch((error) => process.nextTick(() => { throw error; }));`;
 
 function asScript(entry: string): Plugin {
   return {
