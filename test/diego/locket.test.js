@@ -46,7 +46,10 @@ test('an admin may lock and a reader may look, until their credentials are revok
   expect(await reader.call('Lock', aLock('b', 'one'))).toEqual(denied);
   expect(await reader.call('Release', { key: 'a', owner: 'one' })).toEqual(denied);
   expect(await cell.call('Fetch', { key: 'a' })).toMatchObject({ code: 'PERMISSION_DENIED' });
-  expect(await stranger.call('Fetch', { key: 'a' })).toMatchObject({ code: 'UNAUTHENTICATED' });
+  expect(await stranger.call('Fetch', { key: 'a' })).toEqual({
+    code: 'UNAUTHENTICATED',
+    message: expect.stringContaining('--ca-file'),
+  });
 
   const urls = [`https://${await addressOf(server, '--bbs-listen')}`];
   expect([await statusOf({ ...server.admin(), urls }), await statusOf({ ...server.stranger(), urls })]).toEqual([

@@ -65,7 +65,13 @@ export function serveLocket(connection: Duplex, identify: () => Identity | undef
   /** A full batch turns no call away, since a program that fails to renew its lock exits. */
   async function decided<Value>(needs: 'admin' | 'reader', decide: Decide<Value>): Promise<Value> {
     const identity = identify();
-    if (!identity) throw new HttpError(401, 'Unauthorized', 'Locket needs a client certificate');
+    // Go's clients show no certificate at all if theirs is from another CA.
+    if (!identity)
+      throw new HttpError(
+        401,
+        'Unauthorized',
+        "Locket needs a client certificate from the cluster's CA or from --ca-file",
+      );
     if (identity.role !== 'admin' && identity.role !== needs)
       throw new HttpError(403, 'Forbidden', `a ${identity.role} may not do this`);
     return valueOf(await engine.record(by(identity.name, decide)));
