@@ -45,7 +45,15 @@ export type { ResourceState } from './host/state.js';
 
 // Both.
 export { HANDSHAKE, type Protocol, PROVIDER_PLUGIN_NAME, PROVISIONER_PLUGIN_NAME } from './handshake.js';
-export type { AttributeSchema, BlockSchema, NestedSchema, ProviderSchema, Schema, ValueType } from './values/schema.js';
+export type {
+  AttributeSchema,
+  BlockSchema,
+  FunctionSchema,
+  NestedSchema,
+  ProviderSchema,
+  Schema,
+  ValueType,
+} from './values/schema.js';
 export { UNKNOWN, type Unknown, type Value, type Values } from './values/value.js';
 export { GoValue } from './gob/go-value.js';
 export type * as Protocol4 from './protocol4/messages.js';

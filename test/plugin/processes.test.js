@@ -66,6 +66,9 @@ test('skep plugin inspect prints a provider and a provisioner', () => {
   expect(inspect('examples/provider/main.js')).toMatch(
     /^protocol 6[^]*resource notes_note[^]*passcode +string +optional, sensitive/,
   );
+  expect(inspect(process.execPath, '--', 'test/plugin/fixtures/vault-plugin.js')).toMatch(
+    /\nephemeral vault_token\n[^]*token +string +computed, sensitive[^]*\nfunction join\(separator string, words ...string\) string/,
+  );
   expect(JSON.parse(inspect('--json', 'examples/provisioner/main.js'))).toMatchObject({
     kind: 'provisioner',
     protocol: 5,

@@ -113,7 +113,7 @@ test('no change is announced for a superseded deploy or in a hold', () => {
   const announce = (id) => world.decide((state, context) => announceChange(state, id, draft('a', 'creating'), context));
   apply(world, WITH_DB);
   const { id } = deployOf(world);
-  apply(world, WITH_DB);
+  apply(world, { ...WITH_DB, env: { CHANGED: 'yes' } });
   expect(announce(id).error.message).toBe('the deploy has ended');
   world.decide((state, context) => beginHold(state, 'restore', context));
   expect(announce(deployOf(world).id).error.message).toContain('skep resume');

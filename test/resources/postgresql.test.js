@@ -1,4 +1,7 @@
 // The real postgresql provider, whose creation of a schema succeeds on one that exists.
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { findPlugins, startProvider } from 'skep/plugin';
 import { afterAll, expect, test } from 'vitest';
 import { peer } from '../plugin/support.js';
@@ -117,4 +120,52 @@ test('a write-only value is in no plan and no state', async (context) => {
   const state = await provider.apply(plan);
   expect(state.values).toMatchObject({ name: 'own', password_wo: null });
   expect(JSON.stringify([plan, state]) + Buffer.from(state.private ?? '', 'base64')).not.toContain('hunter2');
+});
+
+test("a rename that fails on another's schema does not make that the resource's", async (context) => {
+  const { box, sql, app, schema, tables } = await setUp(context);
+  await app('typo').applies({ data: schema('mine') });
+  await sql('CREATE SCHEMA theirs; CREATE TABLE theirs.orders ()');
+  expect((await app('typo').apply({ data: schema('theirs') })).stderr).toContain('already exists');
+  expect((await box.skep(['remove', 'typo', '--yes'])).code).toBe(0);
+  expect([await tables(), await sql("SELECT FROM pg_namespace WHERE nspname = 'mine'")]).toEqual([['theirs'], []]);
+});
+
+test('a name is taken only once the resource that had it has been renamed', async (context) => {
+  const { sql, app, schema, tables } = await setUp(context);
+  await sql('CREATE SCHEMA one; CREATE TABLE one.orders ()');
+  const imported = { import: `${schema().with.database}.one` };
+  expect(await app('years').applies({ a: schema('two', imported), b: schema('three') })).toContain('"one" → "two"');
+  const steps = await app('years').applies({ c: schema('two'), a: schema('three'), b: schema('four') });
+  expect(steps).toMatch(/b: updated\n +a: updating\n +a: updated\n +c: creating/);
+  expect(await tables()).toEqual(['three']);
+  expect(await sql("SELECT FROM pg_namespace WHERE nspname IN ('two', 'three', 'four')")).toHaveLength(3);
+});
+
+test('a schema is not lost unawares with its database', async (context) => {
+  const { app, schema } = await setUp(context);
+  const resources = (database, protect = true, name = '${{ resources.db.name }}') => ({
+    db: { type: 'postgresql_database', with: { name: 'vault', ...database } },
+    data: schema('gold', { protect }, { database: name }),
+  });
+  await app('vault').applies(resources());
+  const { stderr } = await app('vault').apply(resources({ encoding: 'LATIN1' }));
+  expect(stderr).toContain('resources.db: would be replaced, but holds data, which is protected');
+  const { db, data } = resources({ encoding: 'LATIN1' }, false, 'vault');
+  expect(await app('vault').applies({ db, data })).toMatch(/it holds data, which may be lost[^]*data: created/);
+  expect((await app('vault').apply({ data })).stderr).toContain('db holds data, which stays in the manifest');
+});
+
+test('a protected schema is not given up because its provider is sent where it is not', async (context) => {
+  const { box, sql, app, schema, settings } = await setUp(context);
+  const resources = { data: schema('kept', { protect: true }) };
+  await app('sent').applies(resources);
+  // Another port of the cluster stands for another server, which lacks the schema.
+  await sql('DROP SCHEMA kept');
+  const relay = createServer((socket) => pipeline(socket, connect(settings.port, '127.0.0.1'), socket, () => {}));
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  context.onTestFinished(() => void relay.close());
+  const elsewhere = { postgresql: { with: { ...settings, port: relay.address().port } } };
+  const { stderr } = await appsOn(box, elsewhere)('sent').apply(resources);
+  expect(stderr).toContain("data.protect: it is protected, but its provider's new settings do not lead to it");
 });

@@ -71,3 +71,13 @@ test('a provider that does not start is blamed once, in one line', async (contex
       'a, b: terraform-provider-broken exited with status 3. Its last output: no licence\n',
   );
 });
+
+test('an apply that is repeated follows the creation in progress to its end', async (context) => {
+  const { box, app, path, gate, hangs } = await setUp(context, 'retry');
+  const pid = await hangs(gate('half'));
+  expect((await app.apply(gate('half'), {}, ['--detach'])).stdout).toContain('revision 1');
+  const following = app.apply(gate('half'), {}, []);
+  writeFiles(box, { 'retry.open': '' });
+  expect(await following).toMatchObject({ code: 0, stdout: expect.stringContaining('Revision 1 is live') });
+  expect([await app.states(), readFileSync(`${path}.pid`, 'utf8')]).toEqual([{ slow: 'ready' }, String(pid)]);
+});

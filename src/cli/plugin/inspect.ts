@@ -10,7 +10,7 @@ import {
   startProvisioner,
 } from '../../plugin/index.js';
 import { UsageError } from '../usage-error.js';
-import { schemaLines } from './schema-text.js';
+import { functionLines, schemaLines } from './schema-text.js';
 
 export interface InspectOptions {
   protocol?: string;
@@ -59,6 +59,10 @@ function toText(description: Description): string {
           section('provider', description.provider),
           ...sections('resource', description.resources),
           ...sections('data', description.dataSources),
+          ...sections('ephemeral', description.ephemeralResources ?? {}),
+          ...Object.entries(description.functions ?? {})
+            .sort(([one], [other]) => (one < other ? -1 : 1))
+            .map(([name, signature]) => functionLines(name, signature).join('\n')),
         ];
   return [`protocol ${description.protocol}`, ...parts].join('\n\n');
 }

@@ -1,4 +1,4 @@
-import type { AttributeSchema, BlockSchema, NestedSchema, ValueType } from '../../plugin/index.js';
+import type { AttributeSchema, BlockSchema, FunctionSchema, NestedSchema, ValueType } from '../../plugin/index.js';
 
 const FLAGS = ['required', 'optional', 'computed', 'sensitive'] as const;
 
@@ -47,4 +47,12 @@ export function schemaLines(schema: BlockSchema | null, indent = '  '): string[]
     `${indent}${name.padEnd(nameWidth)}  ${type.padEnd(typeWidth)}  ${notes}`.trimEnd(),
     ...(nested ? schemaLines(nested, `${indent}  `) : []),
   ]);
+}
+
+export function functionLines(name: string, { parameters, variadic, returns, summary }: FunctionSchema): string[] {
+  const taken = [
+    ...parameters.map((parameter) => `${parameter.name} ${typeText(parameter.type)}`),
+    ...(variadic ? [`${variadic.name} ...${typeText(variadic.type)}`] : []),
+  ];
+  return [`function ${name}(${taken.join(', ')}) ${typeText(returns)}`, ...(summary ? [`  ${summary}`] : [])];
 }

@@ -8,6 +8,7 @@ import { decodeMsgpack, encodeMsgpack } from '../values/msgpack.js';
 import {
   type AttributeSchema,
   type BlockSchema,
+  type FunctionSchema,
   type NestedSchema,
   nestedType,
   parseType,
@@ -125,4 +126,19 @@ function fromBlock(block: wire.Block | undefined): BlockSchema {
 
 export function fromSchema(schema: wire.VersionedBlock | undefined): Schema {
   return { version: Number(schema?.version ?? 0), ...fromBlock(schema?.block) };
+}
+
+export function fromSignature({ parameters, rest, returns, summary }: wire.Signature): FunctionSchema {
+  const typeOf = (json: Uint8Array | undefined): ValueType =>
+    json?.length ? parseType(parseExactJson(json)) : 'dynamic';
+  const parameter = ({ name, typeJson }: wire.Parameter): FunctionSchema['parameters'][number] => ({
+    name,
+    type: typeOf(typeJson),
+  });
+  return {
+    parameters: parameters.map(parameter),
+    variadic: rest && parameter(rest),
+    returns: typeOf(returns?.typeJson),
+    summary,
+  };
 }

@@ -2,13 +2,13 @@ import type { Diagnostic, Outcome } from '../diagnostics.js';
 import type { Encoded, Identity } from '../generated/plugin_pb.js';
 import { decodeGob } from '../gob/decoder.js';
 import { withoutGoTypes } from '../gob/go-value.js';
-import { decodeValues, encodeValues, fromPath, fromProblems, fromSchema } from '../grpc/messages.js';
+import { decodeValues, encodeValues, fromPath, fromProblems, fromSchema, fromSignature } from '../grpc/messages.js';
 import { PROVISIONER_METHODS, providerMethods } from '../grpc/methods.js';
 import { isWriteOnly, withoutWriteOnly } from '../values/attributes.js';
 import { sameValue } from '../values/equality.js';
 import { propose } from '../values/proposal.js';
 import { blockType, type Schema, typeAt, type ValueType } from '../values/schema.js';
-import { child, own, unknownAsNull, type Value, type Values } from '../values/value.js';
+import { child, mapValues, own, unknownAsNull, type Value, type Values } from '../values/value.js';
 import type { ProviderDriver, ProvisionerDriver } from './drivers.js';
 import { refusal } from './errors.js';
 import { GrpcClient } from './grpc-client.js';
@@ -51,6 +51,8 @@ export async function providerDriver(launch: Launch, cache?: SchemaCache): Promi
     provider: fromSchema(described.provider),
     resources: decodedOnUse(described.resources),
     dataSources: decodedOnUse(described.dataSources),
+    ephemeralResources: decodedOnUse(described.ephemeralResources),
+    functions: mapValues(described.functions, fromSignature),
   };
   const settings = blockType(schema.provider);
   const moduleMetadata =

@@ -44,10 +44,21 @@ export interface Schema extends BlockSchema {
 }
 
 /** A schema is null where the provider is too old to describe itself. */
+export interface FunctionSchema {
+  parameters: { name: string; type: ValueType }[];
+  /** Takes any number of further arguments. */
+  variadic?: { name: string; type: ValueType };
+  returns: ValueType;
+  summary: string;
+}
+
 export interface ProviderSchema {
   provider: Schema | null;
   resources: Record<string, Schema | null>;
   dataSources: Record<string, Schema | null>;
+  /** Protocol 4 has neither of these. */
+  ephemeralResources?: Record<string, Schema>;
+  functions?: Record<string, FunctionSchema>;
 }
 
 export const COMPUTED_ID: AttributeSchema = {

@@ -14,7 +14,7 @@ import { referencesIn } from '../../manifest/late-values.js';
 import type { Change } from '../../plugin/host/plan.js';
 import type { ResourceState } from '../../plugin/host/state.js';
 import { hasUnknown } from '../../plugin/values/value.js';
-import { likelyMoves } from './lifecycle.js';
+import { heldBy, likelyMoves } from './lifecycle.js';
 import type { Planning, Step } from './preview.js';
 
 export function writtenIn(resource: Resource): string[] {
@@ -28,14 +28,17 @@ function attributeChange(change: Change, resource: Resource, record: ResourceRec
   const { name, sensitive, before, after, forcesReplacement } = change;
   const shown = { name, forcesReplacement };
   if (sensitive) return { ...shown, hidden: 'sensitive' };
-  const was = before != null && record?.written.includes(name) ? { before: compact(before) } : {};
+  // An import that renames must show from what, since a slip in the id would rename somebody else's object.
+  const isInId = typeof before === 'string' && before !== '' && resource.import?.includes(before);
+  const was = before != null && (isInId || record?.written.includes(name)) ? { before: compact(before) } : {};
   if (hasUnknown(after)) return { ...shown, ...was, hidden: 'unknown' };
   const isShown = after == null || typeof after === 'boolean' || writtenIn(resource).includes(name);
   return { ...shown, ...was, ...(isShown ? { after: compact(after) } : { hidden: 'sensitive' }) };
 }
 
 function noteOn({ action, plan, resource, isImported }: Step, record: ResourceRecord | undefined): string | undefined {
-  if (record && isChanging(record)) return `a provider is ${record.stage} it now, which an apply stops`;
+  if (record && isChanging(record))
+    return `a provider is ${record.stage} it now, which an apply stops if the manifest has changed`;
   if (isImported) return `it takes over an existing object${plan ? '' : ', which is looked at only in the apply'}`;
   if (record?.stage === 'interrupted')
     return `its last change was interrupted, so look for leftovers: ${record.problem}`;
@@ -63,10 +66,12 @@ function changeOf(step: Step, { declarations, records, moves }: Planning): Resou
     record && !record.protect !== !resource.protect && `it is ${resource.protect ? 'now' : 'no longer'} protected`;
   const isOnlyRecorded =
     action === 'none' && (isImported || movedFrom !== undefined || !!guard || (!!record && isChanging(record)));
+  // While its provisioners run, a new object is recorded as one to replace.
+  const isBeingMade = action === 'replace' && record?.stage === 'creating';
   return {
     name: resource.name,
     type: resource.type,
-    action: isOnlyRecorded ? 'update' : action,
+    action: isOnlyRecorded ? 'update' : isBeingMade ? 'create' : action,
     attributes: (plan?.changes ?? []).filter(matters).map((change) => attributeChange(change, resource, record)),
     affects: [...new Set(users)],
     note: joined(movedFrom && `it was called ${movedFrom}`, noteOn(step, record), guard),
@@ -115,8 +120,13 @@ export async function changesOf(
       likely.get(change.name),
       sharers.get(change.name) ?? importerOf(change.name),
     ];
+    const isLost = !sharedWith && (change.action === 'replace' || change.action === 'delete');
+    const held = (isLost ? heldBy(planning, planning.records.get(change.name)!) : [])
+      .map(({ name }) => name)
+      .filter((name) => !leaving.some((record) => record.name === name));
     const note = joined(
       change.note,
+      held.length > 0 && `it holds ${held.join(', ')}, which may be lost with it`,
       suggestedMovedFrom &&
         `if this is ${suggestedMovedFrom} under a new name, add "moved_from: ${suggestedMovedFrom}" to keep its object`,
       sharedWith && `its ${change.action === 'replace' ? 'old ' : ''}object stays, since ${sharedWith} has it too`,

@@ -96,6 +96,18 @@ async function createBeside({ provider, resource, config }: Step, old: object | 
   }
 }
 
+/**
+ * Providers on Terraform's older SDK answer a failed update with the planned values, as if it had worked. Recorded, a new
+ * name that was refused as taken would make somebody else's object this resource's. So the old one is looked for first.
+ */
+async function afterFailedUpdate({ provider, plan }: Step, error: unknown): Promise<unknown> {
+  if (!(error instanceof ApplyError) || !error.state) return error;
+  const [told, prior] = [error.state, plan!.prior!];
+  if (!plan!.changes.some(({ name }) => isDeepStrictEqual(told.values[name], plan!.planned![name]))) return error;
+  const found = await provider.read(prior).catch(() => (told.values.id === prior.values.id ? prior : null));
+  return found ? new ApplyError(error, found) : error;
+}
+
 async function makeChange(execution: Execution, step: Step, action: keyof typeof STAGES): Promise<void> {
   const { plugins, scope, writeLine } = execution;
   const { resource, provider, schema } = step;
@@ -133,7 +145,8 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
     }
     await record({ ...wanted, object: made, stage: 'ready' });
     writeLine('step', name, DONE[action]);
-  } catch (error) {
+  } catch (thrown) {
+    const error = action === 'update' ? await afterFailedUpdate(step, thrown) : thrown;
     await record(afterFailure(plugins, draft, error, scope.mask(briefly(error), 'all')));
     writeLine('step', name, draft.stage);
     throw new ManifestError(

@@ -5,7 +5,7 @@ import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/apps
 import { afterMoves, movesFor } from '../../core/apps/resources/moves.js';
 import { sharerOf } from '../../core/apps/resources/objects.js';
 import { type Pins, recordPins } from '../../core/apps/resources/provider-pins.js';
-import { protectionOf } from '../../core/apps/resources/protection.js';
+import { protectedOf, protectionOf } from '../../core/apps/resources/protection.js';
 import {
   resourceKey,
   type ResourceDeploy,
@@ -14,7 +14,7 @@ import {
 } from '../../core/apps/resources/records.js';
 import { announceChange, importResource, moveResources, recordResource } from '../../core/apps/resources/steps.js';
 import type { Decide } from '../../core/decision.js';
-import { type Declarations, dependenciesOf, faultAt } from '../../manifest/declarations.js';
+import { type Declarations, faultAt } from '../../manifest/declarations.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
 import { valueOf } from '../http/http-error.js';
@@ -35,6 +35,8 @@ import {
 import { briefly, ManifestError, type Problem, problemsOf, rethrowFor } from './faults.js';
 import { inOrder } from './in-order.js';
 import type { WriteLine } from './journal.js';
+import { whyNeeded } from './lifecycle.js';
+import { orderOf } from './order.js';
 import type { PluginOptions } from './plugin-options.js';
 import { Plugins } from './plugins.js';
 import { describeProblems, type Planning, preview, type Step, subjectOf } from './preview.js';
@@ -74,7 +76,10 @@ function planningFor(
     const records = new Map(afterMoves(stored, moves).map((record) => [record.name, record]));
     const scope = new Scope(otherValuesFor(state, app, declarations));
     plugins.mask = (line) => scope.mask(line, 'all');
-    return { app, declarations, plugins, pins, moves, records, scope };
+    const protectedElsewhere = [...new Set(stored.map(({ provider }) => provider.name))]
+      .flatMap((provider) => protectedOf(state, provider))
+      .filter((record) => record.app !== app);
+    return { app, declarations, plugins, pins, moves, records, protectedElsewhere, scope };
   });
 }
 
@@ -116,10 +121,18 @@ export async function plan(
       const replaced = steps.filter(({ action }) => action === 'replace');
       const going = [...leaving, ...replaced.map(({ resource }) => planning.records.get(resource.name)!)];
       const changes = await changesOf(planning, steps, leaving, await sharersOf(job, planning, going));
-      const protection = protectionOf(leaving);
-      if (protection) {
+      const protection = await job.engine.read((state) => protectionOf(state, leaving));
+      const isKept = ({ name }: ResourceRecord): boolean =>
+        changes.some((change) => change.suggestedMovedFrom === name || (change.name === name && change.sharedWith));
+      const refusal =
+        protection ??
+        leaving
+          .filter((record) => !isKept(record))
+          .map((record) => whyNeeded(planning, steps, record))
+          .find(Boolean);
+      if (refusal) {
         const hints = changes.filter((change) => change.suggestedMovedFrom).map(({ name, note }) => `${name}: ${note}`);
-        return { failure: [protection, ...hints].join('\n') };
+        return { failure: [refusal, ...hints].join('\n') };
       }
       const isQuiet = planning.moves.size === 0 && steps.every((step) => isSettled(planning, step));
       return { changes, providers, settled: isQuiet ? stampOf(records) : undefined };
@@ -148,12 +161,12 @@ async function takeOver(execution: Execution, steps: readonly Step[]): Promise<v
 }
 
 /** A failure stops only what depends on the resource. */
-async function executeAll(execution: Execution): Promise<void> {
-  const { declarations } = execution;
+async function executeAll(execution: Execution, steps: readonly Step[]): Promise<void> {
+  const waits = await orderOf(execution, steps);
   const problems: Problem[] = [];
   await inOrder(
-    declarations.resources,
-    (resource) => dependenciesOf(resource, declarations),
+    execution.declarations.resources,
+    ({ name }) => waits.get(name)!,
     (resource) =>
       execute(execution, resource).then(
         () => true,
@@ -171,7 +184,7 @@ async function failureOf(execution: Execution): Promise<string | undefined> {
     const isChanging = steps.some(({ action }) => action !== 'none');
     hasBegun = isChanging || execution.moves.size > 0 || steps.some(({ isImported }) => isImported);
     await takeOver(execution, steps);
-    await (isChanging ? executeAll(execution) : Promise.all(steps.map((step) => keep(execution, step))));
+    await (isChanging ? executeAll(execution, steps) : Promise.all(steps.map((step) => keep(execution, step))));
     for (const { reference, path } of declarations.uses) {
       if (textOf(scope.valueOf(reference, path)).includes('\0')) {
         throw new ManifestError([{ path, cause: `${reference} holds a NUL character, which no process can be given` }]);

@@ -1,9 +1,10 @@
 // What `import`, `moved_from`, `protect` and `ignore_changes` mean for a plan.
 import { setImmediate } from 'node:timers/promises';
-import { asksFor, namesIn } from '../../core/apps/resources/objects.js';
-import type { ResourceRecord } from '../../core/apps/resources/records.js';
-import type { Resource } from '../../manifest/declarations.js';
+import { areApart, asksFor, isLocating, liesIn, namesIn } from '../../core/apps/resources/objects.js';
+import { resourceKey, type ResourceRecord } from '../../core/apps/resources/records.js';
+import { parseReference, type Resource } from '../../manifest/declarations.js';
 import { quote } from '../../manifest/faults.js';
+import { referencesIn } from '../../manifest/late-values.js';
 import { nearest } from '../../manifest/names.js';
 import type { ResourceState } from '../../plugin/host/state.js';
 import { sameValue } from '../../plugin/values/equality.js';
@@ -48,9 +49,18 @@ export async function importFor(
 }
 
 /** Refuses a replacement of what is protected, or of what was imported or moved in order to keep it. */
-export function checkStep({ records, moves }: Planning, { resource, action, plan, isImported }: Step): void {
-  if (action !== 'replace') return;
+export function checkStep({ records, moves }: Planning, { resource, action, plan, isImported, setup }: Step): void {
   const record = records.get(resource.name);
+  if (
+    action === 'create' &&
+    record?.object &&
+    (resource.protect ?? record.protect) &&
+    areApart(record.provider, setup)
+  ) {
+    const remedy = 'Check them. To make a new object there and leave the old one, write "protect: false"';
+    refuse(resource, 'protect', `it is protected, but its provider's new settings do not lead to it. ${remedy}`);
+  }
+  if (action !== 'replace') return;
   const causes = plan?.changes.filter(({ forcesReplacement }) => forcesReplacement).map(({ name }) => name) ?? [];
   const isRetyped = record !== undefined && record.type !== resource.type;
   const why = isRetyped
@@ -79,9 +89,55 @@ export function checkStep({ records, moves }: Planning, { resource, action, plan
   }
 }
 
+/** The app's resources whose objects lie in this one's, or that their provider reaches through it. */
+export function heldBy({ declarations, records }: Planning, outer: ResourceRecord): ResourceRecord[] {
+  const isOuter = (reference: string): boolean => parseReference(reference)?.name === outer.name;
+  const providers = declarations.providers.filter((provider) =>
+    Object.entries(provider.with).some(([key, value]) => isLocating(key) && referencesIn(value).some(isOuter)),
+  );
+  return [...records.values()].filter(
+    (record) => record.object && (liesIn(record, outer) || providers.some(({ name }) => name === record.provider.name)),
+  );
+}
+
+/** Why this record cannot be deleted, if an object that the manifest keeps lies in its own. */
+export function whyNeeded({ app }: Planning, steps: readonly Step[], outer: ResourceRecord): string | undefined {
+  const inner = steps.find(({ resource, setup, plan }) =>
+    liesIn({ ...resource, app, provider: setup, object: { values: namesIn(plan?.planned ?? {}) } }, outer),
+  )?.resource.name;
+  const keeping = `To keep the object of ${outer.name} without skep, run: skep resources forget ${app}/${outer.name}`;
+  return inner && `${outer.name} holds ${inner}, which stays in the manifest, so it cannot be deleted. ${keeping}`;
+}
+
+/** A fault for each protected object that would be lost with one that is replaced. */
+export async function protectedLosses(planning: Planning, steps: readonly Step[]): Promise<Problem[]> {
+  const { declarations, records, protectedElsewhere } = planning;
+  const problems: Problem[] = [];
+  for (const { resource } of steps.filter(({ action }) => action === 'replace')) {
+    await setImmediate();
+    const outer = records.get(resource.name)!;
+    const guarded = [
+      ...heldBy(planning, outer).filter(
+        ({ name, protect }) => declarations.resources.find((declared) => declared.name === name)?.protect ?? protect,
+      ),
+      ...protectedElsewhere.filter((record) => liesIn(record, outer)),
+    ];
+    for (const key of guarded.map(({ app, name }) => (app === planning.app ? name : resourceKey(app, name)))) {
+      const cause = `would be replaced, but holds ${key}, which is protected. To allow that, give ${key} "protect: false"`;
+      problems.push({ path: ['resources', resource.name], cause });
+    }
+  }
+  return problems;
+}
+
 /** Whether the object that a step is to make has the names of a record's. */
-function askingOf({ app }: Planning, { resource, setup, plan }: Step): (record: ResourceRecord) => boolean {
-  const wanted = { ...resource, app, provider: setup, planned: namesIn(plan?.planned ?? {}) };
+export function askingOf(
+  { app }: Planning,
+  { resource, setup, plan, action }: Step,
+): (record: ResourceRecord) => boolean {
+  // The plan of an update has the id of before, also where a new name will change it.
+  const planned = namesIn({ ...plan?.planned, ...(action === 'update' && { id: null }) });
+  const wanted = { ...resource, app, provider: setup, planned };
   return (record) => asksFor(wanted, record);
 }
 

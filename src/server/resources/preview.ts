@@ -27,7 +27,7 @@ import {
 } from './faults.js';
 import type { NumberedPlan } from './host/calls.js';
 import type { RemoteProvider } from './host/remote-provider.js';
-import { checkIgnored, checkStep, importFor, takeOvers } from './lifecycle.js';
+import { checkIgnored, checkStep, importFor, protectedLosses, takeOvers } from './lifecycle.js';
 import { inOrder } from './in-order.js';
 import { MissingPlugin, type Plugins } from './plugins.js';
 import { checkReferences } from './references.js';
@@ -39,6 +39,8 @@ export interface Planning {
   readonly declarations: Declarations;
   /** As they are once the `moves` have been made. */
   readonly records: ReadonlyMap<string, ResourceRecord>;
+  /** Those of other apps, whose objects may lie in this app's. */
+  readonly protectedElsewhere: readonly ResourceRecord[];
   /** The new names, by the old. */
   readonly moves: ReadonlyMap<string, string>;
   readonly plugins: Plugins;
@@ -168,7 +170,7 @@ export async function preview(planning: Planning): Promise<Step[]> {
       return steps.has(resource.name);
     },
   );
-  problems.push(...(await takeOvers(planning, [...steps.values()])));
+  for (const check of [takeOvers, protectedLosses]) problems.push(...(await check(planning, [...steps.values()])));
   for (const { reference, path } of declarations.uses) {
     try {
       if (scope.has(parseReference(reference)!.name)) scope.valueOf(reference, path);

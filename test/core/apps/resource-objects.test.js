@@ -60,10 +60,10 @@ function shop() {
     deploy,
     rollOut,
     record: (...args) => world.decide((state, context) => recordResource(state, draft(...args), context)),
-    apply(resources, confirmed) {
-      const manifest = manifestOf({ services: { web: { command: 'serve' } }, resources });
+    apply(resources, confirmed, { web, versions, images } = {}) {
+      const manifest = manifestOf({ services: { web: { command: 'serve', ...web } }, resources });
       return world.decide((state, context) =>
-        applyManifest(state, manifest, context, 'admin', { consent: { confirmed } }),
+        applyManifest(state, manifest, context, 'admin', { consent: { confirmed, versions }, images }),
       );
     },
     finish() {
@@ -164,7 +164,7 @@ test('an apply stops the work in progress, and a new secret or a restart does no
   const stops = () => [isOvertaken(world.state, 'shop', id), isOvertaken(world.state, 'shop', undefined)];
   world.ask(setSecret, { name: 'key', value: 'two' });
   expect(stops()).toEqual([false, false]);
-  apply(resources);
+  apply({ ...resources, more: DB });
   expect(stops()).toEqual([true, true]);
   finish();
   world.ask(restart, {});
@@ -183,5 +183,39 @@ test('a rollback calls off the delete of what its revision declares, even one th
   expect(isOvertaken(world.state, 'shop', undefined)).toBe(true);
   world.ask(rollBack, { revision: 2 });
   rollOut();
+  expect(due()).toEqual([]);
+});
+
+test.for([
+  ['the same manifest', [], {}, { revision: 1, stops: false }],
+  ['a new yes', ['a'], {}, { revision: 2, stops: false }],
+  ['a pull', [], { images: { pull: true } }, { revision: 2, stops: false }],
+  ['a newer provider', [], { versions: { x: '2.0.0' } }, { revision: 2, stops: false }],
+  ['more instances', [], { web: { instances: 3 } }, { revision: 2, stops: false }],
+  ['another command', [], { web: { command: 'other' } }, { revision: 2, stops: true }],
+])('an apply during a creation, with %s', ([, confirmed, more, wanted]) => {
+  const { world, deploy, record, apply } = shop();
+  apply({ a: DB });
+  const { id } = deploy();
+  record('a', null, { stage: 'creating', planned: {} });
+  const { revision } = apply({ a: DB }, confirmed, more).value;
+  expect({ revision, stops: isOvertaken(world.state, 'shop', id) }).toEqual(wanted);
+});
+
+test("what holds another app's protected object is not deleted", () => {
+  const { world, record, apply, finish, due } = shop();
+  const inner = (database, protect) =>
+    record('data', { id: 'gold', database }, { app: 'other', type: 'x_schema', protect });
+  apply({ a: { type: 'x_database' } });
+  record('a', ID, { type: 'x_database' });
+  finish();
+  inner('a', true);
+  const removal = removeWithResources(world.state, { app: 'shop', deleteResources: true }, {});
+  for (const { error } of [apply({}, ['a']), removal]) expect(error.message).toContain('a holds other/data');
+  inner('b', true);
+  apply({}, ['a']);
+  finish();
+  expect(due()).toEqual(['a']);
+  inner('a', true);
   expect(due()).toEqual([]);
 });

@@ -11,6 +11,7 @@ import { describeImages } from '../images/describe.js';
 import { type ImageWishes, pinsFor } from '../images/pinning.js';
 import { digestIn, pinsOf } from '../images/pins.js';
 import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf } from '../records.js';
+import { isUnderWay } from '../resources/deploy.js';
 import { currentSecrets, onlySecrets } from '../secrets/secrets.js';
 import { movesIn } from '../values/given-addresses.js';
 import { beginDeploy } from './begin.js';
@@ -67,6 +68,16 @@ function repeatsLast(state: State, app: App, { content, secrets }: DeployRequest
   );
 }
 
+/** A CI job that is retried while a provider takes its time follows that deploy, and so does whoever began it. */
+function joinsDeploy(state: State, app: App, { content, resources, images }: DeployRequest): boolean {
+  return (
+    isPreparing(app) &&
+    !images?.pull &&
+    isUnderWay(state, app.name, resources!) &&
+    same(contentOf(state, app, app.revisions.at(-1)!), content)
+  );
+}
+
 function deployManifest(
   state: State,
   manifest: Manifest,
@@ -79,16 +90,25 @@ function deployManifest(
   const missing = artifactsOf(content).find((sha256) => !artifactFor(state, context.viewer, sha256));
   if (missing) return refuse('ResourceNotFound', `the source archive ${missing} has not been uploaded`);
   if (!repeatsLast(state, app, request)) return beginDeploy(state, app, { ...request, by }, context);
+  const repeated: DeployRequest = { ...request, by, resources: { ...request.resources!, isRepeated: true } };
   const cause = movesIn(state, app);
-  if (cause !== undefined) return beginDeploy(state, app, { ...request, by, cause }, context);
+  if (cause !== undefined) return beginDeploy(state, app, { ...repeated, cause }, context);
   const [pins, last] = [pinsFor(state, app, request), pinsOf(state, app.name, app.revisions.at(-1)!.number)];
   if (pins.some(({ name, found }) => found?.digest !== digestIn(last, name))) {
-    return beginDeploy(state, app, { ...request, by, cause: 'pull' }, context);
+    return beginDeploy(state, app, { ...repeated, cause: 'pull' }, context);
   }
+  const unchanged = (): Applied => ({
+    app: app.name,
+    revision: app.revisions.at(-1)!.number,
+    time: isoTime(context.nowNs),
+    changes: differenceFromLive(state, app, request),
+    images: describeImages(pins, content),
+  });
+  if (joinsDeploy(state, app, request)) return answering(unchanged(), accept());
   if (isPreparing(app) || needsPreparing(state, app, request)) {
     // The manifest is unchanged: this deploy exists only to bring the app's resources or images up to date.
     const jobs = (app.deploy?.jobs ?? 'if-changed') === 'if-changed' ? 'if-changed' : 'run';
-    return beginDeploy(state, app, { ...request, by, jobs }, context);
+    return beginDeploy(state, app, { ...repeated, jobs }, context);
   }
 
   const wanted = new Map(content.services.map(({ name, instances }) => [goalOf(app.lrps, name), instances]));
@@ -97,15 +117,13 @@ function deployManifest(
     // During a deploy the new number is a part of it.
     return app.deploy ? resized(lrp, instances) : { ...lrp, instances };
   });
-  const changes = differenceFromLive(state, app, request);
-  const applied = { app: app.name, revision: app.revisions.at(-1)!.number, time: isoTime(context.nowNs), changes };
   const scalings = [...wanted].flatMap(([lrp, instances]) =>
     lrp && lrp.instances !== instances
       ? noting(scalingEvent(app.name, lrp.service, lrp.instances, instances), accept())
       : [],
   );
   return answering(
-    { ...applied, images: describeImages(pins, content) },
+    unchanged(),
     together([...scalings, saveApp(state, same(lrps, [...app.lrps]) ? app : { ...app, lrps }, context)]),
   );
 }

@@ -28,7 +28,7 @@ export function removeWithResources(
   const permitted = unlessLacking(lacksForResources(state, context.viewer, app));
   if (!permitted.ok) return permitted;
   const records = resourcesOf(state, app);
-  const protection = protectionOf(records);
+  const protection = protectionOf(state, records);
   if (protection) return refuse('ResourceConflict', `${app} was not removed: ${protection}`);
   const names = records.filter(mayExist).map(({ name }) => name);
   if (names.length > 0 && !deleteResources) {

@@ -15,7 +15,7 @@ import {
 } from '../records.js';
 import { recordCalled } from './moves.js';
 import { isAskedFor, sharerOf } from './objects.js';
-import { isProtected } from './protection.js';
+import { isProtected, protectedWithin } from './protection.js';
 import { mayBeLost, resourceKey, type ResourceRecord, resources, resourcesOf } from './records.js';
 import { type Draft, dropResource, recordResource } from './steps.js';
 
@@ -46,7 +46,10 @@ function unneeded(state: State, appName: string): ResourceRecord[] {
     ...[...new Set(inUse)].map((name) => recordCalled(records, name)?.name),
     ...records.flatMap(({ dependsOn }) => dependsOn),
   ]);
-  return records.filter((record) => record.unwanted?.due && !needed.has(record.name) && !isProtected(record));
+  return records.filter(
+    (record) =>
+      record.unwanted?.due && !needed.has(record.name) && !isProtected(record) && !protectedWithin(state, record),
+  );
 }
 
 /** An object waits while another resource is being made with its names, and may yet turn out to be that one's. */

@@ -2,6 +2,7 @@
 import type { ResourceConsent } from '../../../api/resources.js';
 import { type Declarations, NO_DECLARATIONS, parseReference, type Resource } from '../../../manifest/declarations.js';
 import { referencesIn } from '../../../manifest/late-values.js';
+import { same } from '../../../manifest/manifest.js';
 import { accept, type Change, type Context, type Decision, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { apps, type Revision, revisionIn } from '../records.js';
@@ -25,6 +26,8 @@ export interface ResourceRequest extends ResourceConsent {
   readonly declarations: Declarations;
   /** A changed secret is behind it, and no person: it deletes nothing and stops nothing. */
   readonly isForSecret?: true;
+  /** It has the manifest of the deploy in progress, so it stops none of that one's changes. */
+  readonly isRepeated?: true;
 }
 
 /** Differs once any of the records has changed. */
@@ -61,6 +64,18 @@ export function needsProviders(state: State, app: string, request: ResourceReque
   return declarations.resources.length > 0 && (isBusy || settled === undefined || settled !== stampOf(records));
 }
 
+/** Whether the providers are at work on a deploy that has all the consent, and the versions, that this request brings. */
+export function isUnderWay(state: State, app: string, request: ResourceRequest): boolean {
+  const deploy = resourceDeploys.get(state, app);
+  const { declarations, confirmed = [], versions } = request;
+  return (
+    deploy?.state === 'pending' &&
+    confirmed.every((name) => deploy.confirmed.includes(name)) &&
+    (versions === undefined || same(versions, deploy.versions)) &&
+    toBeDeleted(resourcesOf(state, app), declarations).length === 0
+  );
+}
+
 /** The record once a revision declares it, also by a rollback: its delete is called off, and a protection holds at once. */
 function asDeclared(state: State, record: ResourceRecord, { protect }: Resource): Change[] {
   if (!record.unwanted && (record.protect || !protect)) return [];
@@ -68,11 +83,15 @@ function asDeclared(state: State, record: ResourceRecord, { protect }: Resource)
   return [resources.put(state, resourceKey(record.app, record.name), after)];
 }
 
-function refusalToDelete(leaving: readonly ResourceRecord[], confirmed: readonly string[]): string | undefined {
+function refusalToDelete(
+  state: State,
+  leaving: readonly ResourceRecord[],
+  confirmed: readonly string[],
+): string | undefined {
   const refused = leaving.filter((record) => mayExist(record) && !record.unwanted && !confirmed.includes(record.name));
   const names = refused.map(({ name }) => name).join(', ');
   return (
-    protectionOf(leaving) ??
+    protectionOf(state, leaving) ??
     (names ? `this would delete ${names}, which was not confirmed: see skep plan, then apply with --yes` : undefined)
   );
 }
@@ -94,9 +113,9 @@ export function beginResources(
       ...(last ? [resourceDeploys.put(state, app, { ...last, id: context.newGuid(), state: 'done' })] : []),
     ]);
   }
-  const { declarations, confirmed = [], versions, isForSecret } = request;
+  const { declarations, confirmed = [], versions, isForSecret, isRepeated } = request;
   const leaving = isForSecret ? [] : toBeDeleted(records, declarations);
-  const refusal = refusalToDelete(leaving, confirmed);
+  const refusal = refusalToDelete(state, leaving, confirmed);
   if (refusal) return refuse('ResourceConflict', refusal);
 
   const moves = movesFor(records, declarations);
@@ -105,7 +124,7 @@ export function beginResources(
   const renewed = staying.flatMap((record) =>
     asDeclared(state, record, declared.get(moves.get(record.name) ?? record.name)!),
   );
-  const beingMade = staying.filter((record) => isChanging(record) && record.planned);
+  const beingMade = staying.filter((record) => record.stage === 'creating' || (isChanging(record) && record.planned));
   const halfMade = [
     ...(last?.state === 'pending' ? (last.halfMade ?? []) : []),
     ...beingMade.map(({ name }) => moves.get(name) ?? name),
@@ -116,7 +135,7 @@ export function beginResources(
     confirmed,
     versions,
     halfMade: halfMade.length > 0 ? [...new Set(halfMade)] : undefined,
-    waits: isForSecret,
+    waits: isForSecret ?? (last?.state === 'pending' ? isRepeated : undefined),
     state: needsProviders(state, app, request) ? 'pending' : 'done',
   };
   const isWorthKeeping = declarations.resources.length > 0 || deploy.state === 'pending';

@@ -39,10 +39,12 @@ function differ(one: unknown, other: unknown): boolean {
   return Object.entries(one).some(([key, item]) => differ(item, (other as Attributes)[key]));
 }
 
-function areApart(one: ProviderSetup, other: ProviderSetup): boolean {
+export const isLocating = (setting: string): boolean => LOCATING.test(setting);
+
+export function areApart(one: ProviderSetup, other: ProviderSetup): boolean {
   return (
     one.name !== other.name ||
-    Object.keys(one.config).some((key) => LOCATING.test(key) && differ(one.config[key], other.config[key]))
+    Object.keys(one.config).some((key) => isLocating(key) && differ(one.config[key], other.config[key]))
   );
 }
 
@@ -74,6 +76,22 @@ export function isSameObject(one: Holder, other: Holder): boolean {
     marksOf(one).some((mark) => marks.includes(mark)) &&
     !areApart(one.provider, other.provider) &&
     !SCOPES.some((name) => differ(mine[name], theirs[name]))
+  );
+}
+
+/** Whether one object names the other by the last word of that one's type, as a schema's `database` does. */
+export function liesIn(inner: Holder, outer: Holder): boolean {
+  const [mine, theirs] = [valuesOf(inner), valuesOf(outer)];
+  const kind = outer.type
+    .replace(/_v\d+$/, '')
+    .split('_')
+    .at(-1)!;
+  const names = [idOf(outer), theirs.name].filter(isText);
+  return (
+    inner.type !== outer.type &&
+    [kind, `${kind}_id`, `${kind}_name`].some((attribute) => names.includes(mine[attribute] as string)) &&
+    !areApart(inner.provider, outer.provider) &&
+    !SCOPES.some((name) => name !== 'arn' && name !== 'path' && differ(mine[name], theirs[name]))
   );
 }
 

@@ -70,7 +70,7 @@ const resourceDeploy = z.object({
   versions: z.record(z.string(), z.string()).optional(),
   /** Those whose creation this deploy stops. What is left of them may be replaced too. */
   halfMade: names.optional(),
-  /** It lets the providers finish what they are doing, since no person has asked for it. */
+  /** It lets the providers finish what they are doing, since no person has asked for anything else. */
   waits: z.literal(true).optional(),
   state: z.enum(['pending', 'done', 'failed']),
   failure: z.string().optional(),
