@@ -29,7 +29,12 @@ function bareRunc() {
   Object.assign(config.root, { path: root });
   Object.assign(config.linux, { cgroupsPath: `skep-bare-${randomUUID()}` });
   writeFileSync(join(cwd, 'config.json'), JSON.stringify(config));
-  return () => timed(() => runc('run', '--detach', 'bare')).finally(() => runc('delete', '--force', 'bare'));
+  return async () => {
+    const runMs = await timed(() => runc('run', '--detach', 'bare'));
+    const execMs = await timed(() => runc('exec', '--detach', 'bare', 'sleep', '600'));
+    runc('delete', '--force', 'bare');
+    return { runMs, execMs };
+  };
 }
 
 try {
@@ -67,14 +72,17 @@ try {
 
   report('first container, with its pull', await start(), 'ms');
   const bare = bareRunc();
-  const times = { bare: [], plain: [], limited: [] };
+  const times = { bare: [], both: [], plain: [], limited: [] };
   for (let repeat = 0; repeat < REPEATS; repeat++) {
-    times.bare.push(await bare());
+    const { runMs, execMs } = await bare();
+    times.bare.push(runMs);
+    times.both.push(runMs + execMs);
     times.plain.push(await start({ port: 80 }));
     times.limited.push(await start({ port: 80, disk: '1GB' }));
   }
   const ratio = (values) => `${(median(values) / median(times.bare)).toFixed(1)} times runc`;
   report('bare runc run', median(times.bare), 'ms');
+  report('the same and a runc exec, as skep needs', median(times.both), 'ms', ratio(times.both));
   report('submit to process running', median(times.plain), 'ms', ratio(times.plain));
   report('the same with a disk limit', median(times.limited), 'ms', ratio(times.limited));
   report(`${INSTANCES} containers running`, await start({ instances: INSTANCES }), 'ms');

@@ -127,11 +127,7 @@ const skep = await inTurn(startSkep);
 const peer = NOMAD && (await inTurn((box) => startNomad(NOMAD, box)));
 for (const [at, [label, value, unit]] of skep.rows.entries()) {
   const other = peer && peer.rows[at][1];
-  report(
-    label,
-    value,
-    unit,
-    peer ? `${peer.name}: ${other.toPrecision(3)} ${unit}, ${(other / value).toFixed(1)} times` : '',
-  );
+  const ratio = label.startsWith(' ') ? '' : `, ${(other / value).toFixed(1)} times as much`;
+  report(label, value, unit, peer ? `${peer.name}: ${other.toPrecision(3)} ${unit}${ratio}` : '');
 }
 if (!peer) console.log('To run Nomad beside it, set NOMAD to the path of its program.');
