@@ -34,7 +34,9 @@ if (process.env.PORT === '80') {
 export function nodeRoot(folder) {
   makeRoot(folder);
   const libraries = execFileSync('ldd', [process.execPath], { encoding: 'utf8' }).match(/\/\S+/g);
-  for (const [from, to = from] of [[process.execPath, '/bin/node'], ...libraries.map((path) => [path])]) {
+  // Some builds look for their libraries beside the program, so those move with it.
+  const moved = libraries.map((path) => [path, path.replace(`${dirname(process.execPath)}/`, '/bin/')]);
+  for (const [from, to] of [[process.execPath, '/bin/node'], ...moved]) {
     mkdirSync(dirname(join(folder, to)), { recursive: true });
     execFileSync('cp', ['-L', from, join(folder, to)]);
   }
