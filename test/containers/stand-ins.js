@@ -1,6 +1,16 @@
 // Images with the layout and settings of the official postgres, redis and nginx, made from Debian's programs.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, chownSync, cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findOnPath, PEERS_FOLDER } from '../support/peers.js';
 import { imageOf, layerOf } from './images.js';
@@ -18,7 +28,7 @@ export const hasStandInPeers = () =>
 function layerBuilder(root, user) {
   const inside = (path) => (mkdirSync(dirname(join(root, path)), { recursive: true }), join(root, path));
   const builder = {
-    copy: (from, to = from) => cpSync(from, inside(to), { recursive: true, dereference: true }),
+    copy: (from, to = from) => cpSync(realpathSync(from), inside(to), { recursive: true, dereference: true }),
     write: (path, content, mode = 0o644) => writeFileSync(inside(path), content, { mode }),
     link: (path, target) => symlinkSync(target, inside(path)),
     folder(path, mode, id) {
