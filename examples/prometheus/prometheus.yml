@@ -1,4 +1,4 @@
-# Scrapes a cluster whose parts run on this machine. docs/monitoring.md says how to get the three PEM files.
+# Scrapes a cluster whose parts run on this machine. docs/guides/monitoring.md says how to get the three PEM files.
 global:
   scrape_interval: 15s
 

@@ -1,4 +1,4 @@
-// `skep/client`. Whatever is exported here is kept working for good; docs/libraries.md describes it.
+// `skep/client`. Whatever is exported here is kept working for good; docs/reference/libraries.md describes it.
 
 export { BbsError, type ErrorType } from '../model/errors.js';
 export {

@@ -24,7 +24,7 @@ test("the tutorial's commands print what it shows", async (context) => {
   needPeer(context, findOnPath('curl'), 'apt-get install curl');
   const box = sandbox();
   const { routerUrl } = await box.dev();
-  const page = readFileSync(join(ROOT, 'docs/tutorial.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/start/tutorial.md'), 'utf8');
   const [first, ...steps] = stepsIn(page.replaceAll('localhost:8080', `localhost:${new URL(routerUrl).port}`));
   expect([first.script, steps.length > 8]).toEqual(['skep dev\n', true]);
   const [bin, cwd] = [box.scratch('bin'), box.scratch('guestbook')];

@@ -19,7 +19,7 @@ function define(key, definition) {
 }
 
 test('the manual has a row for each key', () => {
-  const manual = readFileSync(join(ROOT, 'docs/settings.md'), 'utf8');
+  const manual = readFileSync(join(ROOT, 'docs/reference/settings.md'), 'utf8');
   expect(Object.keys(SETTINGS).filter((key) => !manual.includes(`| \`${key}\``))).toEqual([]);
 });
 

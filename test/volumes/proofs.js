@@ -52,7 +52,7 @@ async function destroy(daemons) {
   }
 }
 
-/** Destroys every machine of a cluster, and brings it back by the steps of docs/backups.md. */
+/** Destroys every machine of a cluster, and brings it back by the steps of docs/guides/backups.md. */
 export async function drill(box, { location, env }) {
   const server = await startServer(box, 'server');
   const cells = await Promise.all(['a', 'b'].map((id) => joinCell(box, server, id)));

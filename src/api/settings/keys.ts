@@ -1,4 +1,4 @@
-// Every setting of a cluster. A new one needs only its entry here, and its row in docs/settings.md.
+// Every setting of a cluster. A new one needs only its entry here, and its row in docs/reference/settings.md.
 import * as z from 'zod';
 import { repositoryLocation } from '../backups/location.js';
 import { LETS_ENCRYPT } from '../certificates.js';

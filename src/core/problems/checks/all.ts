@@ -13,7 +13,7 @@ import { deliveryCheck, setAsideCheck } from './own.js';
 import { unplacedInstanceCheck, unplacedTaskCheck } from './placement.js';
 import { routeCheck } from './routes.js';
 
-/** Every source of problems, each under a name of one word. docs/problems.md lists what they find. */
+/** Every source of problems, each under a name of one word. docs/reference/problems.md lists what they find. */
 export const CHECKS: Readonly<Record<string, MakeCheck>> = {
   address: addressCheck,
   auctioneer: auctioneerCheck,
