@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { chooseSnapshot } from '../../src/api/backups/choose.js';
+import { backUpVolumes, listSnapshots, readDump, restoreVolumes } from '../../src/api/backups/endpoints.js';
 import { CELL_FEATURES } from '../../src/api/features.js';
 import { beginBackup, beginRestore } from '../../src/core/apps/volumes/backups/begin.js';
 import { actionFor, endChore } from '../../src/core/apps/volumes/backups/chores.js';
@@ -222,4 +223,9 @@ test.for([
   expect(value?.details.sources ?? error.message).toEqual(
     typeof want === 'string' ? expect.stringContaining(want) : want,
   );
+});
+
+test.for([backUpVolumes, listSnapshots, restoreVolumes, readDump])('$path takes names with "_"', ({ input }) => {
+  const names = { app: 'my_shop', service: 'main_db' };
+  expect(input.parse({ ...names, from: names, snapshot: 'latest' })).toMatchObject(names);
 });

@@ -4,7 +4,7 @@ import { appNamed, ofApp } from '../scope.js';
 import { volumeOperation } from '../volumes/operations.js';
 import { snapshot } from './repository.js';
 
-const name = z.string().regex(/^[a-z0-9][a-z0-9-]{0,254}$/, 'must be the name of an app or a service');
+const name = z.string().regex(/^[a-z0-9][a-z0-9_-]{0,254}$/, 'must be the name of an app or a service');
 const ofService = z.object({ app: name, service: name });
 const snapshotId = z.string().regex(/^([0-9a-f]{4,64}|latest)$/, 'must be the id of a snapshot, or latest');
 
