@@ -219,3 +219,12 @@ test("what holds another app's protected object is not deleted", () => {
   inner('a', true);
   expect(due()).toEqual([]);
 });
+
+test.for(['failed', 'interrupted'])('a resource that is %s is on the timeline once', (stage) => {
+  const { world, record, apply } = shop();
+  apply({ a: DB });
+  record('a', null, { stage: 'creating' });
+  record('a', null, { stage, problem: 'no room' });
+  const events = world.events().filter(({ type }) => type.startsWith('resource-'));
+  expect(events).toMatchObject([{ type: `resource-${stage}`, level: 'problem', cause: 'no room' }]);
+});

@@ -22,16 +22,10 @@ const HELD = 'the cluster is held after a restore, so no resource is changed unt
 
 const ENDINGS: Partial<Record<Stage, string>> = { creating: 'created', updating: 'updated', replacing: 'replaced' };
 
-function telling(
-  { app, name, type }: Draft,
-  what: string,
-  decision: Decision,
-  cause?: string,
-  isProblem = false,
-): Decision {
-  const level = isProblem ? 'problem' : 'change';
-  const message = `the resource ${name} (${type}) ${what === 'failed' ? what : `was ${what}`}`;
-  return noting({ type: `resource-${what}`, level, message, cause, app }, decision);
+/** The timeline sees a failure in the record's change, but cannot tell these endings apart. */
+function withEvent({ app, name, type }: Draft, ending: string, decision: Decision, cause?: string): Decision {
+  const message = `the resource ${name} (${type}) was ${ending}`;
+  return noting({ type: `resource-${ending}`, level: 'change', message, cause, app }, decision);
 }
 
 /** An apply that came meanwhile may have left the resource out, which stands. */
@@ -42,9 +36,8 @@ export function recordResource(state: State, draft: Draft, { nowNs }: Context): 
   // Only a change that has succeeded lifts the protection.
   const protect = draft.stage === 'ready' ? draft.protect : (before?.protect ?? draft.protect);
   const stored = accept([resources.put(state, key, { ...draft, since: isoTime(nowNs), unwanted, formerly, protect })]);
-  if (draft.problem !== undefined) return telling(draft, draft.stage, stored, draft.problem, true);
   const ending = draft.stage === 'ready' && before && ENDINGS[before.stage];
-  return ending ? telling(draft, ending, stored) : stored;
+  return ending ? withEvent(draft, ending, stored) : stored;
 }
 
 function unlessEnded(state: State, app: string, deployId: string): Decision {
@@ -75,7 +68,7 @@ export function announceChange(
 }
 
 export function importResource(state: State, deployId: string, draft: Draft, context: Context): Decision {
-  const recorded = telling(draft, 'imported', recordResource(state, draft, context));
+  const recorded = withEvent(draft, 'imported', recordResource(state, draft, context));
   return together([unlessInTheWay(state, deployId, draft), recorded]);
 }
 
@@ -101,7 +94,7 @@ export function dropResource(
   cause?: string,
 ): Decision {
   const dropped = accept([resources.put(state, resourceKey(record.app, record.name), undefined)]);
-  return telling(record, how, dropped, cause);
+  return withEvent(record, how, dropped, cause);
 }
 
 /** For an object that was deleted by hand, or whose provider is lost or hangs in the delete. */
