@@ -58,6 +58,7 @@ function routeOf<Input extends z.ZodType>(
     path,
     roles,
     scope,
+    isStream: endpoint.responds === 'lines',
     async handle(call) {
       const gone = new AbortController();
       call.response.once('close', () => gone.abort());

@@ -27,6 +27,8 @@ export interface Route {
   readonly scope: Scope;
   /** It uses no more of a call than a `SimpleRequest` and a `SimpleResponse` have, and so may be given those. */
   readonly simple?: true;
+  /** Its response goes on for as long as there is news, so its duration says nothing about the server. */
+  readonly isStream?: boolean;
   handle(call: Call): Promise<void> | void;
 }
 

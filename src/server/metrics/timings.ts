@@ -32,8 +32,6 @@ export class Timings {
       figures.statuses.set(status, (figures.statuses.get(status) ?? 0) + 1);
       if (durationMs !== undefined) figures.durations.addMs(durationMs);
     };
-    // A stream lasts as long as its reader likes, which says nothing of the server.
-    const isStream = /\/(watch|follow|logs)$|\/events(\/|\.r\d$)|^\/v1\/events$/.test(route.path);
     return {
       ...route,
       handle(call) {
@@ -41,7 +39,7 @@ export class Timings {
         response.on('close', () =>
           record(
             response.headersSent ? response.statusCode : 499,
-            isStream ? undefined : clock.monotonicMs() - startMs,
+            route.isStream ? undefined : clock.monotonicMs() - startMs,
           ),
         );
         return route.handle(call);

@@ -68,6 +68,7 @@ function streamRoute(engine: Engine, { method, path, feeds, filtered }: Stream):
     path,
     roles: ['reader'],
     scope: 'cluster',
+    isStream: true,
     async handle({ request, response, identity }) {
       const subscribers = identity.role === 'admin' ? admins : readers;
       const filter =
