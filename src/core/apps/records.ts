@@ -5,6 +5,7 @@ import { crash, type Crash, revisionStatus, type RevisionStatus } from '../../ap
 import { appManifest, pairs, type Service, workSpec } from '../../manifest/manifest.js';
 import { nearest } from '../../manifest/names.js';
 import { refuse, type Refused } from '../decision.js';
+import { groupBy } from '../groups.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 import { upgradeApp } from './upgrades.js';
@@ -167,9 +168,7 @@ export function goalOf(lrps: readonly ServiceLrp[], service: string): ServiceLrp
 }
 
 export function lrpsByService({ lrps }: App): Map<string, ServiceLrp[]> {
-  const byService = new Map<string, ServiceLrp[]>();
-  for (const lrp of lrps) byService.set(lrp.service, [...(byService.get(lrp.service) ?? []), lrp]);
-  return byService;
+  return groupBy(lrps, ({ service }) => service);
 }
 
 function describeRawWork(state: State, guid: string): string | undefined {

@@ -6,11 +6,11 @@ import { Task_State } from '../../model/schemas.js';
 import { ownerOf } from '../apps/process-guids.js';
 import { cells } from '../cells/cells.js';
 import type { Change, DocumentChange, SlotChange } from '../decision.js';
+import { Groups } from '../groups.js';
 import { routableIn } from '../routing/table.js';
 import { copiesIn, type InstanceRecord, type TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { MEMBER_TABLES, Members } from './members.js';
-import { Groups } from './groups.js';
 import { namedServices } from './services.js';
 
 interface Follower {

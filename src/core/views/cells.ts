@@ -3,7 +3,7 @@ import type { CellPresence } from '../../model/schemas.js';
 import { type Cell, cells, isReachable } from '../cells/cells.js';
 import { cellConditions } from '../cells/conditions.js';
 import { traitsOf } from '../nodes/nodes.js';
-import { volumeHomes } from '../placement/volumes.js';
+import { volumesOnCell } from '../placement/volumes.js';
 import { allReps, diegoService, stacksOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 
@@ -37,9 +37,6 @@ function summariseRep(state: State, rep: CellPresence): CellSummary {
 }
 
 export function summariseCells(state: State): CellSummary[] {
-  const volumes = new Map<string, string[]>();
-  for (const [id, { cellId }] of volumeHomes.all(state)) volumes.set(cellId, [...(volumes.get(cellId) ?? []), id]);
-
   const summaries = [...cells.all(state).values()].map((cell): CellSummary => {
     const { id, zone, address, stacks, tags, capacity } = cell.description;
     const { labels, taints, resources } = traitsOf(state, id);
@@ -58,7 +55,7 @@ export function summariseCells(state: State): CellSummary[] {
       draining: cell.drain !== undefined,
       capacity: { ...capacity, resources },
       used: { memoryMb, diskMb, containers, resources: Object.fromEntries(taken ?? []) },
-      volumes: volumes.get(id) ?? [],
+      volumes: [...volumesOnCell(state, id).keys()],
     };
   });
   for (const rep of allReps(state)) summaries.push(summariseRep(state, rep));

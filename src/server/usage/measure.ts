@@ -1,4 +1,5 @@
 import { type ContainerUsage, containerUsage, type InstanceUsage, type UsageRequest } from '../../api/usage.js';
+import { groupBy } from '../../core/groups.js';
 import { splitLines } from '../../platform/lines.js';
 import type { ServerParts } from '../parts.js';
 import type { Placed } from './instances.js';
@@ -26,11 +27,11 @@ export async function measure(
   selected: readonly Placed[],
   history = false,
 ): Promise<{ instances: InstanceUsage[]; silentCells: string[] }> {
-  const byCell = new Map<string, string[]>();
-  for (const { cellId, id } of selected) byCell.set(cellId, [...(byCell.get(cellId) ?? []), id]);
+  const byCell = groupBy(selected, ({ cellId }) => cellId);
   const measured = new Map<string, ContainerUsage>();
   const silentCells: string[] = [];
-  const asked = [...byCell].map(async ([cellId, ids]) => {
+  const asked = [...byCell].map(async ([cellId, placed]) => {
+    const ids = placed.map(({ id }) => id);
     const answers = await ask(parts, cellId, { kind: 'usage', ids, history }).catch(() => {
       silentCells.push(cellId);
       return [];

@@ -1,6 +1,7 @@
 import type { Fit } from '../../../api/apps/apps.js';
 import type { Service } from '../../../manifest/manifest.js';
 import { lrpOf } from '../../../manifest/workloads.js';
+import { groupBy } from '../../groups.js';
 import { Auction } from '../../placement/auction.js';
 import { Bidder } from '../../placement/bidder.js';
 import type { VolumeHome } from '../../placement/volumes.js';
@@ -69,9 +70,7 @@ export class Rehearsal {
   #perCell(app: App, service: Service, { replaces, limit }: Scope): Fit {
     const { name, spec } = service;
     const needs = needsOfSpec(spec);
-    const old = new Map<string, InstanceRecord[]>();
-    for (const copy of this.#placed(app.lrps.filter((lrp) => lrp.service === name)))
-      old.set(copy.cellId, [...(old.get(copy.cellId) ?? []), copy]);
+    const old = groupBy(this.#placed(app.lrps.filter((lrp) => lrp.service === name)), ({ cellId }) => cellId);
     const all = cellsFor(this.state, spec);
     if (all.length === 0) return this.job(name, needs);
     const cellIds = all.filter((id) => replaces || !old.has(id));

@@ -4,6 +4,7 @@ import type { Problem } from '../../../api/problems.js';
 import { secretKey } from '../../../api/routing/routes.js';
 import { links } from '../../cells/cells.js';
 import { automaticHostsOf, hostCertificates } from '../../certificates/records.js';
+import { groupBy } from '../../groups.js';
 import { problemsOf } from '../../open-problems.js';
 import { certificateFacts } from '../../routing/certificate-facts.js';
 import { healthyIn } from '../../routing/reach.js';
@@ -109,12 +110,8 @@ function serviceStatus(state: State, app: App, lrps: readonly ServiceLrp[], limi
 }
 
 function servicesOf(state: State, app: App, limit: number): ServiceStatus[] {
-  const byService = new Map<string, ServiceLrp[]>();
-  for (const role of ['incoming', 'serving', 'outgoing']) {
-    for (const lrp of app.lrps.filter((candidate) => candidate.role === role)) {
-      byService.set(lrp.service, [...(byService.get(lrp.service) ?? []), lrp]);
-    }
-  }
+  const inOrder = ['incoming', 'serving', 'outgoing'].flatMap((role) => app.lrps.filter((lrp) => lrp.role === role));
+  const byService = groupBy(inOrder, ({ service }) => service);
   return [...byService.keys()].sort().map((name) => serviceStatus(state, app, byService.get(name)!, limit));
 }
 

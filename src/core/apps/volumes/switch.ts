@@ -2,6 +2,7 @@
 import type { VolumeOperation } from '../../../api/volumes/operations.js';
 import { cells } from '../../cells/cells.js';
 import { accept, type Change, type Context, type Decision, together } from '../../decision.js';
+import { groupBy } from '../../groups.js';
 import { changeSlot, replacementFor } from '../../lrps/instances.js';
 import { without } from '../../lrps/transitions.js';
 import { keptRooms } from '../../placement/kept-room.js';
@@ -25,11 +26,7 @@ function fenceAround(state: State, { cellId, instanceGuid, message }: InstanceRe
  * cell stop them, at once or when it returns.
  */
 export function fence(state: State, copies: readonly InstanceRecord[], cause: string, context: Context): Decision {
-  const bySlot = new Map<string, InstanceRecord[]>();
-  for (const copy of copies) {
-    const key = `${copy.index} ${copy.processGuid}`;
-    bySlot.set(key, [...(bySlot.get(key) ?? []), copy]);
-  }
+  const bySlot = groupBy(copies, ({ index, processGuid }) => `${index} ${processGuid}`);
   return together([
     accept(copies.flatMap((copy) => fenceAround(state, copy))),
     ...[...bySlot.values()].map((dropped) => {

@@ -2,12 +2,12 @@
 import { count } from '../../../api/format.js';
 import { Task_State } from '../../../model/schemas.js';
 import { ownerOf } from '../../apps/process-guids.js';
+import { Groups } from '../../groups.js';
 import { isDelegated } from '../../placement/delegation.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import type { Finding, MakeCheck } from '../check.js';
-import { Groups } from '../groups.js';
 import { lrpsChangedBy, standingOf } from './lrp.js';
 
 /** More LRPs than this with the same needs are one problem. */
@@ -72,14 +72,14 @@ export const unplacedInstanceCheck: MakeCheck = (loaded) => {
       const group = groupOf.get(processGuid);
       if (group === undefined) return;
       review(group);
-      if (copiesOf.get(processGuid)) return;
+      if (copiesOf.of(processGuid).size > 0) return;
       groupOf.delete(processGuid);
       sinceOf.delete(processGuid);
       lrpsIn.delete(group, processGuid);
     },
     find(state, group) {
-      const guids = lrpsIn.get(group) ?? new Set();
-      const describe = (guid: string): Finding => unplaced(state, guid, copiesOf.get(guid)!, sinceOf.get(guid)!);
+      const guids = lrpsIn.of(group);
+      const describe = (guid: string): Finding => unplaced(state, guid, copiesOf.of(guid), sinceOf.get(guid)!);
       if (guids.size <= MAX_SINGLE_LRPS) return [...guids].map(describe);
       const message = `and ${guids.size - 1} more with the same needs have instances with no place`;
       return [{ ...describe(firstOf(guids)), message, count: guids.size }];
@@ -110,8 +110,8 @@ export const unplacedTaskCheck: MakeCheck = (loaded) => {
       for (const group of [before, after]) if (group !== undefined) review(group);
     },
     find(state, group) {
-      const guids = waiting.get(group);
-      if (!guids) return [];
+      const guids = waiting.of(group);
+      if (guids.size === 0) return [];
       const task = state.tasks.get(firstOf(guids))!;
       const { taskGuid, policy, createdAtNs, rejectionReason } = task;
       const { app, name } = policy?.owner ?? {};

@@ -4,6 +4,10 @@ const NOBODY: ReadonlySet<never> = new Set();
 export class Groups<Member> {
   readonly #all = new Map<string, Set<Member>>();
 
+  get names(): Iterable<string> {
+    return this.#all.keys();
+  }
+
   of(name: string): ReadonlySet<Member> {
     return this.#all.get(name) ?? NOBODY;
   }
@@ -21,4 +25,15 @@ export class Groups<Member> {
     if (isIn) this.add(name, member);
     else this.delete(name, member);
   }
+}
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(item);
+  }
+  return groups;
 }
