@@ -5,7 +5,7 @@ import { type OpenProblem, openProblems, worstFirst } from '../open-problems.js'
 import { settingOf, settings } from '../settings/settings.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { hasWaited, isoTime, MINUTE_NS, nsOf, SECOND_NS } from '../time.js';
+import { hasWaited, HOUR_NS, isoTime, nsOf, SECOND_NS } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
 import { Episode, LASTING_NS, LONGEST_CALM_NS } from './episode.js';
 import { type AlertedProblem, alertedProblem, inGroups, messageOf } from './messages.js';
@@ -14,7 +14,7 @@ import { deliveryFailures, enqueue, outbox } from './outbox.js';
 /** When a message goes out anyway, it takes along what has been so for this long. */
 const SETTLED_NS = 3n * SECOND_NS;
 /** A job that goes on failing is told of again after this long. */
-const REMINDER_NS = 60n * MINUTE_NS;
+const REMINDER_NS = HOUR_NS;
 const ROUND = 'all';
 
 const postedAlert = z.object({ problem: alertedProblem, postedAt: z.string() });

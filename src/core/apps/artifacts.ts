@@ -4,13 +4,13 @@ import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { endOfWait, MINUTE_NS } from '../time.js';
+import { endOfWait, HOUR_NS } from '../time.js';
 import { seesApp, type Viewer } from '../viewer.js';
 import { WorkQueue } from '../work-queue.js';
 import { apps, contentOf, type Revision, revisions, runs, type StoredRun } from './records.js';
 
 /** How long an upload waits for the apply that uses it. */
-const UNUSED_LIFETIME_NS = 60n * MINUTE_NS;
+const UNUSED_LIFETIME_NS = HOUR_NS;
 
 const storedArtifact = z.object({
   /** The name of its bytes in the store. Each upload has its own, so that none can overlap the deletion of another. */

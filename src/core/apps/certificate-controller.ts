@@ -1,6 +1,6 @@
 import { LOCAL_CA } from '../../api/certificates.js';
 import { secretKey } from '../../api/routing/routes.js';
-import { HOUR_NS, recentRefusals, renewalAtNs, retryAtNs } from '../certificates/orders.js';
+import { recentRefusals, renewalAtNs, retryAtNs } from '../certificates/orders.js';
 import {
   automaticHostsOf,
   type HostCertificate,
@@ -14,7 +14,7 @@ import { routerConditions, routers } from '../routing/routers.js';
 import { routesOfRecord } from '../routing/table.js';
 import { settingOf, settings } from '../settings/settings.js';
 import type { State } from '../state/state.js';
-import { nsOf } from '../time.js';
+import { HOUR_NS, nsOf } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
 import { ownerOf } from './process-guids.js';
 

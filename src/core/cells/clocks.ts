@@ -2,7 +2,7 @@
 import { accept, type Context, type Decision } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { MILLISECOND_NS } from '../time.js';
+import { msOf } from '../time.js';
 
 /** Well above the time that a reading can spend on its way, since a link closes after a few seconds of silence. */
 const FAR_MS = 30_000;
@@ -17,7 +17,7 @@ const keyOf = (machine: Machine): string =>
   'cellId' in machine ? `cell ${machine.cellId}` : `router ${machine.routerName}`;
 
 export function noteClock(state: State, machine: Machine, itsNowMs: number, { nowNs }: Context): Decision {
-  const [key, aheadMs] = [keyOf(machine), itsNowMs - Number(nowNs / MILLISECOND_NS)];
+  const [key, aheadMs] = [keyOf(machine), itsNowMs - msOf(nowNs)];
   const known = clockOffsets.get(state, key);
   if (known && Math.abs(known.aheadMs - aheadMs) < NOISE_MS) return accept();
   if (Math.abs(aheadMs) < FAR_MS) return forgetClock(state, machine);

@@ -3,11 +3,10 @@ import { accept, type Context, type Decision } from '../decision.js';
 import { noting } from '../notes.js';
 import { settingOf } from '../settings/settings.js';
 import type { State } from '../state/state.js';
-import { endOfWait, hasWaited, isoTime, MILLISECOND_NS, MINUTE_NS, nsOf } from '../time.js';
+import { endOfWait, hasWaited, HOUR_NS, isoTime, MILLISECOND_NS, nsOf } from '../time.js';
 import { certificatesOfApp, type HostCertificate, hostCertificates, type Issued, type Order } from './records.js';
 
 export const UNAVAILABLE = 'unavailable';
-export const HOUR_NS = 60n * MINUTE_NS;
 
 /** Let's Encrypt allows five failed validations of a name in an hour. These make three in the first. */
 const AFTER_REFUSAL = { firstMs: 10 * 60_000, longestMs: 6 * 3_600_000 };

@@ -7,7 +7,7 @@ import { rights } from '../../api/rights.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
-import { MILLISECOND_NS } from '../time.js';
+import { msOf } from '../time.js';
 import { tokens } from './tokens.js';
 
 /** The latest grant of a name. It is kept for good, since it is what shuts out the earlier ones. */
@@ -28,7 +28,6 @@ export type Holder = Readonly<z.infer<typeof storedHolder>>;
 export const holders = new Table<Holder>('identity', storedHolder);
 
 export const keyOf = ({ role, name }: Pick<Grant, 'role' | 'name'>): string => `${role}/${name}`;
-export const nowMsOf = ({ nowNs }: Context): number => Number(nowNs / MILLISECOND_NS);
 
 export function statusOf({ revoked, expiresAtMs }: Holder, nowMs: number): 'active' | 'expired' | 'revoked' {
   return revoked ? 'revoked' : expiresAtMs <= nowMs ? 'expired' : 'active';
@@ -57,7 +56,7 @@ export function recordCertificate(state: State, grant: Grant, expiresAtMs: numbe
 /** Gives a name to a new holder, which shuts out every earlier one. */
 export function grantAnew(state: State, wanted: Omit<Holder, 'sinceMs'>, context: Context): Decision<Grant> {
   const earlierMs = holders.get(state, keyOf(wanted))?.sinceMs ?? 0;
-  const holder = { ...wanted, sinceMs: Math.max(nowMsOf(context), earlierMs + 1) };
+  const holder = { ...wanted, sinceMs: Math.max(msOf(context.nowNs), earlierMs + 1) };
   return answering(holder, accept([holders.put(state, keyOf(holder), holder)]));
 }
 
@@ -65,7 +64,7 @@ export function grantCredentials(state: State, wanted: Omit<Holder, 'sinceMs'>, 
   if ((wanted.role === 'deployer') !== (wanted.rights !== undefined))
     return refuse('InvalidRequest', 'rights: a deployer must have them, and no other role can');
   const holder = holders.get(state, keyOf(wanted));
-  if (holder && statusOf(holder, nowMsOf(context)) === 'active') {
+  if (holder && statusOf(holder, msOf(context.nowNs)) === 'active') {
     const advice = `choose another name, or first run \`skep credentials revoke ${keyOf(wanted)}\``;
     return refuse('ResourceExists', `the ${wanted.role} ${wanted.name} has credentials already: ${advice}`);
   }
@@ -79,7 +78,7 @@ export function revokeIdentity(state: State, role: Role, name: string, context: 
   if (!holder) return refuse('ResourceNotFound', `no ${role} is named ${name}: see \`skep credentials list\``);
   // No earlier than any join token, even one that was dated by a clock that ran ahead.
   const tokenTimes = [...tokens.all(state).values()].map(({ createdAtMs }) => createdAtMs);
-  const sinceMs = Math.max(holder.sinceMs, nowMsOf(context), ...tokenTimes);
+  const sinceMs = Math.max(holder.sinceMs, msOf(context.nowNs), ...tokenTimes);
   return accept([holders.put(state, key, { role, name, sinceMs, expiresAtMs: holder.expiresAtMs, revoked: true })]);
 }
 

@@ -2,8 +2,8 @@ import type { Grant, MemberRole } from '../../api/identity-names.js';
 import { cells, links } from '../cells/cells.js';
 import { accept, answering, type Context, type Decision, refuse } from '../decision.js';
 import type { State } from '../state/state.js';
-import { MILLISECOND_NS } from '../time.js';
-import { grantAnew, type Holder, holders, keyOf, nowMsOf, recordCertificate, statusOf } from './identities.js';
+import { msOf } from '../time.js';
+import { grantAnew, type Holder, holders, keyOf, recordCertificate, statusOf } from './identities.js';
 import { type Token, tokens } from './tokens.js';
 
 const MAX_TOKENS = 10_000;
@@ -19,7 +19,7 @@ export const BAD_TOKEN = refuse(
 
 export function usableToken(state: State, digest: string, context: Context): Token | undefined {
   const token = tokens.get(state, digest);
-  return token && token.expiresAtMs > nowMsOf(context) ? token : undefined;
+  return token && token.expiresAtMs > msOf(context.nowNs) ? token : undefined;
 }
 
 /** Also forgets those that have expired. */
@@ -28,7 +28,7 @@ export function addToken(
   { digest, role, lifetimeMs }: { digest: string; role: MemberRole; lifetimeMs: number },
   context: Context,
 ): Decision<Token> {
-  const nowMs = nowMsOf(context);
+  const nowMs = msOf(context.nowNs);
   const all = tokens.all(state);
   const expired = [...all].filter(([, { expiresAtMs }]) => expiresAtMs <= nowMs);
   if (all.size - expired.length >= MAX_TOKENS) {
@@ -62,7 +62,7 @@ function isCellLive(state: State, id: string, holder: Holder | undefined, nowMs:
   if (!holder) return false;
   const cell = cells.get(state, id);
   if (cell && cell.status !== 'lost') return true;
-  const wasLostSinceJoining = cell !== undefined && Number(BigInt(cell.sinceNs) / MILLISECOND_NS) > holder.sinceMs;
+  const wasLostSinceJoining = cell !== undefined && msOf(BigInt(cell.sinceNs)) > holder.sinceMs;
   return !wasLostSinceJoining && Math.abs(nowMs - holder.sinceMs) < FIRST_LINK_MS;
 }
 
@@ -80,7 +80,7 @@ export function joinMember(state: State, request: JoinRequest, context: Context)
   if (holder?.revoked && token.createdAtMs <= holder.sinceMs) {
     return refuse('Unauthorized', `the ${role} ${name} was revoked after this join token was made: make a new one`);
   }
-  const nowMs = nowMsOf(context);
+  const nowMs = msOf(context.nowNs);
   const active = holder && statusOf(holder, nowMs) === 'active' ? holder : undefined;
   if (active?.keyDigest === keyDigest) return recordCertificate(state, active, expiresAtMs);
   if (role === 'cell' ? isCellLive(state, name, active, nowMs) : active) {

@@ -16,7 +16,7 @@ import { listProblems } from '../problems/list.js';
 import { diegoService, repOf } from '../reps/reps.js';
 import type { DesiredRecord, InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
-import { MILLISECOND_NS, SECOND_NS } from '../time.js';
+import { msOf, SECOND_NS } from '../time.js';
 import { seesApp, type Viewer } from '../viewer.js';
 import { nameOf } from '../work-names.js';
 
@@ -39,7 +39,7 @@ function causeOf(state: State, copy: InstanceRecord, nowNs: bigint): string | un
   const crash = `crashed ${times}: ${copy.message.crashReason || 'it exited with status 0'}`;
   if (copy.state !== 'CRASHED') return crash;
   const atNs = restartAtNs(state, copy);
-  return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${formatSpan(Number((atNs - nowNs + SECOND_NS) / MILLISECOND_NS))}`}`;
+  return `${crash}; ${atNs === undefined ? 'it is not restarted again' : `restarts in ${formatSpan(msOf(atNs - nowNs + SECOND_NS))}`}`;
 }
 
 function networkNotes(state: State, { processGuid, needs, policy }: DesiredRecord): string[] | undefined {

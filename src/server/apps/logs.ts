@@ -6,7 +6,7 @@ import { secretTextsOf } from '../../core/apps/values/values.js';
 import { type Cell, cells, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
-import { MILLISECOND_NS } from '../../core/time.js';
+import { MILLISECOND_NS, msOf } from '../../core/time.js';
 import type { Caller } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { ServerParts } from '../parts.js';
@@ -64,7 +64,7 @@ export async function logStream(
     cellIds: () => (engine.isServing ? cellsWithOutput(engine.peek(), query) : []),
     selector: run === undefined ? { logGuid: name === undefined ? app : `${app}/${name}` } : ofRun,
     query: { ...query, attached },
-    startedMs: Number(clock.nowNs() / MILLISECOND_NS),
+    startedMs: msOf(clock.nowNs()),
     signal,
   });
   const matters = (change: Change): boolean => links.owns(change) || (runs.owns(change) && change.key === run);

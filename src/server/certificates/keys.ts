@@ -3,6 +3,7 @@ import { type IssuingKey, issuingKeys } from '../../core/certificates/records.js
 import { accept, answering } from '../../core/decision.js';
 import { BACKDATING_MS } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
+import { wallTimeMs } from '../../platform/certificates/renewal.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
 import { valueOf } from '../http/http-error.js';
@@ -10,8 +11,6 @@ import { valueOf } from '../http/http-error.js';
 const DAY_MS = 86_400_000;
 const LOCAL_CA_MS = 7300 * DAY_MS;
 const LOCAL_CERTIFICATE_MS = 90 * DAY_MS;
-
-const nowMsOf = (clock: Clock): number => Number(clock.nowNs() / 1_000_000n);
 
 /** Of two that are made at once, the first to be stored counts. */
 async function madeOnce(engine: Engine, name: string, make: () => Promise<IssuingKey>): Promise<IssuingKey> {
@@ -34,7 +33,7 @@ export async function accountKey(engine: Engine): Promise<string> {
 export async function localCa({ engine, clock }: { engine: Engine; clock: Clock }): Promise<Certified> {
   const { key, cert } = await madeOnce(engine, 'local-ca', async () => {
     const { makeAuthority } = await import('../../platform/certificates/signing.js');
-    const nowMs = nowMsOf(clock);
+    const nowMs = wallTimeMs(clock);
     const commonName = `skep local CA ${nowMs.toString(36)}`;
     return makeAuthority({ commonName, validFromMs: 0, expiresAtMs: nowMs + LOCAL_CA_MS });
   });
@@ -43,7 +42,11 @@ export async function localCa({ engine, clock }: { engine: Engine; clock: Clock 
 
 export async function signLocally(host: string, parts: { engine: Engine; clock: Clock }): Promise<Certified> {
   const { certify } = await import('../../platform/certificates/signing.js');
-  const [ca, { publicKey, privateKey: key }, nowMs] = [await localCa(parts), await newKeyPair(), nowMsOf(parts.clock)];
+  const [ca, { publicKey, privateKey: key }, nowMs] = [
+    await localCa(parts),
+    await newKeyPair(),
+    wallTimeMs(parts.clock),
+  ];
   const life = { validFromMs: nowMs - BACKDATING_MS, expiresAtMs: nowMs + LOCAL_CERTIFICATE_MS };
   return { cert: await certify(ca, publicKey, { commonName: host, hosts: [host], ...life }), key };
 }

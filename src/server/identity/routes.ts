@@ -10,6 +10,7 @@ import { tokens } from '../../core/identity/tokens.js';
 import { noting } from '../../core/notes.js';
 import { settingOf } from '../../core/settings/settings.js';
 import type { State } from '../../core/state/state.js';
+import { msOf } from '../../core/time.js';
 import { isCertifiableKey } from '../../platform/certificates/keys.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
@@ -125,7 +126,7 @@ function memberRoutes(parts: Parts): Route[] {
 }
 
 function summarise(state: State, context: Context): api.CredentialsSummary[] {
-  const nowMs = identities.nowMsOf(context);
+  const nowMs = msOf(context.nowNs);
   const holders = [...identities.holders.all(state).values()].map((holder): api.CredentialsSummary => {
     const { role, name, expiresAtMs, rights } = holder;
     return { role, name, status: identities.statusOf(holder, nowMs), expiresAt: isoTime(expiresAtMs), rights };

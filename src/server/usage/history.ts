@@ -1,7 +1,7 @@
 import type { HistoryPoint, InstanceUsage } from '../../api/usage.js';
 import { type App, apps } from '../../core/apps/records.js';
 import type { State } from '../../core/state/state.js';
-import { MILLISECOND_NS } from '../../core/time.js';
+import { msOf } from '../../core/time.js';
 import { type CancelTimer, every } from '../../platform/clock.js';
 import type { ServerParts } from '../parts.js';
 import type { Traffic } from '../routers/traffic.js';
@@ -85,7 +85,7 @@ export class ServiceHistories {
       this.parts,
       services.flatMap((one) => one.instances),
     );
-    const [byId, timeMs] = [new Map(instances.map((one) => [one.id, one])), Number(clock.nowNs() / MILLISECOND_NS)];
+    const [byId, timeMs] = [new Map(instances.map((one) => [one.id, one])), msOf(clock.nowNs())];
     this.#points = new Map(
       services.map(({ app, service, instances: own }) => {
         const load = loadOf(own.flatMap(({ id }) => byId.get(id) ?? []));

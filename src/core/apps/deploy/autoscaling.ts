@@ -7,7 +7,7 @@ import { routableIn } from '../../routing/table.js';
 import type { InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
-import { hasWaited, MILLISECOND_NS, SECOND_NS } from '../../time.js';
+import { hasWaited, msOf, SECOND_NS } from '../../time.js';
 import { type App, apps, contentOf, goalOf, revisionIn, type ServiceLrp } from '../records.js';
 import { judge, type Sample, type Trend } from '../scaling/autoscale.js';
 import { saveApp } from './save.js';
@@ -79,7 +79,7 @@ export function autoscale(
   const verdicts = (app ? scaledIn(state, app, context.nowNs) : []).flatMap((service) => {
     const { lrp, bounds } = service;
     const before = trends.get(state, name)?.[lrp.processGuid];
-    const sample = sampleOf(service, figures, Number(context.nowNs / MILLISECOND_NS));
+    const sample = sampleOf(service, figures, msOf(context.nowNs));
     if (sample) return { lrp, ...judge(bounds, lrp.instances, before, sample) };
     return before ? { lrp, trend: before } : [];
   });

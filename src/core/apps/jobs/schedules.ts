@@ -9,7 +9,7 @@ import { currentHold } from '../../hold/hold.js';
 import { noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
-import { isoTime, MILLISECOND_NS } from '../../time.js';
+import { isoTime, MILLISECOND_NS, msOf } from '../../time.js';
 import { type App, apps, contentOf, revisionIn, runs, unfinishedRunsOfJob } from '../records.js';
 import { newJobRun } from './runs.js';
 
@@ -49,7 +49,7 @@ function dueAtMs(state: State, { schedule, nextMs }: Timetable): number | undefi
   const hold = currentHold(state);
   if (!hold || nextMs === undefined) return nextMs;
   if (hold.sinceNs === undefined) return undefined;
-  const sinceMs = Number(BigInt(hold.sinceNs) / MILLISECOND_NS);
+  const sinceMs = msOf(BigInt(hold.sinceNs));
   return nextMs > sinceMs ? nextMs : timesOf(schedule)(sinceMs);
 }
 
@@ -120,7 +120,7 @@ function skip(state: State, app: App, job: Job, due: Due, context: Context): Dec
 }
 
 function keepJob(state: State, app: App, job: Job, table: Timetable, context: Context): [Timetable, Decision?] {
-  const nowMs = Number(context.nowNs / MILLISECOND_NS);
+  const nowMs = msOf(context.nowNs);
   const corrected = onTodaysClock(table, nowMs);
   if (corrected !== table) return [corrected];
   const active = unfinishedRunsOfJob(state, `${app.name}/${job.name}`).size;
@@ -143,7 +143,7 @@ export function keepSchedules(state: State, name: string, context: Context): Dec
     const schedule = job.schedule!;
     const known = before.find((table) => table.job === job.name && same(table.schedule, schedule));
     if (known) return keepJob(state, app!, job, known, context);
-    return [{ job: job.name, schedule, nextMs: timesOf(schedule)(Number(context.nowNs / MILLISECOND_NS)), queued: [] }];
+    return [{ job: job.name, schedule, nextMs: timesOf(schedule)(msOf(context.nowNs)), queued: [] }];
   });
   const after = results.map(([table]) => table);
   if (after.length === before.length && after.every((table, at) => table === before[at])) return undefined;

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { accept, type Decision } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { Table } from '../../state/table.js';
-import { MILLISECOND_NS } from '../../time.js';
+import { MILLISECOND_NS, msOf } from '../../time.js';
 import type { App } from '../records.js';
 
 const stall = z.object({ revision: z.int(), progress: z.int(), waitedMs: z.int() });
@@ -38,7 +38,7 @@ export class Stalls {
     const revision = revisions.at(-1)!.number;
     const stored = stalls.get(state, name);
     const last = this.#seen.get(name) ?? (stored && { ...stored, atNs: nowNs });
-    const gapMs = Number((nowNs - (last?.atNs ?? nowNs)) / MILLISECOND_NS);
+    const gapMs = msOf(nowNs - (last?.atNs ?? nowNs));
     const isCounted = gapMs >= 0 && gapMs <= LONGEST_GAP_MS;
     const now =
       last?.revision === revision && last.progress >= progress

@@ -2,7 +2,7 @@
 import type { Job, Service } from '../../../manifest/manifest.js';
 import { isHeld, predatesHold } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
-import { MILLISECOND_NS } from '../../time.js';
+import { nsOf } from '../../time.js';
 import { type App, isRolling, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
 import { cellsFor } from '../scaling/per-cell.js';
 import { awaitedBy, unknownTo } from './ordering.js';
@@ -11,7 +11,7 @@ import { checkSwap, stopsFirst } from './swap.js';
 /** A store that went back in time may hold a deploy that has long ended, and whose jobs have run. */
 export function isPaused(state: State, app: App): boolean {
   const revision = isHeld(state) ? revisionIn(app, 'deploying') : undefined;
-  return revision !== undefined && predatesHold(state, BigInt(Date.parse(revision.createdAt)) * MILLISECOND_NS);
+  return revision !== undefined && predatesHold(state, nsOf(revision.createdAt));
 }
 
 /** Placement goes by index, so a search from the top seldom has far to go. */

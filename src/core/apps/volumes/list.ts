@@ -3,14 +3,14 @@ import { serviceOfVolume, type VolumeOperation } from '../../../api/volumes/oper
 import { isReachable } from '../../cells/cells.js';
 import { cellOfHome, isMissingData, volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
-import { MINUTE_NS, nsOf } from '../../time.js';
+import { DAY_NS, nsOf } from '../../time.js';
 import { seesApp, type Viewer } from '../../viewer.js';
 import { cellCopies, mountableCopy } from '../../volumes/copies.js';
 import { lastBackups } from '../../volumes/last-backups.js';
 import { operationsOf, volumeOperations, withProgress } from '../../volumes/operations.js';
 import { isInUse } from './service.js';
 
-const FAILURE_SHOWN_NS = 24n * 60n * MINUTE_NS;
+const FAILURE_SHOWN_NS = DAY_NS;
 
 const isOfApp = (name: string, app: string | undefined, viewer: Viewer | undefined): boolean =>
   (app === undefined || name.startsWith(`${app}/`)) && seesApp(viewer, name.split('/')[0]);

@@ -1,5 +1,4 @@
 // Backups that failed or are late, and a repository that cannot be kept in order.
-import { DAY_NS, HOUR_NS } from '../../apps/volumes/backups/chores.js';
 import { type BackupPlan, backupPlans } from '../../apps/volumes/backups/plans.js';
 import {
   type ChoreName,
@@ -10,7 +9,7 @@ import {
 } from '../../apps/volumes/backups/repository.js';
 import { namesIn } from '../../apps/volumes/service.js';
 import type { State } from '../../state/state.js';
-import { isoTime, MILLISECOND_NS, MINUTE_NS, nsOf } from '../../time.js';
+import { DAY_NS, formatTime, HOUR_NS, isoTime, MILLISECOND_NS, MINUTE_NS, nsOf } from '../../time.js';
 import { lastBackups } from '../../volumes/last-backups.js';
 import { type Finding, type Look, type MakeCheck, tableCheck } from '../check.js';
 
@@ -34,7 +33,7 @@ function findInPlan(state: State, service: string, plan: BackupPlan, look: Look)
   const { failure, due, obstacle, schedule } = plan;
   const about = { ...namesIn(service), severity: 'warning', topic: `backup:${service}` } as const;
   const last = lastBackups.get(state, service)?.time;
-  const age = last ? `Its last backup is of ${last.slice(0, 16).replace('T', ' ')} UTC.` : 'It has no backup.';
+  const age = last ? `Its last backup is of ${formatTime(last)}.` : 'It has no backup.';
   const lacking = lackingSettings(repositoryOf(state));
   if (schedule && lacking.length > 0) {
     const remedy = `Run ${lacking.map((key) => `\`skep settings set ${key}\``).join(' and ')}.`;

@@ -1,8 +1,8 @@
 import { type CertificateFacts, certificateFacts, SERVER_CERTIFICATE } from '../../routing/certificate-facts.js';
-import { isoTime, MINUTE_NS, nsOf } from '../../time.js';
+import { DAY_NS, formatTime, isoTime, nsOf } from '../../time.js';
 import { type Finding, type Look, tableCheck } from '../check.js';
 
-const NOTICE_NS = 14n * 24n * 60n * MINUTE_NS;
+const NOTICE_NS = 14n * DAY_NS;
 
 type Trouble = Pick<Finding, 'type' | 'severity' | 'message' | 'since' | 'cause'>;
 
@@ -16,7 +16,7 @@ export function certificateTrouble(facts: CertificateFacts, holder: string, look
   look.againAt(endNs - NOTICE_NS);
   look.againAt(endNs);
   if (look.nowNs < endNs - NOTICE_NS) return undefined;
-  const cause = `${holder} holds a certificate that is valid until ${facts.endsAt.slice(0, 16).replace('T', ' ')} UTC.`;
+  const cause = `${holder} holds a certificate that is valid until ${formatTime(facts.endsAt)}.`;
   if (look.nowNs < endNs) {
     return { type: 'certificate-expiring', severity: 'warning', message: 'has a certificate near its end', cause };
   }

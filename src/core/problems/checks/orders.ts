@@ -3,10 +3,8 @@ import { LOCAL_CA } from '../../../api/certificates.js';
 import { retryAtNs, UNAVAILABLE } from '../../certificates/orders.js';
 import { type Failure, type HostCertificate, hostCertificates } from '../../certificates/records.js';
 import { certificateFacts } from '../../routing/certificate-facts.js';
-import { isoTime, nsOf } from '../../time.js';
+import { formatTime, isoTime, nsOf } from '../../time.js';
 import { type Finding, tableCheck } from '../check.js';
-
-const inWords = (time: string): string => `${time.slice(0, 16).replace('T', ' ')} UTC`;
 
 function fixFor(host: string, { type, issuer }: Failure): string {
   switch (type) {
@@ -57,7 +55,9 @@ function obstacleOf(
     };
   }
   if (!failure) return undefined;
-  const again = order ? 'skep is trying again.' : `skep tries again at ${inWords(isoTime(retryAtNs(record, nowNs)))}.`;
+  const again = order
+    ? 'skep is trying again.'
+    : `skep tries again at ${formatTime(isoTime(retryAtNs(record, nowNs)))}.`;
   const canHurry = !order && retryAtNs({ ...record, failure: { ...failure, waitMs: 0 } }, nowNs) <= nowNs;
   return {
     since: failure.since,
@@ -77,7 +77,7 @@ export const orderCheck = tableCheck(hostCertificates, (state, host, record, loo
       ? {
           type: 'certificate-unrenewed',
           severity: 'warning',
-          message: `cannot renew its certificate for ${host}, which serves until ${inWords(endsAt)}`,
+          message: `cannot renew its certificate for ${host}, which serves until ${formatTime(endsAt)}`,
           alert: 'if-it-lasts-long',
         }
       : {

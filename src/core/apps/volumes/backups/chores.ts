@@ -4,7 +4,7 @@ import { accept, type Context, type Decision } from '../../../decision.js';
 import { isHeld } from '../../../hold/hold.js';
 import { noting } from '../../../notes.js';
 import type { State } from '../../../state/state.js';
-import { endOfWait, isoTime, MINUTE_NS, nsOf, SECOND_NS } from '../../../time.js';
+import { DAY_NS, endOfWait, HOUR_NS, isoTime, MINUTE_NS, nsOf, SECOND_NS } from '../../../time.js';
 import { unfinishedOperations } from '../../../volumes/operations.js';
 import { failedAgain, type Retries, retryAtNs } from './failure.js';
 import { keepOf } from './policy.js';
@@ -20,9 +20,6 @@ import {
   STORE,
   withChore,
 } from './repository.js';
-
-export const HOUR_NS = 60n * MINUTE_NS;
-export const DAY_NS = 24n * HOUR_NS;
 
 const RETRIES: Record<ChoreName, Retries> = {
   'set-up': { firstNs: 10n * SECOND_NS, longestNs: 10n * MINUTE_NS },

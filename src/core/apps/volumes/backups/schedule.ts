@@ -5,12 +5,11 @@ import { accept, type Context, type Decision, together } from '../../../decision
 import { isHeld } from '../../../hold/hold.js';
 import { homesOfService } from '../../../placement/volumes.js';
 import type { State } from '../../../state/state.js';
-import { MILLISECOND_NS, MINUTE_NS, nsOf } from '../../../time.js';
+import { HOUR_NS, MILLISECOND_NS, MINUTE_NS, msOf, nsOf } from '../../../time.js';
 import { lastBackups } from '../../../volumes/last-backups.js';
 import { operationOn } from '../../../volumes/operations.js';
 import { declaredVolumes } from '../service.js';
 import { beginBackup } from './begin.js';
-import { HOUR_NS } from './chores.js';
 import { retryAtNs } from './failure.js';
 import { type BackupPlan, backupPlans } from './plans.js';
 import { backupOf } from './policy.js';
@@ -47,7 +46,7 @@ function onTheClock(
 export function keepPlan(state: State, service: string, context: Context): { decision?: Decision; wakeAtNs?: bigint } {
   const { nowNs } = context;
   const before = backupPlans.get(state, service);
-  let plan = onTheClock(state, service, before, Number(nowNs / MILLISECOND_NS));
+  let plan = onTheClock(state, service, before, msOf(nowNs));
   let wakeAtNs = plan?.nextMs === undefined ? undefined : BigInt(plan.nextMs) * MILLISECOND_NS;
   let begun: Decision<unknown> | undefined;
   if (plan?.due && !operationOn(state, service)) {
