@@ -1,17 +1,13 @@
 import { cells } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
 import { type Change, type Context, type Decision, SLICE, together } from '../decision.js';
-import type { SlotKey } from '../lrps/transitions.js';
 import { isRepChange, repOf } from '../reps/reps.js';
 import type { State } from '../state/state.js';
+import { parseSlotKey, slotKey, taskGuidIn, taskKey } from '../work-keys.js';
 import { WorkQueue } from '../work-queue.js';
 import { restartAtNs } from './back-off.js';
 import { convergeSlot } from './lrps.js';
 import { convergeTask, DEFAULT_TASK_LIMITS } from './tasks.js';
-
-/** A task's guid, or an index and a process guid. Neither kind of guid is limited in what it may hold. */
-const taskKey = (taskGuid: string): string => `task ${taskGuid}`;
-const slotKey = ({ index, processGuid }: SlotKey): string => `${index} ${processGuid}`;
 
 /** Converges what cannot wait for the next pass: the work of a cell that is lost, and a back-off that has run out. */
 export class PromptConvergence implements Controller {
@@ -46,9 +42,9 @@ export class PromptConvergence implements Controller {
   }
 
   #converge(state: State, key: string, context: Context): Decision {
-    const [first, guid] = [key.slice(0, key.indexOf(' ')), key.slice(key.indexOf(' ') + 1)];
-    if (first === 'task') return convergeTask(state, guid, DEFAULT_TASK_LIMITS, context);
-    const slot = { processGuid: guid, index: Number(first) };
+    const taskGuid = taskGuidIn(key);
+    if (taskGuid !== undefined) return convergeTask(state, taskGuid, DEFAULT_TASK_LIMITS, context);
+    const slot = parseSlotKey(key);
     const { ordinary } = state.slot(slot.processGuid, slot.index);
     const atNs = ordinary?.state === 'CRASHED' ? restartAtNs(state, ordinary) : undefined;
     if (atNs !== undefined && atNs > context.nowNs) this.queue.wakeAt(key, atNs);

@@ -5,13 +5,13 @@ import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision, type Effect, SLICE } from '../decision.js';
 import { holds, isHeldBack } from '../hold/hold.js';
 import { isWanted } from '../lrps/instances.js';
-import type { SlotKey } from '../lrps/transitions.js';
 import { isDelegated } from '../placement/delegation.js';
 import { REJECTION_INTERVAL_NS, type Waiting } from '../placement/place.js';
 import { isRepChange } from '../reps/reps.js';
 import { TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { endOfWait, SECOND_NS } from '../time.js';
+import { parseSlotKey, slotKey, taskGuidIn, taskKey } from '../work-keys.js';
 import { WorkQueue } from '../work-queue.js';
 
 /** A rep takes its presence before it opens its port. */
@@ -20,18 +20,16 @@ const REP_START_NS = 2n * SECOND_NS;
 /** The auctioneer takes a task in the form in which a rep lists its own. */
 const NOT_BEGUN = { state: 'Invalid', failed: false };
 
-const slotKey = ({ index, processGuid }: SlotKey): string => `${index} ${processGuid}`;
-const taskKey = (taskGuid: string): string => `task ${taskGuid}`;
-
 /** The raw work of that key, if it waits for a cell. */
 function waitingAt(state: State, key: string): Waiting | undefined {
-  const [first, guid] = [key.slice(0, key.indexOf(' ')), key.slice(key.indexOf(' ') + 1)];
-  if (first === 'task') {
-    const task = state.tasks.get(guid);
+  const taskGuid = taskGuidIn(key);
+  if (taskGuid !== undefined) {
+    const task = state.tasks.get(taskGuid);
     return task?.state === Task_State.Pending && !task.policy ? task : undefined;
   }
-  const { ordinary } = state.slot(guid, Number(first));
-  return ordinary?.state === 'UNCLAIMED' && !state.desired.get(guid)?.policy ? ordinary : undefined;
+  const { processGuid, index } = parseSlotKey(key);
+  const { ordinary } = state.slot(processGuid, index);
+  return ordinary?.state === 'UNCLAIMED' && !state.desired.get(processGuid)?.policy ? ordinary : undefined;
 }
 
 function isForAuction(state: State, work: Waiting): boolean {

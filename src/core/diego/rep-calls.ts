@@ -13,12 +13,13 @@ import {
 } from '../decision.js';
 import { holds, isHeld } from '../hold/hold.js';
 import { inheritedFrom } from '../lrps/running.js';
-import { type Running, runningOf, type SlotKey } from '../lrps/transitions.js';
+import { type Running, runningOf } from '../lrps/transitions.js';
 import { allReps, isRepChange, repOf } from '../reps/reps.js';
 import { copiesIn, type InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { CANCELLED } from '../tasks/tasks.js';
 import { SECOND_NS } from '../time.js';
+import { parseSlotKey, slotKey } from '../work-keys.js';
 import { WorkQueue } from '../work-queue.js';
 
 const REPEAT_STOP_NS = 30n * SECOND_NS;
@@ -26,8 +27,6 @@ const REPEAT_STOP_NS = 30n * SECOND_NS;
 const REPEAT_UPDATE_NS = 60n * SECOND_NS;
 /** A rep fills these in where an LRP has none. */
 const ADDED_TAGS = ['source_id', 'instance_id'];
-
-const slotKey = ({ index, processGuid }: SlotKey): string => `${index} ${processGuid}`;
 
 function callTo({ cellId, repUrl, repAddress }: CellPresence, path: string, update?: object): Effect {
   return { kind: 'call-rep', cellId, url: repUrl || repAddress, path, update };
@@ -113,7 +112,8 @@ export class RepCallController implements Controller {
     const keys = this.queue.take(nowNs, SLICE);
     if (keys.length === 0) return undefined;
     const effects = keys.flatMap((key) => {
-      const slot = state.slot(key.slice(key.indexOf(' ') + 1), parseInt(key));
+      const { processGuid, index } = parseSlotKey(key);
+      const slot = state.slot(processGuid, index);
       const calls = copiesIn(slot).flatMap((copy) => callsAbout(state, copy));
       const pauseNs = copiesIn(slot).some(({ stopping }) => stopping) ? REPEAT_STOP_NS : REPEAT_UPDATE_NS;
       this.queue.wakeAt(key, calls.length > 0 ? nowNs + pauseNs : undefined);

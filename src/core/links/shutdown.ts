@@ -2,8 +2,8 @@
 import type { Subject, ToCell } from '../../api/link.js';
 import { apps, contentOf, currentRevision, type Revision } from '../apps/records.js';
 import { accept, type Context, type Decision } from '../decision.js';
-import { changeSlot } from '../lrps/instances.js';
-import { copyHeldBy, type Holder, stopping } from '../lrps/transitions.js';
+import { stopCopy } from '../lrps/instances.js';
+import { copyHeldBy, type Holder } from '../lrps/transitions.js';
 import type { State } from '../state/state.js';
 import { order } from './orders.js';
 
@@ -50,6 +50,5 @@ export function retireForCell(state: State, holder: Holder, subject: Subject, co
   const slot = subject.kind === 'instance' ? state.slot(subject.processGuid, subject.index) : undefined;
   const own = slot && copyHeldBy(slot, holder);
   if (!own || own.stopping) return accept([], [order(holder.cellId, { kind: 'stop', id: holder.instanceGuid })]);
-  const place = own === slot.ordinary ? 'ordinary' : own === slot.suspect ? 'suspect' : 'evacuating';
-  return changeSlot(state, own, { ...slot, [place]: stopping(own, context) });
+  return stopCopy(state, own, context);
 }

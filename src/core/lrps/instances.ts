@@ -132,3 +132,10 @@ export function retireInstance(state: State, key: SlotKey, context: Context): De
   if (!slot.ordinary) return NOT_FOUND;
   return changeSlot(state, key, { ...slot, ordinary: retired(state, slot.ordinary, context) });
 }
+
+/** Marks a copy for its cell to stop, whichever of its slot's copies it is. */
+export function stopCopy(state: State, copy: InstanceRecord, context: Context): Decision {
+  const slot = state.slot(copy.processGuid, copy.index);
+  const presence = copy === slot.ordinary ? 'ordinary' : copy === slot.suspect ? 'suspect' : 'evacuating';
+  return changeSlot(state, copy, { ...slot, [presence]: stopping(copy, context) });
+}

@@ -1,8 +1,8 @@
 import { cells, type Drain, isMissing } from '../cells/cells.js';
 import type { Controller } from '../controller.js';
 import { type Change, type Context, type Decision, SLICE, together } from '../decision.js';
-import { changeSlot, isWanted } from '../lrps/instances.js';
-import { stopping, unclaimed } from '../lrps/transitions.js';
+import { changeSlot, isWanted, stopCopy } from '../lrps/instances.js';
+import { unclaimed } from '../lrps/transitions.js';
 import { nodes, traitsOf } from '../nodes/nodes.js';
 import type { InstanceRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -26,7 +26,7 @@ function evictionOf(state: State, { cellId, processGuid }: InstanceRecord): stri
 function vacateOrdinary(state: State, copy: InstanceRecord, cause: string, context: Context): Decision | undefined {
   const slot = state.slot(copy.processGuid, copy.index);
   const { drain } = cells.get(state, copy.cellId)!;
-  const stop = (): Decision => changeSlot(state, copy, { ...slot, ordinary: stopping(copy, context) });
+  const stop = (): Decision => stopCopy(state, copy, context);
   if (copy.hasVolumes) return drain?.force ? stop() : undefined;
   if (isOverdue(drain, context.nowNs) || !isWanted(state, copy)) return stop();
   // It can go nowhere else. Its app takes it off the cell.
@@ -50,7 +50,7 @@ function vacate(state: State, copy: InstanceRecord, context: Context): Decision 
   if (copy === slot.ordinary) return cause ? vacateOrdinary(state, copy, cause, context) : undefined;
   if (!cause) return copy.notes?.moving === 'vacate' ? callOffMove(state, copy) : undefined;
   if (!isOverdue(cells.get(state, copy.cellId)!.drain, context.nowNs)) return undefined;
-  return changeSlot(state, copy, { ...slot, evacuating: stopping(copy, context) });
+  return stopCopy(state, copy, context);
 }
 
 /** Moves instances off cells that are drained or have a NoExecute taint. Tasks are left to finish. */

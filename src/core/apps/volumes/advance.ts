@@ -3,7 +3,7 @@ import type { VolumeOperation } from '../../../api/volumes/operations.js';
 import { cells, isMissing, isReachable, links } from '../../cells/cells.js';
 import { type Context, type Decision } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
-import { changeSlot } from '../../lrps/instances.js';
+import { stopCopy } from '../../lrps/instances.js';
 import { stopping } from '../../lrps/transitions.js';
 import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
@@ -81,10 +81,7 @@ function stopHolders(state: State, operation: VolumeOperation, context: Context)
   const holders = holdersOf(state, service).filter(({ cellId }) => isAwaited(cellId));
   if (holders.length === 0) return enterPhase(state, operation, kind === 'move' ? 'finishing' : 'switching', context);
   const next = holders.find((copy) => !copy.stopping && links.get(state, copy.cellId));
-  if (!next) return undefined;
-  const slot = state.slot(next.processGuid, next.index);
-  const presence = next === slot.ordinary ? 'ordinary' : next === slot.suspect ? 'suspect' : 'evacuating';
-  return changeSlot(state, next, { ...slot, [presence]: stopping(next, context) });
+  return next && stopCopy(state, next, context);
 }
 
 export function isStoppingForOperation(state: State, instanceGuid: string): boolean {

@@ -10,6 +10,7 @@ import { homesOfService, volumeHomes } from '../../placement/volumes.js';
 import type { InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { fencedInstances } from '../../volumes/fenced.js';
+import { slotKey } from '../../work-keys.js';
 import { endOperation } from './phases.js';
 import { declaredVolumes, holdersOf, lrpsOf, needsOfService } from './service.js';
 
@@ -26,7 +27,7 @@ function fenceAround(state: State, { cellId, instanceGuid, message }: InstanceRe
  * cell stop them, at once or when it returns.
  */
 export function fence(state: State, copies: readonly InstanceRecord[], cause: string, context: Context): Decision {
-  const bySlot = groupBy(copies, ({ index, processGuid }) => `${index} ${processGuid}`);
+  const bySlot = groupBy(copies, slotKey);
   return together([
     accept(copies.flatMap((copy) => fenceAround(state, copy))),
     ...[...bySlot.values()].map((dropped) => {
