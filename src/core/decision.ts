@@ -18,6 +18,11 @@ export interface Context {
   readonly viewer?: Viewer;
 }
 
+/** A whole number from 0 to below the limit. New guids are the only randomness that a decision has. */
+export function randomBelow(limit: number, context: Context): number {
+  return [...context.newGuid()].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % limit, 0);
+}
+
 /** Carried out after the commit, or lost in a crash: whatever matters is derived again from the state. */
 export type Effect =
   | { readonly kind: 'order'; readonly cellId: string; readonly order: ToCell }

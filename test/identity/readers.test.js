@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { withoutUrlCredentials } from '../../src/api/url-secrets.js';
 import { BbsClient } from '../../src/client/index.js';
-import { withoutUrlCredentials } from '../../src/core/identity/redaction.js';
 import { encode } from '../../src/model/index.js';
 import { sandbox } from '../support/cluster.js';
 import { open, routesOf, secureServer, send } from '../support/secure-cluster.js';

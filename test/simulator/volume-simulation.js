@@ -1,6 +1,7 @@
 import { applyManifest } from '../../src/core/apps/deploy/apply.js';
 import { restart } from '../../src/core/apps/deploy/redeploy.js';
-import { beginMove, beginOperation, cancelOperation, chooseCell } from '../../src/core/apps/volumes/begin.js';
+import { beginMove, beginOperation, cancelOperation } from '../../src/core/apps/volumes/begin.js';
+import { chooseCell } from '../../src/core/apps/volumes/targets.js';
 import { accept } from '../../src/core/decision.js';
 import { volumeHomes } from '../../src/core/placement/volumes.js';
 import { operationOn, volumeOperations } from '../../src/core/volumes/operations.js';

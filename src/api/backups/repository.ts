@@ -28,7 +28,7 @@ export type Snapshot = z.infer<typeof snapshot>;
 
 const access = repositoryAccess;
 
-export const repositoryAction = z.discriminatedUnion('action', [
+const repositoryAction = z.discriminatedUnion('action', [
   /** Makes the repository if there is none. With a `formerPassword` that opens it, adds the new one. */
   z.object({ action: z.literal('set-up'), access, formerPassword: z.string().optional() }),
   z.object({ action: z.literal('list'), access, service: z.string().optional() }),

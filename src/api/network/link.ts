@@ -86,7 +86,7 @@ export const networkUpdate = z.object({
 });
 export type NetworkUpdate = z.infer<typeof networkUpdate>;
 
-export const networkCondition = z.object({
+const networkCondition = z.object({
   /** What keeps the cell from doing its part, and the cure. */
   fault: z.object({ cause: z.string().max(10_000), remedy: z.string().max(10_000) }).optional(),
   /** The cells that do not answer over WireGuard. */

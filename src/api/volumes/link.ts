@@ -14,7 +14,7 @@ export const volumeCopy = z.object({
 });
 export type VolumeCopy = z.infer<typeof volumeCopy>;
 
-export const volumeJob = z.object({
+const volumeJob = z.object({
   id: z.string(),
   /** `swap`, or the kind of its operation. */
   kind: z.string(),

@@ -21,7 +21,7 @@ const postedAlert = z.object({ problem: alertedProblem, postedAt: z.string() });
 type PostedAlert = Readonly<z.infer<typeof postedAlert>>;
 
 /** By topic: what has been posted as open, and not yet as resolved. */
-export const postedAlerts = new Table<PostedAlert>('alert', postedAlert);
+const postedAlerts = new Table<PostedAlert>('alert', postedAlert);
 
 const problemsOfTopic = openProblems.index(({ topic, alert }) => (alert === 'never' ? undefined : topic));
 const URGENCY = ['at-once', 'if-it-lasts', 'if-it-lasts-long'];

@@ -7,7 +7,7 @@ import { Table } from '../state/table.js';
 import { endOfWait, HOUR_NS } from '../time.js';
 import { seesApp, type Viewer } from '../viewer.js';
 import { WorkQueue } from '../work-queue.js';
-import { apps, contentOf, type Revision, revisions, runs, type StoredRun } from './records.js';
+import { apps, contentOf, type Revision, revisions, runs, type StoredRun, workIn } from './records.js';
 
 /** How long an upload waits for the apply that uses it. */
 const UNUSED_LIFETIME_NS = HOUR_NS;
@@ -44,7 +44,7 @@ export function artifactFor(state: State, viewer: Viewer | undefined, sha256: st
 const revisionsUsing = revisions.index(artifactsOf);
 
 export function artifactsOf(revision: Revision | undefined): string[] {
-  const specs = revision ? [...revision.services, ...revision.jobs].map(({ spec }) => spec) : [];
+  const specs = revision ? workIn(revision).map(({ spec }) => spec) : [];
   return specs.flatMap((spec) => [spec.artifact ?? [], mountedArtifacts(spec)].flat());
 }
 
@@ -52,7 +52,7 @@ export function artifactsOf(revision: Revision | undefined): string[] {
 export function lastArtifactOf(state: State, appName: string, name: string, mount?: string): string | undefined {
   const app = apps.get(state, appName);
   const contents = app?.revisions.toReversed().map((revision) => contentOf(state, app, revision)) ?? [];
-  const work = contents.flatMap(({ services, jobs }) => [...services, ...jobs]);
+  const work = contents.flatMap(workIn);
   const hashes = [...work.filter((one) => one.name === name), ...work].map(({ spec }) =>
     mount === undefined ? spec.artifact : spec.mounts?.find(({ path }) => path === mount)?.artifact,
   );

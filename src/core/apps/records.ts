@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { run } from '../../api/apps/runs.js';
 import { crash, type Crash, revisionStatus, type RevisionStatus } from '../../api/apps/status.js';
-import { appManifest, pairs, type Service, workSpec } from '../../manifest/manifest.js';
+import { appManifest, pairs, type Service, type Work, workSpec } from '../../manifest/manifest.js';
 import { nearest } from '../../manifest/names.js';
 import { refuse, type Refused } from '../decision.js';
 import { groupBy } from '../groups.js';
@@ -140,6 +140,15 @@ export function revisionIn(app: App, wanted: RevisionStatus['state']): RevisionS
 /** The revision that the app is heading for, or has. Failing both, the one that failed, whose jobs may be the cure. */
 export function currentRevision(app: App): RevisionStatus | undefined {
   return revisionIn(app, 'deploying') ?? revisionIn(app, 'live') ?? app.revisions.at(-1);
+}
+
+/** The number that the app's next revision gets. */
+export function nextRevisionNumber(app: App): number {
+  return (app.revisions.at(-1)?.number ?? 0) + 1;
+}
+
+export function workIn({ services, jobs }: Revision): Work[] {
+  return [...services, ...jobs];
 }
 
 export function contentOf(state: State, app: App, revision: RevisionStatus | undefined): Revision {

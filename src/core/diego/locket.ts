@@ -8,7 +8,7 @@ import { repIn } from '../reps/reps.js';
 import type { State } from '../state/state.js';
 
 /** The lock of Diego's active BBS. The active server counts as holding it, which keeps any real BBS standing by. */
-export const BBS_KEY = 'bbs';
+const BBS_KEY = 'bbs';
 const MAX_VALUE_CHARACTERS = 4096;
 const MAX_LOCKS = 100_000;
 

@@ -2,8 +2,6 @@
 import { REDACTED, withoutQuery, withoutUrlCredentials } from '../../api/url-secrets.js';
 import type { File, Policy } from '../../model/schemas.js';
 
-export { withoutUrlCredentials };
-
 const SECRET_KEY = /private|password|secret|token|credential|auth/i;
 const MAX_ROUTE_NESTING = 64;
 

@@ -11,7 +11,7 @@ import {
   type Revision,
   revisionIn,
 } from '../apps/records.js';
-import type { Change, Context } from '../decision.js';
+import { type Change, type Context, randomBelow } from '../decision.js';
 import type { State } from '../state/state.js';
 import { Table } from '../state/table.js';
 
@@ -51,7 +51,7 @@ function freePosition(
   context: Context,
 ): number | undefined {
   const size = services.last - services.first + 1;
-  const start = [...context.newGuid()].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % size, 0);
+  const start = randomBelow(size, context);
   for (let offset = 0; offset < size; offset++) {
     const position = (start + offset) % size;
     // Some programs take an address that ends in 0 or 255 for a network's.

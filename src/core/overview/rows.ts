@@ -2,22 +2,20 @@
 import type { LrpRow, Subject, TaskRow, WorkRow } from '../../api/overview.js';
 import { Task_State } from '../../model/schemas.js';
 import { ownerOf } from '../apps/process-guids.js';
-import { addressOf } from '../apps/views/status.js';
+import { addressOf, STATE_WORDS } from '../apps/views/status.js';
 import { isCutOff } from '../cells/cut-off.js';
-import { shown } from '../identity/shown.js';
+import { shown } from '../shown.js';
 import { type DesiredRecord, type InstanceRecord, PRESENCES, type TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
 import { countsOf, unreachableByProcess } from './totals.js';
 
-const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
-
-export function processSubject(processGuid: string): Subject & { processGuid: string } {
+function processSubject(processGuid: string): Subject & { processGuid: string } {
   const { app, name } = ownerOf(processGuid) ?? {};
   return { app, name, processGuid };
 }
 
-export function taskSubject({ taskGuid, policy }: TaskRecord): Subject & { taskGuid: string } {
+function taskSubject({ taskGuid, policy }: TaskRecord): Subject & { taskGuid: string } {
   return { app: policy?.owner?.app || undefined, name: policy?.owner?.name || undefined, taskGuid };
 }
 
@@ -26,7 +24,7 @@ export function instanceStateOf(state: State, copy: InstanceRecord): string {
   if (copy.stopping) return 'stopping';
   if (presence !== 'ordinary') return presence;
   const isUnreachable = copy.state === 'RUNNING' && isCutOff(state, copy.cellId);
-  return isUnreachable ? 'unreachable' : STATES[copy.state];
+  return isUnreachable ? 'unreachable' : STATE_WORDS[copy.state];
 }
 
 export function instanceRow(state: State, copy: InstanceRecord): WorkRow {

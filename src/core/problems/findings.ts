@@ -1,8 +1,8 @@
 // From what a check finds to the changes that bring the list up to date.
 import { THE_CLUSTER } from '../../api/problems.js';
 import type { DocumentChange } from '../decision.js';
-import { shown } from '../identity/shown.js';
 import { type OpenProblem, openProblems } from '../open-problems.js';
+import { shown } from '../shown.js';
 import type { State } from '../state/state.js';
 import { isoTime } from '../time.js';
 import type { Finding } from './check.js';

@@ -1,8 +1,9 @@
 import type { Event } from '../../api/timeline.js';
+import { withoutUrlCredentials } from '../../api/url-secrets.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
-import { withoutUrlCredentials } from '../identity/redaction.js';
 import type { EventDraft } from '../notes.js';
+import { shortened, shown } from '../shown.js';
 import type { State } from '../state/state.js';
 import { isoTime, MILLISECOND_NS, MINUTE_NS } from '../time.js';
 import { draftOf, eventsOf } from './change-events.js';
@@ -10,13 +11,9 @@ import { entries } from './entries.js';
 import { type Lane, laneOf, MAX_AGE_MS, WINDOW_NS } from './lanes.js';
 import { Summariser } from './summariser.js';
 
-const MAX_TEXT = 1000;
-
-const shortened = (text: string): string => (text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text);
-
 function eventOf(draft: EventDraft, id: number, nowNs: bigint): Event {
   const { message, cause, lastLines } = draft;
-  const texts = { message: shortened(message), cause: cause ? shortened(withoutUrlCredentials(cause)) : undefined };
+  const texts = { message: shortened(message), cause: cause ? shown(cause) : undefined };
   return {
     id,
     time: isoTime(nowNs),

@@ -1,10 +1,10 @@
 import { type ImageAnswer, imageAnswer, type ImageFacts } from '../../api/images.js';
 import { requestFor } from '../../core/apps/deploy/apply.js';
 import { dueLookUps, endLookUp, type LookUp } from '../../core/apps/images/look-ups.js';
-import { questionsFor, workIn } from '../../core/apps/images/pinning.js';
+import { questionsFor } from '../../core/apps/images/pinning.js';
 import { imagePins } from '../../core/apps/images/pins.js';
 import type { Question } from '../../core/apps/images/questions.js';
-import { apps } from '../../core/apps/records.js';
+import { apps, workIn } from '../../core/apps/records.js';
 import { resourceDeploys } from '../../core/apps/resources/records.js';
 import { lacksForWork } from '../../core/apps/rights/work.js';
 import { cells, links } from '../../core/cells/cells.js';

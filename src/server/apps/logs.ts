@@ -1,7 +1,7 @@
 import type { LogLine, LogQuery } from '../../api/apps/logs.js';
 import { asBytes } from '../../api/log-masking.js';
 import { noSuchRun } from '../../core/apps/jobs/runs.js';
-import { apps, contentOf, noSuchApp, noSuchWork, pinnedValues, runs } from '../../core/apps/records.js';
+import { apps, contentOf, noSuchApp, noSuchWork, pinnedValues, runs, workIn } from '../../core/apps/records.js';
 import { secretTextsOf } from '../../core/apps/values/values.js';
 import { type Cell, cells, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';
@@ -22,7 +22,7 @@ function check(state: State, { app: appName, name, run, untilMs, follow }: LogQu
   const app = apps.get(state, appName);
   if (!app) return noSuchApp(state, appName);
   const contents = app.revisions.map((revision) => contentOf(state, app, revision));
-  const known = new Set(contents.flatMap(({ services, jobs }) => [...services, ...jobs].map((work) => work.name)));
+  const known = new Set(contents.flatMap(workIn).map((work) => work.name));
   return name === undefined || known.has(name) ? accept() : noSuchWork(appName, 'service or job', name, [...known]);
 }
 

@@ -1,7 +1,7 @@
 // Diego's tools ask each cell's rep for its state. skep's cells listen on no port, so the server answers for them.
 import type { IncomingMessage } from 'node:http';
+import { withoutUrlCredentials } from '../../api/url-secrets.js';
 import { type Cell, cells, isMissing } from '../../core/cells/cells.js';
-import { withoutUrlCredentials } from '../../core/identity/redaction.js';
 import { diegoService } from '../../core/reps/reps.js';
 import type { State } from '../../core/state/state.js';
 import type { DesiredLRP, TaskDefinition } from '../../model/schemas.js';

@@ -4,16 +4,9 @@ import { filledIn } from '../../../manifest/late-values.js';
 import { accept, type Context, type Decision } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { type ImageWishes, renewsBuilds, workIn } from '../images/pinning.js';
-import { type App, type Revision, revisionIn, revisionKey, type Values } from '../records.js';
+import { renewsBuilds, type RevisionRequest } from '../images/pinning.js';
+import { type App, nextRevisionNumber, revisionIn, revisionKey, workIn } from '../records.js';
 import { type Build, builds, buildsOfApp, buildUses, isUnfinished, type RevisionUses, usesOf } from './records.js';
-
-interface Request {
-  readonly content: Revision;
-  readonly secrets: Values;
-  readonly restarts?: readonly string[];
-  readonly images?: ImageWishes;
-}
 
 /** Services and jobs with equal inputs, and the build that they can use if there is one. */
 export interface Choice {
@@ -22,7 +15,7 @@ export interface Choice {
   readonly build: Build | undefined;
 }
 
-export function choicesFor(state: State, app: App, request: Request): Choice[] {
+export function choicesFor(state: State, app: App, request: RevisionRequest): Choice[] {
   const byInputs = new Map<string, string[]>();
   for (const { name, spec } of workIn(request.content).filter((work) => work.spec.buildOnce)) {
     const inputs = JSON.stringify(filledIn(inputsOf(spec), (reference) => request.secrets[reference] ?? ''));
@@ -49,14 +42,14 @@ export function usesIn(choices: readonly Choice[]): RevisionUses['uses'] {
 }
 
 /** Decided together with every new revision. */
-export function beginBuilds(state: State, app: App, request: Request, context: Context): Decision {
+export function beginBuilds(state: State, app: App, request: RevisionRequest, context: Context): Decision {
   const fresh = { app: app.name, phase: 'queued', createdAt: isoTime(context.nowNs), attempts: 0 } as const;
   const choices = choicesFor(state, app, request).map((choice) => ({
     ...choice,
     build: choice.build ?? { ...fresh, id: context.newGuid(), inputs: choice.inputs },
   }));
   if (choices.length === 0) return accept();
-  const revision = (app.revisions.at(-1)?.number ?? 0) + 1;
+  const revision = nextRevisionNumber(app);
   return accept([
     ...choices.flatMap(({ build }) => (builds.get(state, build.id) ? [] : builds.put(state, build.id, build))),
     buildUses.put(state, revisionKey(app.name, revision), { app: app.name, revision, uses: usesIn(choices) }),

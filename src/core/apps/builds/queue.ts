@@ -10,8 +10,7 @@ import { isCompatible } from '../../placement/filters.js';
 import { settingOf } from '../../settings/settings.js';
 import { type Needs, needsOf } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
-import { workIn } from '../images/pinning.js';
-import { revisionKey, revisions } from '../records.js';
+import { revisionKey, revisions, workIn } from '../records.js';
 import { type Build, buildsInPhase, buildsOfApp, lastUserOf, namesIn } from './records.js';
 
 /** What a build is made from, as the newest revision that uses it has it. Its output is logged under that name. */

@@ -15,6 +15,7 @@ import { processGuidFor } from '../process-guids.js';
 import {
   activeContents,
   type App,
+  nextRevisionNumber,
   type PreparingApp,
   type Revision,
   type ServiceLrp,
@@ -25,7 +26,14 @@ import {
 import { lacksForRevision, unlessLacking } from '../rights/revisions.js';
 import { routeConflicts } from '../routes.js';
 import { holdsCertificateAndKey } from '../secrets/certificates.js';
-import { certificatesIn, hostsCertifiedBy, secretReference, secretsIn, secretValue } from '../secrets/secrets.js';
+import {
+  certificatesIn,
+  describeUnset,
+  hostsCertifiedBy,
+  secretReference,
+  secretsIn,
+  secretValue,
+} from '../secrets/secrets.js';
 import { withPorts } from '../values/addresses.js';
 import { hasOldAddress } from '../values/given-addresses.js';
 import { pinAll, valuesUsedBy } from '../values/values.js';
@@ -48,8 +56,7 @@ export function obstaclesTo(
   { content, secrets }: DeployRequest,
   { nowNs, viewer }: Context,
 ): string[] {
-  const unset = (name: string): string =>
-    `the secret ${name} is not set. Set it with: skep secret set ${app.name}/${name}`;
+  const unset = (name: string): string => describeUnset(app.name, name);
   const certificates = certificatesIn(content).flatMap((name) => {
     const value = secretValue(state, app.name, name);
     if (value === undefined) return unset(name);
@@ -150,7 +157,7 @@ export function beginDeploy(state: State, before: App, request: DeployRequest, c
   const obstacles = obstaclesTo(state, before, request, context);
   if (obstacles.length > 0) return refuse('InvalidRequest', obstacles.join('\n'));
   const { content, secrets, by, cause, restarts = [], jobs = 'run' } = request;
-  const [time, number] = [isoTime(context.nowNs), (before.revisions.at(-1)?.number ?? 0) + 1];
+  const [time, number] = [isoTime(context.nowNs), nextRevisionNumber(before)];
   const [changes, pins] = [differenceFromLive(state, before, request), pinsFor(state, before, request)];
   const changed = changes
     .filter(({ name, change }) => change !== 'unchanged' || restarts.includes(name))

@@ -5,7 +5,7 @@ import { beginBuilds, choicesFor } from '../builds/choosing.js';
 import { builds, isUnfinished, namesIn, usesOf } from '../builds/records.js';
 import { pinsFor } from '../images/pinning.js';
 import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
-import { type App, currentRevision, revisionKey } from '../records.js';
+import { type App, currentRevision, nextRevisionNumber, revisionKey } from '../records.js';
 import { beginResources, needsProviders } from '../resources/deploy.js';
 import { beginPins } from '../resources/provider-pins.js';
 import { resourceDeploys } from '../resources/records.js';
@@ -46,7 +46,7 @@ const resourcePreparation: Preparation = {
 const imagePreparation: Preparation = {
   isNeeded: (state, app, request) => pinsFor(state, app, request).some(isAwaited),
   begin(state, app, request) {
-    const [pins, revision] = [pinsFor(state, app, request), (app.revisions.at(-1)?.number ?? 0) + 1];
+    const [pins, revision] = [pinsFor(state, app, request), nextRevisionNumber(app)];
     if (pins.length === 0) return accept();
     return accept([imagePins.put(state, revisionKey(app.name, revision), { app: app.name, revision, pins })]);
   },

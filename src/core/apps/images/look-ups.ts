@@ -2,10 +2,10 @@
 import type { ImageAnswer } from '../../../api/images.js';
 import { accept, type Decision } from '../../decision.js';
 import type { State } from '../../state/state.js';
-import { apps, contentOf, revisionKey, valuesOf } from '../records.js';
+import { apps, contentOf, revisionKey, valuesOf, workIn } from '../records.js';
 import { resourceDeploys } from '../resources/records.js';
 import { pinAll } from '../values/values.js';
-import { settled, unanswered, workIn } from './pinning.js';
+import { settled, unanswered } from './pinning.js';
 import { imagePins, openPins, type Pin, pinIn, type RevisionPins } from './pins.js';
 import { distinct, keyOf, type Question, questionFor } from './questions.js';
 

@@ -3,7 +3,7 @@ import type { ImageAnswer } from '../../../api/images.js';
 import { inputsOf } from '../../../manifest/build-workloads.js';
 import { same, type Spec, type Work } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
-import { type App, contentOf, type Revision, revisionIn, type Values } from '../records.js';
+import { type App, contentOf, type Revision, revisionIn, type Values, workIn } from '../records.js';
 import { type Pin, pinIn, pinsOf } from './pins.js';
 import { distinct, keyOf, type Question, questionFor } from './questions.js';
 
@@ -18,7 +18,8 @@ export interface ImageWishes {
   readonly answers?: ReadonlyMap<string, ImageAnswer>;
 }
 
-interface Request {
+/** The part of a deploy's request that decides its images and builds. */
+export interface RevisionRequest {
   readonly content: Revision;
   readonly secrets: Values;
   readonly restarts?: readonly string[];
@@ -29,10 +30,6 @@ interface Request {
 interface Base {
   readonly content: Revision;
   readonly pins: readonly Pin[];
-}
-
-export function workIn({ services, jobs }: Revision): Work[] {
-  return [...services, ...jobs];
 }
 
 /** The pin once its look-up is over. A failure leaves what it had to fall back on. */
@@ -55,7 +52,7 @@ function basesOf(state: State, app: App, from: number | undefined): Base[] {
 }
 
 /** Whether it is `apply --pull`. A restart looks tags up too, but never builds. */
-export function renewsBuilds({ images, restarts = [] }: Pick<Request, 'images' | 'restarts'>): boolean {
+export function renewsBuilds({ images, restarts = [] }: Pick<RevisionRequest, 'images' | 'restarts'>): boolean {
   return images?.pull === true && restarts.length === 0;
 }
 
@@ -86,7 +83,7 @@ function awaitedPin(bases: readonly Base[], content: Revision, { name, spec: { i
 }
 
 /** Each service and job that has an image, with its pin and, if that is to be looked up, the question. */
-function pinsWithQuestions(state: State, app: App, request: Request): { pin: Pin; question?: Question }[] {
+function pinsWithQuestions(state: State, app: App, request: RevisionRequest): { pin: Pin; question?: Question }[] {
   const { content, secrets, restarts = [], images: { from, pull, answers } = {} } = request;
   const imaged = workIn(content).filter(({ spec }) => spec.image !== undefined);
   if (imaged.length === 0) return [];
@@ -108,11 +105,11 @@ function pinsWithQuestions(state: State, app: App, request: Request): { pin: Pin
   });
 }
 
-export function pinsFor(state: State, app: App, request: Request): Pin[] {
+export function pinsFor(state: State, app: App, request: RevisionRequest): Pin[] {
   return pinsWithQuestions(state, app, request).map(({ pin }) => pin);
 }
 
 /** The questions that a deploy of this request would wait for. */
-export function questionsFor(state: State, app: App, request: Request): Question[] {
+export function questionsFor(state: State, app: App, request: RevisionRequest): Question[] {
   return distinct(pinsWithQuestions(state, app, request).flatMap(({ question }) => question ?? []));
 }

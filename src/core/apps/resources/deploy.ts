@@ -6,7 +6,7 @@ import { same } from '../../../manifest/manifest.js';
 import { accept, type Change, type Context, type Decision, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { apps, type Revision, revisionIn } from '../records.js';
-import { secretValue } from '../secrets/secrets.js';
+import { describeUnset, secretValue } from '../secrets/secrets.js';
 import { movesFor, recordCalled } from './moves.js';
 import { protectionOf } from './protection.js';
 import {
@@ -194,9 +194,7 @@ export function otherValuesFor(
     const [, name] = /^secrets\.(.*)/.exec(reference) ?? [];
     if (name === undefined) return { fault: 'a resource is made before any service runs, so it cannot refer to one' };
     const value = secretValue(state, app, name);
-    return value === undefined
-      ? { fault: `the secret ${name} is not set. Set it with: skep secret set ${app}/${name}` }
-      : { value };
+    return value === undefined ? { fault: describeUnset(app, name) } : { value };
   }
   const references = referencesIn(declarations).filter((reference) => !parseReference(reference));
   return new Map(references.map((reference) => [reference, look(reference)]));

@@ -3,7 +3,7 @@
 import { accept, type Decision, refuse } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import type { Viewer } from '../../viewer.js';
-import type { App, Revision } from '../records.js';
+import { type App, type Revision, workIn } from '../records.js';
 import { resourcesOf } from '../resources/records.js';
 import { lacksForRoutes } from './routes.js';
 import { lacksForWork, needing } from './work.js';
@@ -21,7 +21,7 @@ export function lacksForResources(state: State, viewer: Viewer | undefined, app:
 export function lacksForRevision(state: State, viewer: Viewer | undefined, app: App, content: Revision): string[] {
   if (viewer?.role !== 'deployer') return [];
   return [
-    ...[...content.services, ...content.jobs].flatMap(({ name, spec }) =>
+    ...workIn(content).flatMap(({ name, spec }) =>
       lacksForWork(state, viewer, spec).map((lack) => `${app.name}/${name} ${lack}`),
     ),
     ...lacksForResources(state, viewer, app.name, content.resources !== undefined),

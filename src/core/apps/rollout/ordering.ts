@@ -6,7 +6,7 @@ import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import { needsOf } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
-import { type App, isRolling, type Revision, type Values } from '../records.js';
+import { type App, isRolling, type Revision, type Values, workIn } from '../records.js';
 import { resolveValue, valuesUsedBy } from '../values/values.js';
 
 /** The jobs that have succeeded and the services that have been healthy. */
@@ -16,7 +16,7 @@ export function doneIn(app: App): readonly string[] {
 
 /** The services that are being replaced, the jobs of each deploy, and whatever any of those or any service comes after, unless it is done. */
 export function unfinishedIn(app: App, content: Revision): { services: Service[]; jobs: Job[] } {
-  const afters = new Map([...content.services, ...content.jobs].map(({ name, after = [] }) => [name, after]));
+  const afters = new Map(workIn(content).map(({ name, after = [] }) => [name, after]));
   const rolling = app.lrps.filter(({ role, count }) => role === 'incoming' || (role === 'outgoing' && count > 0));
   const needed = new Set([
     ...rolling.map(({ service }) => service),

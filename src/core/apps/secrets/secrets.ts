@@ -23,6 +23,10 @@ export function secretValue(state: State, app: string, name: string): string | u
   return secrets.get(state, `${app}/${name}`)?.value;
 }
 
+export function describeUnset(app: string, name: string): string {
+  return `the secret ${name} is not set. Set it with: skep secret set ${app}/${name}`;
+}
+
 /** The names of the secrets that a revision puts into its work. */
 export function secretsIn(content: Revision): string[] {
   return referencesIn(content).flatMap((reference) =>

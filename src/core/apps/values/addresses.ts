@@ -4,7 +4,7 @@ import { referencesIn } from '../../../manifest/late-values.js';
 import { volumesOf } from '../../../manifest/workloads.js';
 import { cells } from '../../cells/cells.js';
 import { cellConditions } from '../../cells/conditions.js';
-import type { Context } from '../../decision.js';
+import { type Context, randomBelow } from '../../decision.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import { internalHost, routerConditions } from '../../routing/routers.js';
 import type { State } from '../../state/state.js';
@@ -38,7 +38,7 @@ export function withPorts(state: State, app: App, content: Revision, context: Co
     for (const port of takenPorts) taken.add(`port ${port}`);
   }
   // From a random start, since several clusters may share a machine.
-  const start = [...context.newGuid()].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % PORTS, 0);
+  const start = randomBelow(PORTS, context);
   const ports = [...app.ports];
   for (let offset = 0; offset < PORTS && wanted.length > 0; offset++) {
     const port = FIRST_PORT + ((start + offset) % PORTS);

@@ -12,8 +12,8 @@ import { obstaclesTo } from '../deploy/begin.js';
 import { differenceFromLive } from '../deploy/difference.js';
 import { Rehearsal } from '../deploy/rehearsal.js';
 import { describeImages } from '../images/describe.js';
-import { type ImageWishes, pinsFor, workIn } from '../images/pinning.js';
-import { goalOf, revisionIn, serviceOf } from '../records.js';
+import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { goalOf, revisionIn, serviceOf, workIn } from '../records.js';
 import { lacksForRevision } from '../rights/revisions.js';
 
 export function planManifest(

@@ -24,7 +24,12 @@ import { placementErrorOf } from '../rollout/waits.js';
 import { speaksHttp } from './protocol.js';
 import { deployStatusOf, rolloutOf } from './rollout-status.js';
 
-const STATES = { UNCLAIMED: 'waiting', CLAIMED: 'starting', RUNNING: 'running', CRASHED: 'crashed' } as const;
+export const STATE_WORDS = {
+  UNCLAIMED: 'waiting',
+  CLAIMED: 'starting',
+  RUNNING: 'running',
+  CRASHED: 'crashed',
+} as const;
 
 export function addressOf(copy: InstanceRecord): string | undefined {
   const { address = '', ports: [mapping] = [] } = copy.message.actualLrpNetInfo ?? {};
@@ -38,7 +43,7 @@ function instanceStatus(state: State, copy: InstanceRecord, revision: number): I
   return {
     index: copy.index,
     revision,
-    state: copy.stopping ? 'stopping' : isUnreachable ? 'unreachable' : STATES[copy.state],
+    state: copy.stopping ? 'stopping' : isUnreachable ? 'unreachable' : STATE_WORDS[copy.state],
     since: isoTime(copy.sinceNs),
     crashes: copy.crashCount,
     cellId: copy.cellId || undefined,

@@ -24,9 +24,6 @@ import { endOperation, nextGeneration, withEvent } from './phases.js';
 import { declaredVolumes, isInUse } from './service.js';
 import { homeCellOf, obstacleOn, unfitness } from './targets.js';
 
-export { declaredVolumes } from './service.js';
-export { chooseCell } from './targets.js';
-
 export interface OperationRequest extends Pick<VolumeOperation, 'kind' | 'service' | 'from' | 'by' | 'details'> {
   readonly volumes: readonly string[];
   readonly cell: Cell;

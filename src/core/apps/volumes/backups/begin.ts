@@ -7,8 +7,9 @@ import { type Context, type Decision, refuse, type Refused } from '../../../deci
 import { homesOfService } from '../../../placement/volumes.js';
 import type { State } from '../../../state/state.js';
 import { apps, noSuchApp } from '../../records.js';
-import { beginOperation, chooseCell, declaredVolumes, locateVolumes } from '../begin.js';
-import { namesIn } from '../service.js';
+import { beginOperation, locateVolumes } from '../begin.js';
+import { declaredVolumes, namesIn } from '../service.js';
+import { chooseCell } from '../targets.js';
 import { readyRepository } from './repository.js';
 
 function tooOld({ description: { id, features } }: Cell): Refused | undefined {

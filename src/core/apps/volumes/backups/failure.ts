@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { shown } from '../../../identity/shown.js';
+import { shown } from '../../../shown.js';
 import { endOfWait, isoTime, nsOf } from '../../../time.js';
 
 /** The last of `count` failures in a row, of which the first was at `since`. */

@@ -44,7 +44,7 @@ export type Repository = Readonly<z.infer<typeof storedRepository>>;
 
 /** In place of a service. */
 export const STORE = '';
-export const REPOSITORY_KEY = 'cluster';
+const REPOSITORY_KEY = 'cluster';
 export const repositories = new Table<Repository>('backup-repository', storedRepository);
 
 export const repositoryOf = (state: State): Repository | undefined => repositories.get(state, REPOSITORY_KEY);
