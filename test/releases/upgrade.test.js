@@ -1,4 +1,4 @@
-// A cluster of a release is upgraded one member at a time, as docs/guides/cluster.md says, and no workload notices.
+// A cluster of a release is upgraded one member at a time, as docs/guides/upgrading.md says, and no workload notices.
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { writeFiles } from '../apps/support.js';

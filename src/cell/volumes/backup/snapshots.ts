@@ -1,4 +1,4 @@
-// How skep's snapshots are told apart in a repository: by their tags. docs/guides/backups.md describes the format.
+// How skep's snapshots are told apart in a repository: by their tags. docs/reference/backups.md describes the format.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
