@@ -1,13 +1,20 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, scratch } from './support.js';
 
 test("handlers' types are inferred from the schema, and the examples and the guides' code compile", (context) => {
   const folder = scratch(context);
-  const guides = ['writing-plugins', 'plugin-schemas', 'provider-features', 'hosting-plugins'].map((name) => {
-    const blocks = [...readFileSync(join(ROOT, `docs/${name}.md`), 'utf8').matchAll(/```ts\n([^]*?)```/g)];
+  const pages = [
+    'guides/writing-plugins',
+    'guides/hosting-plugins',
+    'reference/plugin-schemas',
+    'reference/provider-features',
+  ];
+  const guides = pages.map((page) => {
+    const name = basename(page);
+    const blocks = [...readFileSync(join(ROOT, `docs/${page}.md`), 'utf8').matchAll(/```ts\n([^]*?)```/g)];
     // The page of features builds one provider, section by section.
     const code = (name === 'provider-features' ? blocks : blocks.slice(0, 1)).map(([, block]) => block).join('');
     writeFileSync(join(folder, `${name}.mts`), code);
