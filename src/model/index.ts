@@ -1,4 +1,4 @@
-// `skep/model`. Whatever is exported here is kept working for good; docs/reference/libraries.md describes it.
+// `skep/model`. Whatever is exported here is kept working for good; docs/reference/model.md describes it.
 
 export { copy, create, decode, encode, equals, type Message, type MessageInit, type MessageName } from './messages.js';
 export { fromJSON, toJSON } from './json.js';

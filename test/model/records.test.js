@@ -118,6 +118,7 @@ test("it runs with only a browser's globals, and without eval", async () => {
 });
 
 test('the docs name every exported value', () => {
-  const docs = ['libraries', 'diego'].map((page) => readFileSync(join(ROOT, `docs/reference/${page}.md`), 'utf8')).join();
+  const pages = ['reference/model', 'guides/coming-from-go'];
+  const docs = pages.map((page) => readFileSync(join(ROOT, `docs/${page}.md`), 'utf8')).join();
   expect(Object.keys(model).filter((name) => !docs.includes(`\`${name}`))).toEqual([]);
 });
