@@ -1,8 +1,9 @@
-// Turns each folder of proto/ into TypeScript, and src/api into openapi.json.
-// The result is committed, so that a build needs no protobuf compiler.
+// Turns each folder of proto/ into TypeScript, src/api into openapi.json, and the definitions of commands, manifest
+// keys and settings into their reference. The result is committed, so that a build needs no protobuf compiler.
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { writeOpenApi } from './openapi.js';
+import { writeReference } from './reference/write.js';
 
 const targets = {
   'proto/bbs': 'src/model/generated',
@@ -17,3 +18,4 @@ for (const [folder, out] of Object.entries(targets).filter(([folder]) => existsS
   execFileSync('buf', ['generate', folder, '--template', template], { stdio: 'inherit' });
 }
 await writeOpenApi();
+await writeReference();

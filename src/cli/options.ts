@@ -29,9 +29,11 @@ export function clientCommand(parent: Command, usage: string, description: strin
     .command(usage)
     .description(description)
     .hook('preAction', checkFlags)
-    .addOption(flag('--context <name>', 'a cluster from `skep context list` (default: the current one)'))
-    .addOption(flag('--server <url>', 'the server, or several with commas, in place of a context'))
-    .addOption(flag('--credentials <file>', "a credentials file, such as a server's admin.json, or its content"));
+    .addOption(flag('--context <name>', 'the cluster to use, from `skep context list` (default: the current context)'))
+    .addOption(flag('--server <url>', "the server's URL, or several with commas, to use instead of a context"))
+    .addOption(
+      flag('--credentials <file>', "a credentials file, such as a server's admin.json, or the file's content"),
+    );
   // Wrapped, since commander's hooks never see an action's failure.
   const setAction = command.action.bind(command);
   command.action = (run) =>
@@ -43,7 +45,7 @@ export const READS: ClientTraits = { changes: 'nothing' };
 
 /** Lets `--context` stand before the command too, as users of docker and kubectl write it. */
 export function acceptLeadingContext(program: Command): void {
-  program.option('--context <name>', 'the cluster that the command is about').hook('preAction', (_, command) => {
+  program.option('--context <name>', 'the cluster to use, from `skep context list`').hook('preAction', (_, command) => {
     if (program.getOptionValue('context') === undefined) return;
     if (!command.options.some(({ long }) => long === '--context')) {
       throw new UsageError(`--context does not go with \`${command.name()}\`, which talks to no cluster by its name`);

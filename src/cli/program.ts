@@ -9,15 +9,20 @@ export type CommandGroup = [names: string[], load: () => Promise<{ register: (pr
 
 const DAEMONS = new Set<unknown>(['dev', 'server', 'cell', 'router', 'agent']);
 
-async function parse(groups: CommandGroup[], args: string[]): Promise<void> {
+export async function programOf(groups: CommandGroup[]): Promise<Command> {
   const program = new Command('skep')
     .description('Keeps services running and runs jobs.')
     .version(SKEP_VERSION)
     .enablePositionalOptions()
     .exitOverride();
   acceptLeadingContext(program);
+  for (const [, load] of groups) (await load()).register(program);
+  return program;
+}
+
+async function parse(groups: CommandGroup[], args: string[]): Promise<void> {
   const wanted = groups.filter(([names]) => names.includes(args[0] ?? ''));
-  for (const [, load] of wanted.length > 0 ? wanted : groups) (await load()).register(program);
+  const program = await programOf(wanted.length > 0 ? wanted : groups);
   await program.parseAsync(args, { from: 'user' });
 }
 

@@ -3,29 +3,37 @@ import * as z from 'zod';
 import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
 import { isMapping, type Mapping } from './mapping.js';
 import type { Path, Report } from './faults.js';
-import { command, durationMs, isUnset, matching, section, sizeMb, textsOf } from './fields.js';
+import { command, durationMs, isUnset, jsonSchemaOf, matching, section, sizeMb, textsOf } from './fields.js';
 import { egress } from './isolation.js';
 
 const once = section({
   dockerfile: matching('the path of a file', /./)
     .optional()
-    .describe('A Dockerfile, relative to "source". The image that it builds is what runs.'),
+    .describe('A Dockerfile, relative to `source`. The service or job runs the image that the Dockerfile builds.'),
   target: matching('the name of a stage', /^\w[\w.-]*$/)
     .optional()
-    .describe('The stage of the Dockerfile to build. Default: the last.'),
-  run: command.optional().describe('A command that runs once in "source". Every instance gets the resulting folder.'),
+    .describe('The stage of the Dockerfile to build. Default: the last stage.'),
+  run: command
+    .optional()
+    .describe('A command that runs once in the `source` folder. Every instance gets the resulting folder.'),
   args: textsOf('a mapping such as { NAME: value }')
     .optional()
-    .describe('Values for the ARG lines of a Dockerfile, or the environment of "run".'),
+    .describe("Values for the Dockerfile's `ARG` lines, or environment variables for `run`."),
   secrets: textsOf("a mapping such as { ID: '${{ secrets.NAME }}' }")
     .optional()
-    .describe('Texts for the secret mounts of a Dockerfile, or variables of "run". A changed one builds nothing.'),
-  egress: egress.optional().describe("All that the build may connect to. Default: the service's or job's own."),
+    .describe(
+      "Values for the Dockerfile's secret mounts, or environment variables for `run`. Changing a value does not start a new build.",
+    ),
+  egress: egress
+    .optional()
+    .describe('The only destinations that the build may connect to. Default: the `egress` of the service or job.'),
   memory: sizeMb
     .refine((mb) => mb > 0, 'must be more than 0')
     .optional()
-    .describe('Memory to reserve for the build, and its limit. Default: none reserved, and up to 3/4 of the machine.'),
-  timeout: durationMs(1000).optional().describe('How long the build may take. Default: 30m.'),
+    .describe(
+      "The memory that the server reserves for the build, which is also the build's limit. Default: no reservation, and a limit of 3/4 of the machine's memory.",
+    ),
+  timeout: durationMs(1000).optional().describe('The build fails if it takes longer than this. Default: `30m`.'),
 });
 export type WrittenBuild = z.output<typeof once>;
 
@@ -34,7 +42,7 @@ const forms = z.union([command, once]);
 /** A union would report only that neither form fits, so the value's own kind chooses the form. */
 export const build = z
   .unknown()
-  .meta({ anyOf: z.toJSONSchema(forms, { io: 'input', target: 'draft-7' }).anyOf })
+  .meta({ anyOf: jsonSchemaOf(forms).anyOf })
   .transform((value, context): z.output<typeof forms> => {
     const parsed = (isMapping(value) ? once : command).safeParse(value);
     for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });

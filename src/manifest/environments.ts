@@ -6,8 +6,10 @@ import { isUnset, mappingOf, section, text, textsOf } from './fields.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
 
 const fields = section({
-  app: text.optional().describe("The app that it deploys. Default: the manifest's."),
-  vars: textsOf('a mapping such as { NAME: value }').optional().describe("Its values of the manifest's vars."),
+  app: text.optional().describe('The name of the app that this environment deploys. Default: the top-level `app`.'),
+  vars: textsOf('a mapping such as { NAME: value }')
+    .optional()
+    .describe("This environment's values for the top-level `vars`."),
 });
 
 const environment = z.preprocess((value) => (isUnset(value) ? {} : value), fields);

@@ -57,11 +57,11 @@ export const trueOrFalse = scalar('true or false', (word) =>
 
 export const sizeMb = scalar('a size with a unit, such as 256MB or 1.5GB', (text) =>
   within(0, MAX_INT32, parseSizeMb(text)),
-);
+).meta({ title: 'size' });
 
 export function durationMs(leastMs: number): z.ZodType<number, string> {
   const what = `a duration with a unit, such as 500ms, 90s or 1h30m, from ${leastMs}ms to 24d`;
-  return scalar(what, (text) => within(leastMs, MAX_DURATION_MS, parseDurationMs(text)));
+  return scalar(what, (text) => within(leastMs, MAX_DURATION_MS, parseDurationMs(text))).meta({ title: 'duration' });
 }
 
 /** It may hold the placeholders of late values. */
@@ -81,7 +81,8 @@ export const command = z
     (value) => !Array.isArray(value) || !['CMD', 'CMD-SHELL'].includes(value[0]!),
     'leave out "CMD", or for "CMD-SHELL" write the command as one string',
   )
-  .transform((value) => (typeof value === 'string' ? ['/bin/sh', '-c', value] : value));
+  .transform((value) => (typeof value === 'string' ? ['/bin/sh', '-c', value] : value))
+  .meta({ title: 'command' });
 
 /** A mapping whose keys the user chooses. Those are checked in rules.ts, so that a bad key hides no fault beneath it. */
 export function mappingOf<Item extends z.ZodType>(what: string, item: Item): z.ZodRecord<z.ZodString, Item> {
@@ -112,4 +113,17 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.
       : (value ?? {});
   const object = z.object(shape, expecting(`a mapping with keys such as "${known[0]}"`)).catchall(unknown);
   return z.preprocess(withoutUnset, object.meta({ additionalProperties: false })) as never;
+}
+
+/** What an editor should accept. */
+export function jsonSchemaOf(type: z.ZodType): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(type, {
+    io: 'input',
+    target: 'draft-7',
+    // zod takes the examples of a transformed value for outputs, and drops them. These are inputs.
+    override({ zodSchema, jsonSchema }) {
+      const examples = z.globalRegistry.get(zodSchema)?.examples;
+      if (Array.isArray(examples)) jsonSchema.examples = examples;
+    },
+  });
 }

@@ -1,7 +1,7 @@
 // The `files` of a service or job: each a text, or a text with a mode.
 import * as z from 'zod';
 import { isMapping } from './mapping.js';
-import { mappingOf, scalar, section, text } from './fields.js';
+import { jsonSchemaOf, mappingOf, scalar, section, text } from './fields.js';
 
 /** Always octal, as for chmod, with or without quotes. */
 const mode = scalar("permissions in octal, such as '0600'", (written) => {
@@ -9,7 +9,10 @@ const mode = scalar("permissions in octal, such as '0600'", (written) => {
   return digits === undefined ? undefined : parseInt(digits, 8);
 }).meta({ type: ['string', 'integer'] });
 
-const withMode = section({ text, mode: mode.optional().describe("Its permissions, such as '0600'. Default: '0644'.") });
+const withMode = section({
+  text: text.describe("The file's content."),
+  mode: mode.optional().describe("The file's permissions in octal, such as `'0600'`. Default: `'0644'`."),
+});
 const plain = z.preprocess((value) => value ?? '', text).transform((content) => ({ text: content }));
 
 // Not a union, whose one fault would not say what is wrong inside a mapping.
@@ -24,7 +27,7 @@ const file = z
     return data ?? z.NEVER;
   })
   .meta({
-    ...z.toJSONSchema(withMode, { io: 'input', target: 'draft-7' }),
+    ...jsonSchemaOf(withMode),
     $schema: undefined,
     type: ['string', 'number', 'boolean', 'object'],
   });

@@ -1,7 +1,7 @@
 // The key `instances`: a number, `per-cell`, or the bounds within which a service scales by its CPU use.
 import * as z from 'zod';
 import { isMapping } from './mapping.js';
-import { scalar, section, wholeNumber } from './fields.js';
+import { jsonSchemaOf, scalar, section, wholeNumber } from './fields.js';
 import { MAX_INSTANCES } from './limits.js';
 
 export const PER_CELL = 'per-cell';
@@ -19,15 +19,19 @@ const percent = scalar('a share from 1% to 6400%, such as 70%', (text) => {
 });
 
 const range = section({
-  min: wholeNumber(1, MAX_INSTANCES).optional().describe('The fewest instances. Default: 1.'),
-  max: wholeNumber(1, MAX_INSTANCES).describe('The most instances.'),
-  cpu: percent.optional().describe('What an instance should use of its "cpus", or else of one core. Default: 70%.'),
+  min: wholeNumber(1, MAX_INSTANCES).optional().describe('The lowest number of instances. Default: `1`.'),
+  max: wholeNumber(1, MAX_INSTANCES).describe('The highest number of instances.'),
+  cpu: percent
+    .optional()
+    .describe(
+      'The CPU use that skep aims for in each instance, as a percentage of `cpus`, or of one core without `cpus`. Default: `70%`.',
+    ),
 });
 
 /** A union would report only that neither form fits, so the value's own kind chooses the form. */
 export const instances = z
   .unknown()
-  .meta({ anyOf: z.toJSONSchema(z.union([fixed, range]), { io: 'input', target: 'draft-7' }).anyOf })
+  .meta({ anyOf: jsonSchemaOf(z.union([fixed, range])).anyOf })
   .transform((value, context) => {
     const parsed = (isMapping(value) ? range : fixed).safeParse(value);
     for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });

@@ -39,7 +39,10 @@ export const cpuMillis = scalar('a number of CPUs from 0.01 to 4096, such as 0.5
 }).meta({ type: ['number', 'string'] });
 
 const required = text.refine((value) => value !== '', 'is empty');
-export const imageCredentials = section({ username: required, password: required });
+export const imageCredentials = section({
+  username: required.describe('The user name at the registry.'),
+  password: required.describe('The password or access token. Use a reference to a secret.'),
+});
 
 const portRange = scalar('a port, or a range such as 8000-8080', (written): [number, number] | undefined => {
   const [, first, last = first] = /^(\d+)(?:\s*-\s*(\d+))?$/.exec(written) ?? [];
@@ -50,12 +53,14 @@ const portRange = scalar('a port, or a range such as 8000-8080', (written): [num
 const PROTOCOLS = ['tcp', 'udp', 'icmp', 'all'] as const;
 
 const egressRule = section({
-  to: scalar('an address, or a network such as 10.0.0.0/8', (to) => (isCidr(to) || parseIp(to) ? to : undefined)),
-  ports: listOf(portRange).optional().describe('Ports, or ranges such as 8000-8080. Default: all.'),
+  to: scalar('an address, or a network such as 10.0.0.0/8', (to) =>
+    isCidr(to) || parseIp(to) ? to : undefined,
+  ).describe('The allowed IP address, or a network such as `10.0.0.0/8`.'),
+  ports: listOf(portRange).optional().describe('The allowed ports, or ranges such as `8000-8080`. Default: all ports.'),
   protocol: scalar(`one of ${PROTOCOLS.join(', ')}`, (name) => PROTOCOLS.find((known) => known === name.toLowerCase()))
     .meta({ examples: [...PROTOCOLS] })
     .optional()
-    .describe('Default: tcp with ports, and all without.'),
+    .describe('The allowed protocol. Default: `tcp` with `ports`, and `all` without.'),
 })
   .refine(({ ports, protocol = 'tcp' }) => !ports || ['tcp', 'udp'].includes(protocol), 'only tcp and udp have ports')
   .transform(({ to, ports, protocol }): Egress => ({ to, ports, protocol: protocol ?? (ports ? 'tcp' : 'all') }));
@@ -71,9 +76,13 @@ const taintKey = word.refine((key) => !/[,=:]/.test(key), "must be a taint's key
 
 export const placement = section({
   labels: textsOf('a mapping such as { disk: ssd }').optional().describe("Labels that the cell's node must have."),
-  tags: listOf(tag).optional().describe('The tags of the cells that are reserved for this work.'),
+  tags: listOf(tag).optional().describe('The cell must be reserved for exactly these tags, with `skep cell --tag`.'),
   needs: mappingOf('a mapping such as { example.com/gpu: 1 }', wholeNumber(1, 2 ** 31 - 1))
     .optional()
-    .describe('Extended resources that each instance takes.'),
-  tolerate: listOf(taintKey).optional().describe('The keys of taints that do not count.'),
+    .describe('The amount of each extended resource that the cell must have free for each instance.'),
+  tolerate: listOf(taintKey)
+    .optional()
+    .describe(
+      'The keys of taints that this work tolerates. The work stays off a cell that has any other taint that keeps work off.',
+    ),
 });

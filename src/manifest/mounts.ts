@@ -8,18 +8,20 @@ const PLACE_RULE = 'an absolute path without "..", outside /dev, /proc and /sys'
 const PLACE = /^(?!.*\/\.\.(\/|$))(?!\/+(dev|proc|sys)(\/|$))\/.*[^/.]/;
 
 const copy = section({
-  source: matching('the path of a file or folder', /./).describe('A file or folder, relative to this file.'),
+  source: matching('the path of a file or folder', /./).describe(
+    'The file or folder to upload, relative to the manifest.',
+  ),
   keep: listOf(matching('a relative path without ".."', /^(?!(.*\/)?\.\.(\/|$))[^/]/))
     .optional()
-    .describe("Folders inside it, such as node_modules, that keep the image's content."),
+    .describe("Folders inside the mount, such as `node_modules`, that keep the image's content."),
 });
 
 const inMemory = section({
-  path: matching(PLACE_RULE, PLACE).describe('Where it appears.'),
+  path: matching(PLACE_RULE, PLACE).describe("The folder's absolute path in the container."),
   size: sizeMb
     .refine((mb) => mb > 0, 'must be more than 0')
     .optional()
-    .describe("The most that it holds. Default: half of the machine's memory."),
+    .describe("The most data that the folder can hold. Default: half of the machine's memory."),
 });
 
 function orOnly<Section extends z.ZodType>(key: string, fields: Section): z.ZodType<z.output<Section>> {
@@ -30,8 +32,18 @@ function orOnly<Section extends z.ZodType>(key: string, fields: Section): z.ZodT
 export const mountKeys = {
   mounts: mappingOf('a mapping such as { /etc/nginx/nginx.conf: ./nginx.conf }', orOnly('source', copy))
     .optional()
-    .describe('Files and folders that are uploaded, by the path at which each container gets its own copy.'),
-  tmpfs: listOf(orOnly('path', inMemory)).optional().describe('Folders that a container keeps in memory.'),
+    .meta({
+      description:
+        'Your files and folders, by the path at which each container gets its own copy. Each path maps to a source, or to `{ source, keep }`.',
+      examples: [{ '/etc/nginx/nginx.conf': './nginx.conf', '/app': { source: './web', keep: ['node_modules'] } }],
+    }),
+  tmpfs: listOf(orOnly('path', inMemory))
+    .optional()
+    .meta({
+      description:
+        "Folders that a container keeps in memory. Each folder is empty at the start, and its content counts as the container's memory.",
+      examples: [['/run', { path: '/cache', size: '64MB' }]],
+    }),
 };
 
 /** What a mount's archive is called among the sources. A folder is packed otherwise as a `source`. */

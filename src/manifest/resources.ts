@@ -25,31 +25,33 @@ const attributePath = scalar('an attribute, such as tags, tags.owner or tags["a.
 
 const provisioner = section({
   type: matching('the name of a provisioner, such as local-exec', PLUGIN_NAME).describe(
-    'Names terraform-provisioner-TYPE.',
+    "The provisioner's name. skep runs the plugin `terraform-provisioner-TYPE`.",
   ),
   with: settings.describe("The provisioner's attributes."),
 });
 
 const resource = section({
   type: matching('a type such as random_password', /^[a-z0-9][a-z0-9-]{0,62}(_\w{1,200})?$/).describe(
-    'A resource type. The part before its first "_" names the provider.',
+    'The resource type, such as `random_password`. The part before the first `_` names the provider.',
   ),
   with: settings.describe("The resource's attributes and blocks."),
   provisioners: z
     .array(provisioner, 'must be a list of { type, with }')
     .optional()
-    .describe('What runs, in order, once the resource has been created.'),
+    .describe('Provisioners that run in order after the provider has created the resource.'),
   moved_from: listOf(matching("a resource's earlier name", NAME_PATTERN))
     .optional()
-    .describe('The name that it had before, or a list of them. It keeps its object.'),
+    .describe("The resource's earlier name, or a list of earlier names. The renamed resource keeps its object."),
   import: text
     .refine((id) => id.trim() !== '', 'is empty')
     .optional()
-    .describe('The id of an existing object, which it takes over instead of creating one.'),
-  protect: trueOrFalse.optional().describe('Refuses whatever would replace or delete it.'),
+    .describe('The ID of an existing object. skep takes over that object instead of creating a new object.'),
+  protect: trueOrFalse
+    .optional()
+    .describe('With `true`, skep refuses any change that would replace or delete the object.'),
   ignore_changes: listOf(attributePath)
     .optional()
-    .describe('The attributes that are set at its creation and then left alone, or "all".'),
+    .describe('Attributes that skep sets when it creates the object and never updates, or `all`.'),
 });
 
 const provider = section({
@@ -57,10 +59,12 @@ const provider = section({
     .refine(fullSource, 'must be an address such as hashicorp/random or registry.example.com/team/name')
     .transform((written) => fullSource(written)!)
     .optional()
-    .describe("Where the server fetches it: [HOST/]NAMESPACE/TYPE. Default: the server's --plugin-dir."),
+    .describe(
+      "The address from which the server fetches the provider, as `[HOST/]NAMESPACE/TYPE`. Default: the server's `--plugin-dir`.",
+    ),
   version: matching('a constraint such as "~> 3.1"', /^[\w\s.,<>=!~+-]+$/)
     .optional()
-    .describe('A version constraint, as in Terraform. Default: the newest.'),
+    .describe('A version constraint as in Terraform, such as `~> 3.1`. Default: the newest version.'),
   with: settings.describe("The provider's settings."),
 });
 
@@ -68,10 +72,17 @@ export const resourceKeys = {
   resources: mappingOf('a mapping of names to resources', resource)
     .meta({ propertyNames: { pattern: NAME_PATTERN.source } })
     .optional()
-    .describe('Objects that Terraform providers make, for ${{ resources.NAME.ATTRIBUTE }}.'),
+    .meta({
+      description:
+        'Objects that Terraform providers create for the app, by name. Use their attributes as `${{ resources.NAME.ATTRIBUTE }}`.',
+      examples: [{ db_password: { type: 'random_password', with: { length: 32 } } }],
+    }),
   providers: mappingOf('a mapping of names to providers', provider)
     .optional()
-    .describe('Versions and settings of the providers that resources use.'),
+    .meta({
+      description: 'The sources, versions and settings of the providers that the resources use, by name.',
+      examples: [{ random: { source: 'hashicorp/random', version: '~> 3.1' } }],
+    }),
 };
 
 type Written = z.output<z.ZodObject<typeof resourceKeys>>;

@@ -22,13 +22,19 @@ const path = scalar('a path such as /api, without a query', (written) =>
 const fields = section({
   host: host
     .optional()
-    .describe('A host name, which may start with "*.". With "https://" before it, it gets a certificate.'),
-  path: path.optional().describe('Only requests under this path.'),
+    .describe(
+      'The host name, which may start with `*.`. With `https://` in front, the route gets a certificate and a redirect from HTTP.',
+    ),
+  path: path.optional().describe('The route takes only requests under this path.'),
   tls: matching('the name of a secret', SECRET_NAME_PATTERN)
     .optional()
-    .describe('A secret that holds the certificate chain and its key, in PEM.'),
-  tcp: wholeNumber(1, 65_535).optional().describe('A TCP port of the routers.'),
-  port: wholeNumber(1, 65_535).optional().describe("Which of the service's ports it leads to. Default: the first."),
+    .describe('The name of a secret that holds your own certificate chain and its key, in PEM.'),
+  tcp: wholeNumber(1, 65_535)
+    .optional()
+    .describe('A TCP port on which the routers accept connections for the service. Use it instead of `host`.'),
+  port: wholeNumber(1, 65_535)
+    .optional()
+    .describe("The port of the service that the route leads to. Default: the service's first port."),
 }).refine(
   ({ host, path, tls, tcp }) => (tcp === undefined ? host !== undefined : (host ?? path ?? tls) === undefined),
   'must be a host name, { host, path, tls } or { tcp: PORT }',
@@ -64,11 +70,28 @@ function oneOf<Word extends string>(words: readonly Word[]): z.ZodType<Word, str
 
 /** The keys of a service that concern the routers. */
 export const routingKeys = {
-  routes: listOf(route).optional().describe('The host names and TCP ports at which routers serve it.'),
+  routes: listOf(route)
+    .optional()
+    .meta({
+      description:
+        'The host names and TCP ports at which routers serve the service. skep refuses a host and path, or a TCP port, that another app or LRP holds.',
+      examples: [
+        [
+          'https://shop.example.com',
+          'plain.example.com',
+          '*.shop.example.com/api',
+          { host: 'https://pay.example.com', path: '/v2', tls: 'pay_cert' },
+          { tcp: 5432 },
+          { tcp: 2222, port: 22 },
+        ],
+      ],
+    }),
   protocol: oneOf(['http1', 'http2'])
     .optional()
-    .describe('What routers speak to its instances. gRPC needs http2. Default: http1.'),
+    .describe('The protocol that routers use to talk to the instances. gRPC needs `http2`. Default: `http1`.'),
   keep_alive: oneOf(['all', 'reads'])
     .optional()
-    .describe('Which requests may use a connection again. With reads, each write gets its own. Default: all.'),
+    .describe(
+      'The requests for which a router may reuse a connection to an instance. With `reads`, each write gets a new connection. Default: `all`.',
+    ),
 };

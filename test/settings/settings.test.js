@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { SETTINGS } from '../../src/api/settings/keys.js';
 import { allSettings, findSetting, setSetting } from '../../src/core/settings/changes.js';
 import { settingOf, settingsIn } from '../../src/core/settings/settings.js';
-import { ROOT, sandbox } from '../support/cluster.js';
+import { sandbox } from '../support/cluster.js';
 import { secureServer, statusOf } from '../support/secure-cluster.js';
 import { World } from '../support/world.js';
 
@@ -17,11 +17,6 @@ function define(key, definition) {
   SETTINGS[key] = { meaning: 'For a test', form: z.string(), ...definition };
   onTestFinished(() => delete SETTINGS[key]);
 }
-
-test('the manual has a row for each key', () => {
-  const manual = readFileSync(join(ROOT, 'docs/reference/settings.md'), 'utf8');
-  expect(Object.keys(SETTINGS).filter((key) => !manual.includes(`| \`${key}\``))).toEqual([]);
-});
 
 test.each([
   ['alerts.webhook', 'chat.example.com/hunter2', /alerts.webhook must be one http:\/\/ or https:\/\/ URL/],

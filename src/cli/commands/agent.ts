@@ -18,19 +18,27 @@ function registerAgent(program: Command): void {
   const folder = '/var/run/cri-resmgr';
   const agent = program
     .command('agent')
-    .description('serve the Agent socket for the Kubernetes node that NODE_NAME names')
+    .description('run the cri-resource-manager Agent for the Kubernetes node named in NODE_NAME')
     .hook('preAction', () => needLinux('skep agent'))
-    .addOption(flag('--agent-socket <path>', 'where the Agent is served').default(`${folder}/cri-resmgr-agent.sock`))
     .addOption(
-      flag('--cri-resmgr-socket <path>', 'where the configuration is pushed').default(
+      flag('--agent-socket <path>', 'the socket on which the agent serves the Agent API').default(
+        `${folder}/cri-resmgr-agent.sock`,
+      ),
+    )
+    .addOption(
+      flag('--cri-resmgr-socket <path>', 'the socket of cri-resmgr, to which the agent pushes configuration').default(
         `${folder}/cri-resmgr-config.sock`,
       ),
     )
-    .addOption(flag('--kubeconfig <file>', "how to reach Kubernetes (default: as the pod's service account)"))
-    .addOption(flag('--config-ns <namespace>', 'where the ConfigMaps and Adjustments are').default('kube-system'))
-    .addOption(flag('--configmap-name <name>', "what the ConfigMaps' names start with").default('cri-resmgr-config'))
+    .addOption(
+      flag('--kubeconfig <file>', "the kubeconfig for connecting to Kubernetes (default: the pod's service account)"),
+    )
+    .addOption(
+      flag('--config-ns <namespace>', 'the namespace of the ConfigMaps and Adjustments').default('kube-system'),
+    )
+    .addOption(flag('--configmap-name <name>', "the prefix of the ConfigMaps' names").default('cri-resmgr-config'))
     .addOption(flag('--label-name <key>', "the label that names the node's group").default(GROUP_LABEL))
-    .option('--probe [query]', 'only ask the agent on --agent-socket for its health; exits with 1 unless it is good')
+    .option('--probe [query]', 'check the health of the agent on --agent-socket, and exit with 1 if it is unhealthy')
     .action(async (flags: AgentFlags & { probe?: string | true }) => {
       if (flags.probe === undefined) return (await import('../agent/kubernetes-agent.js')).runKubernetesAgent(flags);
       return (await import('../agent/probe.js')).probeAgent(flags.agentSocket, flags.probe === true ? '' : flags.probe);
@@ -39,24 +47,30 @@ function registerAgent(program: Command): void {
 }
 
 function registerNodeConfig(program: Command): void {
-  const parent = program.command('node-config').description("set, show and remove what cells' Agent sockets hand out");
+  const parent = program
+    .command('node-config')
+    .description('manage the configuration that cells serve on their Agent sockets');
   const scoped = (usage: string, description: string, traits?: ClientTraits): Command =>
     clientCommand(parent, usage, description, traits)
-      .addOption(new Option('--node <id>', 'for one cell').conflicts(['group', 'default']))
+      .addOption(new Option('--node <id>', 'select the configuration of this cell').conflicts(['group', 'default']))
       .addOption(
-        new Option('--group <name>', `for cells whose label ${GROUP_LABEL} has this value`).conflicts('default'),
+        new Option(
+          '--group <name>',
+          `select the configuration of cells whose label ${GROUP_LABEL} has this value`,
+        ).conflicts('default'),
       )
-      .option('--default', 'for cells that are in no group');
+      .option('--default', 'select the configuration of cells that are in no group');
   const load = (): Promise<typeof import('../agent/node-config.js')> => import('../agent/node-config.js');
 
-  scoped('set [KEY=VALUE...]', 'set keys of a configuration; its other keys stay').action(
-    async (pairs: string[], flags: NodeConfigFlags) => (await load()).setConfig(pairs, flags),
-  );
-  scoped('get', 'show every configuration or one; with --node, the one in force on that cell', READS)
+  scoped('set', 'set keys of a configuration, and keep its other keys')
+    .argument('[KEY=VALUE...]', 'the keys to set, with their values')
+    .action(async (pairs: string[], flags: NodeConfigFlags) => (await load()).setConfig(pairs, flags));
+  scoped('get', 'show the configurations, or with --node the configuration in effect on that cell', READS)
     .option('--json', 'print JSON')
     .action(async (flags: NodeConfigFlags) => (await load()).showConfig(flags));
-  scoped('remove [KEY...]', 'remove keys of a configuration, or all of it')
-    .option('-y, --yes', 'do not ask')
+  scoped('remove', 'remove keys from a configuration, or remove the whole configuration')
+    .argument('[KEY...]', 'the keys to remove (default: the whole configuration)')
+    .option('-y, --yes', 'do not ask for confirmation')
     .action(async (keys: string[], flags: NodeConfigFlags) => (await load()).removeConfig(keys, flags));
 }
 

@@ -11,38 +11,49 @@ export function register(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (options: Options) => (await import('../cells/list.js')).showCells(options));
 
-  clientCommand(cells, 'remove <id>', 'forget a cell that is gone, with its volumes and its identity')
-    .option('-y, --yes', 'do not ask')
+  clientCommand(cells, 'remove', 'remove a cell that is gone for good, with its volumes and its identity')
+    .argument('<id>', "a cell's name from `skep cells`")
+    .option('-y, --yes', 'do not ask for confirmation')
     .action(async (id: string, _options: Options, command: Command) =>
       (await import('../cells/list.js')).forgetCell(id, command.optsWithGlobals<Options>()),
     );
 
-  clientCommand(program, 'drain <cell>', "move a cell's work away, starting each replacement first")
+  clientCommand(program, 'drain', "move a cell's work to other cells, starting each replacement first")
+    .argument('<cell>', "a cell's name from `skep cells`")
     .option('--dry-run', 'only show where the work would go')
-    .addOption(new Option('--move-volumes', 'also move services with volumes, and their data').conflicts('force'))
-    .option('--force', 'also stop services with volumes')
-    .option('--deadline <duration>', 'after this long, stop what is left without waiting', parseDuration)
-    .option('--detach', 'do not wait')
-    .option('-y, --yes', 'do not ask')
+    .addOption(new Option('--move-volumes', 'also move services that have volumes, with their data').conflicts('force'))
+    .option('--force', 'stop services that have volumes, until `skep uncordon`')
+    .option(
+      '--deadline <duration>',
+      'after this time, stop the remaining work without waiting for replacements',
+      parseDuration,
+    )
+    .option('--detach', 'return without waiting for the drain')
+    .option('-y, --yes', 'do not ask for confirmation')
     .option('--json', 'print JSON')
     .action(async (cell: string, options: DrainOptions) => (await import('../cells/drain.js')).drain(cell, options));
 
-  clientCommand(program, 'uncordon <cell>', 'undo a drain').action(async (cell: string, options: Options) =>
-    (await import('../cells/drain.js')).uncordon(cell, options),
-  );
+  clientCommand(program, 'uncordon', 'end a drain, so that the cell takes work again')
+    .argument('<cell>', "a cell's name from `skep cells`")
+    .action(async (cell: string, options: Options) => (await import('../cells/drain.js')).uncordon(cell, options));
 
-  clientCommand(program, 'rebalance', 'spread work evenly again, one instance at a time')
+  clientCommand(program, 'rebalance', 'spread instances evenly over the cells, moving one instance at a time')
     .option('--dry-run', 'only show the moves')
     .option('--json', 'print JSON')
     .action(async (options: Options) => (await import('../cells/rebalance.js')).rebalance(options));
 
-  clientCommand(program, 'why <name>', 'explain why APP or APP/NAME waits, restarted or moved', READS)
+  clientCommand(program, 'why', 'explain why work is waiting, was restarted or was moved', READS)
+    .argument('<name>', 'an app such as shop, or a service or job such as shop/web')
     .option('--json', 'print JSON')
     .action(async (name: string, options: Options) => (await import('../cells/why.js')).explainWork(name, options));
 
-  clientCommand(program, 'resume', 'after a restore: show how the cells differ from the store, and let the store win')
+  clientCommand(
+    program,
+    'resume',
+    'end the hold after a restore: show how the cells differ from the store, then make them match it',
+  )
     .option('--dry-run', 'only show the differences')
-    .option('-y, --yes', 'do not ask')
+    .option('-y, --yes', 'do not ask for confirmation')
     .option('--json', 'print JSON')
     .action(async (options: Options) => (await import('../cells/resume.js')).resume(options));
 }

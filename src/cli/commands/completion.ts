@@ -4,8 +4,8 @@ import { SCRIPTS } from '../completion/scripts.js';
 export function register(program: Command): void {
   program
     .command('completion')
-    .description('print the script that makes a shell complete commands, flags and names')
-    .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
+    .description('print a shell script that completes commands, flags and names')
+    .addArgument(new Argument('<shell>', 'the shell that will run the script').choices(Object.keys(SCRIPTS)))
     .action((shell: keyof typeof SCRIPTS) => void process.stdout.write(SCRIPTS[shell]));
 
   program

@@ -17,26 +17,30 @@ export function register(program: Command): void {
     .addOption(
       flag(
         '--router-listen <host:port>',
-        'where routes are served (default: 127.0.0.1:8080, or a free port)',
+        'the address on which the router serves HTTP (default: 127.0.0.1:8080, or a free port)',
       ).argParser(parseAddress),
     )
     .addOption(
       flag(
         '--router-tls-listen <host:port>',
-        'where HTTPS routes are served (default: 127.0.0.1:8443, or a free port)',
+        'the address on which the router serves HTTPS (default: 127.0.0.1:8443, or a free port)',
       ).argParser(parseAddress),
     )
     .addOption(pluginDirFlag())
-    .addOption(flag('--apply <file>', 'deploy this manifest once it is up'))
-    .option('--env <name>', "with --apply: one of the manifest's environments");
+    .addOption(flag('--apply <file>', 'deploy this manifest once the cluster is up'))
+    .option('--env <name>', 'with --apply, use this environment of the manifest');
   addCellFlags(addTrafficFlags(dev)).action(async (flags: DevFlags) =>
     (await import('../daemons/dev.js')).runDev(flags),
   );
 
-  const cell = addMembershipFlags(daemonCommand(program, 'cell', 'run a worker'))
+  const cell = addMembershipFlags(
+    daemonCommand(program, 'cell', 'run a cell, which runs instances and tasks on this machine'),
+  )
     .addOption(
-      flag('--systemd-scope <name>', 'keeps workloads in this scope, apart from the cell').argParser(parseScope),
+      flag('--systemd-scope <name>', "keep workloads in this systemd scope, apart from the cell's own unit").argParser(
+        parseScope,
+      ),
     )
-    .option('--stop-workloads', 'takes its instances out of routing, stops all work in order, and exits');
+    .option('--stop-workloads', "take the cell's instances out of routing, stop all workloads in order, and exit");
   addCellFlags(cell).action(async (flags: CellCommandFlags) => (await import('../daemons/cell.js')).runCell(flags));
 }

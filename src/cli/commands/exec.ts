@@ -18,37 +18,40 @@ function takesFlagsFrom(instance: string, command: string[]): boolean {
 }
 
 export function register(program: Command): void {
-  clientCommand(program, 'exec <instance> [command...]', 'run a command, by default sh, inside a running instance', {
+  clientCommand(program, 'exec', 'run a shell or a command inside a running instance', {
     changes: 'a workload',
   })
+    .argument('<instance>', 'an app, a service or one instance, such as shop/web/0')
+    .argument('[command...]', 'the program and its arguments (default: sh)')
     .usage('[options] APP[/SERVICE[/INDEX]] [-- COMMAND...]')
     .showHelpAfterError(`(${DASHES})`)
-    .option('-i, --interactive', 'changes nothing, since input is always passed')
-    .option('-t, --tty', 'give it a terminal (default: if both input and output are one)')
-    .option('-T, --no-tty', 'give it no terminal')
-    .option('--user <user>', "run it as this user (default: the instance's)")
+    .option('-i, --interactive', 'has no effect, because skep always passes your input to the command')
+    .option('-t, --tty', 'give the command a terminal (default: only if your stdin and stdout are terminals)')
+    .option('-T, --no-tty', 'do not give the command a terminal')
+    .option('--user <user>', "run the command as this user (default: the instance's user)")
     .action(async (instance: string, command: string[], options: TargetOptions & ExecOptions) => {
       if (takesFlagsFrom(instance, command)) warn(`skep takes the flags after ${command[0]} for its own; ${DASHES}`);
       const { exec } = await import('../exec/exec.js');
       process.exitCode = await exec(resolveTarget(options), instance, command, options);
     });
 
-  clientCommand(
-    program,
-    'forward <instance> <port>',
-    "open a port on this machine's loopback that leads to an instance's",
-    { changes: 'a workload' },
-  )
+  clientCommand(program, 'forward', 'forward a loopback port on this machine to a port of an instance', {
+    changes: 'a workload',
+  })
+    .argument('<instance>', 'an app, a service or one instance, such as shop/db/0')
+    .argument('<port>', "the instance's port, or LOCAL:PORT to choose the local port too")
     .usage('[options] APP[/SERVICE[/INDEX]] [LOCAL:]PORT')
     .action(async (instance: string, ports: string, options: TargetOptions) =>
       (await import('../tunnels/forward.js')).forward(resolveTarget(options), instance, ports),
     );
 
-  clientCommand(program, 'cp <source> <destination>', 'copy a file or a folder into or out of a running instance', {
+  clientCommand(program, 'cp', 'copy a file or a folder into or out of a running instance', {
     changes: 'a workload',
   })
+    .argument('<source>', 'the path to copy: a local path, or a path in an instance such as shop/web:/tmp/report.csv')
+    .argument('<destination>', 'the path to copy to, in the same forms')
     .usage('[options] APP/SERVICE[/INDEX]:PATH LOCAL\n       skep cp [options] LOCAL APP/SERVICE[/INDEX]:PATH')
-    .option('--user <user>', "read or write there as this user (default: the instance's)")
+    .option('--user <user>', "read or write in the instance as this user (default: the instance's user)")
     .action(async (source: string, destination: string, options: TargetOptions & { user?: string }) =>
       (await import('../tunnels/copy.js')).copy(resolveTarget(options), source, destination, options),
     );

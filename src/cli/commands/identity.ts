@@ -12,33 +12,50 @@ const HOUR_MS = 60 * 60_000;
 const IDENTITIES: ClientTraits = { prefersServer: true };
 
 const ttl = (defaultMs: number, inWords: string): Option =>
-  new Option('--ttl <duration>', 'how long until it expires').argParser(parseLifetime).default(defaultMs, inWords);
+  new Option('--ttl <duration>', 'the time until it expires, such as 30m or 90d')
+    .argParser(parseLifetime)
+    .default(defaultMs, inWords);
 
 const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function register(program: Command): void {
-  const token = program.command('token').description('let machines join the cluster');
-  clientCommand(token, 'create', 'print the command with which a machine joins', IDENTITIES)
-    .addOption(new Option('--role <role>', 'what may join with it').choices(['cell', 'router']).default('cell'))
+  const token = program.command('token').description('create the tokens with which machines join the cluster');
+  clientCommand(token, 'create', 'create a join token, and print the command that joins a machine with it', IDENTITIES)
+    .addOption(
+      new Option('--role <role>', 'the kind of daemon that may join with the token')
+        .choices(['cell', 'router'])
+        .default('cell'),
+    )
     .addOption(ttl(HOUR_MS, '1h'))
     .option('--json', 'print JSON')
     .action(async (options: TokenOptions) => (await import('../identity/create-token.js')).printJoinCommand(options));
 
-  const credentials = program.command('credentials').description('say who may use the cluster');
-  clientCommand(credentials, 'create <name>', 'make credentials for a person or a program', IDENTITIES)
+  const credentials = program.command('credentials').description('manage the credentials of people and programs');
+  clientCommand(credentials, 'create', 'create credentials for a person or a program', IDENTITIES)
+    .argument('<name>', 'the name of the person or program')
     .addOption(
-      new Option('--role <role>', 'what they may do').choices(['admin', 'reader', 'deployer']).default('reader'),
+      new Option('--role <role>', 'the role of the credentials')
+        .choices(['admin', 'reader', 'deployer'])
+        .default('reader'),
     )
-    .option('--app <name>', "a deployer's app, or a pattern such as 'shop-*' (repeatable)", add)
-    .option('--host <name>', "the only hosts for its routes, such as '*.example.com' (repeatable)", add)
-    .option('--port <range>', 'the only TCP ports for its routes, such as 9000-9099 (repeatable)', add)
-    .option('--tag <name>', 'let it use cells with this tag or taint (repeatable)', add)
-    .option('--allow <what>', `let it use more: ${PRIVILEGES.join(', ')} (repeatable)`, add)
+    .option(
+      '--app <name>',
+      'let a deployer use this app, or the apps that match a pattern such as `shop-*` (repeatable)',
+      add,
+    )
+    .option('--host <name>', "limit a deployer's routes to these hosts, such as `*.example.com` (repeatable)", add)
+    .option('--port <range>', "limit a deployer's TCP routes to these ports, such as 9000-9099 (repeatable)", add)
+    .option('--tag <name>', 'let a deployer use cells with this tag or taint (repeatable)', add)
+    .option('--allow <what>', `give a deployer one of these privileges: ${PRIVILEGES.join(', ')} (repeatable)`, add)
     .addOption(ttl(365 * 24 * HOUR_MS, '365d'))
-    .option('--out <file>', 'write them to a new file, for --credentials (default: print them)')
-    .option('--one-line', 'print them as one line, for a CI system to keep in SKEP_CREDENTIALS')
-    .option('--pem <folder>', "write them as ca.pem, cert.pem and key.pem, with an RSA key, for Diego's programs")
-    .option('--serves <host>', 'with --pem, also let it be a server of this name, as a rep is (repeatable)', add)
+    .option('--out <file>', 'write the credentials to a new file, for use with --credentials (default: print them)')
+    .option('--one-line', 'print the credentials as one line, for a CI system to keep in SKEP_CREDENTIALS')
+    .option('--pem <folder>', "write ca.pem, cert.pem and key.pem (an RSA key) to this folder, for Diego's programs")
+    .option(
+      '--serves <host>',
+      'with --pem, make the certificate valid for a server of this name, as a rep needs (repeatable)',
+      add,
+    )
     .action(async (name: string, options: CreateOptions) =>
       (await import('../identity/create-credentials.js')).makeCredentials(name, options),
     );
@@ -47,8 +64,9 @@ export function register(program: Command): void {
     .action(async (options: TargetOptions & { json?: boolean }) =>
       (await import('../identity/manage-credentials.js')).showCredentials(options),
     );
-  clientCommand(credentials, 'revoke <name>', 'revoke NAME or ROLE/NAME, and end its connections', IDENTITIES)
-    .option('-y, --yes', 'do not ask first')
+  clientCommand(credentials, 'revoke', 'revoke an identity, and close its connections', IDENTITIES)
+    .argument('<name>', 'NAME or ROLE/NAME, from `skep credentials list`')
+    .option('-y, --yes', 'do not ask for confirmation')
     .action(async (name: string, options: TargetOptions & { yes?: boolean }) =>
       (await import('../identity/manage-credentials.js')).revoke(name, options),
     );

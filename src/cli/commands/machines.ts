@@ -15,40 +15,63 @@ function parseIp(text: string): string {
   return text;
 }
 
-const archiveFlag = (): Option => flag('--archive <file>', 'a release from `npm run release` (default: this skep)');
+const archiveFlag = (): Option =>
+  flag(
+    '--archive <file>',
+    'install this release archive from `npm run release` (default: the skep that you are running)',
+  );
 
 function addMachineFlags(command: Command): Command {
   return command
-    .option('--address <ip>', "where the cluster's other machines reach this one (default: found by itself)", parseIp)
-    .option('--id <id>', "its cell's name (default: the host name)", parseName);
+    .option(
+      '--address <ip>',
+      'the IPv4 address at which the other machines reach the machine (default: skep chooses one)',
+      parseIp,
+    )
+    .option('--id <id>', "the name of the machine's cell (default: the host name)", parseName);
 }
 
 export function register(program: Command): void {
-  addMachineFlags(program.command('setup <user@host>'))
-    .description('put skep on a machine over ssh: a new cluster, or one more machine of the current one')
-    .addOption(flag('--context <name>', 'the cluster to join, or the name of a new one'))
+  addMachineFlags(
+    program
+      .command('setup')
+      .argument('<user@host>', 'the SSH destination of the machine, such as root@one.example.com'),
+  )
+    .description('install skep on a machine over SSH, to start a cluster or to join the current cluster')
+    .addOption(flag('--context <name>', 'the cluster to join, or the name for a new cluster'))
     .addOption(archiveFlag())
-    .option('--restore', "make it the server of a lost cluster, from that cluster's backup repository")
-    .option('--repository <location>', 'with --restore: what backup.repository was')
-    .option('--encryption-key-file <file>', "with --restore: your copy of the old server's key file")
-    .option('--snapshot <id>', "with --restore: a snapshot of the server's store (default: the latest)")
+    .option('--restore', "restore a lost cluster's server onto the machine, from the cluster's backup repository")
+    .option('--repository <location>', 'with --restore, the value that the setting backup.repository had')
+    .option('--encryption-key-file <file>', "with --restore, your copy of the old server's key file")
+    .option('--snapshot <id>', "with --restore, the snapshot of the server's store to use (default: the latest)")
     .action(async (destination: string, flags: SetupFlags) =>
       (await import('../machines/setup.js')).setUp(destination, { ...flags, ...program.opts() }),
     );
 
-  clientCommand(program, 'upgrade [user@host...]', 'back up, then put this skep on each machine in turn')
+  clientCommand(program, 'upgrade', 'back up the cluster, then upgrade its machines one at a time')
+    .argument(
+      '[user@host...]',
+      'the SSH destinations of the machines (default: the machines that the context remembers)',
+    )
     .addOption(archiveFlag())
-    .option('-y, --yes', 'do not ask first')
+    .option('-y, --yes', 'do not ask for confirmation')
     .action(async (destinations: string[], flags: UpgradeFlags) =>
       (await import('../machines/upgrade.js')).upgrade(destinations, flags),
     );
 
   addMachineFlags(program.command('install'))
-    .description('set this machine up under systemd')
-    .addArgument(new Argument('[role...]', 'by default those that it has, or else all that apply').choices(ROLES))
-    .option('--server <url>', 'the server to join, or several with commas')
-    .addOption(flag('--join-token <token>', "from `skep token create`: the cell's, or a lone router's"))
-    .addOption(flag('--router-join-token <token>', "the router's, beside a cell"))
+    .description('install skep on this machine as systemd services')
+    .addArgument(
+      new Argument(
+        '[role...]',
+        "the roles to install (default: the machine's present roles, or else all that apply)",
+      ).choices(ROLES),
+    )
+    .option('--server <url>', 'the URL of the server to join, or several with commas')
+    .addOption(
+      flag('--join-token <token>', 'the token from `skep token create` for the cell, or for a router without a cell'),
+    )
+    .addOption(flag('--router-join-token <token>', 'the token for the router, on a machine that also has a cell'))
     .addOption(new Option('--steps-only', 'leave out what to do next').hideHelp())
     .action(async (roles: Role[], flags: InstallFlags) => {
       needLinux('skep install');
@@ -57,15 +80,15 @@ export function register(program: Command): void {
 
   program
     .command('uninstall')
-    .description("stop this machine's workloads, and undo `install`")
-    .option('--purge', 'also delete its data, volumes and settings')
-    .option('-y, --yes', 'do not ask first')
+    .description("stop this machine's workloads, and remove skep's systemd units and program")
+    .option('--purge', "also delete the machine's data, volumes and settings")
+    .option('-y, --yes', 'do not ask for confirmation')
     .action(async (flags: { purge?: boolean; yes?: boolean }) => {
       needLinux('skep uninstall');
       await (await import('../machines/install.js')).uninstallHere(flags);
     });
 
-  clientCommand(program, 'doctor', 'check this machine and its cluster', READS)
+  clientCommand(program, 'doctor', 'check this machine and its cluster for faults', READS)
     .option('--json', 'print JSON')
     .action(async (flags: TargetOptions & { json?: boolean }) => (await import('../machines/doctor.js')).doctor(flags));
 

@@ -19,20 +19,22 @@ const parsePublicAddress = (text: string): Address => parseAddress(text.replace(
 
 export function register(program: Command): void {
   const router = addMembershipFlags(
-    daemonCommand(program, 'router', 'send HTTP, WebSocket and TCP traffic to instances'),
+    daemonCommand(program, 'router', 'run a router, which sends HTTP, WebSocket and TCP traffic to instances'),
   )
     .addOption(
-      flag('--listen <host:port>', 'where HTTP is served; TCP routes use its host too')
+      flag('--listen <host:port>', 'the address on which the router serves HTTP; TCP routes listen on the same host')
         .argParser(parsePublicAddress)
         .default({ host: '127.0.0.1', port: 8080 }, '127.0.0.1:8080'),
     )
     .addOption(
-      flag('--tls-listen <host:port>', 'where HTTPS is served (default: nowhere)').argParser(parsePublicAddress),
+      flag('--tls-listen <host:port>', 'the address on which the router serves HTTPS (default: no HTTPS)').argParser(
+        parsePublicAddress,
+      ),
     )
     .addOption(
       flag(
         '--internal-address <ip>',
-        'where services reach each other (default: the one that reaches the server)',
+        'the address at which services reach each other through this router (default: chosen when the router joins)',
       ).argParser(parseInternalAddress),
     );
   addTrafficFlags(router).action(async (flags: RouterFlags) => (await import('../daemons/router.js')).runRouter(flags));

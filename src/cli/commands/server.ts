@@ -20,39 +20,48 @@ function parseAuctioneerUrl(text: string): string {
 }
 
 export function register(program: Command): void {
-  addStorageFlags(daemonCommand(program, 'server', 'run the control plane'))
+  addStorageFlags(daemonCommand(program, 'server', "run a server, which keeps the cluster's state and places its work"))
     .addOption(listenFlag())
     .addOption(
-      flag('--advertise <url>', 'where other machines reach it; with standbys, all their URLs').argParser(
-        parseAdvertised,
-      ),
+      flag(
+        '--advertise <url>',
+        'the URL at which other machines reach the server; with standbys, all their URLs with commas',
+      ).argParser(parseAdvertised),
     )
     .addOption(
-      flag('--certificate-lifetime <duration>', 'of the certificates that renew themselves (default: 90d)').argParser(
-        parseLifetime,
-      ),
+      flag(
+        '--certificate-lifetime <duration>',
+        'the lifetime of the certificates of servers, cells, routers and admin.json (default: 90d)',
+      ).argParser(parseLifetime),
     )
-    .addOption(flag('--ca-file <file>', 'a client certificate from this CA is an admin'))
-    .addOption(flag('--cert-file <file>', "the certificate shown to clients other than skep's own"))
-    .addOption(flag('--key-file <file>', "that certificate's key"))
+    .addOption(flag('--ca-file <file>', 'treat any client with a certificate from this CA as an admin'))
+    .addOption(flag('--cert-file <file>', "the certificate that the server shows to clients other than skep's own"))
+    .addOption(flag('--key-file <file>', 'the private key of --cert-file'))
     .addOption(
-      flag('--lost-after <duration>', 'the silence after which a cell is lost (default: 10s)').argParser(parseDuration),
+      flag(
+        '--lost-after <duration>',
+        'count a cell as lost when it has been silent for this long (default: 10s)',
+      ).argParser(parseDuration),
     )
     .addOption(pluginDirFlag())
     .addOption(
-      flag('--locket-listen <host:port>', "serve Locket there, so that Diego's cells can join").argParser(parseAddress),
-    )
-    .addOption(
-      flag('--bbs-listen <host:port>', "a second address for Diego's programs, which a standby keeps closed").argParser(
+      flag('--locket-listen <host:port>', "serve Locket on this address, so that Diego's cells can join").argParser(
         parseAddress,
       ),
     )
     .addOption(
-      flag('--auctioneer-url <url>', "Diego's auctioneer, which places raw work on Diego's cells").argParser(
-        parseAuctioneerUrl,
-      ),
+      flag(
+        '--bbs-listen <host:port>',
+        "a second API address for Diego's programs, which only the active server opens",
+      ).argParser(parseAddress),
     )
-    .addOption(toggle('--no-placement', 'leave placing work to an outside scheduler'))
-    .addOption(toggle('--no-convergence', 'converge only when a converge route is called'))
+    .addOption(
+      flag(
+        '--auctioneer-url <url>',
+        "the URL of Diego's auctioneer, which places raw LRPs and tasks on Diego's cells",
+      ).argParser(parseAuctioneerUrl),
+    )
+    .addOption(toggle('--no-placement', 'do not place work, so that an outside scheduler can'))
+    .addOption(toggle('--no-convergence', 'run convergence only when a client calls a converge route'))
     .action(async (flags: ServerFlags) => (await import('../daemons/server.js')).runServer(flags));
 }

@@ -6,20 +6,31 @@ import { resolveTarget, type TargetOptions } from '../target.js';
 import type { EventsOptions } from '../timeline/events.js';
 
 export function register(program: Command): void {
-  clientCommand(program, 'events [app[/name]]', 'show the timeline: deploys, crashes, moves and lost cells', READS)
-    .option('-f, --follow', 'go on showing new events')
-    .option('--cell <id>', 'only what happened to or on this cell')
-    .addOption(new Option('--level <level>', 'only this level and above').choices(['routine', 'change', 'problem']))
-    .option('--since <time>', 'from this time, or this long ago, such as 2h')
-    .option('--until <time>', 'up to this time, or this long ago')
-    .option('--limit <count>', 'only the last so many (default: 100, or all with --since)')
+  clientCommand(program, 'events', 'show the timeline: deploys, crashes, moves and lost cells', READS)
+    .argument('[app[/name]]', 'show only the events of this app, service or job')
+    .option('-f, --follow', 'keep printing new events')
+    .option('--cell <id>', 'show only events about this cell or its work')
+    .addOption(
+      new Option('--level <level>', 'show only events of this level or higher').choices([
+        'routine',
+        'change',
+        'problem',
+      ]),
+    )
+    .option('--since <time>', 'show only events after this time, such as 2h (ago) or 2026-03-01T14:30')
+    .option('--until <time>', 'show only events before this time, written as for --since')
+    .option('--limit <count>', 'show only this many of the latest events (default: 100, or all with --since)')
     .option('--json', 'print a JSON object for each event')
     .action(async (subject: string | undefined, options: TargetOptions & EventsOptions) =>
       (await import('../timeline/events.js')).events(resolveTarget(options), subject, options),
     );
 
   clientCommand(program, 'ui', "serve the cluster's dashboard on loopback, with your credentials")
-    .option('--listen <host:port>', 'a loopback address (default: 127.0.0.1:8890, or a free port)', parseAddress)
+    .option(
+      '--listen <host:port>',
+      'the loopback address to serve on (default: 127.0.0.1:8890, or a free port)',
+      parseAddress,
+    )
     .action(async (options: TargetOptions & { listen?: Address }) =>
       (await import('../ui/ui.js')).runUi(resolveTarget(options), options.listen),
     );

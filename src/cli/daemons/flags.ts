@@ -80,15 +80,16 @@ function parsePairs(text: string, earlier: Record<string, string> = {}): Record<
 
 export function listenFlag(): Option {
   const address: Address = { host: '127.0.0.1', port: 8889 };
-  return flag('--listen <host:port>', 'where the API is served')
+  return flag('--listen <host:port>', 'the address on which the server serves its API')
     .argParser(parseAddress)
     .default(address, '127.0.0.1:8889');
 }
 
 export function pluginDirFlag(): Option {
-  return flag('--plugin-dir <folder>', 'Terraform providers and provisioners that apps may use; repeatable').argParser(
-    parseList,
-  );
+  return flag(
+    '--plugin-dir <folder>',
+    'a folder of Terraform providers and provisioners that apps may use (repeatable)',
+  ).argParser(parseList);
 }
 
 /** A flag without a value. Commander would count its variable as set whatever it holds, `SKEP_INSECURE=false` too. */
@@ -110,8 +111,8 @@ export function daemonCommand(program: Command, name: string, description: strin
     .hook('preAction', () => needLinux(`skep ${name}`))
     .hook('preAction', checkFlags)
     .hook('preAction', checkVariables)
-    .addOption(flag('--data-dir <folder>', `where its state is kept (default: ~/.local/state/skep/${name})`))
-    .addOption(toggle('--insecure', 'no TLS and no identities; on loopback addresses only'));
+    .addOption(flag('--data-dir <folder>', `the folder for the daemon's state (default: ~/.local/state/skep/${name})`))
+    .addOption(toggle('--insecure', 'turn off TLS and authentication; allowed only on loopback addresses'));
 }
 
 export interface CellFlags extends ContainerSettings {
@@ -139,65 +140,117 @@ export interface CellFlags extends ContainerSettings {
 export function addCellFlags(command: Command): Command {
   return command
     .addOption(flag('--id <id>', "the cell's name (default: the host name)").argParser(parseName))
-    .addOption(flag('--zone <zone>', 'instances spread over zones first'))
+    .addOption(flag('--zone <zone>', "the cell's zone; the server spreads a service's instances over zones first"))
     .addOption(
-      flag('--address <ip>', 'where others reach its instances (default: the one that reaches the server)').argParser(
-        parseHost,
+      flag(
+        '--address <ip>',
+        "the address at which routers and other cells reach the cell's instances (default: chosen when the cell joins)",
+      ).argParser(parseHost),
+    )
+    .addOption(
+      flag('--label <key=value>', 'give the cell this label, for placement.labels (repeatable)').argParser(parsePairs),
+    )
+    .addOption(
+      flag('--tag <tag>', 'reserve the cell for work that names this tag in placement.tags (repeatable)').argParser(
+        parseList,
       ),
     )
-    .addOption(flag('--label <key=value>', 'a label of the cell; repeatable').argParser(parsePairs))
-    .addOption(flag('--tag <tag>', 'reserves the cell for work that names this tag; repeatable').argParser(parseList))
-    .addOption(flag('--memory-mb <n>', "memory to offer (default: the machine's)").argParser(parseMebibytes))
-    .addOption(flag('--disk-mb <n>', "disk to offer (default: the data folder's)").argParser(parseMebibytes))
-    .addOption(flag('--containers <n>', 'how many instances and tasks it holds at most').argParser(parseCount))
+    .addOption(
+      flag('--memory-mb <n>', "the memory that the cell offers, in MiB (default: the machine's memory)").argParser(
+        parseMebibytes,
+      ),
+    )
+    .addOption(
+      flag(
+        '--disk-mb <n>',
+        "the disk space that the cell offers, in MiB (default: the size of the data folder's disk)",
+      ).argParser(parseMebibytes),
+    )
+    .addOption(
+      flag('--containers <n>', 'the most instances and tasks that the cell runs at once (default: 250)').argParser(
+        parseCount,
+      ),
+    )
     .addOption(
       flag(
         '--stack <name=host|folder>',
-        'offers a stack: plain processes, or containers with that root; repeatable',
+        'offer a stack: NAME=host for plain processes, or NAME=FOLDER for containers with that root (repeatable)',
       ).argParser(parsePairs),
     )
-    .addOption(flag('--run-as <user>', 'the user that apps run as unless they name one'))
-    .addOption(flag('--runc <program>', 'the OCI runtime (default: runc)'))
-    .addOption(flag('--buildah <program>', 'the buildah that builds Dockerfiles (default: buildah)'))
-    .addOption(flag('--busybox <program>', 'a static busybox, which is the init of containers (default: busybox)'))
-    .addOption(toggle('--allow-privileged', "runs privileged containers, which have the machine's root"))
     .addOption(
-      flag('--default-registry <host>', 'where images that name no registry come from (default: Docker Hub)').argParser(
-        parseRegistry,
+      flag(
+        '--run-as <user>',
+        "the user for apps that name no user (default: nobody for a root `skep cell`, or else the cell's own user)",
       ),
     )
+    .addOption(flag('--runc <program>', 'the OCI runtime (default: runc)'))
+    .addOption(flag('--buildah <program>', 'the buildah program, which builds Dockerfiles (default: buildah)'))
     .addOption(
-      flag('--docker-config <path>', "Docker's config.json, whose logins all work may pull with").default(
-        process.env.DOCKER_CONFIG,
-        '$DOCKER_CONFIG',
+      flag(
+        '--busybox <program>',
+        'a static busybox program, which is the init process of containers (default: busybox)',
       ),
+    )
+    .addOption(toggle('--allow-privileged', "allow privileged containers, which have root's rights on the machine"))
+    .addOption(
+      flag(
+        '--default-registry <host>',
+        'the registry for image names that include no registry (default: Docker Hub)',
+      ).argParser(parseRegistry),
+    )
+    .addOption(
+      flag(
+        '--docker-config <path>',
+        "Docker's config.json or its folder; all work on the cell may pull images with its logins",
+      ).default(process.env.DOCKER_CONFIG, '$DOCKER_CONFIG'),
     )
     .addOption(
       flag(
         '--container-subnet <cidr>',
-        'addresses of containers outside the private network (default: 10.213.0.0/16)',
+        'the address range for containers outside the private network (default: 10.213.0.0/16)',
       ).argParser(parseSubnet),
     )
     .addOption(flag('--network-port <port>', "the private network's UDP port (default: 8889)").argParser(parsePort))
-    .addOption(flag('--image-cache-mb <n>', 'room for unpacked images (default: 20480)').argParser(parseMebibytes))
-    .addOption(toggle('--journal', "hands the lines of workloads to systemd's journal too, with their labels"))
-    .addOption(flag('--journal-socket <path>', "that journal's socket (default: /run/systemd/journal/socket)"))
-    .addOption(flag('--trusted-certs <folder>', 'certificates for containers that ask for them'))
-    .addOption(flag('--transfer-cert-file <file>', 'the client certificate for the downloads and uploads of raw work'))
-    .addOption(flag('--transfer-key-file <file>', "that certificate's key"))
-    .addOption(flag('--transfer-ca-file <file>', 'CAs that those transfers trust besides the public ones'))
-    .addOption(flag('--instance-ca-file <file>', 'the CA that signs an identity certificate for each raw container'))
-    .addOption(flag('--instance-ca-key-file <file>', "that CA's key"))
     .addOption(
-      flag('--instance-cert-lifetime <duration>', 'how long each lasts (default: 24h)').argParser(parseDuration),
+      flag('--image-cache-mb <n>', 'the disk space for unpacked images, in MiB (default: 20480)').argParser(
+        parseMebibytes,
+      ),
+    )
+    .addOption(toggle('--journal', "also send the workloads' output to systemd's journal, with their labels"))
+    .addOption(flag('--journal-socket <path>', 'the socket for --journal (default: /run/systemd/journal/socket)'))
+    .addOption(
+      flag(
+        '--trusted-certs <folder>',
+        "a folder of CA certificates to mount at a definition's trusted_system_certificates_path",
+      ),
     )
     .addOption(
-      toggle('--diego-limits', "counts the image and the init process towards raw work's limits, as Diego does"),
+      flag('--transfer-cert-file <file>', 'the client certificate for the downloads and uploads of raw LRPs and tasks'),
+    )
+    .addOption(flag('--transfer-key-file <file>', 'the private key of --transfer-cert-file'))
+    .addOption(flag('--transfer-ca-file <file>', 'CAs that downloads and uploads trust in addition to the public CAs'))
+    .addOption(
+      flag(
+        '--instance-ca-file <file>',
+        'the CA that signs an identity certificate for each container of a raw LRP or task',
+      ),
+    )
+    .addOption(flag('--instance-ca-key-file <file>', 'the private key of --instance-ca-file'))
+    .addOption(
+      flag('--instance-cert-lifetime <duration>', 'the lifetime of each identity certificate (default: 24h)').argParser(
+        parseDuration,
+      ),
+    )
+    .addOption(
+      toggle(
+        '--diego-limits',
+        'count the image and the init process towards the limits of raw LRPs and tasks, as Diego does',
+      ),
     )
     .addOption(
       flag(
         '--agent-socket <path>',
-        'where tools on the machine reach the node Agent (default: agent.sock in the data folder)',
+        'the socket on which the cell serves the node Agent API (default: agent.sock in the data folder)',
       ),
     );
 }

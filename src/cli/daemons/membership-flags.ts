@@ -12,12 +12,18 @@ export interface MembershipFlags extends DaemonFlags {
 
 export function addMembershipFlags(command: Command): Command {
   return command
-    .addOption(flag('--server <url>', 'the server, or several with commas (default: those that it joined)'))
-    .addOption(flag('--join-token <token>', 'from `skep token create`; needed only at the first start'))
-    .addOption(toggle('--members-only', "mapped and private ports admit only the cluster's machines"))
+    .addOption(flag('--server <url>', "the server's URL, or several with commas (default: the URLs saved on joining)"))
+    .addOption(flag('--join-token <token>', 'a token from `skep token create`; needed only at the first start'))
     .addOption(
-      flag('--metrics-listen <host:port>', 'where /metrics is served, to anyone (default: nowhere)').argParser(
-        parseAddress,
+      toggle(
+        '--members-only',
+        "let only the cluster's machines connect to instances' ports and routers' private ports",
       ),
+    )
+    .addOption(
+      flag(
+        '--metrics-listen <host:port>',
+        'serve /metrics on this address, without authentication (default: off)',
+      ).argParser(parseAddress),
     );
 }

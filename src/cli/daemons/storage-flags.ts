@@ -8,8 +8,16 @@ export interface StorageFlags {
 
 export function addStorageFlags(command: Command): Command {
   return command
-    .addOption(flag('--database <url>', 'a PostgreSQL database, postgres://… (default: SQLite in the data folder)'))
     .addOption(
-      flag('--encryption-key-file <file>', 'lines of LABEL BASE64 (default, with SQLite: DATA-DIR/encryption.key)'),
+      flag(
+        '--database <url>',
+        'the postgres:// URL of a PostgreSQL database for the store (default: SQLite in the data folder)',
+      ),
+    )
+    .addOption(
+      flag(
+        '--encryption-key-file <file>',
+        'the keys that encrypt the store, one LABEL BASE64 on each line (default: encryption.key in the data folder, with SQLite)',
+      ),
     );
 }

@@ -24,17 +24,22 @@ function parseBlocks(text: string, earlier: string[] = []): string[] {
 export function addTrafficFlags(command: Command): Command {
   return command
     .addOption(
-      flag('--trusted-proxies <cidr...>', 'balancers whose forwarding and PROXY headers are believed').argParser(
-        parseBlocks,
-      ),
+      flag(
+        '--trusted-proxies <cidr...>',
+        'trust the forwarding and PROXY headers of load balancers at these addresses',
+      ).argParser(parseBlocks),
     )
     .addOption(
-      flag('--idle-timeout <duration>', "how long a client's idle connection is kept (default: 2m)").argParser(
-        parseDuration,
-      ),
+      flag(
+        '--idle-timeout <duration>',
+        "close a client's connection when it has been idle for this long (default: 2m)",
+      ).argParser(parseDuration),
     )
     .addOption(
-      flag('--access-log [file]', 'writes a JSON line for each request to a file, or else to stdout').preset('-'),
+      flag(
+        '--access-log [file]',
+        'write a JSON line for each request to this file, or to stdout if you name no file',
+      ).preset('-'),
     );
 }
 
