@@ -42,7 +42,7 @@ async function buildEverydayCommands() {
   const script = {
     splitting: false,
     format: 'cjs',
-    minifyWhitespace: true,
+    minifyWhitespace: !process.env.PROF,
     supported: { 'dynamic-import': false },
     logOverride: { 'empty-import-meta': 'error' },
   };

@@ -14,27 +14,35 @@ const RESOURCE = ['memoryMb', 'diskMb', 'rootFs', 'maxPids'] as const;
 const schedulingIn = decoderOf('DesiredLRP', [...INFO, ...RESOURCE, 'annotation', 'volumeMounts', 'placementTags']);
 const routingIn = decoderOf('DesiredLRP', [...INFO, 'metricTags']);
 
-export function schedulingInfoBytes({ bytes }: DesiredRecord): Bytes {
-  return packMessage('DesiredLRPSchedulingInfo', schedulingInfoOf(schedulingIn(unpack(bytes))));
+/** Diego's programs poll the same records over and over. A result lasts as long as its record, and is much smaller. */
+function memoised(convert: (stored: Uint8Array) => Bytes): (record: DesiredRecord) => Bytes {
+  const results = new WeakMap<DesiredRecord, Bytes>();
+  return (record) => {
+    let result = results.get(record);
+    if (result === undefined) results.set(record, (result = convert(unpack(record.bytes))));
+    return result;
+  };
 }
 
-export function routingInfoBytes({ bytes }: DesiredRecord): Bytes {
-  return packMessage('DesiredLRP', routingInfoOf(routingIn(unpack(bytes))));
-}
+export const schedulingInfoBytes = memoised((stored) =>
+  packMessage('DesiredLRPSchedulingInfo', schedulingInfoOf(schedulingIn(stored))),
+);
+
+export const routingInfoBytes = memoised((stored) => packMessage('DesiredLRP', routingInfoOf(routingIn(stored))));
 
 /** This view only fills in `metrics_guid` or the tag `source_id` from the other, and a field may stand last. */
-function r3Bytes({ bytes }: DesiredRecord): Bytes {
-  const stored = metricsIn(unpack(bytes));
+const addedInR3 = memoised((bytes) => {
+  const stored = metricsIn(bytes);
   const shown = desiredLrpView(stored, 'r3');
-  if (shown === stored) return bytes;
+  if (shown === stored) return '';
   const { metricsGuid, metricTags } = shown;
   const added = stored.metricsGuid ? { metricTags: { source_id: metricTags.source_id! } } : { metricsGuid };
-  return bytes + packMessage('DesiredLRP', added);
-}
+  return packMessage('DesiredLRP', added);
+});
 
 export function desiredBytes(record: DesiredRecord, view: View): Bytes {
   if (view === 'stored') return record.bytes;
-  if (view === 'r3') return r3Bytes(record);
+  if (view === 'r3') return record.bytes + addedInR3(record);
   const stored = record.message;
   const shown = desiredLrpView(stored, view);
   return shown === stored ? record.bytes : packMessage('DesiredLRP', shown);
