@@ -92,6 +92,10 @@ async function measure(system, folder) {
 
   const idle = await weigh();
   const singles = await timeSingles(system, { start, pids });
+  await sleep(1000);
+  // Before the instances: clearing those away would count against the jobs, and one system is weighed with more.
+  const jobs = await timeJobs(system);
+  await sleep(3000);
   const manyMs = await timed(() => start('many', INSTANCES));
   let full = await weigh();
   if (full.all - idle.all < ENOUGH_MIB) {
@@ -99,12 +103,10 @@ async function measure(system, folder) {
     full = await weigh();
   }
   await system.remove(full.instances > INSTANCES ? ['many', 'more'] : ['many']);
-  // What it clears away afterwards would count against the jobs.
-  await sleep(3000);
   return [
     ...singles,
     [`${INSTANCES} instances running`, manyMs / 1000, 's'],
-    await timeJobs(system),
+    jobs,
     ['memory when idle (PSS)', idle.all, 'MiB'],
     ['memory for each instance (PSS)', (full.all - idle.all) / full.instances, 'MiB'],
     ['  of which in the daemon', (full.daemon - idle.daemon) / full.instances, 'MiB'],

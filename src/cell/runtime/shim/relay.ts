@@ -59,7 +59,7 @@ while :; do
 done
 `;
 
-/** Whether a relay of the shim with these files still runs. It looks at every process, so it is for rare use. */
+/** Whether a waiting relay of the shim with these files still runs. It looks at every process, so it is for rare use. */
 export function hasRelay(files: string): boolean {
   const wanted = Buffer.from(`\0${RELAY_NAME}\0${files}\0`).toString('latin1');
   return readdirSync('/proc').some((pid) => /^\d+$/.test(pid) && peek(`/proc/${pid}/cmdline`).includes(wanted));

@@ -15,12 +15,14 @@ const DEFAULT_BACKLOG: Backlog = { mebibytes: 64, whenFull: 'drop' };
 // - `shim` runs in the foreground and gets free by killing its parent: under `&` a workload would inherit SIGINT and
 //   SIGQUIT as ignored.
 // - With `set -C`, making the state file is the claim to start the process, so a repeated launch starts nothing.
-// - Output goes through pipes, since `echo >/dev/stderr` would empty a file. A relay is a program of its own, so
-//   that it runs on if the shim is killed.
+// - Output goes through pipes, since `echo >/dev/stderr` would empty a file. A relay is a process of its own, so it
+//   runs on if the shim is killed. Starting a new shell costs as much as the rest of a relay, so only one that may
+//   wait gets its own, under the name by which `hasRelay` finds it.
 const FUNCTIONS = `
 set -C
 relay() {
-  SCRIPT=${quote(RELAY_SCRIPT)} exec /bin/sh -c 'eval "$SCRIPT"' ${RELAY_NAME} "$@"
+  [ "$4" = drop ] || SCRIPT=${quote(RELAY_SCRIPT)} exec /bin/sh -c 'eval "$SCRIPT"' ${RELAY_NAME} "$@"
+  ${RELAY_SCRIPT}
 }
 announce() {
   read -r stat </proc/self/stat && echo "start $stat" >&3
