@@ -13,6 +13,7 @@ const CELL_FEATURE_KEYS = {
   tunnels: 'run -i',
   mounts: 'mounts, tmpfs, hostname, or health.tcp beside a command',
   builds: 'build.run or build.dockerfile',
+  lookout: 'alerts about the server',
   // A cell names this one only if it has the program.
   buildah: 'build.dockerfile',
 } as const;

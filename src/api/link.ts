@@ -125,6 +125,10 @@ export const fromCell = z.discriminatedUnion('kind', [
 ]);
 export type FromCell = z.infer<typeof fromCell>;
 
+/** A cell that has been without a link for `afterMs` tells the webhook, since a server that is down cannot. */
+export const lookoutDuty = z.object({ webhook: z.string(), afterMs: count });
+export type LookoutDuty = z.infer<typeof lookoutDuty>;
+
 export const toCell = z.discriminatedUnion('kind', [
   /** At a shutdown, instances with a higher stop rank stop first. Those that it has are listed by id, unless all are 0. */
   z.object({ kind: z.literal('welcome'), stopRanks: z.record(z.string(), count).optional() }),
@@ -145,6 +149,8 @@ export const toCell = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('forget'), id: z.string() }),
   /** For the cell to keep in its data folder. It shows a later server how far the store had got. */
   z.object({ kind: z.literal('mark'), mark: z.string() }),
+  /** It holds until the next of these, or the next welcome. */
+  z.object({ kind: z.literal('lookout'), duty: lookoutDuty.optional() }),
   networkUpdate,
   volumeOrders,
 ]);

@@ -15,6 +15,7 @@ import { type DataFolder, openDataFolder } from './data-folder.js';
 import { type InstanceAuthority, InstanceIdentities } from './identity/instance-identities.js';
 import { LogStore } from './logs/log-store.js';
 import { SystemJournal } from './logs/system-journal.js';
+import { Lookout } from './lookout.js';
 import { diskCapacityMb, memoryCapacityMb } from './machine.js';
 import { markIn } from './mark.js';
 import { cellMetrics } from './metrics.js';
@@ -190,8 +191,9 @@ export async function startCell(options: CellOptions): Promise<Cell> {
       if (sandbox) await awaitCalls(sandbox, limitMs, clock);
     };
     network?.start();
-    const link = linkToServer({ reconciler, network, drained, serve, target, logger, clock: options.clock });
-    closers.push(link.close);
+    const lookout = new Lookout({ folder: folder.path, cellId: cell.id, logger, clock: options.clock });
+    const link = linkToServer({ reconciler, network, lookout, drained, serve, target, logger, clock: options.clock });
+    closers.push(link.close, () => lookout.close());
 
     let stopped: Promise<void> | undefined;
     const stop = async (stopWorkloads: boolean | 'in turn'): Promise<void> => {

@@ -5,6 +5,7 @@ import type { Target } from '../client/target.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/errors.js';
 import type { Logger } from '../platform/logger.js';
+import type { Lookout } from './lookout.js';
 import type { PrivateNetwork } from './network/private-network.js';
 import type { Reconciler } from './reconciler.js';
 import type { ServeStream } from './streams.js';
@@ -15,6 +16,7 @@ const KNOWN_KINDS = new Set<unknown>(toCell.options.map(({ shape }) => shape.kin
 interface Wiring {
   reconciler: Reconciler;
   network?: PrivateNetwork;
+  lookout?: Lookout;
   /** Resolves once a container has finished the calls of other services, or the time is up. */
   drained: (id: string, limitMs: number) => Promise<void>;
   serve: ServeStream;
@@ -25,7 +27,7 @@ interface Wiring {
 
 /** Joins the reconciler and the streams to whichever server is active. */
 export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () => Promise<void> } {
-  const { reconciler, network, drained, serve, target, clock, logger } = wiring;
+  const { reconciler, network, lookout, drained, serve, target, clock, logger } = wiring;
   const dialling = new AbortController();
   const ready = deferred();
   ready.promise.catch(() => {});
@@ -46,6 +48,7 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
       if (said.size > 0) logger.info({}, 'linked to the server');
       said.clear();
       welcomed = true;
+      lookout?.welcomed();
       reconciler.rank(message.stopRanks ?? {});
       ready.resolve();
     } else if (message.kind === 'refused') {
@@ -54,6 +57,8 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
       if (welcomed) logger.error({}, text);
       ready.reject(new Error(text));
       dialling.abort();
+    } else if (message.kind === 'lookout') {
+      lookout?.assign(message.duty);
     } else if (message.kind === 'network') {
       network?.receive(message);
     } else if (message.kind === 'stop' && message.drainMs) {
@@ -78,11 +83,15 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
         closed(reason) {
           stopReportingClock();
           reconciler.unlinked();
+          lookout?.unlinked(reason);
           if (!dialling.signal.aborted) warnOnce(`lost the link to the server: ${reason}. Workloads run on.`);
         },
       };
     },
-    failed: (url, cause) => warnOnce(`cannot reach the server at ${url}: ${cause}. Trying again.`),
+    failed(url, cause) {
+      lookout?.unlinked(`${url}: ${cause}`);
+      warnOnce(`cannot reach the server at ${url}: ${cause}. Trying again.`);
+    },
   }).catch((error: unknown) => {
     logger.error({}, `stopped dialling the server: ${messageOf(error)}`);
     ready.reject(error);

@@ -26,6 +26,7 @@ import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Store } from '../store/store.js';
 import { AlertDelivery } from './alerts/delivery.js';
+import { appointLookouts } from './alerts/lookouts.js';
 import { ImageLookUps } from './apps/image-look-ups.js';
 import { appRoutes } from './apps/routes.js';
 import { backupRoutes } from './backups/routes.js';
@@ -148,6 +149,7 @@ export function assembleFeatures(engine: Engine, options: FeatureOptions): Featu
   new VolumeTransfers(parts);
   new Callbacks({ engine, logger, tls: options.callbackTls });
   new AlertDelivery(parts);
+  appointLookouts(parts);
 
   return {
     routes: [

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { type AlertedProblem, alertedProblem, messageOf } from '../../api/alert-messages.js';
 import type { Controller } from '../controller.js';
 import { accept, type Change, type Context, type Decision } from '../decision.js';
 import { type OpenProblem, openProblems, worstFirst } from '../open-problems.js';
@@ -8,7 +9,7 @@ import { Table } from '../state/table.js';
 import { hasWaited, HOUR_NS, isoTime, nsOf, SECOND_NS } from '../time.js';
 import { WorkQueue } from '../work-queue.js';
 import { Episode, LASTING_NS, LONGEST_CALM_NS } from './episode.js';
-import { type AlertedProblem, alertedProblem, inGroups, messageOf } from './messages.js';
+import { inGroups } from './messages.js';
 import { deliveryFailures, enqueue, outbox } from './outbox.js';
 
 /** When a message goes out anyway, it takes along what has been so for this long. */

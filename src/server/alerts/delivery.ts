@@ -3,7 +3,7 @@ import { settingOf, settings } from '../../core/settings/settings.js';
 import { BackOff } from '../../platform/retry.js';
 import type { Applied } from '../engine/batch.js';
 import type { ServerParts } from '../parts.js';
-import { post } from './webhook.js';
+import { post } from '../../platform/webhook.js';
 
 const PAUSES = { firstMs: 1000, longestMs: 30_000 };
 /** A message that is refused this often is dropped, so that it does not hold up the others. */

@@ -84,6 +84,12 @@ export class CellLinks {
     return [...this.#byCell].filter(([, { welcomed }]) => welcomed).map(([id]) => id);
   }
 
+  /** For what no commit orders. Nothing is sent to a cell that has no link now. */
+  tell(cellId: string, message: ToCell): void {
+    const session = this.#byCell.get(cellId);
+    if (session?.welcomed) session.link.send(message);
+  }
+
   /** `undefined` if the cell has no link now. The stream fails if the link closes. */
   openStream(cellId: string, request: unknown): Duplex | undefined {
     const session = this.#byCell.get(cellId);

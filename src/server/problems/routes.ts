@@ -8,7 +8,7 @@ import { listProblems } from '../../core/problems/list.js';
 import { settingOf } from '../../core/settings/settings.js';
 import { isoTime } from '../../core/time.js';
 import { onlySeen } from '../../core/viewer.js';
-import { post } from '../alerts/webhook.js';
+import { post } from '../../platform/webhook.js';
 import { serve } from '../http/endpoints.js';
 import { valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';

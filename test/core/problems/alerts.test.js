@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { lookoutDuties } from '../../../src/core/alerts/lookouts.js';
 import { noteDelivery, waitingIn } from '../../../src/core/alerts/outbox.js';
 import { setSetting, unsetSetting } from '../../../src/core/settings/changes.js';
-import { oneCell, twoCells } from '../../support/world.js';
+import { oneCell, twoCells, World } from '../../support/world.js';
 import { copiesOf, deploy, live, service, unlink } from './support.js';
 
 function alerting(world) {
@@ -24,6 +25,18 @@ const rejoin = (world, id) =>
     {},
     { containers: [...world.state.ledger(id).instances].map((copy) => world.reportOf(copy, 'running')) },
   );
+
+test("two linked cells look out for the server, and the one on the server's machine only if need be", () => {
+  const able = (address) => ({ address, features: ['lookout'] });
+  const world = new World({ cells: { a: able('own'), b: { address: 'old' }, c: able('other'), d: able('other') } });
+  const duties = () => [...lookoutDuties(world.state, (address) => address === 'own')];
+  const waits = () => duties().map(([id, { afterMs }]) => `${id} after ${afterMs / 1000} s`);
+  expect(duties()).toEqual([]);
+  alerting(world);
+  expect(waits()).toEqual(['c after 20 s', 'd after 300 s']);
+  unlink(world, 'c');
+  expect(waits()).toEqual(['d after 20 s', 'a after 300 s']);
+});
 
 test('a short break of a link is not posted', () => {
   const world = alerting(oneCell());

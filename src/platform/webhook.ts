@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import { causeOf } from '../../platform/errors.js';
+import { causeOf } from './errors.js';
 
 const TIMEOUT_MS = 10_000;
 /** These fault the message itself, so no later attempt would fare better. */
