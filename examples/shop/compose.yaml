@@ -52,7 +52,7 @@ services:
     image: redis:8
     mem_limit: 128m
     # It holds only the queue, which the worker can fill again from PostgreSQL.
-    command: [--save, '']
+    tmpfs: /data
     expose: [6379]
 
 volumes:

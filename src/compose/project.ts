@@ -19,6 +19,7 @@ import {
   textOf,
 } from './nodes.js';
 import { resolvePath } from './paths.js';
+import { placeholderFor, SECRET_VARIABLES } from './secret-variables.js';
 import { type LookUp, readVariables } from './variables.js';
 
 /** In the order in which Compose looks for them. */
@@ -52,6 +53,8 @@ export interface Project {
   /** Those that the profiles leave. */
   services: Entries;
   lookUp: LookUp;
+  /** The variables that stand for the app's secrets. `lookUp` gives a placeholder for each. */
+  secretVariables: ReadonlySet<string>;
 }
 
 export function composeFileIn(disk: Pick<Disk, 'kindOf'>, folder: string, names = FILE_NAMES): string | undefined {
@@ -86,16 +89,13 @@ class Loader {
     return (name) => outer(name) ?? values.get(name);
   }
 
-  /** The name that these files give, which they may also use as a variable. */
-  nameIn(files: readonly string[], lookUp: LookUp): string | undefined {
+  /** What each of these files says of something that its variables depend on, such as the project's name. */
+  peek<Value>(files: readonly string[], lookUp: LookUp, read: (root: Node) => Value): (Value | undefined)[] {
     // Their faults show when they are read in earnest.
     const scratch = new Findings();
-    const nameOf = (file: string): string | undefined =>
-      textAt(
-        parseFile({ file, folder: '', text: readText(this.disk, file, wholeFile(file)) }, lookUp, scratch),
-        'name',
-      );
-    return files.map((file) => scratch.attempt(() => nameOf(file))).findLast(Boolean);
+    const rootOf = (file: string): Node =>
+      parseFile({ file, folder: '', text: readText(this.disk, file, wholeFile(file)) }, lookUp, scratch);
+    return files.map((file) => scratch.attempt(() => read(rootOf(file))));
   }
 
   load(files: readonly string[], folder: string, lookUp: LookUp, namedAt?: Node): Node {
@@ -178,12 +178,30 @@ export function loadProject(request: ProjectRequest, disk: Disk, findings: Findi
   const files = filesFor(request, disk, here);
   const folder = posix.dirname(files[0]!);
   const variables = loader.variables(here, folder, envFiles);
-  const written = request.app || variables('COMPOSE_PROJECT_NAME') || loader.nameIn(files, variables);
+  const written =
+    request.app ||
+    variables('COMPOSE_PROJECT_NAME') ||
+    loader.peek(files, variables, (root) => textAt(root, 'name')).findLast(Boolean);
   const name = (written ?? posix.basename(folder)).toLowerCase().replace(/[^a-z0-9_-]|^[_-]+/g, '');
-  const lookUp: LookUp = (variable) => (variable === 'COMPOSE_PROJECT_NAME' ? name : variables(variable));
+  const named = loader.peek(files, variables, (root) =>
+    oneOrMore(nodeAt(root, 'x-skep', SECRET_VARIABLES)).map(textOf),
+  );
+  const secretVariables = new Set(named.flatMap((names) => names ?? []));
+  const lookUp: LookUp = (variable) => {
+    if (secretVariables.has(variable)) return placeholderFor(variable);
+    return variable === 'COMPOSE_PROJECT_NAME' ? name : variables(variable);
+  };
 
   const root = withoutResets(loader.load(files, folder, lookUp));
   const profiles = request.profiles?.length ? request.profiles : listed(lookUp('COMPOSE_PROFILES'));
   const services = [...entriesOf(nodeAt(root, 'services'))].filter(([, service]) => isChosen(service, profiles));
-  return { name, folder, files: [...new Set(loader.files)], root, services: new Map(services), lookUp };
+  return {
+    name,
+    folder,
+    files: [...new Set(loader.files)],
+    root,
+    services: new Map(services),
+    lookUp,
+    secretVariables,
+  };
 }

@@ -63,6 +63,8 @@ function variableOf({ definition }: Grant, { project }: Context): { variable: st
 /** Notes a secret for the apply to set, and gives the reference to it. */
 export function referenceTo(grant: Grant, secrets: Secrets, context: Context): string {
   const { source, definition: from } = grant;
+  const variable = textAt(from, 'environment');
+  if (variable && context.project.secretVariables.has(variable)) return context.project.lookUp(variable)!;
   const name = source.replace(/[^\w-]/g, '_').replace(/^[_-]+/, '');
   if ((secrets.get(name)?.from ?? from) !== from)
     refuse(from, `another secret is called ${name} in skep too; rename one`);

@@ -15,6 +15,7 @@ import { entriesOf, nodeAt, type Origin, refuse, textsIn } from './nodes.js';
 import { portsOf, translatePorts } from './ports.js';
 import { translateCommand, translateLifetime, translateSettings } from './process.js';
 import { loadProject, type ProjectRequest } from './project.js';
+import { referToSecrets } from './secret-variables.js';
 import { type Secrets, translateConfigs, translateSecrets } from './secrets.js';
 import { translateStorage, translateTmpfs } from './storage.js';
 
@@ -141,6 +142,7 @@ function translate(
     for (const [path, at] of own) origins.push([[group, name, ...path], at]);
   }
   applyExtension(nodeAt(root, 'x-skep'), manifest, origins);
+  referToSecrets(manifest, project);
   if (request.app) manifest.app = request.app;
 
   const byKey = new Map(origins.map(([path, at]) => [keyOf(path), at]));

@@ -218,6 +218,36 @@ test('secrets are kept as secrets, and stay out of the manifest', () => {
   ]);
 });
 
+describe('secret_variables', () => {
+  const options = { rest: 'x-skep: { secret_variables: [KEY] }', shell: { KEY: 'of a laptop', USER: 'ann' } };
+  const reference = '${{ secrets.KEY }}';
+
+  test.each([
+    ['environment: { URL: "db://${USER}:${KEY:-dev}@db" }', { env: { URL: `db://ann:${reference}@db` } }],
+    ['environment: [KEY]', { env: { KEY: reference } }],
+    ['environment: { A: "${KEY:?is needed}", B: "‹USER›" }', { env: { A: reference, B: '‹USER›' } }],
+    ['command: serve --key $KEY', { args: ['serve', '--key', reference] }],
+    ['x-skep: { env: { A: $KEY } }', { env: { A: reference } }],
+  ])('%s has the secret, whatever the shell says', (fields, expected) => {
+    const result = web(fields, options);
+    expect([result, JSON.stringify(result.manifest).includes('laptop')]).toMatchObject([expected, false]);
+  });
+
+  test("a Compose secret that takes such a variable is the app's own, which an apply does not set", () => {
+    const rest = `${options.rest}\nsecrets: { key: { environment: KEY } }`;
+    const { files, secrets } = web('secrets: [key]', { ...options, rest });
+    expect([files, secrets.size]).toEqual([{ '/run/secrets/key': reference }, 0]);
+  });
+
+  test.each([
+    ['image: "web:${KEY}"', options.rest, /^compose.yaml:2: .*secret/],
+    ['image: web, environment: { A: "$$${KEY}" }', options.rest, /right before KEY/],
+    ['image: web', 'x-skep: { secret_variables: [a b] }', /^compose.yaml:4: must be the name of a variable/],
+  ])('%s is refused with %s', (fields, rest, cause) => {
+    expect(project({ web: fields }, { ...options, rest }).faults).toEqual([expect.stringMatching(cause)]);
+  });
+});
+
 test('x-skep takes the keys of a manifest as a manifest has them', () => {
   const { spec, app } = web(
     'environment: [A=1], x-skep: { env: { B: 1.10, C: "${{ secrets.c }}", D: "$${{ secrets.c }}" } }',
