@@ -8,6 +8,7 @@ import { scale } from '../../../src/core/apps/deploy/scale.js';
 import { setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
 import { dueLookUps, endLookUp } from '../../../src/core/apps/images/look-ups.js';
 import { imagePins } from '../../../src/core/apps/images/pins.js';
+import { planManifest } from '../../../src/core/apps/views/plan.js';
 import { accept } from '../../../src/core/decision.js';
 import { manifestOf, World } from '../../support/world.js';
 
@@ -129,6 +130,24 @@ test('when the registry refuses, a known tag keeps its digest with a warning, an
   shop.deploy({ services: { web: { ...web, image: 'web:typo' } } });
   expect(shop.last).toMatchObject({ state: 'failed', reason: 'web cannot pull web:typo: the token has expired' });
   expect(shop.takeOrders()).toEqual([]);
+});
+
+test('a plan foresees the failure of a deploy whose image is missing, and only that', () => {
+  const shop = deployed();
+  function obstaclesTo(image) {
+    const manifest = manifestOf({ services: { web: { ...web, image } } });
+    const answers = { get: () => ({ fault: 'no such tag' }) };
+    return planManifest(shop.state, manifest, shop.context, { pull: true, answers }).obstacles;
+  }
+  expect(['web:typo', 'web:main'].map(obstaclesTo)).toEqual([['web cannot pull web:typo: no such tag'], []]);
+});
+
+test("a tmpfs on an image's volume says that its data may go", () => {
+  const shop = new Shop();
+  shop.answer = found('a', { volumes: ['/data'] });
+  shop.deploy({ services: { web, cache: { ...web, tmpfs: ['/data'] } } });
+  const warned = shop.last.images.filter(({ warnings }) => warnings.length > 0);
+  expect(warned.map(({ name }) => name)).toEqual(['web']);
 });
 
 test('what the first release deployed runs on by its tag, until its service changes', () => {

@@ -4,7 +4,7 @@ import type { State } from '../../state/state.js';
 import { beginBuilds, choicesFor } from '../builds/choosing.js';
 import { builds, isUnfinished, namesIn, usesOf } from '../builds/records.js';
 import { pinsFor } from '../images/pinning.js';
-import { imagePins, isAwaited, pinsOf } from '../images/pins.js';
+import { imagePins, isAwaited, missingImage, pinsOf } from '../images/pins.js';
 import { type App, currentRevision, nextRevisionNumber, revisionKey } from '../records.js';
 import { beginResources, needsProviders } from '../resources/deploy.js';
 import { beginPins } from '../resources/provider-pins.js';
@@ -52,8 +52,8 @@ const imagePreparation: Preparation = {
   },
   readiness(state, app, revision) {
     const pins = pinsOf(state, app.name, revision);
-    const lacking = pins.find(({ isRequired, fault }) => isRequired && fault !== undefined);
-    if (lacking) return { kind: 'failed', reason: `${lacking.name} cannot pull ${lacking.image}: ${lacking.fault}` };
+    const lacking = missingImage(pins);
+    if (lacking) return { kind: 'failed', reason: lacking };
     const awaited = [...new Set(pins.filter(isAwaited).map(({ image }) => image))];
     return awaited.length > 0 ? { kind: 'waiting', what: `the registry of ${awaited.join(', ')}` } : { kind: 'ready' };
   },

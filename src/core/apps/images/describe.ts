@@ -21,7 +21,9 @@ function faultOf({ image, found, fault, isRequired }: Pin): string[] {
 
 function mismatchesOf({ image, found }: Pin, { spec }: Service): string[] {
   if (!found) return [];
-  const kept = (spec.volumes ?? []).map(([, path]) => namesAlong(found.folder, spec.workdir ?? '', path));
+  // Whoever mounts a tmpfs there has decided that the data may go.
+  const mounted = [...(spec.volumes ?? []).map(([, path]) => path), ...(spec.tmpfs ?? []).map(({ path }) => path)];
+  const kept = mounted.map((path) => namesAlong(found.folder, spec.workdir ?? '', path));
   const lost = found.volumes.filter(
     (path) => !kept.some((volume) => volume.every((name, at) => namesAlong(path)[at] === name)),
   );

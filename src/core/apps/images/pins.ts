@@ -49,3 +49,9 @@ export function digestIn(pins: readonly Pin[], name: string): string | undefined
 export function isAwaited({ lookUp }: Pin): boolean {
   return lookUp === 'awaited';
 }
+
+/** Why a deploy with these pins fails, if it does. */
+export function missingImage(pins: readonly Pin[]): string | undefined {
+  const lacking = pins.find(({ isRequired, fault }) => isRequired && fault !== undefined);
+  return lacking && `${lacking.name} cannot pull ${lacking.image}: ${lacking.fault}`;
+}

@@ -13,6 +13,7 @@ import { differenceFromLive } from '../deploy/difference.js';
 import { Rehearsal } from '../deploy/rehearsal.js';
 import { describeImages } from '../images/describe.js';
 import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { missingImage } from '../images/pins.js';
 import { goalOf, revisionIn, serviceOf, workIn } from '../records.js';
 import { lacksForRevision } from '../rights/revisions.js';
 
@@ -49,14 +50,18 @@ export function planManifest(
     return new Rehearsal(state).job(`the build of ${names.join(', ')}`, buildNeeds(spec));
   });
   const revision = revisionIn(app, 'live')?.number;
-  const images = describeImages(pinsFor(state, app, request), content);
+  const pins = pinsFor(state, app, request);
   return {
     app: app.name,
     revision,
     changes,
-    images,
+    images: describeImages(pins, content),
     builds: builds.length > 0 ? builds : undefined,
     fit: [...builders, ...services, ...jobs],
-    obstacles: [...lacksForRevision(state, context.viewer, app, content), ...obstaclesTo(state, app, request, context)],
+    obstacles: [
+      ...lacksForRevision(state, context.viewer, app, content),
+      ...obstaclesTo(state, app, request, context),
+      ...[missingImage(pins) ?? []].flat(),
+    ],
   };
 }
