@@ -8,7 +8,7 @@ export const ALL_GROUPS: CommandGroup[] = [
   [['router'], () => import('./commands/router.js')],
   APPS,
   [['build'], () => import('./commands/builds.js')],
-  [['setup', 'upgrade', 'install', 'uninstall', 'doctor'], () => import('./commands/machines.js')],
+  [['setup', 'upgrade', 'machines', 'install', 'uninstall', 'doctor'], () => import('./commands/machines.js')],
   [['context'], () => import('./commands/contexts.js')],
   SECRETS,
   [['settings'], () => import('./commands/settings.js')],

@@ -111,11 +111,19 @@ export async function restoreStoreOn(ssh: Ssh, release: Release, recovery: Recov
   await ssh.run('exec sh', { input: `{\n${steps.join('\n')}\n} </dev/null\n`, onLine: say });
 }
 
+const serverSetting = (name: string): string =>
+  `$(sed -n 's/^${name}=//p' /etc/skep/server.env | tr -d '"' | tail -n 1)`;
+/** Sets `$folder` to the server's data folder. */
+const FIND_SERVER_FOLDER = `folder="${serverSetting('SKEP_DATA_DIR')}"; folder="\${folder:-${defaultDataFolder('server')}}"`;
+
 /** Resolves to the text of a credentials file for a new admin. */
 export async function makeAdminOn(ssh: Ssh, release: Release, name: string): Promise<string> {
-  const folder = `$(sed -n 's/^SKEP_DATA_DIR=//p' /etc/skep/server.env | tr -d '"' | tail -n 1)`;
   const command = skepCommand(release, ['credentials', 'create', name, '--role', 'admin', '--credentials']);
-  return (await ssh.run(`folder="${folder}"; ${command} "\${folder:-${defaultDataFolder('server')}}/admin.json"`)).join(
-    '\n',
-  );
+  return (await ssh.run(`${FIND_SERVER_FOLDER}; ${command} "$folder/admin.json"`)).join('\n');
+}
+
+/** Resolves to the text of the server's key file. */
+export async function readKeyFileOn(ssh: Ssh): Promise<string> {
+  const named = `file="${serverSetting('SKEP_ENCRYPTION_KEY_FILE')}"`;
+  return `${(await ssh.run(`${FIND_SERVER_FOLDER}; ${named}; cat "\${file:-$folder/encryption.key}"`)).join('\n')}\n`;
 }

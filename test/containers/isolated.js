@@ -40,14 +40,14 @@ function makeCgroups() {
   return folders;
 }
 
-export function isolated({ filename }, defineTests) {
+export function isolated({ filename }, defineTests, limitMs = LIMIT_MS) {
   const outer = process.env.TEST_OUTER_NETWORK;
   if (outer && outer !== network) {
     process.env.PATH += ':/usr/sbin:/sbin';
     execFileSync('ip', ['link', 'set', 'lo', 'up']);
     return defineTests();
   }
-  test('its tests pass in namespaces of their own', { timeout: LIMIT_MS }, async (context) => {
+  test('its tests pass in namespaces of their own', { timeout: limitMs }, async (context) => {
     const isReady = typeof findTools({ busybox: BUSYBOX }) !== 'string' && existsSync(REGISTRY);
     needPeer(context, isReady, 'be root, and run .ci/peers/containers.sh');
     const enter = makeCgroups().map((folder) => `echo $$ >${folder}/cgroup.procs`);

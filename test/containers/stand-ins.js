@@ -25,7 +25,7 @@ export const hasStandInPeers = () =>
   VERSION !== undefined && existsSync(NGINX) && findOnPath('redis-cli') !== undefined;
 
 /** Collects files in a folder, and makes a layer of them. */
-function layerBuilder(root, user) {
+export function layerBuilder(root, user) {
   const inside = (path) => (mkdirSync(dirname(join(root, path)), { recursive: true }), join(root, path));
   const builder = {
     copy: (from, to = from) => cpSync(realpathSync(from), inside(to), { recursive: true, dereference: true }),
@@ -70,9 +70,10 @@ fi
 exec "$@"
 `;
 
-function postgres(root) {
+/** `programs` are PostgreSQL's further ones, such as `psql`. */
+export function postgres(root, programs = []) {
   const files = layerBuilder(root, 'postgres');
-  for (const name of ['postgres', 'initdb']) files.program(`${POSTGRES}/bin/${name}`);
+  for (const name of ['postgres', 'initdb', ...programs]) files.program(`${POSTGRES}/bin/${name}`);
   for (const name of ['plpgsql', 'dict_snowball']) files.program(`${POSTGRES}/lib/${name}.so`);
   for (const path of [`/usr/share/postgresql/${VERSION}`, '/usr/share/zoneinfo/UTC']) files.copy(path);
   files.folder('var/lib/postgresql', 0o1777, ID);
@@ -99,7 +100,7 @@ fi
 exec "$@"
 `;
 
-function redis(root) {
+export function redis(root) {
   const files = layerBuilder(root, 'redis');
   files.program(findOnPath('redis-check-rdb'), 'usr/local/bin/redis-server');
   files.folder('data', 0o755, ID);

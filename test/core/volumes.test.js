@@ -185,11 +185,11 @@ test('a restore elsewhere does not wait until a silent cell counts as lost, whic
   expect([shop.show(), fencedInstances.all(shop.state).size]).toEqual([['0 CLAIMED on b'], 1]);
 });
 
-test('the advice for a lost cell is to restore before removing it, for as long as it has volumes', () => {
+test('the advice for a lost cell speaks of a restore for as long as it has volumes', () => {
   const shop = new Shop();
   const remedy = () => problemsOf(shop.state).find(({ type }) => type === 'cell-lost').remedy;
   shop.lose('a');
-  expect(remedy()).toMatch(/first `skep volume restore`.*`skep cells remove a`/);
+  expect(remedy()).toMatch(/`skep machines remove a`, which restores its volumes/);
   shop.restore('b');
   shop.finishJob('b');
   shop.finishJob('b');

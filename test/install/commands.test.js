@@ -36,6 +36,8 @@ test.for([
   [['setup', 'root@a.test:2222'], 'ssh://USER@HOST:PORT'],
   [['setup', '--', '-v'], 'is not a machine'],
   [['setup', 'root@a.test', '--address', 'a.test'], 'IPv4'],
+  [['setup', 'root@a.test', 'root@b.test', '--id', 'a'], 'for one machine'],
+  [['setup', 'root@a.test', '--settings', 'none.env'], 'cannot read none.env'],
   [['upgrade'], 'name the machines'],
   [['install'], '`skep install` needs Linux'],
   [['uninstall'], '`skep uninstall` needs Linux'],

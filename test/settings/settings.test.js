@@ -85,3 +85,15 @@ test('an admin sets a secret setting, which outlasts a restart and is never show
   expect((await settings(['unset', 'alerts.webhook'])).stdout).toBe('Unset alerts.webhook\n');
   expect((await settings(['get', 'alerts.webhook'])).stderr).toContain('is not set');
 });
+
+test('a file of settings is imported whole, or with a fault in any line not at all', async () => {
+  const box = sandbox();
+  await secureServer(box);
+  const good = `\uFEFF# cluster\r\nexport acme.email = ops@example.com\r\nalerts.webhook="${HOOK}"\r\n`;
+  const importing = (input) => box.skep(['settings', 'import', '-'], { input });
+  const refused = await importing(`${good}backup.pasword=hunter2\nnetwork.isolate=maybe\nbackup.password=\n`);
+  expect(refused.stderr).toMatch(/:4: .*is no setting.*\n.*:5: .*true or false\n.*:6: .*has no value/);
+  expect([refused.code, refused.stderr.includes('hunter2')]).toEqual([1, false]);
+  expect((await box.skep(['settings', 'get', 'acme.email'])).code).toBe(1);
+  expect((await importing(good)).stdout).toBe('Set acme.email to ops@example.com\nSet alerts.webhook\n');
+});

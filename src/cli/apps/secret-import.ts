@@ -1,15 +1,13 @@
-import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { importSecrets, MAX_SECRET_BYTES } from '../../api/apps/secrets.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { type Dotenv, readDotenv } from '../../manifest/dotenv.js';
-import { describeFaults, type Fault, linesOf } from '../../manifest/faults.js';
+import type { Dotenv } from '../../manifest/dotenv.js';
+import type { Fault } from '../../manifest/faults.js';
 import { SECRET_NAME_PATTERN, SECRET_NAME_RULE } from '../../manifest/names.js';
-import { byteLength, MAX_FILE_BYTES } from '../../manifest/text.js';
-import { causeOf } from '../../platform/errors.js';
+import { byteLength } from '../../manifest/text.js';
 import { note, print, printable } from '../output/style.js';
 import { count } from '../output/words.js';
+import { readVariablesFile } from '../variables-file.js';
 import { followDeploy } from './follow-deploy.js';
 
 function unfitIn({ values, lines }: Dotenv): Fault[] {
@@ -20,27 +18,13 @@ function unfitIn({ values, lines }: Dotenv): Fault[] {
   });
 }
 
-async function readValues(path: string): Promise<Record<string, string>> {
-  const file = path === '-' ? 'stdin' : path;
-  const stream = path === '-' ? process.stdin : createReadStream(path, { end: MAX_FILE_BYTES });
-  const content = await buffer(stream).catch((cause: unknown) => {
-    throw new Error(`cannot read ${file}: ${causeOf(cause)}`, { cause });
-  });
-  const dotenv = readDotenv(content);
-  const faults = [...dotenv.faults, ...unfitIn(dotenv)].sort((a, b) => a.line - b.line);
-  if (faults.length > 0) throw new Error(describeFaults(file, faults, 'imported'));
-  if (dotenv.values.size === 0) throw new Error(`${file} has no variables, so nothing was imported`);
-  for (const warning of linesOf(file, dotenv.warnings)) process.stderr.write(`skep: warning: ${warning}\n`);
-  return Object.fromEntries(dotenv.values);
-}
-
 export async function importFile(
   target: Target,
   app: string,
   path: string,
   options: { detach?: boolean },
 ): Promise<void> {
-  const values = await readValues(path);
+  const values = await readVariablesFile(path, unfitIn);
   const client = new ApiClient(target);
   const { secrets, deploy } = await client.call(importSecrets, { app, values });
   print(`Imported ${count(secrets.length, 'secret')} into ${app}`);

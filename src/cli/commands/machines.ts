@@ -5,6 +5,7 @@ import { parseName } from '../daemons/flags.js';
 import { needLinux } from '../linux.js';
 import type { InstallFlags } from '../machines/install.js';
 import type { PackFlags } from '../machines/pack.js';
+import type { RemoveFlags } from '../machines/remove.js';
 import type { SetupFlags } from '../machines/setup.js';
 import type { UpgradeFlags } from '../machines/upgrade.js';
 import { clientCommand, flag, READS } from '../options.js';
@@ -35,17 +36,19 @@ export function register(program: Command): void {
   addMachineFlags(
     program
       .command('setup')
-      .argument('<user@host>', 'the SSH destination of the machine, such as root@one.example.com'),
+      .argument('<user@host...>', 'the SSH destinations of the machines, such as root@one.example.com. In a new cluster, the first machine gets the server'),
   )
-    .description('install skep on a machine over SSH, to start a cluster or to join the current cluster')
+    .description('install skep on machines over SSH, to start a cluster or to join the current cluster')
     .addOption(flag('--context <name>', 'the cluster to join, or the name for a new cluster'))
     .addOption(archiveFlag())
-    .option('--restore', "restore a lost cluster's server onto the machine, from the cluster's backup repository")
+    .option('--settings <file>', 'a file of KEY=VALUE lines with settings for the cluster. With --restore, skep only reads the backup settings from the file')
+    .option('--save-key <file>', "save a copy of the server's key file, which --restore needs, under this name")
+    .option('--restore', "restore a lost cluster's server onto the first machine, from the cluster's backup repository")
     .option('--repository <location>', 'with --restore, the value that the setting backup.repository had')
     .option('--encryption-key-file <file>', "with --restore, your copy of the old server's key file")
     .option('--snapshot <id>', "with --restore, the snapshot of the server's store to use (default: the latest)")
-    .action(async (destination: string, flags: SetupFlags) =>
-      (await import('../machines/setup.js')).setUp(destination, { ...flags, ...program.opts() }),
+    .action(async (destinations: string[], flags: SetupFlags) =>
+      (await import('../machines/setup.js')).setUp(destinations, { ...flags, ...program.opts() }),
     );
 
   clientCommand(program, 'upgrade', 'back up the cluster, then upgrade its machines one at a time')
@@ -57,6 +60,15 @@ export function register(program: Command): void {
     .option('-y, --yes', 'do not ask for confirmation')
     .action(async (destinations: string[], flags: UpgradeFlags) =>
       (await import('../machines/upgrade.js')).upgrade(destinations, flags),
+    );
+
+  const machines = program.command('machines').description('remove a machine from the cluster');
+  clientCommand(machines, 'remove', "forget the cell and the router of a machine that is gone, and restore the machine's volumes on other cells")
+    .argument('<cell>', "the id of the machine's cell")
+    .option('--start-empty', 'if a service cannot be restored from a snapshot, start the service with empty volumes')
+    .option('-y, --yes', 'do not ask for confirmation')
+    .action(async (cell: string, flags: RemoveFlags) =>
+      (await import('../machines/remove.js')).removeMachine(cell, flags),
     );
 
   addMachineFlags(program.command('install'))

@@ -27,6 +27,12 @@ export function register(program: Command): void {
       (await import('../settings/settings.js')).set(resolveTarget(options), key, value),
     );
 
+  clientCommand(settings, 'import', 'change several settings from a file')
+    .argument('<file>', 'a file of KEY=VALUE lines, or - for stdin')
+    .action(async (file: string, options: Flags) =>
+      (await import('../settings/import.js')).importFile(resolveTarget(options), file),
+    );
+
   clientCommand(settings, 'unset', "remove a setting's value, so that its default applies")
     .argument('<key>', KEY)
     .action(async (key: string, options: Flags) =>

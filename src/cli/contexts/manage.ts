@@ -97,7 +97,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
     throw new Error(`the context ${name} is another cluster's: take another name, or give --yes to replace it`);
   }
   if (earlier) await confirm(`Replace the credentials of the context ${name}?`, options);
-  writeContext({ name, target, machines: isSameCluster ? earlier.machines : [] });
+  writeContext({ ...(isSameCluster ? earlier : { machines: [] }), name, target });
   print(`Saved the context ${name}${expiresAt ? `, whose credentials last until ${expiresAt}` : ''}.`);
   if (!options.server && target.urls.every(isLoopbackUrl)) {
     note('its server is on loopback. If that is another machine, add the context again with --server URL');

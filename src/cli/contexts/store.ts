@@ -20,6 +20,8 @@ export interface Context {
   readonly target: Target;
   /** The cluster's machines, each as `ssh` takes it. */
   readonly machines: readonly string[];
+  /** The cell on each of those machines, where that is known. */
+  readonly cells?: Readonly<Record<string, string | undefined>>;
 }
 
 const contextsFolder = (): string => join(stateFolder(), 'contexts');
@@ -63,8 +65,13 @@ export function checkContextName(name: string): void {
 export function readContext(name: string): Context {
   requireContext(name);
   const target = readCredentials(contextFile(name));
-  const { machines } = readVersionedFile(contextFile(name), FORMAT_VERSION) ?? {};
-  return { name, target, machines: Array.isArray(machines) ? machines.map(String) : [] };
+  const { machines, cells } = readVersionedFile(contextFile(name), FORMAT_VERSION) ?? {};
+  return {
+    name,
+    target,
+    machines: Array.isArray(machines) ? machines.map(String) : [],
+    cells: cells as Context['cells'],
+  };
 }
 
 export function currentContextName(): string {
@@ -79,12 +86,24 @@ export function useContext(name: string): void {
 }
 
 /** It takes the place of any with its name. */
-export function writeContext({ name, target, machines }: Context): void {
+export function writeContext({ name, target, machines, cells }: Context): void {
   checkContextName(name);
   // Both throw rather than let a newer skep's files be changed.
   currentContextName();
   if (existsSync(contextFile(name))) readContext(name);
-  write(contextFile(name), { ...(JSON.parse(formatCredentials(target)) as object), machines });
+  write(contextFile(name), { ...(JSON.parse(formatCredentials(target)) as object), machines, cells });
+}
+
+/** With one more machine, or with news of which cell it has. */
+export function withMachine(context: Context, destination: string, cellId: string | undefined): Context {
+  const machines = [...new Set([...context.machines, destination])];
+  return { ...context, machines, cells: { ...context.cells, [destination]: cellId } };
+}
+
+/** Without the machine that has this cell. */
+export function withoutCell(context: Context, cellId: string): Context {
+  const machines = context.machines.filter((destination) => context.cells?.[destination] !== cellId);
+  return { ...context, machines, cells: Object.fromEntries(machines.map((one) => [one, context.cells?.[one]])) };
 }
 
 /** Writes a context, and makes it current. */

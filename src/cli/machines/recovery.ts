@@ -12,17 +12,21 @@ export interface RecoveryFlags {
   snapshot?: string;
 }
 
-export async function recoveryOf(flags: RecoveryFlags): Promise<Recovery | undefined> {
-  const { restore, repository, encryptionKeyFile, snapshot } = flags;
+export async function recoveryOf(
+  flags: RecoveryFlags,
+  settings: Record<string, string>,
+): Promise<Recovery | undefined> {
+  const { restore, encryptionKeyFile, snapshot } = flags;
   if (!restore) {
-    if ((repository ?? encryptionKeyFile ?? snapshot) === undefined) return undefined;
+    if ((flags.repository ?? encryptionKeyFile ?? snapshot) === undefined) return undefined;
     throw new UsageError('--repository, --encryption-key-file and --snapshot go only with --restore');
   }
+  const repository = flags.repository ?? settings['backup.repository'];
   if (!repository || !encryptionKeyFile) {
     throw new UsageError(
-      "--restore needs --repository, as backup.repository was, and --encryption-key-file, your copy of the old server's key file",
+      "--restore needs --repository, as backup.repository was, or --settings with that key, and --encryption-key-file, your copy of the old server's key file",
     );
   }
   readKeys(encryptionKeyFile);
-  return { access: await accessFromUser(repository), keys: readTextFile(encryptionKeyFile), snapshot };
+  return { access: await accessFromUser(repository, settings), keys: readTextFile(encryptionKeyFile), snapshot };
 }

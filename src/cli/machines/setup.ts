@@ -6,7 +6,15 @@ import { readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Role, ROLES, SERVER_PORT } from '../../machine/layout.js';
 import { knockAt } from '../../machine/network.js';
-import { type Archive, installOn, makeAdminOn, type Recovery, restoreStoreOn } from '../../machine/remote.js';
+import {
+  type Archive,
+  installOn,
+  makeAdminOn,
+  readKeyFileOn,
+  type Recovery,
+  restoreStoreOn,
+  survey,
+} from '../../machine/remote.js';
 import { formatAddress } from '../../platform/addresses.js';
 import { renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { messageOf } from '../../platform/errors.js';
@@ -17,11 +25,15 @@ import {
   currentContextName,
   readContext,
   saveContext,
+  withMachine,
   writeContext,
 } from '../contexts/store.js';
 import { isLoopbackUrl, urlsToShare } from '../identity/admin-client.js';
 import { print } from '../output/style.js';
-import { chooseCluster, nameForRestored } from './choose-cluster.js';
+import { putSettings, readSettingsFile } from '../settings/import.js';
+import { UsageError } from '../usage-error.js';
+import { type Choice, chooseCluster, nameForRestored } from './choose-cluster.js';
+import { saveKeyCopy } from './key-copy.js';
 import { printPorts } from './ports.js';
 import { type RecoveryFlags, recoveryOf } from './recovery.js';
 import { printStep, type Remote, Remotes } from './remotes.js';
@@ -34,9 +46,22 @@ export interface SetupFlags extends RecoveryFlags {
   archive?: string;
   address?: string;
   id?: string;
+  settings?: string;
+  saveKey?: string;
 }
 
-const including = (machines: readonly string[], one: string): string[] => [...new Set([...machines, one])];
+const hostOf = (destination: string): string => destination.replace(/^(ssh:\/\/)?(.*@)?/, '');
+
+/** What has become of one machine. */
+interface Outcome {
+  readonly context: Context;
+  readonly roles: readonly Role[];
+}
+
+/** Only the machine knows for sure what its cell is called. */
+async function withInstalled(context: Context, { ssh }: Remote): Promise<Context> {
+  return withMachine(context, ssh.destination, (await survey(ssh)).cellId);
+}
 
 /** The server is first tried where ssh found it: the address that it knows for itself may be a private one. */
 async function newAdmin({ ssh }: Remote, archive: Archive): Promise<Target> {
@@ -56,7 +81,7 @@ async function serve(
   remotes: Remotes,
   { name, context }: { name: string; context?: Context },
   flags: SetupFlags,
-): Promise<readonly Role[]> {
+): Promise<Outcome> {
   const { ssh } = remote;
   process.stderr.write(`Cluster: ${name} (${context?.target.urls.join(', ') ?? `its server is ${ssh.destination}`})\n`);
   const archive = await remotes.deliver(remote);
@@ -66,12 +91,13 @@ async function serve(
   await installOn(ssh, archive, { ...flags, roles, tokens: {} }, printStep);
   const cert = context?.target.tls?.cert;
   const target = context && cert && renewalTimeOf(cert) > Date.now() ? context.target : await newAdmin(remote, archive);
-  saveContext({ name, target, machines: including(context?.machines ?? [], ssh.destination) });
+  const saved = await withInstalled({ machines: [], ...context, name, target }, remote);
+  saveContext(saved);
   print(`${ssh.destination} serves the cluster ${name}, which is now your current context.`);
-  return roles;
+  return { context: saved, roles };
 }
 
-async function join(remote: Remote, remotes: Remotes, context: Context, flags: SetupFlags): Promise<readonly Role[]> {
+async function join(remote: Remote, remotes: Remotes, context: Context, flags: SetupFlags): Promise<Outcome> {
   const { ssh } = remote;
   process.stderr.write(`Cluster: ${context.name} (${context.target.urls.join(', ')})\n`);
   const client = new ApiClient(context.target);
@@ -87,19 +113,16 @@ async function join(remote: Remote, remotes: Remotes, context: Context, flags: S
   print(`Installing on ${ssh.destination}: ${roles.join(', ')}`);
   const joining = { servers: urlsToShare(cell.servers, client), tokens: { cell: cell.token, router: router.token } };
   await installOn(ssh, archive, { ...flags, ...joining, roles }, printStep);
-  writeContext({ ...context, machines: including(readContext(context.name).machines, ssh.destination) });
+  const { cellId } = await survey(ssh);
+  // Another `setup` may have added a machine meanwhile.
+  const saved = withMachine(readContext(context.name), ssh.destination, cellId);
+  writeContext(saved);
   print(`${ssh.destination} has joined the cluster ${context.name}.`);
-  return roles;
+  return { context: saved, roles };
 }
 
 /** The cluster keeps its CA, so a context that it had is brought up to date. */
-async function recover(
-  remote: Remote,
-  remotes: Remotes,
-  recovery: Recovery,
-  host: string,
-  flags: SetupFlags,
-): Promise<void> {
+async function recover(remote: Remote, remotes: Remotes, recovery: Recovery, flags: SetupFlags): Promise<Outcome> {
   const { ssh } = remote;
   if (remote.hasStore || remote.ca || remote.roles.length > 0) {
     throw new Error(
@@ -114,40 +137,72 @@ async function recover(
   await installOn(ssh, archive, { ...flags, roles: ROLES, tokens: {} }, printStep);
   const target = await newAdmin(remote, archive);
   const name = nameForRestored(target.tls?.ca, {
-    host,
+    host: hostOf(ssh.destination),
     contexts: contextNames().map(readContext),
     named: flags.context || undefined,
   });
-  saveContext({ name, target, machines: [ssh.destination] });
+  const context = await withInstalled({ name, target, machines: [] }, remote);
+  saveContext(context);
   print(`${ssh.destination} serves the cluster ${name}, which is now your current context. It is on hold.`);
-  printPorts(ROLES);
-  print('\nNext:');
-  print('  skep setup USER@HOST              # for each other machine, new or still there');
-  print('  skep resume                       # ends the hold');
-  print('  skep volume restore APP/SERVICE   # for each service whose machine is gone');
+  return { context, roles: ROLES };
 }
 
-export async function setUp(destination: string, flags: SetupFlags): Promise<void> {
+function choiceFor(machine: Remote, named: string | undefined): Choice {
+  const { destination } = machine.ssh;
+  const known = { contexts: contextNames().map(readContext), named, current: currentContextName() };
+  return chooseCluster({ ...known, destination, host: hostOf(destination), machine });
+}
+
+function install(machine: Remote, remotes: Remotes, choice: Choice, flags: SetupFlags): Promise<Outcome> {
+  return choice.kind === 'join'
+    ? join(machine, remotes, choice.context, flags)
+    : serve(machine, remotes, choice, flags);
+}
+
+function printNext(isRestored: boolean): void {
+  print('\nNext:');
+  if (isRestored) {
+    print('  skep setup USER@HOST        # for each further machine, new or still there');
+    print('  skep resume                 # ends the hold');
+    print('  skep machines remove CELL   # for each machine that is gone; it restores the volumes');
+    print('  skep apply                  # for each app: the backup has no built images');
+    return;
+  }
+  print('  skep doctor               # checks the cluster');
+  print('  skep apply                # deploys the skep.yaml or the Compose file in this folder');
+  print('  skep setup USER@HOST      # adds a machine');
+}
+
+/** The first machine decides the cluster, and the others join it. */
+export async function setUp(destinations: readonly string[], flags: SetupFlags): Promise<void> {
   const named = flags.context || undefined;
   if (named !== undefined) checkContextName(named);
-  const recovery = await recoveryOf(flags);
+  if (destinations.length > 1 && (flags.address ?? flags.id) !== undefined) {
+    throw new UsageError('--address and --id are for one machine: run `skep setup` for each');
+  }
+  const settings = flags.settings === undefined ? {} : await readSettingsFile(flags.settings);
+  const recovery = await recoveryOf(flags, settings);
   const remotes = new Remotes(flags.archive);
   try {
-    const known = { contexts: contextNames().map(readContext), named, current: currentContextName() };
-    const machine = await remotes.connect(destination);
-    const host = destination.replace(/^(ssh:\/\/)?(.*@)?/, '');
-    if (recovery) return await recover(machine, remotes, recovery, host, flags);
-    const choice = chooseCluster({ ...known, destination, host, machine });
-    printPorts(
-      await (choice.kind === 'join'
-        ? join(machine, remotes, choice.context, flags)
-        : serve(machine, remotes, choice, flags)),
-    );
+    // All that can fail without harm comes first.
+    const machines: Remote[] = [];
+    for (const destination of new Set(destinations)) machines.push(await remotes.connect(destination));
+    const [first, ...others] = machines as [Remote, ...Remote[]];
+    const choice = recovery ? undefined : choiceFor(first, named);
+    if (flags.saveKey !== undefined && choice?.kind !== 'serve') {
+      throw new UsageError("--save-key needs the cluster's server as the first machine, and no --restore");
+    }
+
+    const { context, roles } = await (choice
+      ? install(first, remotes, choice, flags)
+      : recover(first, remotes, recovery!, flags));
+    if (flags.saveKey !== undefined) saveKeyCopy(flags.saveKey, await readKeyFileOn(first.ssh));
+    // A restored store has its settings, which may be newer than the file.
+    if (!recovery) await putSettings(new ApiClient(context.target), settings);
+    for (const machine of others) await install(machine, remotes, choiceFor(machine, context.name), flags);
+    printPorts(roles, others.length > 0 ? first.ssh.destination : undefined);
   } finally {
     remotes.close();
   }
-  print('\nNext:');
-  print('  skep doctor               # checks the cluster');
-  print('  skep apply                # deploys the skep.yaml in this folder; `skep init` writes one');
-  print('  skep setup USER@HOST      # adds a machine');
+  printNext(recovery !== undefined);
 }

@@ -6,7 +6,7 @@ import { ApiClient } from '../../client/api-client.js';
 import { type Archive, installOn } from '../../machine/remote.js';
 import { messageOf } from '../../platform/errors.js';
 import { retry } from '../../platform/retry.js';
-import { LOCAL_CONTEXT, readContext, writeContext } from '../contexts/store.js';
+import { LOCAL_CONTEXT, readContext, withMachine, writeContext } from '../contexts/store.js';
 import { confirm } from '../output/confirm.js';
 import { print } from '../output/style.js';
 import { backUp } from '../storage/backup.js';
@@ -88,7 +88,8 @@ export async function upgrade(named: string[], flags: UpgradeFlags): Promise<voi
     const machines: Remote[] = [];
     for (const destination of destinations) machines.push(await remotes.connect(destination));
     for (const machine of machines) checkMachine(machine, client);
-    if (context) writeContext({ ...context, machines: [...new Set([...context.machines, ...destinations])] });
+    if (context)
+      writeContext(machines.reduce((all, one) => withMachine(all, one.ssh.destination, one.cellId), context));
     const supplied: Supplied[] = [];
     for (const machine of machines) supplied.push({ ...machine, archive: await remotes.deliver(machine) });
     const release = [...new Set(supplied.map(({ archive }) => archive.id))].join(' and ');

@@ -51,6 +51,10 @@ export async function set(target: Target, key: string, given: string | undefined
   // Before the value is asked for, so that nobody types a password for a misspelt key.
   const { secret } = await client.call(getSetting, checked(key));
   const value = given ?? (await readValue({ name: key, what: 'a setting', maxBytes: MAX_SETTING_BYTES, secret }));
+  await put(client, key, value);
+}
+
+export async function put(client: ApiClient, key: string, value: string): Promise<void> {
   const setting = await client.call(putSetting, { key, value });
   print(setting.value === undefined ? `Set ${key}` : `Set ${key} to ${printable(setting.value)}`);
   for (const warning of setting.warnings ?? []) warn(printable(warning));

@@ -13,18 +13,31 @@ import { UsageError } from '../usage-error.js';
 
 /** What `backup.env.NAME` would give. The settings themselves are in the store that is yet to be restored. */
 const FOR_RESTIC = /^(AWS_\w+|RESTIC_CACERT|RESTIC_TLS_CLIENT_CERT)$/;
+const BACKUP_VARIABLE = 'backup.env.';
 
-/** The password is `RESTIC_PASSWORD`, or else asked for. */
-export async function accessFromUser(repository: string): Promise<RepositoryAccess> {
+/** The variables come from `settings` or the environment. So does the password, which is otherwise asked for. */
+export async function accessFromUser(
+  repository: string,
+  settings: Record<string, string> = {},
+): Promise<RepositoryAccess> {
   const { data: location, error } = repositoryLocation.safeParse(repository);
   if (error)
     throw new UsageError(`--repository ${error.issues[0]!.message.replaceAll('backup.env.', 'the variable ')}`);
   const given = Object.entries(process.env).filter(([name, value]) => value && FOR_RESTIC.test(name));
-  const env = Object.fromEntries(location.startsWith('s3:') ? given.map(([name, value]) => [name, value!.trim()]) : []);
+  const env: Record<string, string> = Object.fromEntries(
+    location.startsWith('s3:') ? given.map(([name, value]) => [name, value!.trim()]) : [],
+  );
+  for (const [key, value] of Object.entries(settings)) {
+    if (key.startsWith(BACKUP_VARIABLE)) env[key.slice(BACKUP_VARIABLE.length)] = value;
+  }
   if (location.startsWith('s3:') && !(env.AWS_ACCESS_KEY_ID && env.AWS_SECRET_ACCESS_KEY))
     throw new UsageError('S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment');
   const wanted = { name: 'backup.password', what: 'a password', maxBytes: MAX_SETTING_BYTES, secret: true };
-  return { location, env, password: (process.env.RESTIC_PASSWORD || (await readValue(wanted))).trim() };
+  return {
+    location,
+    env,
+    password: (settings['backup.password'] || process.env.RESTIC_PASSWORD || (await readValue(wanted))).trim(),
+  };
 }
 
 export async function fetchStore(

@@ -14,7 +14,7 @@ import { followOperation } from './follow.js';
 import { parseService } from './service.js';
 
 /** Resolves to the snapshot. */
-async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {
+export async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {
   const progress = startProgress();
   progress.show(["backing up the server's store"]);
   try {

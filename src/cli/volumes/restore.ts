@@ -1,8 +1,10 @@
 import { createWriteStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import type * as z from 'zod';
 import { readDump, restoreVolumes } from '../../api/backups/endpoints.js';
 import { restoreDetails } from '../../api/backups/jobs.js';
 import { formatBytes } from '../../api/format.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { ApiClient } from '../../client/api-client.js';
 import { causeOf } from '../../platform/errors.js';
 import { replaceFileWith } from '../../platform/files.js';
@@ -44,27 +46,41 @@ async function fetchDump(
   print(`Saved the dump (${formatBytes(statSync(path).size)}) to ${path}.`);
 }
 
+export interface RestorePlan {
+  readonly service: string;
+  readonly cellId: string;
+  /** Names the snapshot, with its age and size. */
+  readonly what: string;
+  /** Restores exactly that snapshot, even if a newer one has come since. */
+  carryOut(): Promise<VolumeOperation>;
+}
+
+/** Throws if the restore could not begin. */
+export async function planRestore(
+  client: ApiClient,
+  request: z.input<typeof restoreVolumes.input>,
+): Promise<RestorePlan> {
+  const { service, cellId, details } = await client.call(restoreVolumes, { ...request, dryRun: true });
+  const chosen = restoreDetails.parse(details);
+  const whose = chosen.from === service ? '' : ` of ${chosen.from}`;
+  const what = `the snapshot ${chosen.snapshot}${whose} (${age(chosen.time)} old, ${formatBytes(chosen.bytes)})`;
+  async function carryOut(): Promise<VolumeOperation> {
+    const begun = await client.call(restoreVolumes, { ...request, snapshot: chosen.snapshot, cell: cellId });
+    const done = await followOperation(client, begun);
+    print(`Restored ${service} on ${cellId} from ${what}.`);
+    return done;
+  }
+  return { service, cellId, what, carryOut };
+}
+
 export async function restore(written: string, wanted: string | undefined, flags: RestoreFlags): Promise<void> {
   const client = new ApiClient(resolveTarget(flags));
   const snapshot = wanted?.trim().toLowerCase() ?? 'latest';
   if (flags.dump !== undefined) return fetchDump(client, flags.from ?? written, snapshot, flags.dump, flags);
-  const request = { ...parseService(written), from: flags.from === undefined ? undefined : parseService(flags.from) };
-  const { service, cellId, details } = await client.call(restoreVolumes, {
-    ...request,
-    snapshot,
-    cell: flags.cell,
-    dryRun: true,
-  });
-  const chosen = restoreDetails.parse(details);
-  const whose = chosen.from === service ? '' : ` of ${chosen.from}`;
-  const what = `the snapshot ${chosen.snapshot}${whose} (${age(chosen.time)} old, ${formatBytes(chosen.bytes)})`;
-  await confirm(`Replace the data of ${service} with ${what}, and restart it on ${cellId}?`, flags);
-  // Exactly what was agreed to, even if a newer snapshot has come since.
-  const done = await followOperation(
-    client,
-    await client.call(restoreVolumes, { ...request, snapshot: chosen.snapshot, cell: cellId }),
-  );
-  print(`Restored ${service} on ${cellId} from ${what}.`);
-  print(`Any data that it replaced stays until: skep volume remove ${service} --copies`);
+  const from = flags.from === undefined ? undefined : parseService(flags.from);
+  const plan = await planRestore(client, { ...parseService(written), from, snapshot, cell: flags.cell });
+  await confirm(`Replace the data of ${plan.service} with ${plan.what}, and restart it on ${plan.cellId}?`, flags);
+  const done = await plan.carryOut();
+  print(`Any data that it replaced stays until: skep volume remove ${plan.service} --copies`);
   await awaitService(client, done);
 }

@@ -19,8 +19,8 @@ function linkProblems(state: State, cellId: string, { status, sinceNs }: Cell): 
     ];
   }
   const since = isoTime(BigInt(sinceNs));
-  const restore = volumesOnCell(state, cellId).size > 0 ? 'first `skep volume restore` its services, and then ' : '';
-  const forget = `If it is gone for good, ${restore}run \`skep cells remove ${cellId}\`.`;
+  const restore = volumesOnCell(state, cellId).size > 0 ? ', which restores its volumes from their backups' : '';
+  const forget = `If it is gone for good, run \`skep machines remove ${cellId}\`${restore}.`;
   if (status === 'leaving') {
     const cause = 'It was shut down and is expected back. Its work may still be running.';
     const remedy = `Start it again. ${forget}`;

@@ -1,0 +1,77 @@
+// All that a machine leaves behind when it is gone: its services' volumes, its cell, its router and its place in the context.
+import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
+import { listRouters, removeRouter } from '../../api/routing/routers.js';
+import { listVolumes } from '../../api/volumes/endpoints.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
+import { ApiClient, ApiError } from '../../client/api-client.js';
+import { LOCAL_CONTEXT, readContext, withoutCell, writeContext } from '../contexts/store.js';
+import { confirm } from '../output/confirm.js';
+import { print, printable } from '../output/style.js';
+import { resolveTarget, type TargetOptions } from '../target.js';
+import { awaitService } from '../volumes/move.js';
+import { planRestore } from '../volumes/restore.js';
+import { parseService } from '../volumes/service.js';
+
+export interface RemoveFlags extends TargetOptions {
+  startEmpty?: boolean;
+  yes?: boolean;
+}
+
+const isConnected = ({ status }: CellSummary): boolean => status === 'ready' || status === 'faulty';
+
+/** The services in use whose volumes are on that cell: those that can be restored, with from what, and the others. */
+async function servicesOn(
+  client: ApiClient,
+  cellId: string,
+  { startEmpty }: RemoveFlags,
+): Promise<{ restorable: Map<string, string>; empty: string[]; unused: string[] }> {
+  const own = (await client.call(listVolumes, {})).volumes.filter((one) => one.cellId === cellId && !one.copy);
+  const inUse = new Set(own.filter(({ state }) => state === 'in-use' || state === 'missing').map((one) => one.service));
+  const [restorable, empty] = [new Map<string, string>(), [] as string[]];
+  for (const service of inUse) {
+    try {
+      restorable.set(service, (await planRestore(client, parseService(service))).what);
+    } catch (cause) {
+      if (!(cause instanceof ApiError)) throw cause;
+      const advice = 'Nothing was changed. To start it with empty volumes instead, give --start-empty.';
+      if (!startEmpty) throw new Error(`${service} cannot be restored: ${cause.message}\n${advice}`, { cause });
+      empty.push(service);
+    }
+  }
+  return { restorable, empty, unused: own.filter(({ service }) => !inUse.has(service)).map(({ id }) => id) };
+}
+
+/** Those at the cell's address. Where another cell has that address too, they may be of its machine. */
+async function routersBeside(client: ApiClient, cell: CellSummary, cells: readonly CellSummary[]): Promise<string[]> {
+  if (cells.some((other) => other !== cell && other.address === cell.address && !isConnected(other))) return [];
+  const { routers } = await client.call(listRouters, {});
+  return routers.filter((one) => one.internalHost === cell.address && one.status !== 'ready').map(({ name }) => name);
+}
+
+export async function removeMachine(id: string, flags: RemoveFlags): Promise<void> {
+  const client = new ApiClient(resolveTarget(flags));
+  const { cells } = await client.call(listCells, {});
+  const cell = cells.find((known) => known.id === id);
+  if (!cell) throw new Error(`there is no cell ${id}. \`skep cells\` lists the machines' cells.`);
+  if (isConnected(cell)) {
+    const advice = `run \`skep drain ${id} --move-volumes\`, and then switch the machine off or run \`sudo skep uninstall\` on it`;
+    throw new Error(`the cell ${id} is connected. To give its machine up, first ${advice}.`);
+  }
+  const { restorable, empty, unused } = await servicesOn(client, id, flags);
+  for (const [service, what] of restorable) print(`${service} goes back to ${what}.`);
+  for (const service of empty) print(`${service} starts with empty volumes.`);
+  for (const volume of unused) print(`${volume} is not in use, and is forgotten. Its snapshots stay.`);
+  await confirm(`Forget the machine of the cell ${id} for good?`, flags);
+
+  // Before the cell goes, or the services would start empty. Each is planned anew, since the last has taken room.
+  const restored: VolumeOperation[] = [];
+  for (const service of restorable.keys())
+    restored.push(await (await planRestore(client, parseService(service))).carryOut());
+  const routers = await routersBeside(client, cell, cells);
+  for (const name of routers) await client.call(removeRouter, { name });
+  await client.call(removeCell, { cell: id });
+  if (flags.context && flags.context !== LOCAL_CONTEXT) writeContext(withoutCell(readContext(flags.context), id));
+  print(`Removed the cell ${id}${routers.map((name) => ` and the router ${printable(name)}`).join('')}.`);
+  if (routers.length > 0) print(`Take its address, ${printable(cell.address)}, out of your DNS records.`);
+  for (const done of restored) await awaitService(client, done);
+}
