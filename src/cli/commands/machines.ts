@@ -36,12 +36,18 @@ export function register(program: Command): void {
   addMachineFlags(
     program
       .command('setup')
-      .argument('<user@host...>', 'the SSH destinations of the machines, such as root@one.example.com. In a new cluster, the first machine gets the server'),
+      .argument(
+        '<user@host...>',
+        'the SSH destinations of the machines, such as root@one.example.com. In a new cluster, the first machine gets the server',
+      ),
   )
     .description('install skep on machines over SSH, to start a cluster or to join the current cluster')
     .addOption(flag('--context <name>', 'the cluster to join, or the name for a new cluster'))
     .addOption(archiveFlag())
-    .option('--settings <file>', 'a file of KEY=VALUE lines with settings for the cluster. With --restore, skep only reads the backup settings from the file')
+    .option(
+      '--settings <file>',
+      'a file of KEY=VALUE lines with settings for the cluster. With --restore, skep only reads the backup settings from the file',
+    )
     .option('--save-key <file>', "save a copy of the server's key file, which --restore needs, under this name")
     .option('--restore', "restore a lost cluster's server onto the first machine, from the cluster's backup repository")
     .option('--repository <location>', 'with --restore, the value that the setting backup.repository had')
@@ -63,7 +69,11 @@ export function register(program: Command): void {
     );
 
   const machines = program.command('machines').description('remove a machine from the cluster');
-  clientCommand(machines, 'remove', "forget the cell and the router of a machine that is gone, and restore the machine's volumes on other cells")
+  clientCommand(
+    machines,
+    'remove',
+    "forget the cell and the router of a machine that is gone, and restore the machine's volumes on other cells",
+  )
     .argument('<cell>', "the id of the machine's cell")
     .option('--start-empty', 'if a service cannot be restored from a snapshot, start the service with empty volumes')
     .option('-y, --yes', 'do not ask for confirmation')
