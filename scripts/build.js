@@ -42,7 +42,7 @@ async function buildEverydayCommands() {
   const script = {
     splitting: false,
     format: 'cjs',
-    minifyWhitespace: !process.env.PROF,
+    minifyWhitespace: true,
     supported: { 'dynamic-import': false },
     logOverride: { 'empty-import-meta': 'error' },
   };
