@@ -77,6 +77,17 @@ test('a service that cannot be placed says why', async () => {
   expect((await box.skep(['status', 'shop'])).stdout).toContain('insufficient resources: memory');
 });
 
+test('apply and problems name what keeps a cell from running an image', async () => {
+  const box = sandbox();
+  await box.dev('--busybox', '/no/busybox');
+  const reason =
+    /dev: does not run docker images \(it runs no containers: (its --busybox|it does not run as root|it lacks CAP_)/;
+  const { code, stderr } = await apply(box, { services: { web: { image: '127.0.0.1:1/web' } } });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(reason)]);
+  expect(stderr).not.toContain('has its stack');
+  await expect.poll(async () => (await box.skep(['problems'])).stdout).toMatch(reason);
+});
+
 test('build, files, a health command and the stop signal reach the instance', async () => {
   const box = await devWithSource();
   const worker = {

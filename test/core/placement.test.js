@@ -102,6 +102,19 @@ test.each([
   });
 });
 
+test.each([
+  ['it lacks busybox-static', 'run `apt-get install busybox-static` there, and restart the cell'],
+  ['it lacks runc, nftables', 'run `apt-get install runc nftables` there, and restart the cell'],
+  ['it does not run as root', 'run the cell as root'],
+  ['it lacks CAP_SYS_ADMIN or CAP_NET_ADMIN', 'run the cell as root, with all capabilities'],
+  ['its --runc, /opt/runc, is not a program', 'correct --runc, and restart the cell'],
+])('the fix for a cell without containers follows its reason: %s', (noContainers, fix) => {
+  const world = new World();
+  world.join('a', { noContainers });
+  world.desire('image', { rootFs: 'docker:///busybox' });
+  expect(explain(world.state, 'image', world.nowNs)[0].obstacles).toMatchObject([{ fix }]);
+});
+
 test('the error names only what every cell lacks, and `why` names the rest', () => {
   const world = new World();
   world.join('a', { capacity: { memoryMb: 10 } });

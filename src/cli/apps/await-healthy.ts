@@ -9,7 +9,7 @@ import { describeProblem } from '../problems/print.js';
 import { BuildOutput } from './build-output.js';
 import { certificatesOf, describeOrders, localCaHint } from './certificates.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
-import { explainFailure } from './failure.js';
+import { explainFailure, withObstacles } from './failure.js';
 import { watchPulls } from './pull-progress.js';
 import { reconnecting } from './reconnect.js';
 import { type Goal, judge, problemsOf, servicesOf } from './verdict.js';
@@ -64,8 +64,8 @@ async function watchUntilDecided(client: ApiClient, goal: Goal, show: (status: A
         }
       }
       const failure = verdict?.failure;
-      if (failure)
-        throw new Error(typeof failure === 'string' ? failure : await explainFailure(client, status, failure));
+      if (typeof failure === 'object') throw new Error(await explainFailure(client, status, failure));
+      if (failure) throw new Error(verdict.isUnplaced ? await withObstacles(client, goal.app, failure) : failure);
       return status;
     }
     throw new Error(`${goal.app} was removed meanwhile`);

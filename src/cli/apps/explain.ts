@@ -7,9 +7,9 @@ import { type Colour, paint, printable } from '../output/style.js';
 const HINTS: [error: RegExp, hint: string][] = [
   [/^unable to communicate/, 'no cell is connected'],
   [/buildah/, 'install it on a cell, and restart that'],
-  [/rootfs/, 'no cell has its stack'],
+  [/rootfs/, 'no cell can run its image or stack'],
   [/^insufficient resources/, 'skep cells shows what is free'],
-  [/placement tag/, 'the cells are reserved for tagged work'],
+  [/no placement tags/, 'the cells are reserved for tagged work'],
 ];
 
 export function explainPlacement(error: string): string {

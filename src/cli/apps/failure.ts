@@ -1,8 +1,10 @@
 import { readLogs } from '../../api/apps/logs.js';
 import { listRuns } from '../../api/apps/runs.js';
 import type { AppStatus, RevisionStatus } from '../../api/apps/status.js';
+import { why } from '../../api/why.js';
 import type { ApiClient } from '../../client/api-client.js';
 import { printable } from '../output/style.js';
+import { obstacleLines } from '../problems/print.js';
 import { explainCrash, withOutput } from './explain.js';
 
 const SHOWN_LINES = 20;
@@ -50,4 +52,12 @@ export async function explainFailure(client: ApiClient, status: AppStatus, revis
   const outcome =
     live === undefined ? 'was withdrawn' : `revision ${live} is ${isBack ? 'still live' : 'being brought back'}`;
   return `${cause}\nRevision ${number} failed, and ${outcome}.${culprit ? ` For all its output: skep logs ${app}/${culprit}` : ''}`;
+}
+
+/** Adds what each cell lacks for the app's waiting work, since a placement error names only the kind of need. */
+export async function withObstacles(client: ApiClient, app: string, failure: string): Promise<string> {
+  // The failure is worth showing without them.
+  const { work } = await client.call(why, { name: app }).catch(() => ({ work: [] }));
+  const obstacles = new Set(work.flatMap(({ obstacles }) => obstacles.map((one) => obstacleLines(one).join('\n'))));
+  return [failure, ...(obstacles.size > 0 ? ['What stands in the way:', ...obstacles] : [])].join('\n');
 }

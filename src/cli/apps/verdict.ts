@@ -38,6 +38,8 @@ export interface Goal {
 export interface Verdict {
   afterMs: number;
   failure?: string | RevisionStatus;
+  /** The failure is that some work finds no cell. */
+  isUnplaced?: boolean;
 }
 
 export function servicesOf(status: AppStatus, { service }: Goal): ServiceStatus[] {
@@ -104,6 +106,7 @@ function judgePlacement(status: AppStatus, lacking: ServiceStatus[]): Verdict | 
     const cause = `the build of ${build.names.join(', ')} cannot be placed: ${explainPlacement(build.reason!)}`;
     return {
       afterMs,
+      isUnplaced: true,
       failure: `${cause}\nskep goes on waiting for a cell; skep why ${status.name} says what each lacks.`,
     };
   }
@@ -112,12 +115,13 @@ function judgePlacement(status: AppStatus, lacking: ServiceStatus[]): Verdict | 
     const cause = `${status.name}/${job.name} cannot be placed: ${explainPlacement(job.run!.reason!)}`;
     return {
       afterMs,
+      isUnplaced: true,
       failure: `${cause}\nskep goes on waiting for room; skep status ${status.name} shows how it stands.`,
     };
   }
   const unplaced = lacking.filter(({ placementError }) => placementError);
   if (unplaced.length === 0 || lacking.some(({ starting }) => starting > 0)) return undefined;
-  return { afterMs, failure: describeUnplaced(status, unplaced) };
+  return { afterMs, isUnplaced: true, failure: describeUnplaced(status, unplaced) };
 }
 
 export function judge(status: AppStatus, asked: Goal): Verdict | undefined {

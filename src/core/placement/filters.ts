@@ -75,6 +75,15 @@ const namedCell: Filter = {
   ],
 };
 
+/** `reason` is the cell's `noContainers`. */
+function fixForContainers(reason = ''): string {
+  if (reason.includes('CAP_')) return 'run the cell as root, with all capabilities';
+  const [, packages] = /^it lacks (.*)/.exec(reason) ?? [];
+  if (packages) return `run \`apt-get install ${packages.replaceAll(',', '')}\` there, and restart the cell`;
+  const [, flag] = /^its (--[\w-]+)/.exec(reason) ?? [];
+  return flag ? `correct ${flag}, and restart the cell` : 'run the cell as root';
+}
+
 const rootfs: Filter = {
   passes: ({ cell }, { scheme, stack }) =>
     stack === undefined ? cell.schemes.includes(scheme) : cell.stacks.some(({ name }) => name === stack),
@@ -82,7 +91,7 @@ const rootfs: Filter = {
   explain({ cell }, { scheme, stack }) {
     const because = cell.noContainers && stack !== 'host' ? ` (it runs no containers: ${cell.noContainers})` : '';
     if (stack === undefined)
-      return [{ problem: `does not run ${scheme} images${because}`, fix: 'run a cell as root, with runc installed' }];
+      return [{ problem: `does not run ${scheme} images${because}`, fix: fixForContainers(cell.noContainers) }];
     return [
       {
         problem: `has no stack "${stack}"${because}`,

@@ -53,7 +53,7 @@ export function lookForTools(chosen: Partial<Tools>): { tools: Partial<Tools>; m
   return { tools, missing: [...missing] };
 }
 
-/** The programs that containers need, or else why there can be none. */
+/** The programs that containers need, or else why there can be none. The server chooses its advice by these words. */
 export function findTools(chosen: Partial<Tools>): Tools | string {
   if (process.getuid!() !== 0) return 'it does not run as root';
   const needed = (1n << CAP_NET_ADMIN) | (1n << CAP_SYS_ADMIN);
