@@ -64,6 +64,21 @@ export async function refusalIn(response: IncomingMessage, url: string): Promise
   }
 }
 
+interface Answer {
+  url: string;
+  response: IncomingMessage;
+}
+
+/** A web app answers any path with status 200, and a router's address is easily taken for the server's. */
+function parseJson(body: string, { url, response }: Answer): unknown {
+  try {
+    return JSON.parse(body);
+  } catch (error) {
+    if (response.headers['content-type']?.includes('json')) throw error;
+    throw new ApiError(200, 'InvalidResponse', `${url} did not answer in JSON: is it a skep server?`);
+  }
+}
+
 /** Calls skep's own routes, on whichever of the target's servers is active. */
 export class ApiClient {
   readonly #servers: Failover;
@@ -77,9 +92,9 @@ export class ApiClient {
     input: z.output<Input>,
     options?: CallOptions,
   ): Promise<z.output<Output>> {
-    const response = await this.open(endpoint, input, options);
-    const body = await text(response).catch((cause: unknown) => this.#broken(cause, options));
-    return JSON.parse(body) as z.output<Output>;
+    const answer = await this.#open(endpoint, input, options);
+    const body = await text(answer.response).catch((cause: unknown) => this.#broken(cause, options));
+    return parseJson(body, answer) as z.output<Output>;
   }
 
   async *lines<Input extends z.ZodType, Output extends z.ZodType>(
@@ -87,10 +102,12 @@ export class ApiClient {
     input: z.output<Input>,
     options?: CallOptions,
   ): AsyncGenerator<z.output<Output>> {
-    const response = await this.open(endpoint, input, options);
+    const answer = await this.#open(endpoint, input, options);
     try {
-      for await (const line of splitLines(response)) if (line !== '') yield JSON.parse(line) as z.output<Output>;
+      for await (const line of splitLines(answer.response))
+        if (line !== '') yield parseJson(line, answer) as z.output<Output>;
     } catch (cause) {
+      if (cause instanceof ApiError) throw cause;
       this.#broken(cause, options);
     }
   }
@@ -99,8 +116,12 @@ export class ApiClient {
   async open<Input extends z.ZodType>(
     endpoint: Endpoint<Input>,
     input: z.output<Input>,
-    options: CallOptions = {},
+    options?: CallOptions,
   ): Promise<IncomingMessage> {
+    return (await this.#open(endpoint, input, options)).response;
+  }
+
+  async #open(endpoint: Endpoint, input: unknown, options: CallOptions = {}): Promise<Answer> {
     const { url, response } = await this.#servers.call({
       repeatable: endpoint.method === 'GET',
       signal: options.signal,
@@ -113,7 +134,7 @@ export class ApiClient {
       failure: unreachable,
     });
     if (response.statusCode !== 200) throw await refusalIn(response, url);
-    return response;
+    return { url, response };
   }
 
   #send(server: Server, endpoint: Endpoint, input: object, { signal, body }: CallOptions): Promise<IncomingMessage> {
