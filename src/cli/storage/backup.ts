@@ -1,29 +1,20 @@
-import { createWriteStream, rmSync, statSync } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
 import { takeBackup } from '../../api/storage.js';
 import { ApiClient } from '../../client/api-client.js';
 import { causeOf } from '../../platform/errors.js';
 import { replaceFileWith } from '../../platform/files.js';
 import { checkBackup } from '../../store/backup/restore.js';
-import { confirm } from '../output/confirm.js';
+import { confirmReplacing, downloadTo } from '../download.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { describeContents } from './contents.js';
 
 /** The file gets its name only when it is whole, so a failure leaves an earlier backup of that name as it was. */
 export async function backUp(path: string, options: TargetOptions & { yes?: boolean }): Promise<void> {
   const client = new ApiClient(resolveTarget(options));
-  const existing = statSync(path, { throwIfNoEntry: false });
-  if (existing && !existing.isFile()) throw new Error(`cannot save the backup as ${path}: it is not a plain file`);
-  if (existing) await confirm(`Replace ${path}?`, options);
+  await confirmReplacing(path, 'the backup', options);
 
   const response = await client.open(takeBackup, {});
   async function download(draft: string): ReturnType<typeof checkBackup> {
-    const abandon = (signal: NodeJS.Signals): void => {
-      rmSync(draft, { force: true });
-      process.kill(process.pid, signal);
-    };
-    process.once('SIGINT', abandon).once('SIGTERM', abandon);
-    await pipeline(response, createWriteStream(draft, { mode: 0o600, flags: 'wx' }));
+    await downloadTo(draft, response);
     return checkBackup(draft);
   }
   try {

@@ -1,4 +1,4 @@
-import { createWriteStream, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type * as z from 'zod';
 import { readDump, restoreVolumes } from '../../api/backups/endpoints.js';
@@ -8,6 +8,7 @@ import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { ApiClient } from '../../client/api-client.js';
 import { causeOf } from '../../platform/errors.js';
 import { replaceFileWith } from '../../platform/files.js';
+import { confirmReplacing, downloadTo } from '../download.js';
 import { confirm } from '../output/confirm.js';
 import { print } from '../output/style.js';
 import { age } from '../output/words.js';
@@ -31,15 +32,11 @@ async function fetchDump(
   path: string,
   flags: RestoreFlags,
 ): Promise<void> {
-  const existing = path === '-' ? undefined : statSync(path, { throwIfNoEntry: false });
-  if (existing && !existing.isFile()) throw new Error(`cannot save the dump as ${path}: it is not a plain file`);
-  if (existing) await confirm(`Replace ${path}?`, flags);
+  if (path !== '-') await confirmReplacing(path, 'the dump', flags);
   const response = await client.open(readDump, { ...parseService(owner), snapshot });
   try {
     if (path === '-') return await pipeline(response, process.stdout, { end: false });
-    await replaceFileWith(path, (draft) => pipeline(response, createWriteStream(draft, { mode: 0o600 })), {
-      durable: true,
-    });
+    await replaceFileWith(path, (draft) => downloadTo(draft, response), { durable: true });
   } catch (cause) {
     throw new Error(`the dump was not fetched whole: ${causeOf(cause)}`, { cause });
   }
