@@ -6,12 +6,12 @@ import type { ApiClient } from '../../client/api-client.js';
 import { startProgress } from '../output/progress.js';
 import { paint, print } from '../output/style.js';
 import { describeProblem } from '../problems/print.js';
+import { reconnecting } from '../reconnect.js';
 import { BuildOutput } from './build-output.js';
 import { certificatesOf, describeOrders, localCaHint } from './certificates.js';
 import { describeCounts, describeDeploy, describeProgress, explainPlacement } from './explain.js';
 import { explainFailure, withObstacles } from './failure.js';
 import { watchPulls } from './pull-progress.js';
-import { reconnecting } from './reconnect.js';
 import { type Goal, judge, problemsOf, servicesOf } from './verdict.js';
 
 const SHOWN_ADDRESSES = 4;

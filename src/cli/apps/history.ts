@@ -6,9 +6,9 @@ import type { Target } from '../../client/target.js';
 import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
+import { parseSubject } from '../subject.js';
 import { colouredState, describeMissed, describeTime } from './explain.js';
 import { describeImage } from './images.js';
-import { parseSubject } from './subject.js';
 
 function revisionRow(
   { number, state, createdAt, by, cause, changed, crash, reason }: RevisionStatus,

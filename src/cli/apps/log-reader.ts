@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { isFiltered, type LogLine, type LogQuery, readLogs } from '../../api/apps/logs.js';
 import type { ApiClient } from '../../client/api-client.js';
-import { reconnecting } from './reconnect.js';
+import { reconnecting } from '../reconnect.js';
 
 const MAX_REMEMBERED_CONTAINERS = 100_000;
 

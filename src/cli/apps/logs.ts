@@ -3,10 +3,10 @@ import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { note, print } from '../output/style.js';
 import { parseTime } from '../parse-time.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 import { LogPrinter } from './log-printer.js';
 import { LogReader, outputDrained } from './log-reader.js';
-import { parseSubject } from './subject.js';
 
 export interface LogsOptions {
   follow?: boolean;

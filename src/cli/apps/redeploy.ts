@@ -2,9 +2,9 @@ import { restartApp, rollBackApp, type RolledBack } from '../../api/apps/apps.js
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print } from '../output/style.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 import { followDeploy } from './follow-deploy.js';
-import { parseSubject } from './subject.js';
 
 function describeOlderSecrets({ app, target, olderSecrets = [] }: RolledBack, askedForCurrent = false): string {
   const secrets = `${olderSecrets.length === 1 ? 'secret' : 'secrets'} ${olderSecrets.join(', ')}`;

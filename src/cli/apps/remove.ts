@@ -7,11 +7,11 @@ import { confirm } from '../output/confirm.js';
 import { startProgress } from '../output/progress.js';
 import { print } from '../output/style.js';
 import { count } from '../output/words.js';
+import { reconnecting } from '../reconnect.js';
 import { awaitDeleted } from '../resources/follow.js';
 import { confirmLoss } from '../resources/plan.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
-import { reconnecting } from './reconnect.js';
-import { parseSubject } from './subject.js';
 
 export async function awaitGone(client: ApiClient, app: string): Promise<void> {
   const progress = startProgress();

@@ -6,11 +6,11 @@ import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
 import { note, printable } from '../output/style.js';
+import { reconnecting } from '../reconnect.js';
+import { parseSubject } from '../subject.js';
 import type { Attachment } from '../tunnels/attach.js';
 import { explainPlacement } from './explain.js';
-import { reconnecting } from './reconnect.js';
 import { RunOutput } from './run-output.js';
-import { parseSubject } from './subject.js';
 
 /** A program that could not be started has no status, so it gets the one that a shell would give. */
 const UNSTARTED: [reason: RegExp, status: number][] = [

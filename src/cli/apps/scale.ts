@@ -4,9 +4,9 @@ import type { Target } from '../../client/target.js';
 import { MAX_INSTANCES } from '../../manifest/limits.js';
 import { print } from '../output/style.js';
 import { count } from '../output/words.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 import { awaitHealthy } from './await-healthy.js';
-import { parseSubject } from './subject.js';
 
 export async function scale(
   target: Target,

@@ -6,9 +6,9 @@ import { note, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { readValue } from '../read-value.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 import { followDeploy } from './follow-deploy.js';
-import { parseSubject } from './subject.js';
 
 function parseSecret(subject: string): { app: string; name: string } {
   // Whatever follows a "=" may be a value, which no message must repeat.

@@ -14,6 +14,7 @@ import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
+import { parseSubject } from '../subject.js';
 import { operationLine } from '../volumes/list.js';
 import { printBuilds } from './builds.js';
 import { certificateRow, certificatesOf } from './certificates.js';
@@ -26,7 +27,6 @@ import {
   explainCrash,
 } from './explain.js';
 import { printImages } from './images.js';
-import { parseSubject } from './subject.js';
 
 const SHOWN_INSTANCES = 20;
 const SHOWN_PROBLEMS = 10;

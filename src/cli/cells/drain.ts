@@ -4,8 +4,8 @@ import { confirm } from '../output/confirm.js';
 import { startProgress } from '../output/progress.js';
 import { print, printable, printJson } from '../output/style.js';
 import { count } from '../output/words.js';
+import { poll } from '../reconnect.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { poll } from './poll.js';
 
 const LINES_SHOWN = 15;
 

@@ -2,8 +2,8 @@ import { getRebalance, rebalance as beginRebalance, type RebalanceStatus } from 
 import { ApiClient } from '../../client/api-client.js';
 import { print, printJson } from '../output/style.js';
 import { count } from '../output/words.js';
+import { poll } from '../reconnect.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { poll } from './poll.js';
 
 type Move = RebalanceStatus['moves'][number];
 

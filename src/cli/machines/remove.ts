@@ -7,10 +7,10 @@ import { ApiClient, ApiError } from '../../client/api-client.js';
 import { LOCAL_CONTEXT, readContext, withoutCell, writeContext } from '../contexts/store.js';
 import { confirm } from '../output/confirm.js';
 import { print, printable } from '../output/style.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { awaitService } from '../volumes/move.js';
 import { planRestore } from '../volumes/restore.js';
-import { parseService } from '../volumes/service.js';
 
 export interface RemoveFlags extends TargetOptions {
   startEmpty?: boolean;

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { listResources } from '../../api/resources.js';
 import type { Tools } from '../../terraform/tools.js';
 import { LogReader } from '../apps/log-reader.js';
-import { reconnecting } from '../apps/reconnect.js';
+import { reconnecting } from '../reconnect.js';
 import { resolveTarget } from '../target.js';
 
 // Terraform starts a plugin several times a run, so what only some calls need is loaded by them.

@@ -1,9 +1,9 @@
 import { listProblems, testAlerts } from '../../api/problems.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { parseSubject } from '../apps/subject.js';
 import { note, print, printable, printJson } from '../output/style.js';
 import { count } from '../output/words.js';
+import { parseSubject } from '../subject.js';
 import { describeProblem } from './print.js';
 
 export async function showProblems(

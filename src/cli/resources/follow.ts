@@ -1,9 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { followResources, listResources, type ResourceProgress, type ResourceStatus } from '../../api/resources.js';
+import { followResources, listResources, type ResourceProgress } from '../../api/resources.js';
 import { listEvents } from '../../api/timeline.js';
 import type { ApiClient } from '../../client/api-client.js';
-import { reconnecting } from '../apps/reconnect.js';
 import { paint, print, printable } from '../output/style.js';
+import { poll, reconnecting } from '../reconnect.js';
 
 /** A change that a removal has stopped takes a moment to end. */
 const AT_WORK = ['creating', 'updating', 'replacing', 'deleting'];
@@ -25,10 +24,6 @@ export async function followProviders(client: ApiClient, app: string): Promise<v
   }
 }
 
-async function* polled(client: ApiClient, app: string): AsyncGenerator<ResourceStatus[]> {
-  for (; ; await sleep(POLL_MS)) yield (await client.call(listResources, { app })).resources;
-}
-
 /** A record also goes without its object, as when another resource has that too. The timeline tells which it was. */
 async function fateOf(client: ApiClient, app: string, name: string): Promise<string> {
   const { events } = await client.call(listEvents, { app, limit: EVENTS_SEARCHED }).catch(() => ({ events: [] }));
@@ -45,7 +40,7 @@ export async function awaitDeleted(
   const left = new Set(unwanted.map(({ name }) => name));
   if (left.size === 0) return;
   let activeAtMs = performance.now();
-  for await (const all of reconnecting(() => polled(client, app), { reached: true })) {
+  for await (const { resources: all } of poll(() => client.call(listResources, { app }), POLL_MS)) {
     const resources = all.filter(({ name }) => left.has(name));
     for (const name of left) {
       if (resources.some((resource) => resource.name === name)) continue;

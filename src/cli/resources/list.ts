@@ -2,10 +2,10 @@ import { getApp } from '../../api/apps/apps.js';
 import { forgetResource, listResources, type ResourceStatus } from '../../api/resources.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { parseSubject } from '../apps/subject.js';
 import { confirm } from '../output/confirm.js';
 import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 
 export function printResources(resources: readonly ResourceStatus[]): void {

@@ -2,10 +2,10 @@ import { type Event, type EventFilter, followEvents, type Level, listEvents } fr
 import { ApiClient, UnreachableError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { outputDrained } from '../apps/log-reader.js';
-import { reconnecting } from '../apps/reconnect.js';
-import { parseSubject } from '../apps/subject.js';
 import { note, paint, print, printable } from '../output/style.js';
 import { parseTime } from '../parse-time.js';
+import { reconnecting } from '../reconnect.js';
+import { parseSubject } from '../subject.js';
 import { UsageError } from '../usage-error.js';
 
 export interface EventsOptions {

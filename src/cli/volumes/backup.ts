@@ -9,9 +9,9 @@ import { startProgress } from '../output/progress.js';
 import { print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
-import { parseService } from './service.js';
 
 /** Resolves to the snapshot. */
 export async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {

@@ -2,9 +2,9 @@ import { getVolumeOperation } from '../../api/volumes/endpoints.js';
 import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import type { ApiClient } from '../../client/api-client.js';
-import { poll } from '../cells/poll.js';
 import { startProgress } from '../output/progress.js';
 import { printable } from '../output/style.js';
+import { poll } from '../reconnect.js';
 
 /** Shows progress until the operation is done, and throws its cause if it fails. The server does the work. */
 export async function followOperation(

@@ -3,10 +3,10 @@ import { listVolumes, type VolumeSummary } from '../../api/volumes/endpoints.js'
 import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import { ApiClient } from '../../client/api-client.js';
-import { parseSubject } from '../apps/subject.js';
 import { note, paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
+import { parseSubject } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 function stateOf({ state, copy, keptAt }: VolumeSummary): string {

@@ -6,9 +6,9 @@ import { ApiClient, ApiError } from '../../client/api-client.js';
 import { awaitHealthy } from '../apps/await-healthy.js';
 import { confirm } from '../output/confirm.js';
 import { print, printJson } from '../output/style.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
-import { parseService } from './service.js';
 
 export interface MoveOptions extends TargetOptions {
   yes?: boolean;

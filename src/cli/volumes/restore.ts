@@ -12,10 +12,10 @@ import { confirmReplacing, downloadTo } from '../download.js';
 import { confirm } from '../output/confirm.js';
 import { print } from '../output/style.js';
 import { age } from '../output/words.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
 import { awaitService } from './move.js';
-import { parseService } from './service.js';
 
 export interface RestoreFlags extends TargetOptions {
   from?: string;

@@ -3,10 +3,10 @@ import { ApiClient } from '../../client/api-client.js';
 import { confirm } from '../output/confirm.js';
 import { print } from '../output/style.js';
 import { age } from '../output/words.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
 import { awaitService } from './move.js';
-import { parseService } from './service.js';
 
 export async function revert(subject: string, copy: string, options: TargetOptions & { yes?: boolean }): Promise<void> {
   const client = new ApiClient(resolveTarget(options));

@@ -1,9 +1,11 @@
-import { UnreachableError } from '../../client/api-client.js';
-import { BackOff } from '../../platform/retry.js';
-import { note } from '../output/style.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UnreachableError } from '../client/api-client.js';
+import { BackOff } from '../platform/retry.js';
+import { note } from './output/style.js';
 
 const PAUSES = { firstMs: 100, longestMs: 1000 };
 const PATIENCE_MS = 5 * 60_000;
+const POLL_MS = 200;
 
 /**
  * A stream from the server that is opened again whenever it breaks, for as long as a restart or a failover may take.
@@ -31,4 +33,14 @@ export async function* reconnecting<Line>(
       await backOff.wait({ signal });
     }
   }
+}
+
+/** The server's answer, again and again, through a restart or a failover. */
+export function poll<Answer>(ask: () => Promise<Answer>, intervalMs = POLL_MS): AsyncGenerator<Answer> {
+  return reconnecting(
+    async function* () {
+      for (; ; await sleep(intervalMs)) yield await ask();
+    },
+    { reached: true },
+  );
 }

@@ -1,9 +1,0 @@
-import { UsageError } from '../usage-error.js';
-
-/** `APP` or `APP/NAME`, as commands take them. */
-export function parseSubject(text: string): { app: string; name?: string } {
-  const [, app, name] = /^([\w-]+)(?:\/([\w-]+))?$/.exec(text) ?? [];
-  if (app === undefined)
-    throw new UsageError(`expected APP or APP/NAME, such as shop/web, not ${JSON.stringify(text)}`);
-  return { app, name };
-}
