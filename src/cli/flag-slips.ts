@@ -3,6 +3,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Command, Option } from 'commander';
 import { nearest } from '../manifest/names.js';
+import { warn } from './output/style.js';
 import { UsageError } from './usage-error.js';
 
 const TAKES_PATH = /<(file|folder|path|program)>/;
@@ -42,10 +43,6 @@ const DOUBTS: Record<string, (value: unknown) => string | undefined> = {
   '--server': (value) =>
     /\/\/[^/,]*(@|\/[^/,\s])/.test(String(value)) ? 'has a path or a user, which skep does not send' : undefined,
 };
-
-export function warn(message: string): void {
-  process.stderr.write(`skep: warning: ${message}\n`);
-}
 
 function checkValue(command: Command, option: Option): void {
   const source = command.getOptionValueSource(option.attributeName());

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { messageOf } from '../platform/errors.js';
 import { acceptLeadingContext } from './options.js';
 import { UsageError } from './usage-error.js';
 
@@ -29,7 +30,7 @@ async function parse(groups: CommandGroup[], args: string[]): Promise<void> {
 function report(error: unknown): number {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  process.stderr.write(`skep: ${error instanceof Error ? error.message : String(error)}\n`);
+  process.stderr.write(`skep: ${messageOf(error)}\n`);
   return error instanceof UsageError ? 2 : 1;
 }
 

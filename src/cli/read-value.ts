@@ -1,7 +1,7 @@
 // A value that is given on stdin, which keeps it out of the shell's history.
 import { createInterface } from 'node:readline';
 import { decodeText } from '../platform/text.js';
-import { warn } from './flag-slips.js';
+import { warn } from './output/style.js';
 
 export interface WantedValue {
   readonly name: string;

@@ -4,6 +4,7 @@ import { checkValue } from '../../api/nodes/names.js';
 import { ApiClient } from '../../client/api-client.js';
 import { messageOf } from '../../platform/errors.js';
 import { confirm } from '../output/confirm.js';
+import { printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
@@ -55,8 +56,6 @@ function linesOf(data: ConfigData): string[] {
     .sort()
     .map((key) => `${key}=${shown(data[key]!)}`);
 }
-
-const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 
 export async function setConfig(pairs: string[], flags: NodeConfigFlags): Promise<void> {
   const input = { scope: requiredScopeOf(flags), data: Object.fromEntries(pairs.map(parsePair)) };

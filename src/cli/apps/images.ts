@@ -1,7 +1,7 @@
 // How the images of a revision are shown.
 import type { AppStatus } from '../../api/apps/status.js';
 import { type ImageStatus, shortDigest } from '../../api/images.js';
-import { printable } from '../output/style.js';
+import { printable, warn } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 
 /** Such as `postgres:17@sha256:0123456789ab`. */
@@ -27,7 +27,7 @@ export function imageWarner(): ImageWarner {
   const told = new Set<string>();
   return (images) => {
     for (const warning of warningsIn(images)) {
-      if (!told.has(warning)) process.stderr.write(`skep: warning: ${warning}\n`);
+      if (!told.has(warning)) warn(warning);
       told.add(warning);
     }
   };

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import type { ApiClient } from '../../client/api-client.js';
 import { decodeYaml, MAX_FILE_BYTES } from '../../manifest/text.js';
 import { causeOf } from '../../platform/errors.js';
-import { printable } from '../output/style.js';
+import { printable, warn } from '../output/style.js';
 import { UsageError } from '../usage-error.js';
 import { type LoadedManifest, readWithSources } from './read-with-sources.js';
 
@@ -59,6 +59,6 @@ async function load(path: string, options: LoadOptions, client: ApiClient | unde
  */
 export async function loadManifest(path: string, options: LoadOptions, client?: ApiClient): Promise<LoadedProject> {
   const loaded = await load(path, options, client);
-  for (const warning of loaded.warnings) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
+  for (const warning of loaded.warnings) warn(printable(warning));
   return loaded;
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ExecOptions } from '../exec/exec.js';
-import { warn } from '../flag-slips.js';
 import { clientCommand } from '../options.js';
+import { warn } from '../output/style.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 const DASHES = 'put -- before a command that has flags of its own';

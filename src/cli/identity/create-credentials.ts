@@ -7,7 +7,7 @@ import type { Rights } from '../../api/rights.js';
 import { formatCredentials } from '../../client/credentials.js';
 import { newKeyPair } from '../../platform/certificates/keys.js';
 import { causeOf, codeOf, messageOf } from '../../platform/errors.js';
-import { printable } from '../output/style.js';
+import { printable, warn } from '../output/style.js';
 import type { TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
 import { adminClient, urlsToShare } from './admin-client.js';
@@ -58,10 +58,10 @@ async function obtain(
   const made = await ask(options.pem ? 'rsa' : 'ec').catch((error: unknown) => {
     if (!messageOf(error).endsWith(REFUSAL_OF_RSA)) throw error;
     if (serves) throw new Error('the server is too old for --serves: upgrade it', { cause: error });
-    process.stderr.write('skep: warning: the server is too old to certify an RSA key, which Cloud Controller needs\n');
+    warn('the server is too old to certify an RSA key, which Cloud Controller needs');
     return ask('ec');
   });
-  for (const warning of made.warnings ?? []) process.stderr.write(`skep: warning: ${printable(warning)}\n`);
+  for (const warning of made.warnings ?? []) warn(printable(warning));
   const { ca, certificate: cert, key, outsideCa = '', expiresAt } = made;
   const tls = { ca, cert, key, servername: SERVER_NAME };
   const json = formatCredentials({ urls: urlsToShare(made.servers, client), tls });

@@ -1,5 +1,6 @@
 import { createToken } from '../../api/identity.js';
 import type { MemberRole } from '../../api/identity-names.js';
+import { printJson } from '../output/style.js';
 import type { TargetOptions } from '../target.js';
 import { adminClient, isLoopbackUrl, urlsToShare } from './admin-client.js';
 
@@ -17,7 +18,7 @@ export async function printJoinCommand({ role, ttl, json, ...options }: TokenOpt
   const servers = urlsToShare(made.servers, client);
   const words = ['skep', role, '--server', servers.join(','), '--join-token', made.token];
   const command = [...words, ...(role === 'cell' ? ['--stack', 'host=host'] : [])].map(shellWord).join(' ');
-  if (json) return void process.stdout.write(`${JSON.stringify({ ...made, role, servers, command }, null, 2)}\n`);
+  if (json) return printJson({ ...made, role, servers, command });
   process.stderr.write(`Run this on each machine that is to be a ${role}, before ${made.expiresAt}:\n`);
   process.stdout.write(`${command}\n`);
   if (servers.every(isLoopbackUrl)) {

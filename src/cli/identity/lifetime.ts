@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import { LONGEST_LIFETIME_MS } from '../../api/identity-names.js';
 import { parseDurationMs } from '../../manifest/units.js';
-import { warn } from '../flag-slips.js';
+import { warn } from '../output/style.js';
 
 export function parseLifetime(text: string): number {
   const ms = parseDurationMs(text) ?? 0;

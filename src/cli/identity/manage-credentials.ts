@@ -1,5 +1,6 @@
 import { listCredentials, revokeCredentials } from '../../api/identity.js';
 import { confirm } from '../output/confirm.js';
+import { printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import type { TargetOptions } from '../target.js';
 import { UsageError } from '../usage-error.js';
@@ -8,7 +9,7 @@ import { describeRights } from './rights.js';
 
 export async function showCredentials(options: TargetOptions & { json?: boolean }): Promise<void> {
   const { credentials } = await adminClient(options).call(listCredentials, {});
-  if (options.json) return void process.stdout.write(`${JSON.stringify(credentials, null, 2)}\n`);
+  if (options.json) return printJson(credentials);
   const hasRights = credentials.some(({ rights }) => rights);
   const rows = credentials.map(({ role, name, status, expiresAt, rights }) => [
     name,

@@ -6,7 +6,7 @@ import { isWithin } from '../../compose/paths.js';
 import { manifestText } from '../../compose/translate.js';
 import { loadCompose, localDisk } from '../apps/load-compose.js';
 import type { LoadOptions } from '../apps/load-manifest.js';
-import { printable } from '../output/style.js';
+import { printable, warn } from '../output/style.js';
 
 const SENSITIVE = /pass|secret|token|credential|(^|_)(pw|pwd|key)($|_)/i;
 
@@ -39,7 +39,7 @@ export async function fromCompose(target: Target, options: LoadOptions): Promise
   const { app, folder, files, dataFolders, secrets } = translation;
   // The warnings about uploads are for the next plan, which knows the new .skepignore.
   for (const warning of warnings.filter((line) => !/^the (source|mount) /.test(line))) {
-    process.stderr.write(`skep: warning: ${printable(warning)}\n`);
+    warn(printable(warning));
   }
   const written = [...manifest.services, ...manifest.jobs].flatMap(({ name }) => {
     const { services = {}, jobs = {} } = translation.manifest as Record<

@@ -25,3 +25,7 @@ export function printJson(value: unknown): void {
 export function note(line: string): void {
   process.stderr.write(`${paint('dim', `skep: ${line}`, process.stderr)}\n`);
 }
+
+export function warn(message: string): void {
+  process.stderr.write(`skep: warning: ${message}\n`);
+}

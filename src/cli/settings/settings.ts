@@ -8,8 +8,7 @@ import {
 } from '../../api/settings/endpoints.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
-import { warn } from '../flag-slips.js';
-import { print, printable, printJson } from '../output/style.js';
+import { print, printable, printJson, warn } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { readValue } from '../read-value.js';

@@ -1,8 +1,6 @@
 import type { BackupSummary } from '../../store/backup/restore.js';
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+import { count } from '../output/words.js';
 
 export function describeContents({ records, blobs }: BackupSummary): string {
-  return `${counted(records, 'record')} and ${counted(blobs, 'uploaded file')}`;
+  return `${count(records, 'record')} and ${count(blobs, 'uploaded file')}`;
 }

@@ -2,13 +2,13 @@ import { rotateKey } from '../../api/storage.js';
 import { ApiClient } from '../../client/api-client.js';
 import { messageOf } from '../../platform/errors.js';
 import type { RotationProgress } from '../../store/store.js';
+import { count } from '../output/words.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { counted } from './contents.js';
 
 const REPORT_EVERY_MS = 2000;
 
 function outcomeOf({ key, generated, reencrypted, unused = [] }: RotationProgress): string[] {
-  const lines = [`Everything is encrypted with the key "${key}" (${counted(reencrypted, 'value')} re-encrypted).`];
+  const lines = [`Everything is encrypted with the key "${key}" (${count(reencrypted, 'value')} re-encrypted).`];
   if (generated) lines.push("It is new, in encryption.key in the server's data folder: renew your copy of that file.");
   else if (reencrypted === 0) {
     lines.push("To change keys, put a new one on the first line of every server's key file, and run this again.");
@@ -27,7 +27,7 @@ export async function rotate(options: TargetOptions): Promise<void> {
       if (error) throw new Error(error);
       if (performance.now() - reportedAtMs < REPORT_EVERY_MS) continue;
       reportedAtMs = performance.now();
-      process.stderr.write(`${counted(progress.reencrypted, 'value')} re-encrypted so far\n`);
+      process.stderr.write(`${count(progress.reencrypted, 'value')} re-encrypted so far\n`);
     }
     if (!last?.unused) throw new Error('the server ended it early');
   } catch (cause) {

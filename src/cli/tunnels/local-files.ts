@@ -6,8 +6,7 @@ import { create } from 'tar';
 import { unpackTarStream } from '../../platform/archive/tar.js';
 import { TreeWriter } from '../../platform/archive/tree-writer.js';
 import { causeOf } from '../../platform/errors.js';
-import { warn } from '../flag-slips.js';
-import { printable } from '../output/style.js';
+import { printable, warn } from '../output/style.js';
 
 const END_OF_ARCHIVE = Buffer.alloc(1024);
 /** What decoding puts for bytes that are not UTF-8. */

@@ -6,7 +6,7 @@ import { causeOf, messageOf } from '../../../platform/errors.js';
 import { replaceFile, replaceFileWith } from '../../../platform/files.js';
 import { PLATFORM } from '../../../plugin/host/discovery.js';
 import { type Protocol, type StartOptions, startProvider } from '../../../plugin/index.js';
-import { print } from '../../output/style.js';
+import { print, warn } from '../../output/style.js';
 import { bundle, SCRIPT_HEADER } from './bundle.js';
 import { nodeFor, prepareBlob, writeExecutable } from './executable.js';
 import {
@@ -76,7 +76,7 @@ export async function build(entry: string, options: BuildOptions): Promise<void>
   const out = resolve(options.out);
   mirroredVersions(out);
   const { script, warnings } = await bundle(subject);
-  for (const warning of warnings) process.stderr.write(`skep: warning: ${warning}\n`);
+  for (const warning of warnings) warn(warning);
   const work = mkdtempSync(join(tmpdir(), 'skep-build-'));
   try {
     const protocols = await protocolsOf(script, work);
