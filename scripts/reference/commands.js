@@ -3,26 +3,30 @@ import { code, described, fenced, page, seeAlso, table } from './markdown.js';
 
 const see = seeAlso({
   'guides/everyday-commands.md': ['init', 'plan', 'apply', 'status', 'run', 'logs', 'completion'],
-  'concepts/deploys.md': ['apply', 'restart', 'rollback', 'history', 'secret'],
+  'concepts/deploys.md': ['apply', 'restart', 'rollback', 'history'],
+  'concepts/secrets.md': ['secret'],
   'concepts/resources.md': ['resources'],
   'concepts/security.md': ['token', 'credentials'],
-  'concepts/volumes.md': ['volume'],
   'guides/backups.md': ['volume', 'backup', 'restore'],
   'guides/builds.md': ['build'],
   'guides/changing-settings.md': ['settings'],
-  'guides/cluster.md': ['dev', 'server', 'cell', 'cells', 'drain', 'uncordon', 'rebalance', 'resume'],
+  'guides/cluster.md': ['cells', 'drain', 'uncordon', 'rebalance', 'resume'],
   'guides/hosting-plugins.md': ['plugin inspect'],
   'guides/https.md': ['local-ca'],
-  'guides/machines.md': ['setup', 'upgrade', 'install', 'uninstall', 'doctor'],
+  'guides/machines.md': ['setup', 'install', 'uninstall', 'doctor'],
+  'guides/managing-volumes.md': ['volume'],
   'guides/monitoring.md': ['events', 'alerts'],
-  'guides/reaching-in.md': ['exec', 'forward', 'cp'],
+  'guides/debugging.md': ['exec', 'forward', 'cp'],
+  'guides/routers.md': ['router'],
   'guides/scaling.md': ['scale'],
   'guides/shipping-providers.md': ['plugin build'],
+  'guides/upgrading.md': ['upgrade'],
   'reference/agent.md': ['agent', 'node-config'],
+  'reference/bbs-commands.md': ['lrp', 'task', 'domain'],
   'reference/contexts.md': ['context'],
+  'reference/daemons.md': ['dev', 'server', 'cell', 'router'],
   'reference/dashboard.md': ['ui'],
   'reference/problems.md': ['problems'],
-  'reference/routing.md': ['router'],
   'reference/storage.md': ['backup', 'restore', 'key'],
 });
 
@@ -82,7 +86,7 @@ export function commandsPage(program) {
   const status = commands.find((command) => command.name() === 'status');
   return page('Commands', 'src/cli/commands/', [
     'This page lists every command of `skep`, with its arguments and flags. `skep COMMAND --help` prints the same text, and `skep --version` prints the version. [Everyday commands](../guides/everyday-commands.md) explains how the commands for apps behave, and lists the exit statuses.',
-    'Where a flag has a variable, you can set that environment variable instead. The flag wins if you give both.',
+    'Where a flag has a variable, you can set that environment variable instead. The flag wins if you give both. [Daemons](daemons.md) has the variables that belong to no flag.',
     table(
       ['Command', 'What it does'],
       commands.map((one) => [`[${code(one.name())}](#skep-${one.name()})`, sentence(one.description())]),

@@ -139,7 +139,11 @@ export interface CellFlags extends ContainerSettings {
 
 export function addCellFlags(command: Command): Command {
   return command
-    .addOption(flag('--id <id>', "the cell's name (default: the host name)").argParser(parseName))
+    .addOption(
+      flag('--id <id>', `the cell's name (default: ${command.name() === 'dev' ? 'dev' : 'the host name'})`).argParser(
+        parseName,
+      ),
+    )
     .addOption(flag('--zone <zone>', "the cell's zone; the server spreads a service's instances over zones first"))
     .addOption(
       flag(
