@@ -10,7 +10,9 @@ const REPLACED = new Set(['command', 'entrypoint', 'test']);
 const VARIABLES = new Set(['environment', 'args']);
 
 export function merged(base: Node | undefined, over: Node, key = ''): Node {
-  if (!base || base.value === null || over.tag || REPLACED.has(key)) return over;
+  if (!base || base.value === null || over.tag) return over;
+  // A mapping under such a key has a name that the user chose, as a network called "test" does.
+  if (REPLACED.has(key) && !isEntries(base.value)) return over;
   if (over.value === null) return base;
   if (isList(base.value) && isList(over.value)) return { ...base, value: [...base.value, ...over.value] };
   if (!isEntries(base.value) || !isEntries(over.value)) return over;

@@ -130,6 +130,18 @@ services:
   extra: { image: extra }`,
     },
   ],
+  'an override file, for a network that has the name of a key': [
+    {
+      'compose.yaml': `services:
+  web: { image: web, networks: { test: { aliases: [first] } } }
+  db: { image: db, networks: { test: { aliases: [store] } } }
+networks: { test: { internal: true } }`,
+      'compose.override.yaml': `services:
+  web: { networks: { test: { aliases: [second] } } }
+  db: { networks: [test] }
+networks: { test: { labels: { a: b } } }`,
+    },
+  ],
   'several files, with !reset and !override': [
     {
       ...FILES,
