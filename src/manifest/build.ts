@@ -3,7 +3,17 @@ import * as z from 'zod';
 import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
 import { isMapping, type Mapping } from './mapping.js';
 import type { Path, Report } from './faults.js';
-import { command, durationMs, isUnset, jsonSchemaOf, matching, section, sizeMb, textsOf } from './fields.js';
+import {
+  command,
+  durationMs,
+  isUnset,
+  jsonSchemaOf,
+  matching,
+  parseAs,
+  positiveSizeMb,
+  section,
+  textsOf,
+} from './fields.js';
 import { egress } from './isolation.js';
 
 const once = section({
@@ -27,8 +37,7 @@ const once = section({
   egress: egress
     .optional()
     .describe('The only destinations that the build may connect to. Default: the `egress` of the service or job.'),
-  memory: sizeMb
-    .refine((mb) => mb > 0, 'must be more than 0')
+  memory: positiveSizeMb
     .optional()
     .describe(
       "The memory that the server reserves for the build, which is also the build's limit. Default: no reservation, and a limit of 3/4 of the machine's memory.",
@@ -37,17 +46,10 @@ const once = section({
 });
 export type WrittenBuild = z.output<typeof once>;
 
-const forms = z.union([command, once]);
-
-/** A union would report only that neither form fits, so the value's own kind chooses the form. */
 export const build = z
   .unknown()
-  .meta({ anyOf: jsonSchemaOf(forms).anyOf })
-  .transform((value, context): z.output<typeof forms> => {
-    const parsed = (isMapping(value) ? once : command).safeParse(value);
-    for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-    return parsed.data ?? z.NEVER;
-  });
+  .meta({ anyOf: jsonSchemaOf(z.union([command, once])).anyOf })
+  .transform((value, context) => parseAs(isMapping(value) ? once : command, value, context));
 
 /** Whether the work runs the image that it builds. */
 export function hasDockerfile({ build }: Mapping): boolean {

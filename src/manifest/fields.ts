@@ -37,6 +37,12 @@ export function matching(what: string, pattern: RegExp): z.ZodType<string, strin
   return scalar(what, (text) => (pattern.test(text) ? text : undefined));
 }
 
+/** One of these words, in any case. */
+export function oneOf<Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
+  const find = (written: string): Word | undefined => words.find((word) => word === written.toLowerCase());
+  return scalar(`one of ${words.join(', ')}`, find).meta({ examples: [...words] });
+}
+
 function within(least: number, most: number, value: number | undefined): number | undefined {
   return value !== undefined && value >= least && value <= most ? value : undefined;
 }
@@ -58,6 +64,8 @@ export const trueOrFalse = scalar('true or false', (word) =>
 export const sizeMb = scalar('a size with a unit, such as 256MB or 1.5GB', (text) =>
   within(0, MAX_INT32, parseSizeMb(text)),
 ).meta({ title: 'size' });
+
+export const positiveSizeMb = sizeMb.refine((mb) => mb > 0, 'must be more than 0');
 
 export function durationMs(leastMs: number): z.ZodType<number, string> {
   const what = `a duration with a unit, such as 500ms, 90s or 1h30m, from ${leastMs}ms to 24d`;
@@ -113,6 +121,13 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.
       : (value ?? {});
   const object = z.object(shape, expecting(`a mapping with keys such as "${known[0]}"`)).catchall(unknown);
   return z.preprocess(withoutUnset, object.meta({ additionalProperties: false })) as never;
+}
+
+/** Parses a value as the form that the caller chose for it. A union would report only that no form fits. */
+export function parseAs<Form extends z.ZodType>(form: Form, value: unknown, context: z.RefinementCtx): z.output<Form> {
+  const { data, error } = form.safeParse(value);
+  for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+  return data ?? z.NEVER;
 }
 
 /** What an editor should accept. */

@@ -1,7 +1,7 @@
 // The `files` of a service or job: each a text, or a text with a mode.
 import * as z from 'zod';
 import { isMapping } from './mapping.js';
-import { jsonSchemaOf, mappingOf, scalar, section, text } from './fields.js';
+import { jsonSchemaOf, mappingOf, parseAs, scalar, section, text } from './fields.js';
 
 /** Always octal, as for chmod, with or without quotes. */
 const mode = scalar("permissions in octal, such as '0600'", (written) => {
@@ -15,16 +15,12 @@ const withMode = section({
 });
 const plain = z.preprocess((value) => value ?? '', text).transform((content) => ({ text: content }));
 
-// Not a union, whose one fault would not say what is wrong inside a mapping.
 const file = z
   .unknown()
   .transform((value, context): z.output<typeof withMode> => {
     // Any other mapping is more likely JSON that lacks its quotes.
-    const { data, error } = (isMapping(value) && ('text' in value || 'mode' in value) ? withMode : plain).safeParse(
-      value,
-    );
-    for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-    return data ?? z.NEVER;
+    const isLongForm = isMapping(value) && ('text' in value || 'mode' in value);
+    return parseAs(isLongForm ? withMode : plain, value, context);
   })
   .meta({
     ...jsonSchemaOf(withMode),

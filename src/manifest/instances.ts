@@ -1,7 +1,7 @@
 // The key `instances`: a number, `per-cell`, or the bounds within which a service scales by its CPU use.
 import * as z from 'zod';
 import { isMapping } from './mapping.js';
-import { jsonSchemaOf, scalar, section, wholeNumber } from './fields.js';
+import { jsonSchemaOf, parseAs, scalar, section, wholeNumber } from './fields.js';
 import { MAX_INSTANCES } from './limits.js';
 
 export const PER_CELL = 'per-cell';
@@ -28,15 +28,14 @@ const range = section({
     ),
 });
 
-/** A union would report only that neither form fits, so the value's own kind chooses the form. */
 export const instances = z
   .unknown()
   .meta({ anyOf: jsonSchemaOf(z.union([fixed, range])).anyOf })
   .transform((value, context) => {
-    const parsed = (isMapping(value) ? range : fixed).safeParse(value);
-    for (const { path, message } of parsed.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-    if (typeof parsed.data !== 'object') return parsed.data ?? z.NEVER;
-    const { min = 1, max, cpu: cpuPercent = DEFAULT_CPU_PERCENT } = parsed.data;
+    if (!isMapping(value)) return parseAs(fixed, value, context);
+    const bounds = parseAs(range, value, context);
+    if (bounds === z.NEVER) return z.NEVER;
+    const { min = 1, max, cpu: cpuPercent = DEFAULT_CPU_PERCENT } = bounds;
     if (max < min) context.addIssue({ code: 'custom', path: ['max'], message: `must be at least "min", ${min}` });
     return { min, max, cpuPercent };
   });

@@ -1,7 +1,7 @@
 // The keys that say what a process runs in and may reach.
 import * as z from 'zod';
 import { isCidr, parseIp } from '../model/go/ip.js';
-import { listOf, mappingOf, matching, scalar, section, text, textsOf, wholeNumber } from './fields.js';
+import { listOf, mappingOf, matching, oneOf, scalar, section, text, textsOf, wholeNumber } from './fields.js';
 import type { Egress } from './manifest.js';
 
 const REGISTRY = /^(localhost(?::\d+)?|[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?|[a-z0-9-]+:\d+|\[[0-9a-f:]+\](?::\d+)?)\//i;
@@ -50,15 +50,12 @@ const portRange = scalar('a port, or a range such as 8000-8080', (written): [num
   return from >= 1 && from <= to && to <= 65_535 ? [from, to] : undefined;
 }).meta({ type: ['integer', 'string'] });
 
-const PROTOCOLS = ['tcp', 'udp', 'icmp', 'all'] as const;
-
 const egressRule = section({
   to: scalar('an address, or a network such as 10.0.0.0/8', (to) =>
     isCidr(to) || parseIp(to) ? to : undefined,
   ).describe('The allowed IP address, or a network such as `10.0.0.0/8`.'),
   ports: listOf(portRange).optional().describe('The allowed ports, or ranges such as `8000-8080`. Default: all ports.'),
-  protocol: scalar(`one of ${PROTOCOLS.join(', ')}`, (name) => PROTOCOLS.find((known) => known === name.toLowerCase()))
-    .meta({ examples: [...PROTOCOLS] })
+  protocol: oneOf(['tcp', 'udp', 'icmp', 'all'])
     .optional()
     .describe('The allowed protocol. Default: `tcp` with `ports`, and `all` without.'),
 })

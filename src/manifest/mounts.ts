@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { isMapping, type Mapping } from './mapping.js';
 import type { Path, Report } from './faults.js';
-import { isUnset, listOf, mappingOf, matching, section, sizeMb } from './fields.js';
+import { isUnset, listOf, mappingOf, matching, positiveSizeMb, section } from './fields.js';
 
 const PLACE_RULE = 'an absolute path without "..", outside /dev, /proc and /sys';
 const PLACE = /^(?!.*\/\.\.(\/|$))(?!\/+(dev|proc|sys)(\/|$))\/.*[^/.]/;
@@ -18,8 +18,7 @@ const copy = section({
 
 const inMemory = section({
   path: matching(PLACE_RULE, PLACE).describe("The folder's absolute path in the container."),
-  size: sizeMb
-    .refine((mb) => mb > 0, 'must be more than 0')
+  size: positiveSizeMb
     .optional()
     .describe("The most data that the folder can hold. Default: half of the machine's memory."),
 });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { listOf, matching, scalar, section, wholeNumber } from './fields.js';
+import { isLongerThan } from '../model/go/text.js';
+import { listOf, matching, oneOf, scalar, section, wholeNumber } from './fields.js';
 import type { PublicRoute } from './manifest.js';
 import { ROUTE_HOST_PATTERN, ROUTE_PATH_PATTERN, SECRET_NAME_PATTERN } from './names.js';
 
@@ -14,9 +15,7 @@ const host = scalar(
 ).refine(({ name }) => !/^\d+$/.test(name), 'is a number, not a host name; for a TCP port write { tcp: PORT }');
 
 const path = scalar('a path such as /api, without a query', (written) =>
-  new TextEncoder().encode(written).length <= 300 && ROUTE_PATH_PATTERN.test(written)
-    ? written.replace(/\/$/, '')
-    : undefined,
+  !isLongerThan(written, 300) && ROUTE_PATH_PATTERN.test(written) ? written.replace(/\/$/, '') : undefined,
 ).refine((prefix) => !prefix.includes('*'), 'takes no "*": a path such as /api covers all that is under it');
 
 const fields = section({
@@ -62,11 +61,6 @@ const route = z
     tcp ? { tcp, port } : { host: host!.name, path: path || undefined, tls, https: host!.https || undefined, port },
   )
   .meta({ type: ['string', 'object'] });
-
-function oneOf<Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
-  const find = (written: string): Word | undefined => words.find((word) => word === written.toLowerCase());
-  return scalar(`one of ${words.join(', ')}`, find).meta({ examples: [...words] });
-}
 
 /** The keys of a service that concern the routers. */
 export const routingKeys = {

@@ -9,6 +9,8 @@ import {
   listOf,
   mappingOf,
   matching,
+  oneOf,
+  positiveSizeMb,
   scalar,
   section,
   sizeMb,
@@ -103,8 +105,6 @@ const rollout = section({
     ),
 });
 
-const OVERLAPS = ['skip', 'queue', 'allow'] as const;
-
 const work = {
   command: command
     .optional()
@@ -146,10 +146,7 @@ const work = {
   cpus: cpuMillis
     .optional()
     .describe('The number of CPUs that a container may use at most, such as `1.5`. Default: no limit.'),
-  shm_size: sizeMb
-    .refine((mb) => mb > 0, 'must be more than 0')
-    .optional()
-    .describe("The size of a container's `/dev/shm`. Default: `64MB`."),
+  shm_size: positiveSizeMb.optional().describe("The size of a container's `/dev/shm`. Default: `64MB`."),
   env: env.describe('Environment variables. They override the variables of `env_file` and of the top-level `env`.'),
   env_file: listOf(matching('the path of a file', /./))
     .optional()
@@ -200,8 +197,7 @@ const job = section({
       'A cron line that says when the job runs, such as `30 2 * * *`. Put quotes around a line that starts with `*` or `@`.',
     ),
   timezone: timezone.optional().describe('The time zone of the schedule, such as `Europe/Berlin`. Default: `UTC`.'),
-  overlap: scalar(`one of ${OVERLAPS.join(', ')}`, (name) => OVERLAPS.find((known) => known === name.toLowerCase()))
-    .meta({ examples: [...OVERLAPS] })
+  overlap: oneOf(['skip', 'queue', 'allow'])
     .optional()
     .describe(
       'What skep does when a run is due and an earlier run has not ended: skip the new run, queue it, or allow both. Default: `skip`.',
