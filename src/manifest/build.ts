@@ -1,7 +1,7 @@
 // The key `build`: a command that runs before each start, or a mapping that is built once for each revision.
 import * as z from 'zod';
 import { OUTSIDE_DOCKERFILE } from '../model/conventions.js';
-import { isMapping, type Mapping } from './mapping.js';
+import { isMapping, type Mapping, mappingIn } from './mapping.js';
 import type { Path, Report } from './faults.js';
 import {
   command,
@@ -80,7 +80,7 @@ export function checkBuild(work: Mapping, path: Path, report: Report): void {
   if (isPlain && has('egress'))
     report([...at, 'egress'], 'needs a container, since plain processes cannot be confined');
   for (const key of ['args', 'secrets']) {
-    for (const name of Object.keys(isMapping(build[key]) ? build[key] : {})) {
+    for (const name of Object.keys(mappingIn(build[key]))) {
       if (!/^\w[\w.-]*$/.test(name)) report([...at, key, name], 'a name may hold letters, digits, "_", "." and "-"');
     }
   }

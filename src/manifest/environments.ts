@@ -1,6 +1,6 @@
 // `environments`: named sets of an app's name and vars, of which each reading takes one.
 import * as z from 'zod';
-import { isMapping, type Mapping } from './mapping.js';
+import { isMapping, type Mapping, mappingIn } from './mapping.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset, mappingOf, section, text, textsOf } from './fields.js';
 import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
@@ -34,7 +34,7 @@ function faultOfChoice(names: readonly string[], chosen: string | undefined): st
 
 /** Every environment is checked, so that a slip in production's shows on the way to staging. */
 function checkEach(root: Mapping, all: Record<string, { vars?: Record<string, string> }>, report: Report): void {
-  const declared = isMapping(root.vars) ? root.vars : {};
+  const declared = mappingIn(root.vars);
   for (const [name, { vars = {} }] of Object.entries(all)) {
     if (!NAME_PATTERN.test(name)) report(['environments', name], `is not a valid name: ${NAME_RULE}`);
     for (const [key, value] of Object.entries(vars)) {

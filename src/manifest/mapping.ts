@@ -9,3 +9,8 @@ export interface Mapping {
 export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+/** Anything but a mapping counts as an empty one. */
+export function mappingIn(value: Value | undefined): Mapping {
+  return isMapping(value) ? value : {};
+}

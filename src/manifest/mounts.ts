@@ -1,6 +1,6 @@
 // What appears in a container besides its image and its volumes: copies of the project's files, and folders in memory.
 import * as z from 'zod';
-import { isMapping, type Mapping } from './mapping.js';
+import { isMapping, type Mapping, mappingIn } from './mapping.js';
 import type { Path, Report } from './faults.js';
 import { isUnset, listOf, mappingOf, matching, positiveSizeMb, section } from './fields.js';
 
@@ -56,8 +56,8 @@ export function checkMounts(
   checkArchive: ((name: string) => string | undefined) | undefined,
   report: Report,
 ): void {
-  const taken = Object.values(isMapping(volumes) ? volumes : {});
-  for (const [place, mount] of Object.entries(isMapping(mounts) ? mounts : {})) {
+  const taken = Object.values(mappingIn(volumes));
+  for (const [place, mount] of Object.entries(mappingIn(mounts))) {
     const at = [...path, 'mounts', place];
     if (!PLACE.test(place)) report(at, `must be mounted at ${PLACE_RULE}`);
     else if (taken.includes(place)) report(at, 'a volume has this path too');

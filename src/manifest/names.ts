@@ -33,3 +33,12 @@ export function nearest(typed: string, known: readonly string[]): { name: string
   const [best] = ranked.sort((a, b) => a.edits - b.edits);
   return best && { name: best.name, close: best.edits <= Math.max(2, best.name.length / 3) };
 }
+
+/** A manifest may hold many thousands of names, and each unknown one is compared with these. */
+const MAX_CANDIDATES = 50;
+
+/** The end of a message about an unknown name. Empty if no known name is close. */
+export function didYouMean(typed: string, known: readonly string[]): string {
+  const similar = nearest(typed, known.slice(0, MAX_CANDIDATES));
+  return similar?.close ? `; did you mean "${similar.name}"?` : '';
+}

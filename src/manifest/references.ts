@@ -1,5 +1,5 @@
 import type { Document } from './document.js';
-import { isMapping, type Mapping, type Value } from './mapping.js';
+import { isMapping, type Mapping, mappingIn, type Value } from './mapping.js';
 import { FatalFault, type Path, quote, type Report } from './faults.js';
 import { checkLateReference } from './late-references.js';
 import { placeholderFor } from './late-values.js';
@@ -10,7 +10,7 @@ import { byteLength, TOO_LARGE } from './text.js';
 const REFERENCE = /\$\$\{\{|\$\{\{([^{}]*)(\}\})?/g;
 
 function chooseVars(declared: Value | undefined, given: Record<string, string>, report: Report): Map<string, Value> {
-  const vars = new Map(Object.entries(isMapping(declared) ? declared : {}));
+  const vars = new Map(Object.entries(mappingIn(declared)));
   for (const [name, value] of vars) {
     if (Object.hasOwn(given, name)) continue;
     if (value === null) report(['vars', name], `has no default, so give it with --var ${name}=VALUE`);

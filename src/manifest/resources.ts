@@ -1,11 +1,12 @@
 // The `resources` and `providers` of a manifest. What their `with` may hold only the provider knows, so the server
 // checks that, and is told the lines to report it at.
 import * as z from 'zod';
-import { isMapping, type Mapping, type Value } from './mapping.js';
+import { findCycle } from './cycles.js';
+import { type Mapping, mappingIn, type Value } from './mapping.js';
 import { keyOf, type Path, quote, type Report } from './faults.js';
 import { isUnset, listOf, mappingOf, matching, scalar, section, text, trueOrFalse } from './fields.js';
 import { referencesIn } from './late-values.js';
-import { NAME_PATTERN, NAME_RULE, nearest } from './names.js';
+import { didYouMean, NAME_PATTERN, NAME_RULE } from './names.js';
 import { fullSource } from './provider-source.js';
 import { type Declarations, dependenciesOf, parseReference } from './declarations.js';
 
@@ -87,44 +88,26 @@ export const resourceKeys = {
 
 type Written = z.output<z.ZodObject<typeof resourceKeys>>;
 
-const mappingIn = (value: Value | undefined): Mapping => (isMapping(value) ? value : {});
-
 /** What is wrong with `${{ resources.REST }}`, as far as the manifest can tell. */
 export function checkResourceReference(rest: string, root: Mapping): string | undefined {
   const [name = '', ...attribute] = rest.split('.');
   const declared = mappingIn(root.resources);
   if (!Object.hasOwn(declared, name)) {
-    const similar = nearest(name, Object.keys(declared).slice(0, 50));
-    return `there is no resource ${quote(name)}${similar?.close ? `; did you mean "${similar.name}"?` : ''}`;
+    return `there is no resource ${quote(name)}${didYouMean(name, Object.keys(declared))}`;
   }
   return attribute.length > 0 && !attribute.includes('')
     ? undefined
     : `name an attribute, as in \${{ resources.${name}.id }}`;
 }
 
-function findCycle(declarations: Declarations): string[] | undefined {
-  const edges = new Map(declarations.resources.map((item) => [item.name, dependenciesOf(item, declarations)]));
-  const cleared = new Set<string>();
-  function visit(name: string, trail: string[]): string[] | undefined {
-    if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name];
-    if (cleared.has(name)) return undefined;
-    for (const next of edges.get(name) ?? []) {
-      const cycle = visit(next, [...trail, name]);
-      if (cycle) return cycle;
-    }
-    return void cleared.add(name);
-  }
-  return [...edges.keys()].reduce<string[] | undefined>((found, name) => found ?? visit(name, []), undefined);
-}
-
 function checkMoves({ resources }: Declarations, report: Report): void {
-  const heirs = new Map<string, string>();
+  const newNames = new Map<string, string>();
   for (const { name, movedFrom = [] } of resources) {
     for (const from of new Set(movedFrom)) {
       const path = ['resources', name, 'moved_from'];
       if (resources.some((other) => other.name === from)) report(path, `names ${from}, which is still in the manifest`);
-      else if (heirs.has(from)) report(path, `names ${from}, which has moved to ${heirs.get(from)}`);
-      heirs.set(from, name);
+      else if (newNames.has(from)) report(path, `names ${from}, which has moved to ${newNames.get(from)}`);
+      newNames.set(from, name);
     }
   }
 }
@@ -141,7 +124,7 @@ function checkDeclarations(declarations: Declarations, report: Report): void {
       report(['providers', name], 'must be the first word of a type, as "tls" is of tls_private_key');
   }
   checkMoves(declarations, report);
-  const cycle = findCycle(declarations);
+  const cycle = findCycle(new Map(resources.map((item) => [item.name, dependenciesOf(item, declarations)])));
   if (cycle) report(['resources', cycle[0]!], `makes a cycle: ${cycle.slice(0, 20).join(' needs ')}`);
 }
 

@@ -1,7 +1,7 @@
 // Faults of chosen keys, and of values taken together. They are sought in the manifest as written, whatever else is
 // wrong with it, so that one reading finds every fault.
 import { checkBuild, hasDockerfile } from './build.js';
-import { isMapping, type Mapping, type Value } from './mapping.js';
+import { isMapping, type Mapping, mappingIn, type Value } from './mapping.js';
 import { type Path, quote, type Report } from './faults.js';
 import { isUnset } from './fields.js';
 import { checkMounts } from './mounts.js';
@@ -16,10 +16,6 @@ const STARTS_AT_HOME = /^(~|\$HOME|\$\{HOME\})(\/|$)/;
 const NO_HOME = '"~" and $HOME are not filled in; write the path itself, which may be relative to the working folder';
 /** `SOURCE:TARGET` or `TARGET:MODE`, as Docker has them. */
 const DOCKER_MOUNT = /:(\/|(ro|rw|z|Z|cached|delegated|nocopy)(,|$))/;
-
-function mappingIn(value: Value | undefined): Mapping {
-  return isMapping(value) ? value : {};
-}
 
 function listIn(value: Value | undefined): Value[] {
   return isUnset(value) ? [] : Array.isArray(value) ? value : [value!];
