@@ -1,6 +1,7 @@
 // Files of variables as Compose reads them. Unlike in skep's own, every `$NAME` is filled in, from the shell too, and
 // `NAME: VALUE` and a bare `NAME` are lines. No message here shows a part of a value.
 import { MAX_MANIFEST_BYTES } from '../manifest/limits.js';
+import { Scanner } from '../manifest/scanner.js';
 import { lineIn } from './disk.js';
 import type { Findings } from './findings.js';
 import { interpolate } from './interpolation.js';
@@ -39,43 +40,33 @@ export function readVariables(
   outer: LookUp,
   findings: Findings,
 ): void {
-  let [position, line, bytes] = [0, 1, 0];
-  const advanceTo = (end: number): string => {
-    const passed = text.slice(position, end);
-    [position, line] = [end, line + passed.split('\n').length - 1];
-    return passed;
-  };
-  const take = (pattern: RegExp): RegExpExecArray | null => {
-    pattern.lastIndex = position;
-    const match = pattern.exec(text);
-    if (match) advanceTo(pattern.lastIndex);
-    return match;
-  };
+  const scanner = new Scanner(text);
+  let bytes = 0;
 
   function readValue(name: string): string {
-    const at = lineIn(file, line, name);
+    const at = lineIn(file, scanner.line, name);
     const lookUp: LookUp = (other) => outer(other) ?? values.get(other);
     const missed = (): void =>
       findings.warn(
         { at },
         'a "$" in its value names no variable, so that part is dropped; to keep it, use single quotes',
       );
-    const mark = text[position];
-    if (isRaw) return take(REST_OF_LINE)![0];
+    const mark = text[scanner.position];
+    if (isRaw) return scanner.take(REST_OF_LINE)![0];
     if (mark !== '"' && mark !== "'") {
-      return interpolate(take(REST_OF_LINE)![0].split(' #')[0]!.trimEnd(), { at, lookUp, missed });
+      return interpolate(scanner.take(REST_OF_LINE)![0].split(' #')[0]!.trimEnd(), { at, lookUp, missed });
     }
-    const end = closingQuote(text, position);
+    const end = closingQuote(text, scanner.position);
     if (end >= text.length) refuse({ at }, 'the quote that opens its value is never closed');
-    const written = advanceTo(end + 1).slice(1, -1);
+    const written = scanner.advanceTo(end + 1).slice(1, -1);
     if (mark === '"') return interpolate(unescaped(written), { at, lookUp, missed });
     return written.replace(/\\./gs, (pair) => (pair === "\\'" ? "'" : pair));
   }
 
-  while (position < text.length) {
-    if (take(BLANK)) continue;
-    const at = lineIn(file, line);
-    const [, name, separator] = take(NAME) ?? [];
+  while (!scanner.isAtEnd) {
+    if (scanner.take(BLANK)) continue;
+    const at = lineIn(file, scanner.line);
+    const [, name, separator] = scanner.take(NAME) ?? [];
     if (name === undefined) {
       refuse({ at }, 'this line is not of the form NAME=VALUE; a value of several lines needs quotes around it');
     }

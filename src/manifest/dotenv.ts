@@ -2,6 +2,7 @@
 // a password without a word. No message here shows a value.
 import { FatalFault, type Fault } from './faults.js';
 import { MAX_MANIFEST_BYTES } from './limits.js';
+import { Scanner } from './scanner.js';
 import { cleanText } from './text.js';
 
 export interface Dotenv {
@@ -21,28 +22,28 @@ const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', '"': '"', '
 /** An escape, `$$`, `${NAME}`, `${NAME:-DEFAULT}` or `$NAME`. */
 const SPECIAL = /\\(.)|\$\$|\$\{([A-Za-z_]\w*)(?::-([^${}\n]*))?\}|\$([A-Za-z_]\w*)/g;
 
-class Reader {
+class Reader extends Scanner {
   readonly result: Dotenv = { values: new Map(), lines: new Map(), faults: [], warnings: [] };
-  #at = 0;
-  #line = 1;
+
   #expanded = 0;
 
-  constructor(private readonly text: string) {
-    while (this.#at < text.length) if (!this.#take(BLANK)) this.#readVariable(this.#line);
+  constructor(text: string) {
+    super(text);
+    while (!this.isAtEnd) if (!this.take(BLANK)) this.#readVariable(this.line);
   }
 
   #readVariable(line: number): void {
     const fault = (key: string, cause: string): void => void this.result.faults.push({ line, key, cause });
-    const [, name] = this.#take(NAME) ?? [];
+    const [, name] = this.take(NAME) ?? [];
     if (name === undefined) {
-      this.#take(REST_OF_LINE);
+      this.take(REST_OF_LINE);
       return fault('', 'this line is not of the form NAME=VALUE; a value of several lines needs quotes around it');
     }
-    const [, mark] = this.#take(OPENING) ?? [];
-    const written = mark ? this.#quoted(mark) : this.#take(REST_OF_LINE)![1]!.replace(/\s#.*/, '').trim();
+    const [, mark] = this.take(OPENING) ?? [];
+    const written = mark ? this.#quoted(mark) : this.take(REST_OF_LINE)![1]!.replace(/\s#.*/, '').trim();
     if (written === undefined) throw new FatalFault(line, `the quote that opens the value of ${name} is never closed`);
-    if (mark && !this.#take(BLANK)) {
-      this.#take(REST_OF_LINE);
+    if (mark && !this.take(BLANK)) {
+      this.take(REST_OF_LINE);
       return fault(
         name,
         'text follows its closing quote; put the other kind of quotes around a value that holds quotes',
@@ -54,9 +55,9 @@ class Reader {
   }
 
   #quoted(mark: string): string | undefined {
-    let end = this.#at;
+    let end = this.position;
     while (end < this.text.length && this.text[end] !== mark) end += mark === '"' && this.text[end] === '\\' ? 2 : 1;
-    return end < this.text.length ? this.#advanceTo(end + 1).slice(0, -1) : undefined;
+    return end < this.text.length ? this.advanceTo(end + 1).slice(0, -1) : undefined;
   }
 
   /** A "$" is text unless it names an earlier variable, since passwords and their hashes are full of them. */
@@ -75,20 +76,6 @@ class Reader {
       if (this.#expanded > MAX_MANIFEST_BYTES) throw new FatalFault(where.line, 'its references expand to over 1 MiB');
       return value ?? all;
     });
-  }
-
-  #take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.#at;
-    const match = pattern.exec(this.text);
-    if (match) this.#advanceTo(pattern.lastIndex);
-    return match;
-  }
-
-  #advanceTo(end: number): string {
-    const passed = this.text.slice(this.#at, end);
-    this.#line += passed.split('\n').length - 1;
-    this.#at = end;
-    return passed;
   }
 }
 
