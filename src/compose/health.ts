@@ -1,4 +1,5 @@
 // How skep tells that a service works, which a rollout and `depends_on` both wait for.
+import { DEFAULT_DEADLINE_MS } from '../manifest/limits.js';
 import { type Context, type Draft, type Fields, literal, millisOf, spanOf } from './draft.js';
 import { countAt, flagAt, isList, type Node, nodeAt, refuse, textAt, textOf, textsIn } from './nodes.js';
 import { exposedBy, type Port } from './ports.js';
@@ -7,7 +8,6 @@ const DOCKER_DEFAULTS = { intervalMs: 30_000, timeoutMs: 30_000, retries: 3 };
 const LEAST_START_MS = 60_000;
 /** For a service without a check of its own, which Docker would let start for ever. */
 const GUESSED_START_MS = 5 * 60_000;
-const DEFAULT_DEADLINE_MS = 10 * 60_000;
 
 /** These run a server for their own set-up first, which takes no TCP connection but passes their usual checks. */
 const DATABASE_PORTS: [image: RegExp, port: number][] = [

@@ -1,6 +1,7 @@
 // Compose's `secrets` and `configs`. A secret becomes one of the app's, which the store keeps encrypted.
 import { posix } from 'node:path';
 import { quote } from '../manifest/faults.js';
+import { MAX_SECRET_BYTES } from '../manifest/limits.js';
 import { type Context, type Draft, literal } from './draft.js';
 import {
   entriesOf,
@@ -16,8 +17,6 @@ import {
   textOf,
 } from './nodes.js';
 import { relativePath, resolvePath } from './paths.js';
-
-const MAX_SECRET_BYTES = 64 * 1024;
 
 /** The secrets that an apply sets, by name. */
 export type Secrets = Map<string, { from: Node } & ({ file: string } | { variable: string; value: string })>;

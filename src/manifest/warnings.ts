@@ -2,11 +2,11 @@
 // They are not refused, since a manifest that works must go on working. No warning quotes a value that may be secret.
 import { doubtsAboutCron } from './cron-line.js';
 import type { Path, Report } from './faults.js';
+import { DEFAULT_DEADLINE_MS } from './limits.js';
 import type { WrittenJob, WrittenManifest, WrittenService } from './schema.js';
 
 type Work = WrittenService & WrittenJob;
 
-const DEFAULT_DEADLINE_MS = 10 * 60_000;
 const SET_BY_SKEP = /^CF_INSTANCE_(IP|INTERNAL_IP|PORTS?|ADDR)$/;
 /** `{{ secrets.x }}`, `${secrets.x}` and the like. A real reference has been replaced by now. */
 const NEAR_REFERENCE = /(?<![${])(?:\{\{|\$\{|\$\()\s{0,9}((?:vars|secrets|services|resources)\.[\w.-]{1,200})/;

@@ -1,8 +1,6 @@
 import * as z from 'zod';
+import { MAX_SECRET_BYTES } from '../../manifest/limits.js';
 import { SECRET_NAME_PATTERN, SECRET_NAME_RULE } from '../../manifest/names.js';
-
-/** Half of what Linux takes as one environment variable. */
-export const MAX_SECRET_BYTES = 64 * 1024;
 
 export const secretName = z.string().regex(SECRET_NAME_PATTERN, `is not the name of a secret: ${SECRET_NAME_RULE}`);
 export const secretValue = z

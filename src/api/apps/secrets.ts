@@ -5,7 +5,6 @@ import { ofApp } from '../scope.js';
 import { applied } from './apps.js';
 import { secretName as name, secretValue as value } from './secret-values.js';
 
-export { MAX_SECRET_BYTES } from './secret-values.js';
 export const MAX_SECRETS_PER_APP = 1000;
 
 const app = z.string().regex(NAME_PATTERN, `is not the name of an app: ${NAME_RULE}`);

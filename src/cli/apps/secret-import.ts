@@ -1,8 +1,9 @@
-import { importSecrets, MAX_SECRET_BYTES } from '../../api/apps/secrets.js';
+import { importSecrets } from '../../api/apps/secrets.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import type { Dotenv } from '../../manifest/dotenv.js';
 import type { Fault } from '../../manifest/faults.js';
+import { MAX_SECRET_BYTES } from '../../manifest/limits.js';
 import { SECRET_NAME_PATTERN, SECRET_NAME_RULE } from '../../manifest/names.js';
 import { byteLength } from '../../manifest/text.js';
 import { note, print, printable } from '../output/style.js';

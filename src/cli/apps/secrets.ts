@@ -1,6 +1,7 @@
-import { deleteSecret, getSecrets, MAX_SECRET_BYTES, putSecret } from '../../api/apps/secrets.js';
+import { deleteSecret, getSecrets, putSecret } from '../../api/apps/secrets.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
+import { MAX_SECRET_BYTES } from '../../manifest/limits.js';
 import { confirm } from '../output/confirm.js';
 import { note, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';

@@ -1,12 +1,11 @@
 import { exactSpan } from '../../../api/format.js';
+import { DEFAULT_DEADLINE_MS } from '../../../manifest/limits.js';
 import type { Service } from '../../../manifest/manifest.js';
 import type { State } from '../../state/state.js';
 import { type App, contentOf, goalOf, revisionIn } from '../records.js';
 import type { Failure } from './endings.js';
 import { awaitedBy, unfinishedIn } from './ordering.js';
 import { placementErrorOf, waitOf } from './waits.js';
-
-const DEFAULT_DEADLINE_MS = 10 * 60_000;
 
 /** How long a deploy may go without progress, and what it has then failed of. */
 export function deadlineOf(state: State, app: App): { ms: number; failure: () => Failure } | undefined {
