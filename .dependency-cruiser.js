@@ -66,6 +66,9 @@ const orders = {
   ],
 };
 
+/** Each of these folders is used by the other one, and so may not import it. */
+const usedBy = { 'cell/runtime': 'cell/steps', 'cli/resources': 'cli/apps' };
+
 /** `state/` and the files beside it are the tables and decisions that all the rest is made of. */
 const BASE = 'state';
 
@@ -91,6 +94,12 @@ export default {
       severity: 'error',
       from: { path: `^src/${folder}/` },
       to: { path: '^src/', pathNot: `^src/(${[folder, ...others].join('|')})/` },
+    })),
+    ...Object.entries(usedBy).map(([lower, upper]) => ({
+      name: `${lower}-is-below-${upper}`,
+      severity: 'error',
+      from: { path: `^src/${lower}/` },
+      to: { path: `^src/${upper}/` },
     })),
     {
       name: 'folder-without-a-rule',

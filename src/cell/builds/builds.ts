@@ -11,7 +11,6 @@ import { type Clock, every } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { Slots } from '../../platform/slots.js';
-import type { Work } from '../container/work.js';
 import type { DataFolder } from '../data-folder.js';
 import { memoryCapacityMb } from '../machine.js';
 import { removeTree, removeTreeCarefully } from '../remove-tree.js';
@@ -21,6 +20,7 @@ import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtim
 import { listFiles } from '../runtime/shim/spool.js';
 import type { Fetched, FetchOptions, Transfers } from '../transfer/transfers.js';
 import { deferred, manyListenerController, nested, never, onAbort } from '../waiting.js';
+import type { Work } from '../work.js';
 import { compressed, limited, MAX_RESULT_FILE_BYTES } from './bytes.js';
 import { HeldResults, type Holding } from './held-results.js';
 import type { ImageBuild, ImageBuilder } from './image-builder.js';

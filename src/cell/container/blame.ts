@@ -1,8 +1,8 @@
+import { nodesOf } from '../action-tree.js';
 import { type Condition, faultBehind } from '../condition.js';
 import type { Sandbox } from '../runtime/runtime.js';
-import { nodesOf } from '../steps/action-tree.js';
 import type { Progress } from '../steps/context.js';
-import type { Work } from './work.js';
+import type { Work } from '../work.js';
 
 /** Tells whether work that never got going failed because of the cell. */
 export class Blame {

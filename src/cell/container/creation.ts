@@ -8,7 +8,7 @@ import type { StepLog } from '../steps/context.js';
 import { fetchNamed } from '../steps/transfer-steps.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
 import type { Volumes } from '../volumes/volumes.js';
-import { bindingFiles, type Work } from './work.js';
+import { bindingFiles, type Work } from '../work.js';
 
 export interface Creation {
   key: string;

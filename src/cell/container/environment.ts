@@ -2,7 +2,7 @@ import { identityVariables } from '../identity/instance-identities.js';
 import type { RunOrder } from '../reconciler.js';
 import type { Sandbox } from '../runtime/runtime.js';
 import type { StepContext } from '../steps/context.js';
-import type { Work } from './work.js';
+import type { Work } from '../work.js';
 
 export function environmentOf(
   { id, subject }: Pick<RunOrder, 'id' | 'subject'>,

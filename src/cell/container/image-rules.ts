@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import { create, type Message } from '../../model/messages.js';
 import type { ImageSettings } from '../runtime/image-settings.js';
-import type { Work } from './work.js';
+import type { Work } from '../work.js';
 
 /** The image's stop signal counts unless the work names one, or it is a real-time signal, which Node cannot name. */
 export function stopOf({ stop, policy }: Work, { stopSignal = '' }: ImageSettings = {}): Work['stop'] {

@@ -8,6 +8,7 @@ import { Refusal, type Sandbox } from '../runtime/runtime.js';
 import type { StepLog } from '../steps/context.js';
 import type { Fetched } from '../transfer/transfers.js';
 import { deferred, manyListenerController, never, nowMs, onAbort, within } from '../waiting.js';
+import { readWork, type Work } from '../work.js';
 import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';
 import type { Journal } from './journal.js';
@@ -16,7 +17,6 @@ import { runningOf } from './running.js';
 import { sequenceOf } from './sequence.js';
 import type { Services } from './services.js';
 import { stepContextOf } from './step-context.js';
-import { readWork, type Work } from './work.js';
 
 const MAX_REASON_BYTES = 10_000;
 /** Routers are told within milliseconds. Requests that a broken instance still holds are not worth more than this. */

@@ -1,9 +1,9 @@
 import type { Message } from '../../model/messages.js';
+import { nodesOf } from '../action-tree.js';
 import type { Pauses } from '../pause.js';
 import type { CommandSpec, Sandbox } from '../runtime/runtime.js';
-import { nodesOf } from '../steps/action-tree.js';
 import type { StepContext } from '../steps/context.js';
-import type { Work } from './work.js';
+import type { Work } from '../work.js';
 
 /** A container that has a sandbox and has not completed, as those who measure or enter it see it. */
 export interface Running {

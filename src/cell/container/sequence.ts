@@ -9,9 +9,9 @@ import { serial, together } from '../steps/combinators.js';
 import type { StepContext } from '../steps/context.js';
 import { joined, type Result, type Step } from '../steps/step.js';
 import { nowMs } from '../waiting.js';
+import type { Work } from '../work.js';
 import { imageMonitorOf } from './image-rules.js';
 import type { Journal } from './journal.js';
-import type { Work } from './work.js';
 
 const DIEGO_MONITOR_INTERVAL_MS = 30_000;
 

@@ -1,17 +1,17 @@
 import { causeOf } from '../../platform/errors.js';
+import { Console } from '../exec/console.js';
 import { Pauses } from '../pause.js';
 import type { RunOrder } from '../reconciler.js';
 import { recorded } from '../steps/action-step.js';
-import { Console } from '../steps/console.js';
 import type { StepContext } from '../steps/context.js';
 import { failed, type Result } from '../steps/step.js';
+import type { Work } from '../work.js';
 import type { Blame } from './blame.js';
 import { environmentOf } from './environment.js';
 import { stopOf } from './image-rules.js';
 import type { Journal } from './journal.js';
 import { mainCommandOf } from './running.js';
 import type { Services } from './services.js';
-import type { Work } from './work.js';
 
 interface ContainerParts extends Pick<StepContext, 'sandbox' | 'log' | 'finishLater'> {
   identity: Pick<RunOrder, 'id' | 'subject'>;

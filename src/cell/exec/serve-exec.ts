@@ -8,8 +8,8 @@ import { splitLines } from '../../platform/lines.js';
 import type { Running } from '../container/running.js';
 import type { Command, CommandSpec, Sandbox } from '../runtime/runtime.js';
 import { send } from '../runtime/shim/proc.js';
-import type { Caller } from '../steps/console.js';
 import { deferred, within } from '../waiting.js';
+import type { Caller } from './console.js';
 import { type Session, startSession } from './session.js';
 
 const HANG_UP_WAIT_MS = 2000;

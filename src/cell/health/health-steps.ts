@@ -1,6 +1,6 @@
 import { type Clock, sleep } from '../../platform/clock.js';
+import { formatDuration } from '../diego-format.js';
 import { cancelled, failed, type Step } from '../steps/step.js';
-import { formatDuration } from '../steps/units.js';
 import { nested } from '../waiting.js';
 import type { Probe } from './probes.js';
 

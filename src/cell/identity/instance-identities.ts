@@ -9,10 +9,10 @@ import { causeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { Slots } from '../../platform/slots.js';
 import { readResultFile } from '../container/result-file.js';
-import type { Work } from '../container/work.js';
 import type { RunOrder } from '../reconciler.js';
 import type { Sandbox } from '../runtime/runtime.js';
 import { onAbort } from '../waiting.js';
+import type { Work } from '../work.js';
 
 const FILES = { cert: 'instance.crt', key: 'instance.key' };
 /** For peers whose clocks are a little behind. */

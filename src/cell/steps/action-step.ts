@@ -1,9 +1,9 @@
 import type { Message } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
+import { childrenOf, nodesOf, type Place, withSource } from '../action-tree.js';
 import { nowMs } from '../waiting.js';
-import { childrenOf, nodesOf, withSource } from './action-tree.js';
 import { codependent, parallel, serial, tolerant, withTimeout } from './combinators.js';
-import type { Place, Progress, StepContext } from './context.js';
+import type { Progress, StepContext } from './context.js';
 import { resumeOutput, runStep } from './run-step.js';
 import { failed, type Step } from './step.js';
 import { downloadStep, uploadStep } from './transfer-steps.js';

@@ -1,8 +1,8 @@
 // Steps that are made of other steps.
 import type { Clock } from '../../platform/clock.js';
+import { formatDuration } from '../diego-format.js';
 import { nested } from '../waiting.js';
 import { cancelled, failed, joined, readyTogether, type Result, type Step } from './step.js';
-import { formatDuration } from './units.js';
 
 /** A child that `hasBegun` in an earlier run of the cell is entered even after a cancel, to stop what it started. */
 export function serial(steps: readonly Step[], hasBegun: (index: number) => boolean): Step {

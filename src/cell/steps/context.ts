@@ -1,8 +1,8 @@
 import type { Clock } from '../../platform/clock.js';
+import type { Console } from '../exec/console.js';
 import type { Pauses } from '../pause.js';
 import type { OutputSink, Sandbox } from '../runtime/runtime.js';
 import type { Fetched, Transfers } from '../transfer/transfers.js';
-import type { Console } from './console.js';
 import type { Result } from './step.js';
 
 /** Which steps have begun and ended, by their path in the tree. It is what lets a restarted cell carry on. */
@@ -46,12 +46,4 @@ export interface StepContext {
   finishLater(work: Promise<unknown>): void;
   /** Set in a run of `monitor`, which is repeated rather than resumed. `quiet` keeps its output out of the log. */
   monitor?: { capture(data: Buffer): void; quiet: boolean };
-}
-
-/** Where a step stands in its tree. */
-export interface Place {
-  /** The same in every run of the cell, such as `action.0.2`. */
-  path: string;
-  /** The nearest `log_source`. */
-  source: string;
 }

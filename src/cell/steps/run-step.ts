@@ -1,11 +1,12 @@
 import { IMAGE_ENTRYPOINT } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import { messageOf } from '../../platform/errors.js';
+import type { Place } from '../action-tree.js';
+import { formatDuration } from '../diego-format.js';
 import { CellFault, type Exit, type OutputSink, type Process, type ProcessSpec } from '../runtime/runtime.js';
 import { deferred, onAbort, within } from '../waiting.js';
-import type { Place, StepContext } from './context.js';
+import type { StepContext } from './context.js';
 import { cancelled, failed, type Result, type Step } from './step.js';
-import { formatDuration } from './units.js';
 
 const KILL_WAIT_MS = 1000;
 /** Only a child that lives on and holds the pipes makes the wait for output last this long. */

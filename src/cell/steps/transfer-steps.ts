@@ -1,11 +1,12 @@
 import { BUILT_FOLDER } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import { causeOf } from '../../platform/errors.js';
+import type { Place } from '../action-tree.js';
+import { formatSize } from '../diego-format.js';
 import type { Fetched, Source } from '../transfer/transfers.js';
 import { UnreadableError } from '../transfer/upload.js';
-import type { Place, StepContext } from './context.js';
+import type { StepContext } from './context.js';
 import { cancelled, failed, type Step } from './step.js';
-import { formatSize } from './units.js';
 
 /** Fetches an archive, and tells the log about it if it has a name. The cause of a failure is always told. */
 export async function fetchNamed(

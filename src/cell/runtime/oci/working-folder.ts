@@ -2,7 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { ARTIFACT_PREFIX } from '../../../model/conventions.js';
-import { nodesOf } from '../../steps/action-tree.js';
+import { nodesOf } from '../../action-tree.js';
 import type { SandboxSpec } from '../runtime.js';
 import type { Image } from './images/manifests.js';
 import type { Resident } from './residents.js';

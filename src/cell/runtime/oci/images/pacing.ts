@@ -1,7 +1,7 @@
 // When a registry is asked again.
 import { type Clock, sleep } from '../../../../platform/clock.js';
 import { BackOff } from '../../../../platform/retry.js';
-import { formatDuration } from '../../../steps/units.js';
+import { formatDuration } from '../../../diego-format.js';
 import { type Call, Unavailable } from './registry-client.js';
 
 const PAUSES = { firstMs: 500, longestMs: 30_000 };

@@ -1,7 +1,7 @@
 // From the name of an image to its description, with as few questions to its registry as will do.
 import type { Clock } from '../../../../platform/clock.js';
 import { messageOf } from '../../../../platform/errors.js';
-import { formatDuration } from '../../../steps/units.js';
+import { formatDuration } from '../../../diego-format.js';
 import { nested } from '../../../waiting.js';
 import { keys, type KnownImages } from './known-images.js';
 import { describeImage, type Image } from './manifests.js';

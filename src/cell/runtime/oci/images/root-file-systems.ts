@@ -3,7 +3,7 @@ import type { ImageAnswer, ImageFacts, ImageRequest } from '../../../../api/imag
 import { readLayerFile } from '../../../../platform/archive/layer.js';
 import { every } from '../../../../platform/clock.js';
 import { causeOf } from '../../../../platform/errors.js';
-import { formatSize } from '../../../steps/units.js';
+import { formatSize } from '../../../diego-format.js';
 import { nested } from '../../../waiting.js';
 import type { SandboxSpec } from '../../runtime.js';
 import { ID_RANGE, type OciOptions, stackOf } from '../options.js';

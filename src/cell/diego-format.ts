@@ -1,5 +1,5 @@
 // Diego's own wording, for the lines and reasons that its clients know.
-import { formatDuration as formatNs } from '../../model/go/duration.js';
+import { formatDuration as formatNs } from '../model/go/duration.js';
 
 /** As Go prints a duration: `500ms`, `2s`, `1m30s`. */
 export function formatDuration(ms: number): string {

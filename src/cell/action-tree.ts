@@ -1,7 +1,14 @@
-import type { Message } from '../../model/messages.js';
-import type { Place } from './context.js';
+import type { Message } from '../model/messages.js';
 
 type Action = Message<'Action'>;
+
+/** Where a step stands in its tree. */
+export interface Place {
+  /** The same in every run of the cell, such as `action.0.2`. */
+  path: string;
+  /** The nearest `log_source`. */
+  source: string;
+}
 
 export interface Node {
   action: Action | undefined;

@@ -1,10 +1,10 @@
 // What a definition asks for, in one shape for instances and tasks.
 import { constants } from 'node:os';
-import { create, decode, type Message, type MessageInit } from '../../model/messages.js';
-import { ImageLayer_DigestAlgorithm, ImageLayer_Type } from '../../model/schemas.js';
-import type { RunOrder } from '../reconciler.js';
-import { Refusal } from '../runtime/runtime.js';
-import { usersIn } from '../steps/action-tree.js';
+import { create, decode, type Message, type MessageInit } from '../model/messages.js';
+import { ImageLayer_DigestAlgorithm, ImageLayer_Type } from '../model/schemas.js';
+import { usersIn } from './action-tree.js';
+import type { RunOrder } from './reconciler.js';
+import { Refusal } from './runtime/runtime.js';
 
 const DEFAULT_STOP_TIMEOUT_MS = 10_000;
 
