@@ -47,6 +47,18 @@ export async function nested<Value>(
   }
 }
 
+/** Runs work that the closing of the cell aborts too. It then never settles: the cell's next run does the work again. */
+export async function unlessClosed<Value>(
+  closing: AbortSignal,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Value>,
+): Promise<Value> {
+  if (closing.aborted) return never();
+  const underWay = nested(signal, (both) => work(both.signal).finally(onAbort(closing, () => both.abort())));
+  await Promise.allSettled([underWay]);
+  return closing.aborted ? never() : underWay;
+}
+
 export function manyListenerController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);

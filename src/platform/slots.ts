@@ -38,3 +38,18 @@ export class Slots {
     });
   }
 }
+
+/** Runs one piece of work at a time for each key, and keeps nothing for a key that is idle. */
+export class KeyedLocks {
+  readonly #locks = new Map<string, Slots>();
+
+  async hold<Value>(key: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+    const lock = this.#locks.get(key) ?? new Slots(1);
+    this.#locks.set(key, lock);
+    try {
+      return await lock.use(work, signal);
+    } finally {
+      if (lock.idle && this.#locks.get(key) === lock) this.#locks.delete(key);
+    }
+  }
+}

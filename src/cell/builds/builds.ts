@@ -19,7 +19,7 @@ import type { ContainerSettings } from '../runtime/oci/options.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime/runtime.js';
 import { listFiles } from '../runtime/shim/spool.js';
 import type { Fetched, FetchOptions, Transfers } from '../transfer/transfers.js';
-import { deferred, manyListenerController, nested, never, onAbort } from '../waiting.js';
+import { deferred, manyListenerController, unlessClosed } from '../waiting.js';
 import type { Work } from '../work.js';
 import { compressed, limited, MAX_RESULT_FILE_BYTES } from './bytes.js';
 import { HeldResults, type Holding } from './held-results.js';
@@ -70,7 +70,7 @@ export class Builds {
   /** What its sandbox needs besides what its definition says. */
   prepare(work: Work, preparation: Preparation): Promise<Partial<SandboxSpec>> {
     const { build, built, dockerfile } = work.policy;
-    return this.#unlessClosed(preparation.signal, async (signal) => {
+    return unlessClosed(this.#closing.signal, preparation.signal, async (signal) => {
       if (built) {
         const digest = await this.#results.obtain({ ...built, app: appOf(work) }, { ...preparation, signal });
         const isImage = work.definition.rootFs === BUILT_ROOT_FS;
@@ -86,7 +86,7 @@ export class Builds {
   /** The folder that the work's build left. */
   async fetchFolder(work: Work, options: FetchOptions & Caller): Promise<Fetched> {
     const wanted = { ...work.policy.built!, app: appOf(work) };
-    const digest = await this.#unlessClosed(options.signal, (signal) =>
+    const digest = await unlessClosed(this.#closing.signal, options.signal, (signal) =>
       this.#results.obtain(wanted, { ...options, signal }),
     );
     return this.options.transfers.unpackBuilt(digest, this.#results.blobs.pathOf(digest), options);
@@ -94,7 +94,7 @@ export class Builds {
 
   /** Keeps what a build has made, once nothing runs in its sandbox. */
   collect(work: Work, sandbox: Sandbox, caller: Caller): Promise<BuildResult> {
-    return this.#unlessClosed(caller.signal, async (signal) => {
+    return unlessClosed(this.#closing.signal, caller.signal, async (signal) => {
       const result = work.policy.dockerfile
         ? await (await this.#imageBuilder()).collect(this.#imageBuildOf(work), sandbox, { ...caller, signal })
         : await this.#collectFolder(work, sandbox, signal);
@@ -163,14 +163,6 @@ export class Builds {
       const folders = { folder: this.#folder, imagesFolder: options.dataFolder.privateFolder('images') };
       return new ImageBuilder(this.#results, { ...options, ...folders });
     }));
-  }
-
-  /** What a closing cell breaks off never settles: its next run does it again. */
-  async #unlessClosed<Value>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const closing = this.#closing.signal;
-    const underWay = nested(signal, (both) => work(both.signal).finally(onAbort(closing, () => both.abort())));
-    await Promise.allSettled([underWay]);
-    return closing.aborted ? never() : underWay;
   }
 
   async #tidy(): Promise<void> {

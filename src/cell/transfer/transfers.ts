@@ -10,8 +10,8 @@ import type { Target } from '../../client/target.js';
 import { ARTIFACT_PREFIX, BUILT_FOLDER } from '../../model/conventions.js';
 import { unpackArchive } from '../../platform/archive/unpack.js';
 import type { Clock } from '../../platform/clock.js';
-import { Slots } from '../../platform/slots.js';
-import { manyListenerController, nested, never, onAbort } from '../waiting.js';
+import { KeyedLocks, Slots } from '../../platform/slots.js';
+import { manyListenerController, unlessClosed } from '../waiting.js';
 import { Cache, type CacheEntry } from './cache.js';
 import { type Download, download, type Validators } from './download.js';
 import { get, parseUrl } from './http.js';
@@ -65,7 +65,7 @@ export class Transfers {
   readonly #cache: Cache;
   readonly #downloads = new Slots(AT_ONCE);
   readonly #uploads = new Slots(AT_ONCE);
-  readonly #turns = new Map<string, Slots>();
+  readonly #locks = new KeyedLocks();
   readonly #closing = manyListenerController();
   readonly #underWay = new Set<Promise<unknown>>();
 
@@ -83,7 +83,7 @@ export class Transfers {
         : source.cacheKey && `${prefix}:${source.cacheKey}`;
       if (!key && options.mustCache) throw new Error('a cached dependency needs a cache_key');
       if (!key) return this.#fetch(source, key, { ...options, signal });
-      return this.#inTurn(key, signal, () => this.#fetch(source, key, { ...options, signal }));
+      return this.#locks.hold(key, signal, () => this.#fetch(source, key, { ...options, signal }));
     });
   }
 
@@ -95,7 +95,7 @@ export class Transfers {
   ): Promise<Fetched> {
     const [cache, key] = [this.#cache, BUILT_FOLDER + digest];
     return this.#unlessClosed(signal, (signal) =>
-      this.#inTurn(key, signal, async () => {
+      this.#locks.hold(key, signal, async () => {
         const entry = cache.use(key) ?? cache.draft();
         try {
           if (entry.description) return this.#lend(entry);
@@ -152,24 +152,12 @@ export class Transfers {
     return isRaw ? this.options.tls : undefined;
   }
 
-  async #inTurn(key: string, signal: AbortSignal, work: () => Promise<Fetched>): Promise<Fetched> {
-    const turns = this.#turns.get(key) ?? new Slots(1);
-    this.#turns.set(key, turns);
-    try {
-      return await turns.use(work, signal);
-    } finally {
-      if (turns.idle && this.#turns.get(key) === turns) this.#turns.delete(key);
-    }
-  }
-
-  async #unlessClosed<Value>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const closing = this.#closing.signal;
-    if (closing.aborted) return never();
-    const underWay = nested(signal, (both) => work(both.signal).finally(onAbort(closing, () => both.abort())));
-    this.#underWay.add(underWay);
-    await Promise.allSettled([underWay]);
-    this.#underWay.delete(underWay);
-    return closing.aborted ? never() : underWay;
+  #unlessClosed<Value>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    return unlessClosed(this.#closing.signal, signal, (both) => {
+      const underWay = work(both).finally(() => this.#underWay.delete(underWay));
+      this.#underWay.add(underWay);
+      return underWay;
+    });
   }
 
   async #fetch(source: Source, key: string, options: FetchOptions): Promise<Fetched> {

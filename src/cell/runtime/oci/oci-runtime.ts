@@ -11,7 +11,7 @@ import { Slots } from '../../../platform/slots.js';
 import { bootId } from '../../machine.js';
 import { putNames } from '../../network/hosts-file.js';
 import { removeTree } from '../../remove-tree.js';
-import { manyListenerController, nested, never, onAbort } from '../../waiting.js';
+import { manyListenerController, never, unlessClosed } from '../../waiting.js';
 import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtime.js';
 import { enterScope } from '../scope.js';
 import { statOf } from '../shim/proc.js';
@@ -88,15 +88,11 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     }
     const [mount] = definition.volumeMounts;
     if (mount) throw new Refusal(`this cell has no volume driver ${mount.driver}`);
-    const closing = this.#closing.signal;
-    const creation = nested(signal, async (both) => {
-      const unlink = onAbort(closing, () => both.abort());
+    return unlessClosed(this.#closing.signal, signal, async (pulling) => {
       const firstId = definition.privileged ? 0 : ID_RANGE.first;
-      const root = await this.#roots.obtain({ ...spec, firstId, say, signal: both.signal }).finally(unlink);
+      const root = await this.#roots.obtain({ ...spec, firstId, say, signal: pulling });
       return this.#boots.use(() => this.#assemble(spec, root, firstId), signal);
     });
-    await Promise.allSettled([creation]);
-    return closing.aborted ? never() : creation;
   }
 
   lookUpImage(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer> {

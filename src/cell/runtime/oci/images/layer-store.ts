@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Slots } from '../../../../platform/slots.js';
+import { KeyedLocks, Slots } from '../../../../platform/slots.js';
 import { bootId } from '../../../machine.js';
 import { runScript } from '../../../programs.js';
 import { removeTree } from '../../../remove-tree.js';
@@ -32,7 +32,7 @@ export function layerId(source: string, firstId: number): string {
 export class LayerStore {
   /** Least recently used first. */
   readonly #layers = new Map<string, Layer>();
-  readonly #turns = new Map<string, Slots>();
+  readonly #locks = new KeyedLocks();
   readonly #fills = new Slots(FILLS_AT_ONCE);
   readonly #syncs = new Slots(1);
   /** They go as soon as nothing uses them. */
@@ -81,23 +81,15 @@ export class LayerStore {
   }
 
   /** `fill` gets an empty folder for the layer's files, and one for whatever else it needs meanwhile. */
-  async obtain(
-    id: string,
-    signal: AbortSignal,
-    fill: (tree: string, scratch: string) => Promise<Layer>,
-  ): Promise<Layer> {
-    const turns = this.#turns.get(id) ?? new Slots(1);
-    this.#turns.set(id, turns);
-    try {
-      const make = (): Promise<Layer> => this.#fills.use(() => this.#make(id, fill), signal);
-      const layer = await turns.use(async () => this.#layers.get(id) ?? (await make()), signal);
+  obtain(id: string, signal: AbortSignal, fill: (tree: string, scratch: string) => Promise<Layer>): Promise<Layer> {
+    const make = (): Promise<Layer> => this.#fills.use(() => this.#make(id, fill), signal);
+    return this.#locks.hold(id, signal, async () => {
+      const layer = this.#layers.get(id) ?? (await make());
       this.#layers.delete(id);
       this.#layers.set(id, layer);
       utimesSync(join(this.folder, id), new Date(), new Date());
       return layer;
-    } finally {
-      if (turns.idle && this.#turns.get(id) === turns) this.#turns.delete(id);
-    }
+    });
   }
 
   async #make(id: string, fill: (tree: string, scratch: string) => Promise<Layer>): Promise<Layer> {
