@@ -67,3 +67,8 @@ export function runScript(
     child.stdin.on('error', () => {}).end(input);
   });
 }
+
+/** Through `cat`, since nft cannot read the socket that Node gives a child for its input. */
+export function runNft(nft: string, commands: string): Promise<void> {
+  return runScript('cat | "$1" -f -', [nft], { input: commands });
+}

@@ -87,7 +87,7 @@ function rootFsLayerOf(rootFs: string, user: string): MessageInit<'Action'>[] {
   const [from, to, digest] = ['layer', 'layer_path', 'layer_digest'].map((name) => query.get(name));
   if (!from || !to || !digest) throw new Refusal('preloaded+layer needs layer, layer_path and layer_digest');
   const checksum = { checksumAlgorithm: 'sha256', checksumValue: digest };
-  return [{ downloadAction: { from, to, cacheKey: `sha256:${digest}`, user: user, ...checksum } }];
+  return [{ downloadAction: { from, to, cacheKey: `sha256:${digest}`, user, ...checksum } }];
 }
 
 function signalNamed(text: string): NodeJS.Signals {

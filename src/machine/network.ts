@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import { withoutBrackets } from '../platform/addresses.js';
 import { causeOf, codeOf } from '../platform/errors.js';
 import { readIfThere } from './system.js';
 
@@ -25,7 +26,7 @@ export async function knock(
   host: string,
   port: number,
 ): Promise<{ answer: 'open' | 'refused' | 'none'; cause: string }> {
-  const socket = connect({ host: host.replace(/^\[|\]$/g, ''), port });
+  const socket = connect({ host: withoutBrackets(host), port });
   try {
     await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_LIMIT_MS) });
     return { answer: 'open', cause: '' };

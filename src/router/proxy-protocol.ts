@@ -36,7 +36,7 @@ function readVersion2(bytes: Buffer): Header {
 }
 
 /** A header of length 0 means that the connection starts with something else. */
-export function readProxyHeader(bytes: Buffer): Header {
+function readProxyHeader(bytes: Buffer): Header {
   const text = bytes.toString('latin1', 0, V1_MAX_BYTES);
   if (text.startsWith(V1_START)) return readVersion1(text);
   if (text.startsWith(V2_START)) return readVersion2(bytes);

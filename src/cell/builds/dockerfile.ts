@@ -2,11 +2,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Arg, DockerfileParser, From, type Instruction, ModifiableInstruction } from 'dockerfile-ast';
 import { rootFsOf } from '../../manifest/isolation.js';
+import { ARCHITECTURE } from '../runtime/oci/images/manifests.js';
 import { Refusal } from '../runtime/runtime.js';
 import { checkKeywords, type Copied, copiedBy, lineOf } from './dockerfile-checks.js';
 import { expand } from './dockerfile-variables.js';
 
-const ARCHITECTURE = ({ x64: 'amd64' } as Record<string, string>)[process.arch] ?? process.arch;
 const PLATFORM_ARGS = ['BUILD', 'TARGET'].flatMap((side): [string, string][] => [
   [`${side}PLATFORM`, `linux/${ARCHITECTURE}`],
   [`${side}OS`, 'linux'],

@@ -46,9 +46,7 @@ export class SystemJournal {
       SKEP_CONTAINER: id,
       SKEP_CELL: this.parts.cellId,
     });
-    const fixed = labels
-      .map(([field, value]) => (value ? fieldOf(field, value) : value === 0 ? `${field}=0\n` : ''))
-      .join('');
+    const fixed = labels.map(([field, value]) => (value || value === 0 ? fieldOf(field, value) : '')).join('');
     const hidden = secrets.map(asBytes);
     const [lines, maskers] = [new LineSearch(() => true), new Map<Entry['stream'], { masker: Masker; last: Entry }>()];
     const send = ({ data, stream, source }: LogOutput): void => {

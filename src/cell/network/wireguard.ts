@@ -2,11 +2,11 @@
 import { execFile } from 'node:child_process';
 import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { promisify } from 'node:util';
 import { type AddressRange, formatBlock, formatIp } from '../../api/ipv4.js';
 import { gatewayOf } from '../../api/network/layout.js';
+import { formatAddress } from '../../platform/addresses.js';
 import { messageOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import { kernelRoutes } from '../../platform/routes.js';
@@ -64,7 +64,7 @@ interface Wanted {
   readonly peers: readonly Peer[];
 }
 
-const endpointOf = ({ address, port }: Peer): string => `${isIPv6(address) ? `[${address}]` : address}:${port}`;
+const endpointOf = ({ address, port }: Peer): string => formatAddress({ host: address, port });
 
 export function hasLink(name: string): boolean {
   return existsSync(`/proc/sys/net/ipv4/conf/${name}`);

@@ -5,7 +5,7 @@ import { MemberList, type MemberListParts, membersFileIn } from '../../client/me
 import { type CancelTimer, every } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import { Slots } from '../../platform/slots.js';
-import { findSystemProgram, runScript } from '../programs.js';
+import { findSystemProgram, runNft } from '../programs.js';
 
 /** Reloading a firewall often flushes every table. */
 const REWRITE_MS = 10_000;
@@ -17,8 +17,6 @@ export interface PortGuardParts extends MemberListParts {
 
 const tableOf = (folderId: string): string => `inet skep-${folderId.slice(0, 8)}-members`;
 const removal = (table: string): string => `add table ${table}\ndelete table ${table}\n`;
-/** Through `cat`, since nft cannot read the socket that Node gives a child for its input. */
-const runNft = (nft: string, input: string): Promise<void> => runScript('cat | "$1" -f -', [nft], { input });
 
 /** Adds to the ports that the table has, and replaces the rest. It looks before a mapped port is translated. */
 function rules(table: string, members: readonly string[], ports: readonly number[]): string {

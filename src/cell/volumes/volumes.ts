@@ -7,6 +7,7 @@ import type { Owner, VolumeMount } from '../runtime/runtime.js';
 import { peek } from '../runtime/shim/proc.js';
 import { listFiles } from '../runtime/shim/spool.js';
 import { deferred, onAbort } from '../waiting.js';
+import { syncFileSystem } from './copy/disk.js';
 import { folderNameOf, isEmpty, type VolumeFolders } from './folders.js';
 
 /** Gives each volume to one container at a time, whatever the server orders: a restored store can be wrong. */
@@ -112,7 +113,7 @@ export class Volumes {
     mkdirSync(draft);
     try {
       await make(draft);
-      if (!isEmpty(draft)) await runScript('exec sync -f "$1"', [draft]);
+      if (!isEmpty(draft)) await syncFileSystem(draft);
       // A rename is whole or not at all, and replaces no folder that has data. An operator may have put a disk there.
       const isPlain = lstatSync(data).isDirectory() && statSync(data).dev === statSync(draft).dev;
       if (isPlain) renameSync(draft, data);

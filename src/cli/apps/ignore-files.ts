@@ -6,7 +6,7 @@ import { archivedAs } from '../../manifest/build.js';
 import { readTextFile } from '../../platform/files.js';
 
 export const IGNORE_FILE = '.skepignore';
-export const DOCKER_IGNORE_FILE = '.dockerignore';
+const DOCKER_IGNORE_FILE = '.dockerignore';
 
 export function linesOfIgnoreFile(path: string): string[] {
   return existsSync(path) ? readTextFile(path).split(/\r\n?|\n/) : [];

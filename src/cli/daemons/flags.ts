@@ -2,7 +2,7 @@ import { isIP, isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { parseDurationMs } from '../../manifest/units.js';
-import type { Address } from '../../platform/addresses.js';
+import { type Address, withoutBrackets } from '../../platform/addresses.js';
 import { checkFlags, checkVariables, OFF } from '../flag-slips.js';
 import { needLinux } from '../linux.js';
 import { flag, variableOf } from '../options.js';
@@ -37,7 +37,7 @@ function parseMebibytes(text: string): number {
 }
 
 function parseHost(text: string): string {
-  const host = text.replace(/^\[(.*)\]$/, '$1');
+  const host = withoutBrackets(text);
   if (isIP(host) || (/^[\w.-]{1,253}$/.test(host) && /[a-z]/i.test(host))) return host;
   throw new InvalidArgumentError('Write one IP address, such as 10.0.0.5, with no port, scheme or prefix length.');
 }

@@ -3,7 +3,7 @@ import { hostname, networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { SERVER_NAME } from '../../api/identity-names.js';
 import { readCredentials } from '../../client/credentials.js';
-import { type Address, formatAddress } from '../../platform/addresses.js';
+import { type Address, formatAddress, withoutBrackets } from '../../platform/addresses.js';
 import type { AdminFile } from '../../server/identity/local-admin.js';
 import type { TrustOptions } from '../../server/identity/trust.js';
 import { adminFileIn, writeAdminFile } from './control-plane.js';
@@ -59,7 +59,7 @@ export function trustFrom(flags: TrustFlags, dataFolder: string): TrustOptions {
   const forDiego = [flags.locketListen, flags.bbsListen].flatMap((address) =>
     address ? hostsBehind(address.host) : [],
   );
-  const advertised = advertise.map((url) => new URL(url).hostname.replace(/[[\]]/g, ''));
+  const advertised = advertise.map((url) => withoutBrackets(new URL(url).hostname));
   return {
     hosts: [...new Set([...advertised, ...listening, ...forDiego, ...LOOPBACK_HOSTS])],
     certificateLifetimeMs: flags.certificateLifetime ?? DEFAULT_CERTIFICATE_LIFETIME_MS,

@@ -1,6 +1,7 @@
 import { createToken } from '../../api/identity.js';
 import type { MemberRole } from '../../api/identity-names.js';
 import { printJson } from '../output/style.js';
+import { shellWord } from '../output/words.js';
 import type { TargetOptions } from '../target.js';
 import { adminClient, isLoopbackUrl, urlsToShare } from './admin-client.js';
 
@@ -9,8 +10,6 @@ export interface TokenOptions extends TargetOptions {
   ttl: number;
   json?: boolean;
 }
-
-const shellWord = (text: string): string => (/^[\w.:/,=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 
 export async function printJoinCommand({ role, ttl, json, ...options }: TokenOptions): Promise<void> {
   const client = adminClient(options);

@@ -6,3 +6,8 @@ export { count } from '../../api/format.js';
 export function age(time: string): string {
   return formatSpan(Date.now() - Date.parse(time));
 }
+
+/** A word of a shell command, in quotes only if it needs them. */
+export function shellWord(text: string): string {
+  return /^[\w.:/,=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

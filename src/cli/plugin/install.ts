@@ -4,17 +4,16 @@ import { causeOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import { PLATFORM } from '../../plugin/host/discovery.js';
 import { print } from '../output/style.js';
+import { shellWord } from '../output/words.js';
 
 declare const SKEP_VERSION: string;
 
 /** The provider's address. It is in no registry, and with this host Terraform asks none. */
 const SOURCE = 'localhost/skep/skep';
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
 /** A script that runs this skep, so that the plugins follow its upgrades. */
 function writeLauncher(path: string, kind: string): void {
-  const command = [process.execPath, realpathSync(process.argv[1]!)].map(quoted).join(' ');
+  const command = [process.execPath, realpathSync(process.argv[1]!)].map(shellWord).join(' ');
   try {
     mkdirSync(dirname(path), { recursive: true });
     replaceFileDurably(path, `#!/bin/sh\nexec ${command} plugin serve ${kind}\n`, 0o755);
@@ -29,6 +28,6 @@ export function install(given: string): void {
   // Since 0.13, Terraform finds providers only in this layout.
   writeLauncher(join(folder, SOURCE, SKEP_VERSION, PLATFORM, `terraform-provider-skep_v${SKEP_VERSION}`), 'provider');
   print(`Installed terraform-provider-skep and terraform-provisioner-skep in ${folder}`);
-  print(`Run: terraform init -plugin-dir=${/^[\w/.-]+$/.test(folder) ? folder : quoted(folder)}`);
+  print(`Run: terraform init -plugin-dir=${shellWord(folder)}`);
   print(`Except for Terraform 0.11, put this in required_providers: skep = { source = "${SOURCE}" }`);
 }

@@ -5,6 +5,7 @@ import { validateHeaderValue } from 'node:http';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { BbsError } from '../../model/errors.js';
+import { withoutBrackets } from '../../platform/addresses.js';
 import { Miss } from '../failover.js';
 import type { Target } from '../target.js';
 import type { Exchange } from './exchange.js';
@@ -94,7 +95,7 @@ export class StreamResponse {
 }
 
 function connect(url: URL, credentials: Target['tls']): Socket {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = withoutBrackets(url.hostname);
   if (url.protocol === 'http:') return net.connect({ host, port: Number(url.port || 80) });
   const servername = net.isIP(host) ? undefined : host;
   return tls.connect({ servername, ...credentials, host, port: Number(url.port || 443) });

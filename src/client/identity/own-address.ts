@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { describeCaller } from '../../api/identity.js';
-import { isLoopbackHost } from '../../platform/addresses.js';
+import { isLoopbackHost, withoutBrackets } from '../../platform/addresses.js';
 import { ApiClient, ApiError, UnreachableError } from '../api-client.js';
 import type { Target } from '../target.js';
 
@@ -11,7 +11,7 @@ const CONNECT_LIMIT_MS = 3000;
 
 async function sourceOfConnectionTo(url: string, family: 4 | 6, signal: AbortSignal): Promise<string | undefined> {
   const { hostname, port } = new URL(url);
-  const socket = connect({ host: hostname.replace(/[[\]]/g, ''), port: Number(port || 443), family });
+  const socket = connect({ host: withoutBrackets(hostname), port: Number(port || 443), family });
   socket.setTimeout(CONNECT_LIMIT_MS, () => socket.destroy(new Error('no answer')));
   try {
     await once(socket, 'connect', { signal });

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, type DetailedPeerCertificate } from 'node:tls';
 import { SERVER_NAME } from '../../api/identity-names.js';
+import { withoutBrackets } from '../../platform/addresses.js';
 import { fingerprintOf } from '../../platform/certificates/inspect.js';
 
 const HANDSHAKE_LIMIT_MS = 5000;
@@ -12,7 +13,7 @@ const HANDSHAKE_LIMIT_MS = 5000;
  */
 export async function findPinnedCa(url: string, fingerprint: string, signal: AbortSignal): Promise<string | undefined> {
   const { hostname, port } = new URL(url);
-  const address = { host: hostname.replace(/[[\]]/g, ''), port: Number(port || 443) };
+  const address = { host: withoutBrackets(hostname), port: Number(port || 443) };
   const socket = connect({ ...address, servername: SERVER_NAME, rejectUnauthorized: false });
   socket.setTimeout(HANDSHAKE_LIMIT_MS, () => socket.destroy(new Error('no answer in 5 s')));
   try {

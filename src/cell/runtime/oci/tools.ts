@@ -1,6 +1,6 @@
 // Whether this machine can run containers. It only looks, and changes nothing.
 import { closeSync, openSync, readSync, realpathSync } from 'node:fs';
-import { findProgram, searchPath } from '../../programs.js';
+import { findProgram, findSystemProgram } from '../../programs.js';
 import { peek } from '../shim/proc.js';
 
 /** From each program to the Debian package that has it. */
@@ -37,7 +37,7 @@ function isStatic(program: string): boolean {
 }
 
 function locate(program: string): string | undefined {
-  return findProgram(program, program.includes('/') ? '.' : `${searchPath()}:/usr/sbin:/sbin`, process.cwd());
+  return program.includes('/') ? findProgram(program, '.', process.cwd()) : findSystemProgram(program);
 }
 
 /** `missing` names the packages of those that were not found, or only in a form that will not do. */

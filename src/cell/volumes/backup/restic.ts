@@ -42,8 +42,6 @@ export interface Run {
   lock?: { patienceMs: number; waiting?(): void };
 }
 
-export const findRestic = (): string | undefined => findProgram('restic', searchPath());
-
 export class Restic {
   constructor(
     readonly access: RepositoryAccess,
@@ -127,7 +125,7 @@ export class Restic {
   }
 
   #command(args: readonly string[], isUrgent = false): string[] {
-    const [restic, setpriv] = [findRestic(), findProgram('setpriv', searchPath())];
+    const [restic, setpriv] = [findProgram('restic', searchPath()), findProgram('setpriv', searchPath())];
     const { location, env } = this.access;
     if (!restic) throw new Unreachable('restic is not installed on this machine. Run `apt-get install restic` there.');
     // Without keys, restic would ask a cloud's metadata address for some.

@@ -6,7 +6,9 @@ import type { Call } from './registry-client.js';
 /** Their names must fit in the options of one mount. */
 const MAX_LAYERS = 127;
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le' };
-const PLATFORM = `linux/${ARCHITECTURES[process.arch] ?? process.arch}`;
+/** This machine's, as images name it. */
+export const ARCHITECTURE = ARCHITECTURES[process.arch] ?? process.arch;
+const PLATFORM = `linux/${ARCHITECTURE}`;
 
 const digest = z.string().regex(/^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/);
 const platform = z.object({ os: z.string().optional(), architecture: z.string().optional() });

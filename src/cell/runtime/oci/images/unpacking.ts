@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { relative } from 'node:path';
 import { type UnpackedLayer, unpackLayer } from '../../../../platform/archive/layer.js';
-import { findProgram, runScript, searchPath } from '../../../programs.js';
+import { findSystemProgram, runScript } from '../../../programs.js';
 import { grantableOf } from '../confinement.js';
 import { ID_RANGE } from '../options.js';
 import type { Tools } from '../tools.js';
@@ -51,7 +51,7 @@ async function setCapabilities({ capabilities }: UnpackedLayer, { firstId, say }
     return names.length > 0 ? [[`${names.join()}=${effective ? 'ep' : 'p'}`, path]] : [];
   });
   if (wanted.length === 0) return false;
-  const setcap = findProgram('setcap', `${searchPath()}:/usr/sbin:/sbin`);
+  const setcap = findSystemProgram('setcap');
   if (!setcap) say('File capabilities are left out, because the cell lacks setcap. Install libcap2-bin.');
   else await runScript('exec xargs -0 -n 2 "$1"', [setcap], { input: wanted.flat().join('\0') });
   return setcap !== undefined;

@@ -6,7 +6,7 @@ import { type CancelTimer, every } from '../../../../platform/clock.js';
 import { messageOf } from '../../../../platform/errors.js';
 import { Slots } from '../../../../platform/slots.js';
 import { type NetworkRules, networkRules } from '../../../network/rules.js';
-import { runScript, searchPath } from '../../../programs.js';
+import { runNft, searchPath } from '../../../programs.js';
 import { peek } from '../../shim/proc.js';
 import type { OciOptions } from '../options.js';
 import type { Tools } from '../tools.js';
@@ -142,8 +142,7 @@ export class KeptTable {
     });
   }
 
-  /** Through `cat`, since nft cannot read the socket that Node gives a child for its input. */
   #nft(commands: string): Promise<void> {
-    return runScript('cat | "$1" -f -', [this.parts.tools().nft], { input: commands });
+    return runNft(this.parts.tools().nft, commands);
   }
 }
