@@ -1,11 +1,9 @@
-import { once } from 'node:events';
-import { WebSocket } from 'ws';
 import type { Clock } from '../platform/clock.js';
 import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../platform/link/link.js';
 import { keepTrying } from '../platform/retry.js';
-import { refusalIn } from './api-client.js';
 import { connectionFault } from './identity/connection-fault.js';
-import { authorizationOf, type Target } from './target.js';
+import type { Target } from './target.js';
+import { openWebSocket } from './web-socket.js';
 
 const SILENT_HEARTBEATS = 3;
 const HANDSHAKE_TIMEOUT_MS = 3000;
@@ -40,23 +38,8 @@ export function keepLinked<Outgoing>(dialling: Dialling<Outgoing>): Promise<void
 
 async function holdLink<Outgoing>(url: string, target: Target, dialling: Dialling<Outgoing>): Promise<void> {
   const { clock, signal } = dialling;
-  const socket = new WebSocket(new URL(dialling.path, url), {
-    ...target.tls,
-    headers: authorizationOf(target),
-    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
-    maxPayload: MAX_FRAME_BYTES,
-    perMessageDeflate: false,
-  });
-  // The server says why it refuses, such as that these credentials were revoked.
-  socket.on('unexpected-response', (_, response) => {
-    void refusalIn(response, url).then((refusal) => socket.emit('error', refusal));
-  });
-  try {
-    await once(socket, 'open', { signal });
-  } catch (error) {
-    socket.on('error', () => {}).terminate();
-    throw error;
-  }
+  const limits = { handshakeTimeout: HANDSHAKE_TIMEOUT_MS, maxPayload: MAX_FRAME_BYTES };
+  const socket = await openWebSocket(url, dialling.path, target, { ...limits, signal });
   await new Promise<void>((resolve) => {
     const hangUp = (): void => link.close('shutting down');
     const forward: LinkHandlers = {

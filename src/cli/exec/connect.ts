@@ -1,10 +1,10 @@
-import { once } from 'node:events';
-import { WebSocket } from 'ws';
+import type { WebSocket } from 'ws';
 import { EXEC_PATH } from '../../api/exec.js';
-import { ApiError, refusalIn, unreachable } from '../../client/api-client.js';
+import { ApiError, unreachable } from '../../client/api-client.js';
 import { Failover, Miss, missOfStatus } from '../../client/failover.js';
 import { connectionFault } from '../../client/identity/connection-fault.js';
-import { authorizationOf, type Target } from '../../client/target.js';
+import type { Target } from '../../client/target.js';
+import { openWebSocket } from '../../client/web-socket.js';
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 
@@ -18,16 +18,9 @@ export function connect(target: Target, path = EXEC_PATH): Promise<WebSocket> {
 }
 
 async function open(url: string, path: string, target: Target): Promise<WebSocket> {
-  const options = { ...target.tls, headers: authorizationOf(target), handshakeTimeout: HANDSHAKE_TIMEOUT_MS };
-  const socket = new WebSocket(new URL(path, url), { ...options, perMessageDeflate: false });
-  socket.on('unexpected-response', (_, response) => {
-    void refusalIn(response, url).then((refusal) => socket.emit('error', refusal));
-  });
   try {
-    await once(socket, 'open');
-    return socket;
+    return await openWebSocket(url, path, target, { handshakeTimeout: HANDSHAKE_TIMEOUT_MS });
   } catch (error) {
-    socket.on('error', () => {}).terminate();
     if (error instanceof ApiError) throw missOfStatus(error.status, error.message) ?? error;
     throw new Miss(connectionFault(url, error, target), false, error);
   }
