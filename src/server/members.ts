@@ -7,6 +7,7 @@ import { isLoopbackHost, plainAddress } from '../platform/addresses.js';
 import type { Engine } from './engine/engine.js';
 import { serveLines } from './http/endpoints.js';
 import type { Route, UpgradeRoute } from './http/route.js';
+import { type Subscribe, wakeUps } from './wake-ups.js';
 
 interface Version {
   readonly serial: number;
@@ -61,21 +62,16 @@ export class Members {
   }
 
   async *#follow(signal: AbortSignal): AsyncGenerator<MembersUpdate> {
-    let woken = (): void => {};
-    const wake = (): void => woken();
-    this.#wakers.add(wake);
-    signal.addEventListener('abort', wake);
-    try {
-      for (let sent = -Infinity; !signal.aborted;) {
-        const changed = new Promise<void>((resolve) => (woken = resolve));
-        const { serial, addresses, change } = await this.engine.read((state) => this.#read(state));
-        if (serial === sent + 1) yield change;
-        else if (serial !== sent) yield { whole: true, added: [...addresses], removed: [] };
-        sent = serial;
-        await changed;
-      }
-    } finally {
-      this.#wakers.delete(wake);
+    const subscribe: Subscribe = (wake) => {
+      this.#wakers.add(wake);
+      return () => void this.#wakers.delete(wake);
+    };
+    let sent = -Infinity;
+    for await (const _ of wakeUps(signal, subscribe)) {
+      const { serial, addresses, change } = await this.engine.read((state) => this.#read(state));
+      if (serial === sent + 1) yield change;
+      else if (serial !== sent) yield { whole: true, added: [...addresses], removed: [] };
+      sent = serial;
     }
   }
 }

@@ -2,6 +2,7 @@ import type { Change } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import type { ServerParts } from '../parts.js';
+import { commitsWith, wakeUps } from '../wake-ups.js';
 
 /** Changes that come closer together than this are shown as one. */
 const PAUSE_MS = 25;
@@ -14,10 +15,7 @@ export function onChange(
   callback: () => void,
 ): void {
   if (signal.aborted) return;
-  const stop = engine.listen({
-    committed: (applied) => applied.some(({ changes }) => changes.some(matters)) && callback(),
-  });
-  signal.addEventListener('abort', stop, { once: true });
+  signal.addEventListener('abort', commitsWith(engine, matters)(callback), { once: true });
 }
 
 /** A view of the state now and whenever it differs, until there is none. A slow reader skips views; none are queued. */
@@ -26,14 +24,11 @@ export async function* watch<View>(
   signal: AbortSignal,
   { matters, look }: { matters: (change: Change) => boolean; look: (state: State) => View | undefined },
 ): AsyncGenerator<View> {
-  let wake = (): void => {};
-  onChange(parts, signal, matters, () => wake());
-  signal.addEventListener('abort', () => wake(), { once: true });
-  for (let shown = ''; !signal.aborted;) {
-    const changed = new Promise<void>((resolve) => (wake = resolve));
+  let shown = '';
+  for await (const _ of wakeUps(signal, commitsWith(parts.engine, matters))) {
     const view = await parts.engine.read(look);
     if (view === undefined) return;
     if (shown !== (shown = JSON.stringify(view))) yield view;
-    await Promise.all([changed, sleep(parts.clock, PAUSE_MS)]);
+    await sleep(parts.clock, PAUSE_MS);
   }
 }

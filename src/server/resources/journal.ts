@@ -30,9 +30,9 @@ export class Journals {
     return (this.#lines.get(deployId) ?? []).filter((line) => line.position > position);
   }
 
-  onLine(wake: () => void, signal: AbortSignal): void {
-    if (signal.aborted) return;
+  /** Returns the way to stop listening. */
+  onLine(wake: () => void): () => void {
     this.#followers.add(wake);
-    signal.addEventListener('abort', () => this.#followers.delete(wake), { once: true });
+    return () => void this.#followers.delete(wake);
   }
 }

@@ -15,12 +15,12 @@ import { together } from '../../core/decision.js';
 import { askedBy } from '../../core/notes.js';
 import { NO_DECLARATIONS } from '../../manifest/declarations.js';
 import { describeFaults } from '../../manifest/faults.js';
-import { onChange } from '../apps/watch.js';
 import { type Caller, serve, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { ProviderPackages } from '../providers/packages.js';
+import { commitsWith, wakeUps } from '../wake-ups.js';
 import { Journals } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
 import { Turns } from './turns.js';
@@ -41,17 +41,9 @@ async function* progressOf(
   signal: AbortSignal,
 ): AsyncGenerator<ResourceProgress> {
   const { engine, journals } = parts;
-  let wake = (): void => {};
-  onChange(
-    parts,
-    signal,
-    (change) => resourceDeploys.owns(change) && change.key === app,
-    () => wake(),
-  );
-  journals.onLine(() => wake(), signal);
-  signal.addEventListener('abort', () => wake(), { once: true });
-  for (let id: string | undefined; !signal.aborted;) {
-    const changed = new Promise<void>((resolve) => (wake = resolve));
+  const commits = commitsWith(engine, (change) => resourceDeploys.owns(change) && change.key === app);
+  let id: string | undefined;
+  for await (const _ of wakeUps(signal, commits, (wake) => journals.onLine(wake))) {
     const deploy = await engine.read((state) => resourceDeploys.get(state, app));
     id ??= deploy?.id ?? '';
     for (const line of journals.after(id, after)) {
@@ -60,7 +52,6 @@ async function* progressOf(
     }
     if (deploy?.id !== id) return yield { kind: 'ended' };
     if (deploy.state !== 'pending') return yield { kind: 'ended', failure: deploy.failure };
-    await changed;
   }
 }
 

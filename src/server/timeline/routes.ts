@@ -1,26 +1,24 @@
 import { type Event, followEvents, listEvents } from '../../api/timeline.js';
 import { entries, type EventQuery, findEvents } from '../../core/timeline/entries.js';
 import { sleep } from '../../platform/clock.js';
-import { onChange } from '../apps/watch.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import type { Route } from '../http/route.js';
 import { permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
+import { commitsWith, wakeUps } from '../wake-ups.js';
 
 const DEFAULT_LIMIT = 100;
 const PAUSE_MS = 50;
 
 /** A follower has only a place in the timeline, so nothing is queued for a slow one. */
 async function* follow(parts: ServerParts, query: EventQuery, signal: AbortSignal): AsyncGenerator<Event> {
-  let wake = (): void => {};
-  onChange(parts, signal, entries.owns.bind(entries), () => wake());
-  signal.addEventListener('abort', () => wake(), { once: true });
-  for (let { after } = query; !signal.aborted;) {
-    const changed = new Promise<void>((resolve) => (wake = resolve));
+  let { after } = query;
+  const commits = commitsWith(parts.engine, (change) => entries.owns(change));
+  for await (const _ of wakeUps(signal, commits)) {
     const { events, lastId } = await parts.engine.read((state) => findEvents(state, { ...query, after }));
     yield* events;
     after = lastId;
-    await Promise.all([changed, sleep(parts.clock, PAUSE_MS)]);
+    await sleep(parts.clock, PAUSE_MS);
   }
 }
 
