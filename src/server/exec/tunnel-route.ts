@@ -1,21 +1,19 @@
 import { once } from 'node:events';
-import { type WebSocket, WebSocketServer } from 'ws';
-import { appOfName } from '../../api/scope.js';
+import type { WebSocket } from 'ws';
 import { TUNNEL_PATH, type TunnelCall, tunnelCall } from '../../api/tunnel.js';
 import { ownerOf } from '../../core/apps/process-guids.js';
 import { runs } from '../../core/apps/records.js';
 import { cells } from '../../core/cells/cells.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
-import { every } from '../../platform/clock.js';
-import { messageOf } from '../../platform/errors.js';
 import { MAX_TUNNEL_MESSAGE_BYTES, splice, Tunnel } from '../../platform/link/tunnel.js';
-import { HttpError, valueOf } from '../http/http-error.js';
+import { valueOf } from '../http/http-error.js';
 import type { Identity, UpgradeRoute } from '../http/route.js';
+import { webSocketRoute } from '../http/web-socket-route.js';
 import { permit } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
 import { recordAction } from '../timeline/record.js';
-import { CALL_WAIT_MS, choose, PING_MS } from './route.js';
+import { CALL_WAIT_MS, instanceToEnter, messageFor, openCellStream, parseCall, pingWhileOpen } from './calls.js';
 
 /** A client opens many connections through one forward, and the timeline should show one. */
 const SAME_FORWARD_MS = 3_600_000;
@@ -40,26 +38,18 @@ class Tunnels {
   constructor(private readonly parts: ServerParts) {}
 
   async serve(socket: WebSocket, identity: Identity): Promise<void> {
-    socket
-      .on('error', () => {})
-      .once(
-        'close',
-        every(this.parts.clock, PING_MS, () => socket.ping()),
-      );
+    socket.on('error', () => {});
+    pingWhileOpen(socket, this.parts.clock);
     // Made in the listener, since the next message may follow within the same turn.
     let tunnel: Tunnel | undefined;
     socket.once('message', () => (tunnel = new Tunnel(socket, 'the caller has gone')));
     try {
       const [text] = (await once(socket, 'message', { signal: AbortSignal.timeout(CALL_WAIT_MS) })) as [Buffer];
-      const parsed = tunnelCall.safeParse(JSON.parse(text.toString()));
-      if (!parsed.success)
-        throw new Error(parsed.error.issues.map((i) => `${i.path.join('.')}: ${i.message}`).join('; '));
-      const { id, cellId } = await this.#admit(parsed.data, identity);
-      const stream = this.parts.cells.openStream(cellId, { ...parsed.data, id });
-      if (!stream) throw new Error(`its cell, ${cellId}, has no link to the server`);
-      splice(tunnel!, stream);
+      const call = parseCall(tunnelCall, text.toString());
+      const { id, cellId } = await this.#admit(call, identity);
+      splice(tunnel!, openCellStream(this.parts, cellId, { ...call, id }));
     } catch (error) {
-      if (tunnel) tunnel.destroy(new Error(error instanceof HttpError ? error.messageFor(identity) : messageOf(error)));
+      if (tunnel) tunnel.destroy(new Error(messageFor(identity, error)));
       else socket.terminate();
     }
   }
@@ -70,9 +60,7 @@ class Tunnels {
       await permit(engine, identity, [{ kind: 'run', name: call.run }]);
       return valueOf(await engine.read((state) => containerOfRun(state, call.run, identity)));
     }
-    await permit(engine, identity, [appOfName(call.name)]);
-    const { id, cellId, processGuid, index } = valueOf(await engine.read((state) => choose(state, call, identity)));
-    await permit(engine, identity, [{ kind: 'inside', name: processGuid }]);
+    const { id, cellId, processGuid, index } = await instanceToEnter(engine, call, identity);
     if (!cells.get(engine.peek(), cellId)?.description.features?.includes('tunnels'))
       throw new Error(
         `its cell, ${cellId}, runs a skep too old for ${call.kind === 'copy' ? 'cp' : 'forward'}: upgrade it`,
@@ -97,15 +85,7 @@ class Tunnels {
 }
 
 export function tunnelRoute(parts: ServerParts): UpgradeRoute {
-  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_TUNNEL_MESSAGE_BYTES });
   const tunnels = new Tunnels(parts);
-  return {
-    path: TUNNEL_PATH,
-    roles: [],
-    scope: 'filtered',
-    upgrade(request, socket, head, identity) {
-      parts.engine.assertServing();
-      sockets.handleUpgrade(request, socket, head, (webSocket) => void tunnels.serve(webSocket, identity));
-    },
-  };
+  const route = { path: TUNNEL_PATH, roles: [], scope: 'filtered', maxPayload: MAX_TUNNEL_MESSAGE_BYTES } as const;
+  return webSocketRoute(parts.engine, route, (socket, identity) => tunnels.serve(socket, identity));
 }

@@ -1,8 +1,8 @@
-import { WebSocketServer } from 'ws';
 import { type Link, type LinkHandlers, linkOver, MAX_FRAME_BYTES } from '../../platform/link/link.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
 import type { Identity, UpgradeRoute } from './route.js';
+import { webSocketRoute } from './web-socket-route.js';
 
 /** More than the dialling end waits, since one that is busy is better served by a link that stays. */
 const SILENT_HEARTBEATS = 8;
@@ -18,17 +18,7 @@ export function linkRoute<Outgoing>(
   taker: LinkTaker<Outgoing>,
   { engine, clock }: { engine: Engine; clock: Clock },
 ): UpgradeRoute {
-  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_FRAME_BYTES });
-  return {
-    ...where,
-    scope: 'cluster',
-    upgrade(request, socket, head, identity) {
-      engine.assertServing();
-      sockets.handleUpgrade(request, socket, head, (webSocket) => {
-        taker.accept(identity, (handlers) =>
-          linkOver(webSocket, handlers, { clock, silentHeartbeats: SILENT_HEARTBEATS }),
-        );
-      });
-    },
-  };
+  return webSocketRoute(engine, { ...where, scope: 'cluster', maxPayload: MAX_FRAME_BYTES }, (socket, identity) =>
+    taker.accept(identity, (handlers) => linkOver(socket, handlers, { clock, silentHeartbeats: SILENT_HEARTBEATS })),
+  );
 }
