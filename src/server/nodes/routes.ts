@@ -5,18 +5,12 @@ import type { Change } from '../../core/decision.js';
 import { configInForce, nodeConfigs, removeConfig, setConfig } from '../../core/nodes/configs.js';
 import { applyNodePatches, readNode, setCapacities, settleFlags } from '../../core/nodes/edits.js';
 import type { Engine } from '../engine/engine.js';
-import { type Caller, serve, serveLines } from '../http/endpoints.js';
+import { serve, serveLines } from '../http/endpoints.js';
 import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { recordAction } from '../timeline/record.js';
 import { ConfigWatches } from './config-watches.js';
-
-function keepToOwnNode({ identity }: Caller, cellId: string): void {
-  if (identity.role === 'cell' && identity.name !== cellId) {
-    throw new HttpError(403, 'Forbidden', `the cell ${identity.name} may use only its own node`);
-  }
-}
 
 function settleChangedFlags(engine: Engine, change: Change): void {
   if (!cells.owns(change) || !change.before || !change.after) return;
@@ -24,24 +18,21 @@ function settleChangedFlags(engine: Engine, change: Change): void {
   engine.submit((state) => settleFlags(state, change.key));
 }
 
+/** `scopedToCell` keeps a cell to its own node. */
 function cellNodeRoutes(engine: Engine, watches: ConfigWatches): Route[] {
   return [
-    serve(api.getNode, async ({ cell }, caller) => {
-      keepToOwnNode(caller, cell);
+    serve(api.getNode, async ({ cell }) => {
       return valueOf(await engine.read((state) => readNode(state, cell)));
     }),
-    serve(api.patchNode, async ({ cell, patches }, caller) => {
-      keepToOwnNode(caller, cell);
+    serve(api.patchNode, async ({ cell, patches }) => {
       valueOf(await engine.execute((state) => applyNodePatches(state, cell, patches)));
       return {};
     }),
-    serve(api.updateNodeCapacity, async ({ cell, capacities }, caller) => {
-      keepToOwnNode(caller, cell);
+    serve(api.updateNodeCapacity, async ({ cell, capacities }) => {
       valueOf(await engine.execute((state) => setCapacities(state, cell, capacities)));
       return {};
     }),
-    serve(api.getConfigInForce, async ({ cell }, caller) => {
-      keepToOwnNode(caller, cell);
+    serve(api.getConfigInForce, async ({ cell }) => {
       const config = await engine.read((state) => {
         const isKnown = cells.get(state, cell) ?? nodeConfigs.get(state, `node.${cell}`);
         return isKnown && configInForce(state, cell);
@@ -50,10 +41,9 @@ function cellNodeRoutes(engine: Engine, watches: ConfigWatches): Route[] {
         throw new HttpError(404, 'ResourceNotFound', `there is no cell "${cell}", and no configuration for one`);
       return config;
     }),
-    serveLines(api.watchConfigInForce, async ({ cell }, caller) => {
-      keepToOwnNode(caller, cell);
+    serveLines(api.watchConfigInForce, async ({ cell }, { signal }) => {
       await engine.confirmServing();
-      return watches.follow(cell, caller.signal);
+      return watches.follow(cell, signal);
     }),
   ];
 }
