@@ -143,7 +143,7 @@ export function appRoutes(parts: ServerParts): Route[] {
       return decideAs(identity, (state, context) => setSecret(state, secret, context));
     }),
     serve(importSecrets, ({ app, values }, { identity }) => {
-      const given = Object.entries(values).map(([name, value]) => newSecret(name, value));
+      const given = newSecrets(values);
       return decideAs(identity, (state, context) => setSecrets(state, { app, given, by: identity.name }, context));
     }),
     serve(getSecrets, async ({ app }, { identity }) => {

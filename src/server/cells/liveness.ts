@@ -1,7 +1,8 @@
 import { cells, markCell } from '../../core/cells/cells.js';
-import { type CancelTimer, type Clock, every } from '../../platform/clock.js';
+import type { Clock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Engine } from '../engine/engine.js';
+import { everyWhileServing } from '../while-serving.js';
 
 const TICK_MS = 250;
 const LEAVING_GRACE_MS = 2 * 60_000;
@@ -14,16 +15,10 @@ const MASS_SILENCE_GRACE_MS = 5 * 60_000;
 export class Liveness {
   readonly #silentMs = new Map<string, number>();
   #wasMassSilence = false;
-  #stopTicking: CancelTimer | undefined;
 
   constructor(private readonly parts: { engine: Engine; clock: Clock; logger: Logger; lostAfterMs: number }) {
-    parts.engine.listen({
-      serving: () => (this.#stopTicking = every(parts.clock, TICK_MS, () => this.#tick())),
-      interrupted: () => {
-        this.#stopTicking?.();
-        this.#silentMs.clear();
-      },
-    });
+    parts.engine.listen({ interrupted: () => this.#silentMs.clear() });
+    everyWhileServing(parts, TICK_MS, () => this.#tick());
   }
 
   heardFrom(cellId: string): void {

@@ -2,14 +2,17 @@ import { type DiskSpace, hasMoved } from '../../api/disk.js';
 import { formatBytes } from '../../api/format.js';
 import { accept } from '../../core/decision.js';
 import { SERVER_DISK, serverDisks } from '../../core/server-disk.js';
-import { type CancelTimer, type Clock, every } from '../../platform/clock.js';
+import type { Clock } from '../../platform/clock.js';
 import { diskSpaceOf } from '../../platform/disk-space.js';
 import type { Engine } from '../engine/engine.js';
 import { HttpError } from '../http/http-error.js';
+import { everyWhileServing } from '../while-serving.js';
 
 const LOOK_MS = 2000;
 const MOST_RESERVED_BYTES = 128 * 2 ** 20;
 const ADVICE = 'Free some space there, or leave files out with .skepignore.';
+
+const reserveOf = ({ totalBytes }: DiskSpace): number => Math.min(totalBytes / 10, MOST_RESERVED_BYTES);
 
 export function noRoomForSource(why: string): HttpError {
   return new HttpError(507, 'InsufficientResources', `the server has no room for this source: ${why}. ${ADVICE}`);
@@ -17,23 +20,16 @@ export function noRoomForSource(why: string): HttpError {
 
 /** The disk of the server's data folder: it is reported, and uploads must leave some of it for the state. */
 export class ServerDisk {
-  #stopLooking: CancelTimer | undefined;
-
   constructor(private readonly parts: { engine: Engine; clock: Clock; folder?: string; holdsStore: boolean }) {
-    parts.engine.listen({
-      serving: () => {
-        this.#report();
-        this.#stopLooking = every(parts.clock, LOOK_MS, () => this.#report());
-      },
-      interrupted: () => this.#stopLooking?.(),
-    });
+    parts.engine.listen({ serving: () => this.#report() });
+    everyWhileServing(parts, LOOK_MS, () => this.#report());
   }
 
   /** Throws unless so many more bytes fit. */
   checkRoomFor(bytes: number): void {
     const space = this.parts.holdsStore ? this.#measure() : undefined;
     if (!space?.totalBytes) return;
-    const reserved = Math.min(space.totalBytes / 10, MOST_RESERVED_BYTES);
+    const reserved = reserveOf(space);
     if (bytes <= space.freeBytes - reserved) return;
     const [needed, free, kept] = [bytes, space.freeBytes, reserved].map(formatBytes);
     throw noRoomForSource(`it needs ${needed} more, and the disk has ${free} free, with ${kept} kept in reserve`);
@@ -42,7 +38,7 @@ export class ServerDisk {
   /** For files in the data folder, wherever the store is. */
   hasRoomForFiles(): boolean {
     const space = this.#measure();
-    return !space?.totalBytes || space.freeBytes > Math.min(space.totalBytes / 10, MOST_RESERVED_BYTES);
+    return !space?.totalBytes || space.freeBytes > reserveOf(space);
   }
 
   #report(): void {

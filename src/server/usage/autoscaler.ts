@@ -1,7 +1,8 @@
 import { autoscale, instancesToMeasure } from '../../core/apps/deploy/autoscaling.js';
 import { SAMPLE_INTERVAL_MS } from '../../core/apps/scaling/autoscale.js';
-import { type CancelTimer, every } from '../../platform/clock.js';
+import { messageOf } from '../../platform/errors.js';
 import type { ServerParts } from '../parts.js';
+import { everyWhileServing } from '../while-serving.js';
 import { measure } from './measure.js';
 
 async function sample(parts: ServerParts): Promise<void> {
@@ -19,13 +20,9 @@ async function sample(parts: ServerParts): Promise<void> {
 
 /** While this server is active, it asks the cells for the CPU use of the services that scale by it. */
 export function runAutoscaler(parts: ServerParts): void {
-  const { engine, clock, logger } = parts;
-  let stop: CancelTimer | undefined;
+  const { engine, logger } = parts;
   const missed = (error: unknown): void => {
-    if (engine.isServing) logger.warn({ err: error }, 'could not scale by CPU use');
+    if (engine.isServing) logger.warn({ cause: messageOf(error) }, 'could not scale by CPU use');
   };
-  engine.listen({
-    serving: () => (stop = every(clock, SAMPLE_INTERVAL_MS, () => void sample(parts).catch(missed))),
-    interrupted: () => stop?.(),
-  });
+  everyWhileServing(parts, SAMPLE_INTERVAL_MS, () => void sample(parts).catch(missed));
 }

@@ -2,9 +2,9 @@ import type { HistoryPoint, InstanceUsage } from '../../api/usage.js';
 import { type App, apps } from '../../core/apps/records.js';
 import type { State } from '../../core/state/state.js';
 import { msOf } from '../../core/time.js';
-import { type CancelTimer, every } from '../../platform/clock.js';
 import type { ServerParts } from '../parts.js';
 import type { Traffic } from '../routers/traffic.js';
+import { everyWhileServing } from '../while-serving.js';
 import { type Placed, placedInstances } from './instances.js';
 import { measure } from './measure.js';
 import { withPoint } from './points.js';
@@ -50,17 +50,13 @@ function loadOf(instances: readonly InstanceUsage[]): Pick<HistoryPoint, 'cpu' |
 export class ServiceHistories {
   /** By APP/SERVICE. */
   #points = new Map<string, HistoryPoint[]>();
-  #stop: CancelTimer | undefined;
 
   constructor(
     private readonly parts: ServerParts,
     private readonly traffic: Traffic,
   ) {
-    parts.engine.listen({
-      // A sample that fails because the server has stopped serving is only a gap.
-      serving: () => (this.#stop = every(parts.clock, SAMPLE_MS, () => void this.#sample().catch(() => {}))),
-      interrupted: () => this.#stop?.(),
-    });
+    // A sample that fails because the server has stopped serving is only a gap.
+    everyWhileServing(parts, SAMPLE_MS, () => void this.#sample().catch(() => {}));
   }
 
   of(app: string, service: string): HistoryPoint[] {
