@@ -7,7 +7,7 @@ import { isLoopbackHost, plainAddress } from '../platform/addresses.js';
 import type { Engine } from './engine/engine.js';
 import { serveLines } from './http/endpoints.js';
 import type { Route, UpgradeRoute } from './http/route.js';
-import { type Subscribe, wakeUps } from './wake-ups.js';
+import { readOnWake, type Subscribe } from './wake-ups.js';
 
 interface Version {
   readonly serial: number;
@@ -66,9 +66,9 @@ export class Members {
       this.#wakers.add(wake);
       return () => void this.#wakers.delete(wake);
     };
+    const versions = readOnWake(signal, [subscribe], () => this.engine.read((state) => this.#read(state)));
     let sent = -Infinity;
-    for await (const _ of wakeUps(signal, subscribe)) {
-      const { serial, addresses, change } = await this.engine.read((state) => this.#read(state));
+    for await (const { serial, addresses, change } of versions) {
       if (serial === sent + 1) yield change;
       else if (serial !== sent) yield { whole: true, added: [...addresses], removed: [] };
       sent = serial;

@@ -11,8 +11,12 @@ export function commitsWith(engine: Engine, matters: (change: Change) => boolean
     engine.listen({ committed: (applied) => applied.some(({ changes }) => changes.some(matters)) && wake() });
 }
 
-/** Yields at once, and again after each wake-up until the signal aborts. Those that come while it has yielded count as one. */
-export async function* wakeUps(signal: AbortSignal, ...sources: Subscribe[]): AsyncGenerator<void> {
+/** What `read` gives now, and after each wake-up until the signal aborts. Wake-ups that a slow reader missed count as one. */
+export async function* readOnWake<Value>(
+  signal: AbortSignal,
+  sources: readonly Subscribe[],
+  read: () => Promise<Value>,
+): AsyncGenerator<Value> {
   let resolve = (): void => {};
   const wake = (): void => resolve();
   const stops = sources.map((subscribe) => subscribe(wake));
@@ -20,7 +24,7 @@ export async function* wakeUps(signal: AbortSignal, ...sources: Subscribe[]): As
   try {
     while (!signal.aborted) {
       const woken = new Promise<void>((next) => (resolve = next));
-      yield;
+      yield await read();
       await woken;
     }
   } finally {

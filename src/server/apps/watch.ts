@@ -2,7 +2,7 @@ import type { Change } from '../../core/decision.js';
 import type { State } from '../../core/state/state.js';
 import { sleep } from '../../platform/clock.js';
 import type { ServerParts } from '../parts.js';
-import { commitsWith, wakeUps } from '../wake-ups.js';
+import { commitsWith, readOnWake } from '../wake-ups.js';
 
 /** Changes that come closer together than this are shown as one. */
 const PAUSE_MS = 25;
@@ -25,8 +25,7 @@ export async function* watch<View>(
   { matters, look }: { matters: (change: Change) => boolean; look: (state: State) => View | undefined },
 ): AsyncGenerator<View> {
   let shown = '';
-  for await (const _ of wakeUps(signal, commitsWith(parts.engine, matters))) {
-    const view = await parts.engine.read(look);
+  for await (const view of readOnWake(signal, [commitsWith(parts.engine, matters)], () => parts.engine.read(look))) {
     if (view === undefined) return;
     if (shown !== (shown = JSON.stringify(view))) yield view;
     await sleep(parts.clock, PAUSE_MS);

@@ -6,7 +6,7 @@ import { Groups } from '../../core/groups.js';
 import { configInForce, nodeConfigs } from '../../core/nodes/configs.js';
 import { nodes } from '../../core/nodes/nodes.js';
 import type { Engine } from '../engine/engine.js';
-import { type Subscribe, wakeUps } from '../wake-ups.js';
+import { readOnWake, type Subscribe } from '../wake-ups.js';
 
 /** Follows the configuration in force for each cell that asks. A slow follower skips to the latest, so nothing queues. */
 export class ConfigWatches {
@@ -29,10 +29,12 @@ export class ConfigWatches {
       this.#wakers.add(cellId, wake);
       return () => this.#wakers.delete(cellId, wake);
     };
+    // Until the cell has registered, its labels are not known, and so neither is its group.
+    const configs = readOnWake(signal, [subscribe], () =>
+      this.engine.read((state) => cells.get(state, cellId) && configInForce(state, cellId)),
+    );
     let sent: ConfigInForce | undefined;
-    for await (const _ of wakeUps(signal, subscribe)) {
-      // Until the cell has registered, its labels are not known, and so neither is its group.
-      const config = await this.engine.read((state) => cells.get(state, cellId) && configInForce(state, cellId));
+    for await (const config of configs) {
       const isNews = config && !(sent && sent.scope === config.scope && isSameData(sent.data, config.data));
       if (isNews) yield (sent = config);
     }

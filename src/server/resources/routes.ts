@@ -20,7 +20,7 @@ import { HttpError, valueOf } from '../http/http-error.js';
 import type { Route } from '../http/route.js';
 import type { ServerParts } from '../parts.js';
 import { ProviderPackages } from '../providers/packages.js';
-import { commitsWith, wakeUps } from '../wake-ups.js';
+import { commitsWith, readOnWake } from '../wake-ups.js';
 import { Journals } from './journal.js';
 import type { PluginOptions } from './plugin-options.js';
 import { Turns } from './turns.js';
@@ -42,9 +42,11 @@ async function* progressOf(
 ): AsyncGenerator<ResourceProgress> {
   const { engine, journals } = parts;
   const commits = commitsWith(engine, (change) => resourceDeploys.owns(change) && change.key === app);
+  const deploys = readOnWake(signal, [commits, (wake) => journals.onLine(wake)], () =>
+    engine.read((state) => resourceDeploys.get(state, app)),
+  );
   let id: string | undefined;
-  for await (const _ of wakeUps(signal, commits, (wake) => journals.onLine(wake))) {
-    const deploy = await engine.read((state) => resourceDeploys.get(state, app));
+  for await (const deploy of deploys) {
     id ??= deploy?.id ?? '';
     for (const line of journals.after(id, after)) {
       yield line;

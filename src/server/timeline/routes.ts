@@ -1,11 +1,11 @@
-import { type Event, followEvents, listEvents } from '../../api/timeline.js';
+import { type Event, type EventList, followEvents, listEvents } from '../../api/timeline.js';
 import { entries, type EventQuery, findEvents } from '../../core/timeline/entries.js';
 import { sleep } from '../../platform/clock.js';
 import { serve, serveLines } from '../http/endpoints.js';
 import type { Route } from '../http/route.js';
 import { permitFilter } from '../identity/permit.js';
 import type { ServerParts } from '../parts.js';
-import { commitsWith, wakeUps } from '../wake-ups.js';
+import { commitsWith, readOnWake } from '../wake-ups.js';
 
 const DEFAULT_LIMIT = 100;
 const PAUSE_MS = 50;
@@ -14,8 +14,8 @@ const PAUSE_MS = 50;
 async function* follow(parts: ServerParts, query: EventQuery, signal: AbortSignal): AsyncGenerator<Event> {
   let { after } = query;
   const commits = commitsWith(parts.engine, (change) => entries.owns(change));
-  for await (const _ of wakeUps(signal, commits)) {
-    const { events, lastId } = await parts.engine.read((state) => findEvents(state, { ...query, after }));
+  const read = (): Promise<EventList> => parts.engine.read((state) => findEvents(state, { ...query, after }));
+  for await (const { events, lastId } of readOnWake(signal, [commits], read)) {
     yield* events;
     after = lastId;
     await sleep(parts.clock, PAUSE_MS);
