@@ -7,14 +7,14 @@ const TIMEOUT_MS = 10_000;
 /** These fault the message itself, so no later attempt would fare better. */
 const REFUSALS = new Set([400, 413, 422]);
 
-export interface Miss {
+export interface DeliveryFailure {
   /** It names no more of the webhook than its origin, since the rest is secret. */
   readonly cause: string;
   readonly isRefusal: boolean;
 }
 
 /** Gives nothing if the webhook took the message. */
-export async function post(webhook: string, body: string, signal: AbortSignal): Promise<Miss | undefined> {
+export async function post(webhook: string, body: string, signal: AbortSignal): Promise<DeliveryFailure | undefined> {
   const url = new URL(webhook);
   const deadline = AbortSignal.timeout(TIMEOUT_MS);
   try {

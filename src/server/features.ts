@@ -13,15 +13,15 @@ import { VolumeOrderController } from '../core/apps/volumes/cell-orders.js';
 import { VolumeOperationController } from '../core/apps/volumes/controller.js';
 import { VolumeDrainController } from '../core/apps/volumes/drains.js';
 import type { MakeController } from '../core/controller.js';
-import { PromptConvergence } from '../core/convergence/controller.js';
+import { ConvergenceController } from '../core/convergence/controller.js';
 import { NetworkController } from '../core/network/controller.js';
-import { Marking } from '../core/hold/marks.js';
-import { Rebalancing } from '../core/moves/rebalancing.js';
-import { Vacating } from '../core/moves/vacating.js';
+import { MarkController } from '../core/hold/marks.js';
+import { RebalanceController } from '../core/moves/rebalancing.js';
+import { EvictionController } from '../core/moves/eviction.js';
 import { PlacementController } from '../core/placement/controller.js';
 import { ProblemController } from '../core/problems/controller.js';
 import { ReachController } from '../core/problems/reach-controller.js';
-import { Timeline } from '../core/timeline/controller.js';
+import { TimelineController } from '../core/timeline/controller.js';
 import type { Clock } from '../platform/clock.js';
 import type { Logger } from '../platform/logger.js';
 import type { Store } from '../store/store.js';
@@ -115,20 +115,20 @@ export function controllersFor(
     (state) => new CertificateController(state, { signsLocally, defaultDirectory }),
   ];
   const place: MakeController = (state, context) => new PlacementController(state, context);
-  if (convergence) controllers.push((state) => new PromptConvergence(state));
+  if (convergence) controllers.push((state) => new ConvergenceController(state));
   controllers.push(...forDiego);
   if (placement)
     controllers.push(
-      (state) => new Vacating(state),
-      () => new Rebalancing(),
+      (state) => new EvictionController(state),
+      () => new RebalanceController(),
       timings?.ofPlacement(place) ?? place,
     );
   // Last, so that they have seen all that goes into a commit.
   controllers.push(
     (state) => new ProblemController(state),
     (state) => new AlertController(state),
-    (state) => new Timeline(state),
-    () => new Marking(),
+    (state) => new TimelineController(state),
+    () => new MarkController(),
   );
   return controllers;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { PromptConvergence } from '../../src/core/convergence/controller.js';
+import { ConvergenceController } from '../../src/core/convergence/controller.js';
 import { convergeLrps } from '../../src/core/convergence/lrps.js';
 import { convergeTasks, DEFAULT_TASK_LIMITS } from '../../src/core/convergence/tasks.js';
 import { upsertDomain } from '../../src/core/domains.js';
@@ -241,7 +241,7 @@ test("a lost cell's work is converged in one decision, and so needs one auction 
   world.desireTask('job');
   world.obey();
   world.lose('a');
-  const controller = new PromptConvergence(world.state);
+  const controller = new ConvergenceController(world.state);
   // Twice, as when a cell is lost and then removed: a record must not be decided about twice in one go.
   for (const change of [...world.changes, ...world.changes]) controller.notice(change, world.state);
   expect(controller.step(world.state, world.context).changes).toHaveLength(21);

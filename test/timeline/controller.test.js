@@ -3,7 +3,7 @@ import { accept } from '../../src/core/decision.js';
 import { setDrain } from '../../src/core/moves/drain.js';
 import { by, noting } from '../../src/core/notes.js';
 import { deleteTask, resolveTask } from '../../src/core/tasks/tasks.js';
-import { Timeline } from '../../src/core/timeline/controller.js';
+import { TimelineController } from '../../src/core/timeline/controller.js';
 import { entries, findEvents } from '../../src/core/timeline/entries.js';
 import { World } from '../support/world.js';
 
@@ -110,7 +110,7 @@ test('old events go, and a controller that is made anew never uses an id again',
   expect(eventsIn(world)).toEqual(events);
   world.pass(2 * DAY_SECONDS);
   expect(entries.all(world.state).size).toBe(1);
-  const successor = new Timeline(world.state);
+  const successor = new TimelineController(world.state);
   for (const change of setDrain(world.state, 'a', {}).changes) successor.notice(change);
   expect(successor.step(world.state, world.context).changes.map(({ key, after }) => [key, after?.type])).toEqual([
     [String(lastId + 1), 'cell-draining'],

@@ -10,7 +10,7 @@ import { convergeSlot } from './lrps.js';
 import { convergeTask, DEFAULT_TASK_LIMITS } from './tasks.js';
 
 /** Converges what cannot wait for the next pass: the work of a cell that is lost, and a back-off that has run out. */
-export class PromptConvergence implements Controller {
+export class ConvergenceController implements Controller {
   readonly queue = new WorkQueue('convergence');
 
   constructor(state: State) {

@@ -30,7 +30,7 @@ export function isAheadOfStore(state: State, mark: string | undefined): boolean 
   return !isForgotten;
 }
 
-export class Marking implements Controller {
+export class MarkController implements Controller {
   #termId: string | undefined;
   #due = false;
 

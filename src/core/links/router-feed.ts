@@ -32,7 +32,7 @@ function certificateEntry(state: State, key: string): TableChanges['certificates
  * What one router has yet to hear, and which instances it may still be using. Commits only mark what is stale, and an
  * update reads that afresh. One update is under way at a time, so a slow router gets fewer and larger ones.
  */
-export class Feed {
+export class RouterFeed {
   readonly #told = new Map<string, readonly Route[]>();
   readonly #certificateUses = new Map<string, number>();
 

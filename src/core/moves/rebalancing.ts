@@ -54,7 +54,7 @@ function beginMove(state: State, { processGuid, index, from, to }: Move, context
 }
 
 /** Carries out a rebalance, one move at a time. */
-export class Rebalancing implements Controller {
+export class RebalanceController implements Controller {
   readonly queue = new WorkQueue('rebalance');
 
   constructor() {

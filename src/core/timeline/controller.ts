@@ -24,7 +24,7 @@ function eventOf(draft: EventDraft, id: number, nowNs: bigint): Event {
 }
 
 /** Writes the timeline. It must step after the controllers whose decisions it records, to share their commit. */
-export class Timeline implements Controller {
+export class TimelineController implements Controller {
   /** The oldest first. */
   readonly #lanes = new Map<Lane, Event[]>();
   #lastId = 0;

@@ -58,16 +58,16 @@ export class AlertDelivery {
       );
       if (webhook === undefined || !next) return;
       const [id, { body }] = next;
-      const miss = await post(webhook, body, signal);
-      if (miss && signal.aborted) return;
-      refusals = miss?.isRefusal ? refusals + 1 : 0;
-      const done = !miss || refusals >= MAX_REFUSALS ? id : undefined;
-      if (miss)
+      const failure = await post(webhook, body, signal);
+      if (failure && signal.aborted) return;
+      refusals = failure?.isRefusal ? refusals + 1 : 0;
+      const done = !failure || refusals >= MAX_REFUSALS ? id : undefined;
+      if (failure)
         logger.warn(
-          { cause: miss.cause },
+          { cause: failure.cause },
           done ? 'an alert was refused, and is dropped' : 'cannot deliver an alert yet',
         );
-      await engine.execute((state) => noteDelivery(state, { done, failure: miss?.cause }));
+      await engine.execute((state) => noteDelivery(state, { done, failure: failure?.cause }));
       if (done === undefined) await backOff.wait({ clock, signal });
       else {
         refusals = 0;

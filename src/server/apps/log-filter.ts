@@ -15,7 +15,7 @@ const bytesOf = ({ data }: LogOutput): Buffer => Buffer.from(data, 'base64');
 const withBytes = (entry: LogOutput, bytes: Buffer): LogOutput[] =>
   bytes.length > 0 ? [{ ...entry, data: bytes.toString('base64') }] : [];
 
-export interface Sieve {
+export interface FilterOptions {
   query: Pick<LogQuery, 'search' | 'grep' | 'untilMs'>;
   /** Set if the cell was not asked to count it. */
   tail?: number;
@@ -42,7 +42,7 @@ export class LogFilter {
   readonly #containers = new Map<string, Container>();
   #isLive = false;
 
-  constructor(private readonly sieve: Sieve) {}
+  constructor(private readonly options: FilterOptions) {}
 
   *take(entry: LogEntry): Generator<LogEntry> {
     if (entry.kind === 'caught-up') {
@@ -51,7 +51,7 @@ export class LogFilter {
       return yield entry;
     }
     const { before, ...output } = entry;
-    if (output.timeMs > (this.sieve.query.untilMs ?? Infinity)) return;
+    if (output.timeMs > (this.options.query.untilMs ?? Infinity)) return;
     const container = this.#containerOf(output);
     yield* this.#select(container, [...this.#mask(container, output, before)]);
   }
@@ -60,10 +60,10 @@ export class LogFilter {
   *flush(): Generator<LogOutput> {
     const held: LogOutput[] = [];
     for (const container of this.#containers.values()) {
-      const rest = this.#unheld(container, this.sieve.query.untilMs !== undefined);
+      const rest = this.#unheld(container, this.options.query.untilMs !== undefined);
       for (const entry of this.#select(container, rest, true)) held.push(entry);
       for (const entry of this.#lastLines(container)) held.push(entry);
-      if (this.sieve.query.grep === undefined) container.search = undefined;
+      if (this.options.query.grep === undefined) container.search = undefined;
     }
     yield* held.sort((a, b) => a.timeMs - b.timeMs);
   }
@@ -73,11 +73,11 @@ export class LogFilter {
     if (known) return Object.assign(known, { last });
     if (this.#isLive && this.#containers.size >= MAX_CONTAINERS)
       this.#containers.delete(this.#containers.keys().next().value!);
-    const { grep, search } = this.sieve.query;
+    const { grep, search } = this.options.query;
     const matchers = [grep && grepMatcher(grep), !this.#isLive && search && lineMatcher(search)].filter((one) => !!one);
     // A mask matches nothing. The cell would find it only where the secret happened to hold the same letters.
     const matches = (writer: string, line: string): boolean =>
-      matchers.every((one) => one(writer, this.sieve.secrets().length > 0 ? line.replaceAll(MASK, '\n') : line));
+      matchers.every((one) => one(writer, this.options.secrets().length > 0 ? line.replaceAll(MASK, '\n') : line));
     const container = {
       last,
       maskers: new Map(),
@@ -94,7 +94,7 @@ export class LogFilter {
   }
 
   *#mask(container: Container, entry: LogOutput, before: string | undefined): Generator<LogOutput> {
-    const { secrets, query } = this.sieve;
+    const { secrets, query } = this.options;
     const { maskers } = container;
     if (secrets().length === 0) return yield entry;
     // Such a line tells of an exit or a loss, so what is held will not be finished.
@@ -119,7 +119,7 @@ export class LogFilter {
     const { search, last } = container;
     const found = search ? entries.flatMap((entry) => search.take(entry) ?? []) : entries;
     for (let rest; isEnd && (rest = search?.takeUnfinished());) found.push({ ...rest, position: last.position });
-    const { tail, kept } = this.sieve;
+    const { tail, kept } = this.options;
     if (tail === undefined || this.#isLive) return yield* found;
     for (const entry of found) {
       const lines = countLines(bytesOf(entry));
@@ -142,9 +142,9 @@ export class LogFilter {
   *#lastLines(container: Container): Generator<LogOutput> {
     const entries = container.tail.splice(0).map(({ entry }) => entry);
     if (entries.length === 0) return;
-    let surplus = container.tailLines + Number(bytesOf(entries.at(-1)!).at(-1) !== NEWLINE) - this.sieve.tail!;
+    let surplus = container.tailLines + Number(bytesOf(entries.at(-1)!).at(-1) !== NEWLINE) - this.options.tail!;
     for (const entry of entries) {
-      this.sieve.kept.characters -= entry.data.length;
+      this.options.kept.characters -= entry.data.length;
       let bytes = bytesOf(entry);
       for (; surplus > 0 && bytes.includes(NEWLINE); surplus--) bytes = bytes.subarray(bytes.indexOf(NEWLINE) + 1);
       if (surplus <= 0) yield* withBytes(entry, bytes);

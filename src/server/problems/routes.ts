@@ -34,9 +34,9 @@ export function problemRoutes({ engine, clock }: ServerParts): Route[] {
     }),
     serve(api.testAlerts, async (_, { signal }) => {
       const webhook = (await engine.read((state) => settingOf(state, 'alerts.webhook'))) ?? valueOf<string>(NO_WEBHOOK);
-      const miss = await post(webhook, JSON.stringify(testMessage(randomUUID(), isoTime(clock.nowNs()))), signal);
-      if (!miss) engine.submit((state) => (outbox.all(state).size === 0 ? noteDelivery(state, {}) : accept()));
-      return { origin: new URL(webhook).origin, failure: miss?.cause };
+      const failure = await post(webhook, JSON.stringify(testMessage(randomUUID(), isoTime(clock.nowNs()))), signal);
+      if (!failure) engine.submit((state) => (outbox.all(state).size === 0 ? noteDelivery(state, {}) : accept()));
+      return { origin: new URL(webhook).origin, failure: failure?.cause };
     }),
   ];
 }

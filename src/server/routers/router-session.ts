@@ -1,6 +1,6 @@
 import type { FromRouter, ToRouter } from '../../api/routing/link.js';
 import type { Change } from '../../core/decision.js';
-import { Feed } from '../../core/links/router-feed.js';
+import { RouterFeed } from '../../core/links/router-feed.js';
 import type { CancelTimer, Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Link } from '../../platform/link/link.js';
@@ -10,7 +10,7 @@ const CONFIRM_WITHIN_MS = 30_000;
 
 /** Keeps the table of one linked router up to date. */
 export class RouterSession {
-  readonly feed: Feed;
+  readonly feed: RouterFeed;
   #cancelDeadline: CancelTimer | undefined;
   #ended = false;
 
@@ -19,7 +19,7 @@ export class RouterSession {
     readonly link: Link<ToRouter>,
     private readonly parts: { engine: Engine; clock: Clock },
   ) {
-    this.feed = new Feed(parts.engine.peek());
+    this.feed = new RouterFeed(parts.engine.peek());
     this.#sendUpdate();
   }
 

@@ -6,7 +6,7 @@ import { setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
 import { completeOrder, failOrder, retryingOrders } from '../../../src/core/certificates/orders.js';
 import { hostCertificates } from '../../../src/core/certificates/records.js';
 import { accept } from '../../../src/core/decision.js';
-import { Feed } from '../../../src/core/links/router-feed.js';
+import { RouterFeed } from '../../../src/core/links/router-feed.js';
 import { registerRouter } from '../../../src/core/routing/routers.js';
 import { settingOf, settings } from '../../../src/core/settings/settings.js';
 import { isoTime } from '../../../src/core/time.js';
@@ -90,7 +90,7 @@ test('a renewal begins with a third of the life left, after a failover too, and 
       remedy: expect.stringMatching('in DNS'),
     },
   ]);
-  expect(new Feed(world.state).nextUpdate(world.state).changes.certificates).toMatchObject([{ pem: 'the pem' }]);
+  expect(new RouterFeed(world.state).nextUpdate(world.state).changes.certificates).toMatchObject([{ pem: 'the pem' }]);
   world.pass(30 * DAY);
   expect(shownIn(world)).toEqual(['certificate-missing shop/web']);
   issue();
@@ -114,7 +114,7 @@ test.each([{}, { command: 'newer' }])(
   'a route that gives up its secret serves that until the order is done, with %o',
   (more) => {
     const { world, issue } = shop({ route: 'shop.test' });
-    const served = () => new Feed(world.state).nextUpdate(world.state).changes.certificates.map(({ pem }) => pem);
+    const served = () => new RouterFeed(world.state).nextUpdate(world.state).changes.certificates.map(({ pem }) => pem);
     const value = '-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----';
     world.ask(setSecret, { name: 'own', value });
     deploy(world, { web: service({ routes: [{ host: 'shop.test', tls: 'own' }] }) });

@@ -8,7 +8,7 @@ import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { artifactFor, artifactsOf } from '../artifacts.js';
 import { describeImages } from '../images/describe.js';
-import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { type ImageOptions, pinsFor } from '../images/pinning.js';
 import { digestIn, pinsOf } from '../images/pins.js';
 import { type App, apps, contentOf, goalOf, isPreparing, type Revision, valuesOf } from '../records.js';
 import { isUnderWay } from '../resources/deploy.js';
@@ -25,7 +25,7 @@ import { type NewSecret, storeSecrets } from './secret-changes.js';
 
 export interface ApplyOptions {
   readonly consent?: ResourceConsent;
-  readonly images?: ImageWishes;
+  readonly images?: ImageOptions;
   /** They are set in the same commit, so that a changed one makes no deploy of its own. */
   readonly secrets?: readonly NewSecret[];
 }

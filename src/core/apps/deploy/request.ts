@@ -1,5 +1,5 @@
 import type { RevisionStatus } from '../../../api/apps/status.js';
-import type { ImageWishes } from '../images/pinning.js';
+import type { ImageOptions } from '../images/pinning.js';
 import type { Preparing, Revision, Values } from '../records.js';
 import type { ResourceRequest } from '../resources/deploy.js';
 
@@ -9,5 +9,5 @@ export interface DeployRequest
   /** By reference. */
   readonly secrets: Values;
   readonly resources?: ResourceRequest;
-  readonly images?: ImageWishes;
+  readonly images?: ImageOptions;
 }

@@ -9,7 +9,7 @@ import { distinct, keyOf, type Question, questionFor } from './questions.js';
 
 const NO_CELL = 'no cell that could run it is there to ask its registry';
 
-export interface ImageWishes {
+export interface ImageOptions {
   /** The revision whose images it keeps. By default the deploying one's, then the live one's. */
   readonly from?: number;
   /** Every tag is looked up again. */
@@ -23,7 +23,7 @@ export interface RevisionRequest {
   readonly content: Revision;
   readonly secrets: Values;
   readonly restarts?: readonly string[];
-  readonly images?: ImageWishes;
+  readonly images?: ImageOptions;
 }
 
 /** A revision that a new one may take images from. */

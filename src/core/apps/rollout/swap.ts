@@ -7,7 +7,7 @@ import type { Change } from '../../decision.js';
 import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
-import { Rehearsal } from '../deploy/rehearsal.js';
+import { TrialPlacement } from '../deploy/trial-placement.js';
 import { fetchNeeds, hasAnythingToFetch } from '../jobs/fetch.js';
 import { deployRunOf } from '../jobs/runs.js';
 import { type App, goalOf, type RollingApp, unfinishedRunsOfApp } from '../records.js';
@@ -52,9 +52,9 @@ function doesNotFit(name: string, obstacle: string): Failure {
 /** For the start of a deploy, so that no migration runs for a service that could not fit whatever the app gave back. */
 export function hopelessSwap(state: State, app: RollingApp, service: Service): Failure | undefined {
   if (awaitedCell(state, app, service)) return undefined;
-  const rehearsal = new Rehearsal(state);
-  rehearsal.releaseOthers(app, service.name);
-  const { fitting, obstacle } = rehearsal.service(app, service, { replaces: true, limit: 1 });
+  const trial = new TrialPlacement(state);
+  trial.releaseOthers(app, service.name);
+  const { fitting, obstacle } = trial.service(app, service, { replaces: true, limit: 1 });
   return fitting > 0 ? undefined : doesNotFit(service.name, obstacle!);
 }
 
@@ -67,19 +67,19 @@ export function checkSwap(state: State, app: RollingApp, service: Service): Swap
     return { kind: 'failed', failure: { reason } };
   }
 
-  const rehearsal = new Rehearsal(state);
+  const trial = new TrialPlacement(state);
   const onCell = spec.volumes && fetch?.cellId;
-  const { fitting, obstacle } = rehearsal.service(app, service, { replaces: true, limit: 1, onCell });
+  const { fitting, obstacle } = trial.service(app, service, { replaces: true, limit: 1, onCell });
   if (fitting === 0) {
     const cellId = awaitedCell(state, app, service);
     if (cellId) return { kind: 'waiting', what: `the cell ${cellId}` };
     if (isFreeingRoom(state, app)) return { kind: 'waiting', what: 'room that the rest of the deploy gives back' };
     return { kind: 'failed', failure: doesNotFit(name, obstacle!) };
   }
-  const cellId = rehearsal.lastCellId;
+  const cellId = trial.lastCellId;
   if (cellId === undefined) return { kind: 'waiting', what: `the cell ${awaitedCell(state, app, service)}` };
   // A cell without a free container slot cannot fetch ahead, and must still be able to update what it runs.
   if (!fetch && hasAnythingToFetch(spec) && !new Auction(state).obstacleTo(fetchNeeds(spec, cellId)))
     return { kind: 'fetch', cellId };
-  return { kind: 'ready', homes: [...rehearsal.newHomes].map(([id, home]) => volumeHomes.put(state, id, home)) };
+  return { kind: 'ready', homes: [...trial.newHomes].map(([id, home]) => volumeHomes.put(state, id, home)) };
 }

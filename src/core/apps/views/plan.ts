@@ -10,9 +10,9 @@ import { buildNeeds } from '../builds/queue.js';
 import { type ApplyOptions, requestFor } from '../deploy/apply.js';
 import { obstaclesTo } from '../deploy/begin.js';
 import { differenceFromLive } from '../deploy/difference.js';
-import { Rehearsal } from '../deploy/rehearsal.js';
+import { TrialPlacement } from '../deploy/trial-placement.js';
 import { describeImages } from '../images/describe.js';
-import { type ImageWishes, pinsFor } from '../images/pinning.js';
+import { type ImageOptions, pinsFor } from '../images/pinning.js';
 import { missingImage } from '../images/pins.js';
 import { goalOf, revisionIn, serviceOf, workIn } from '../records.js';
 import { lacksForRevision } from '../rights/revisions.js';
@@ -21,7 +21,7 @@ export function planManifest(
   state: State,
   manifest: Manifest,
   context: Context,
-  wishes?: ImageWishes,
+  wishes?: ImageOptions,
   secrets?: ApplyOptions['secrets'],
 ): Plan {
   const { app, request } = requestFor(state, manifest, context, { images: wishes, secrets });
@@ -32,22 +32,22 @@ export function planManifest(
       .filter(({ change }) => change !== 'unchanged' && change !== 'removed')
       .map(({ name, fields }) => [name, fields]),
   );
-  const rehearsal = new Rehearsal(state);
+  const trial = new TrialPlacement(state);
   const jobs = content.jobs
     .filter(({ name }) => changed.has(name))
-    .map(({ name, spec }) => rehearsal.job(name, needsOf(taskOf(spec, { app: app.name, name, revision: 0 }))));
+    .map(({ name, spec }) => trial.job(name, needsOf(taskOf(spec, { app: app.name, name, revision: 0 }))));
   const services = content.services
     .filter(({ name }) => changed.has(name))
     .map((service) => {
       const goal = goalOf(app.lrps, service.name);
       const hasNewInput = changed.get(service.name)!.some(({ key }) => key === 'digest' || key.startsWith('secrets.'));
       const replaces = !goal || hasNewInput || !same(serviceOf(state, app, goal).spec, service.spec);
-      return rehearsal.service(app, service, { replaces });
+      return trial.service(app, service, { replaces });
     });
   const builds = choicesFor(state, app, request).flatMap(({ names, build }) => (build?.result ? [] : [names]));
   const builders = builds.map((names) => {
     const { spec } = workIn(content).find(({ name }) => name === names[0])!;
-    return new Rehearsal(state).job(`the build of ${names.join(', ')}`, buildNeeds(spec));
+    return new TrialPlacement(state).job(`the build of ${names.join(', ')}`, buildNeeds(spec));
   });
   const revision = revisionIn(app, 'live')?.number;
   const pins = pinsFor(state, app, request);

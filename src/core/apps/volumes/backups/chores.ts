@@ -29,7 +29,7 @@ const RETRIES: Record<ChoreName, Retries> = {
   check: { firstNs: 10n * MINUTE_NS, longestNs: DAY_NS },
 };
 
-const DEEDS: Record<ChoreName, string> = {
+const DONE_MESSAGES: Record<ChoreName, string> = {
   'set-up': 'opened the backup repository',
   store: "backed up the server's store",
   forget: 'dropped old snapshots',
@@ -142,5 +142,5 @@ export function endChore(state: State, id: string, answer: RepositoryAnswer, { n
     : withChore(succeeded(repository, answer), name, { failure, doneAt: startedAt });
   const stored = putRepository(state, { ...after, running: undefined });
   if (failure || (name === 'forget' && !answer.forgotten)) return stored;
-  return noting({ type: `repository-${name}`, level: 'routine', message: DEEDS[name] }, stored);
+  return noting({ type: `repository-${name}`, level: 'routine', message: DONE_MESSAGES[name] }, stored);
 }

@@ -20,8 +20,8 @@ interface Scope {
   readonly onCell?: string;
 }
 
-/** A rollout, played through on an auction. */
-export class Rehearsal {
+/** Places a rollout's instances in an auction of its own, to find out whether they fit. It changes nothing. */
+export class TrialPlacement {
   /** Where the last instance went. */
   lastCellId: string | undefined;
   readonly #auction: Auction;

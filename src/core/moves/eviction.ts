@@ -54,7 +54,7 @@ function vacate(state: State, copy: InstanceRecord, context: Context): Decision 
 }
 
 /** Moves instances off cells that are drained or have a NoExecute taint. Tasks are left to finish. */
-export class Vacating implements Controller {
+export class EvictionController implements Controller {
   readonly queue = new WorkQueue('drains');
   /** Where any change of an instance may let the next one move. */
   readonly #evicting = new Set<string>();
