@@ -26,7 +26,10 @@ export function grantUri({ role, name, sinceMs }: Grant): string {
   return `skep:v1/${role}/${name}/${sinceMs}`;
 }
 
-/** A release that does not know a role finds no grant, and refuses the certificate. It reads a certificate's alternative names, as Node prints them. */
+/**
+ * The grant in a certificate's alternative names, as Node prints them. A release that does not know the role finds
+ * none, and refuses the certificate.
+ */
 export function grantIn(alternativeNames: string | undefined): Grant | undefined {
   const found = /^URI:skep:v1\/(admin|reader|deployer|cell|router)\/([\w.-]+)\/(\d+)(?:$|, )/.exec(
     alternativeNames ?? '',

@@ -24,7 +24,7 @@ export function layoutOf(range: string): Layout {
   return { whole, services, blocks: (whole.last - services.last) / BLOCK_SIZE };
 }
 
-/** Its first address but one is the machine's own. */
+/** A cell's block. Its second address, the gateway, is the machine's own. */
 export function blockAt({ services }: Layout, position: number): AddressRange {
   const first = services.last + 1 + position * BLOCK_SIZE;
   return { first, last: first + BLOCK_SIZE - 1 };

@@ -12,9 +12,9 @@ import { Episode, LASTING_NS, LONGEST_CALM_NS } from './episode.js';
 import { inGroups } from './messages.js';
 import { deliveryFailures, enqueue, outbox } from './outbox.js';
 
-/** When a message goes out anyway, it takes along what has been so for this long. */
+/** A message that is due also reports the other problems that have been open, or resolved, for this long. */
 const SETTLED_NS = 3n * SECOND_NS;
-/** A job that goes on failing is told of again after this long. */
+/** A job that keeps failing gets another alert after this long. */
 const REMINDER_NS = HOUR_NS;
 const ROUND = 'all';
 
@@ -42,7 +42,7 @@ function waitOf(episode: Episode, posted: PostedAlert | undefined, nowNs: bigint
       open.problem.taskGuid !== posted.problem.taskGuid && hasWaited(nsOf(posted.postedAt), REMINDER_NS, nowNs);
     return open.problem.id !== posted.problem.id || isAgain ? 0n : undefined;
   }
-  // A machine without a link is soon called lost, which is no news.
+  // A disconnected machine soon counts as lost, and that needs no second alert.
   const canWorsen = posted.problem.severity === 'warning' && !open.topic.startsWith('link:');
   return canWorsen ? episode.waitAsCriticalNs(nowNs) : undefined;
 }
@@ -109,7 +109,7 @@ export class AlertController implements Controller {
     const changes: Change[] = [];
     const messages = (['open', 'resolved'] as const).flatMap((wanted) => {
       const alike = news.filter(({ episode }) => (episode.open ? 'open' : 'resolved') === wanted);
-      // What is posted at once goes by itself: the others have yet to show that they last.
+      // An `at-once` alert brings no other problem forward, since those may yet end by themselves.
       const takesAlong = alike.some(({ episode, waitNs }) => waitNs <= 0n && episode.open?.alert !== 'at-once');
       const due = alike.filter(({ waitNs }) => waitNs <= (takesAlong ? LASTING_NS - SETTLED_NS : 0n));
       const problems = due.map(({ topic, episode: { open } }): AlertedProblem => {

@@ -13,7 +13,7 @@ export const LONGEST_CALM_NS = 10n * MINUTE_NS;
 
 /** How the problems of one topic have come and gone. */
 export class Episode {
-  /** The one to tell of. Absent while there is none. */
+  /** The problem that an alert would name. Absent while the topic has none. */
   open: OpenProblem | undefined;
   /** When it last came or went. */
   #turnedNs: bigint;

@@ -3,12 +3,12 @@ import { type AlertedProblem, type Message, messageOf } from '../../api/alert-me
 import type { Problem } from '../../api/problems.js';
 import { worstFirst } from '../open-problems.js';
 
-/** More apps than this with news at one moment are one message. */
+/** When more apps than this have alerts at the same moment, they share one message. */
 const MAX_MESSAGES = 3;
 
 const ownerOf = ({ app, processGuid, taskGuid }: Problem): string | undefined => app ?? processGuid ?? taskGuid;
 
-/** A problem of a machine takes those of apps along, since it is their likely cause. Else each app has its message. */
+/** Each app gets its own message, unless a machine has a problem too. That is the likely cause, so all share one. */
 export function inGroups(problems: readonly AlertedProblem[]): [AlertedProblem, ...AlertedProblem[]][] {
   const sorted = problems.toSorted(
     (a, b) => Number(ownerOf(a) !== undefined) - Number(ownerOf(b) !== undefined) || worstFirst(a, b),

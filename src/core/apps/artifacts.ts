@@ -25,7 +25,7 @@ export const artifacts = new Table<Artifact>('artifact', storedArtifact);
 /** By SHA-256: the deployers that have shown this server that they have its bytes. After a failover they upload again. */
 const uploaders = new Table<readonly string[]>('artifact-uploaders', 'volatile');
 
-/** With its apps, since a name may pass to another deployer. */
+/** The key includes the deployer's apps, since its name may later be given to another deployer. */
 const keyOfUploader = ({ name, rights }: Viewer): string => `${name} ${rights?.apps.join()}`;
 
 export function noteUploader(state: State, viewer: Viewer, sha256: string): Change[] {

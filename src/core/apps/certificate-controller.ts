@@ -38,7 +38,7 @@ function usersOf(state: State, host: string): User[] {
   return [...users.keys()].sort().map((key) => users.get(key)!);
 }
 
-/** Kept for as long as it would spare a route that comes back an order, or a refusal. */
+/** No route wants the host. The record stays until its certificate and refusals expire, in case a route comes back. */
 function unwanted(record: HostCertificate, nowNs: bigint): Outlook {
   const refusals = recentRefusals(record, nowNs);
   const ends = [record.issued ? nsOf(record.issued.endsAt) : 0n, ...refusals.map((time) => nsOf(time) + HOUR_NS)];

@@ -18,9 +18,9 @@ const serviceLrp = z.object({
   /** The revision that brought it. Later ones that leave the service alone go on using it. */
   revision: z.int(),
   processGuid: z.string(),
-  /** How many the service is to have. */
+  /** How many instances the service should have. */
   instances: z.int(),
-  /** How many it has for now, which in a rollout is fewer. */
+  /** How many instances this LRP has now. During a rollout that is fewer. */
   count: z.int(),
   surge: z.int(),
   hasVolumes: z.literal(true).optional(),
@@ -31,7 +31,7 @@ const serviceLrp = z.object({
    * that is deploying. An `outgoing` one serves until another has taken its place, and is listed until it has stopped.
    */
   role: z.enum(['serving', 'incoming', 'outgoing']),
-  /** For an incoming one: all that it comes after is done. */
+  /** For an incoming LRP: the jobs and services in its `after` are done, so it may roll. */
   started: z.literal(true).optional(),
   /** For a serving one whose numbers the deploy has changed: what they go back to if it fails. */
   beforeDeploy: z.object({ instances: z.int(), surge: z.int() }).optional(),
@@ -42,7 +42,7 @@ export type ServiceLrp = Readonly<z.infer<typeof serviceLrp>>;
 const privatePort = z.object({ service: z.string(), on: z.enum(['router', 'cell']), port: z.int() });
 export type PrivatePort = Readonly<z.infer<typeof privatePort>>;
 
-/** The revision has no LRPs yet, and of its values only the secrets. */
+/** The deploy waits for resources, images or builds. Its revision has no LRPs yet, and no late values but secrets. */
 const preparing = z.object({
   phase: z.literal('preparing'),
   /** Services that get new instances even if nothing about them differs. */
@@ -88,11 +88,11 @@ export type Values = Readonly<Record<string, string>>;
 const storedRun = run.extend({
   /** It only brings a service's image and source to a cell, and is not listed. */
   isFetch: z.literal(true).optional(),
-  /** Kept from being dropped until the run has ended. */
+  /** The archive of its source, which the server keeps until the run has ended. */
   artifact: z.string().optional(),
-  /** As are those of its `mounts`. */
+  /** The archives of its `mounts`, which are kept in the same way. */
   mounted: z.array(z.string()).optional(),
-  /** For one that may be, or is, a retry: what it takes to start it. */
+  /** What the server needs to start a retry. Only a run with `retries` has it. */
   recipe: z
     .object({ spec: workSpec, timeoutMs: z.number().optional(), retries: z.int(), attached: z.boolean().optional() })
     .optional(),
@@ -137,7 +137,7 @@ export function revisionIn(app: App, wanted: RevisionStatus['state']): RevisionS
   return app.revisions.find(({ state }) => state === wanted);
 }
 
-/** The revision that the app is heading for, or has. Failing both, the one that failed, whose jobs may be the cure. */
+/** The deploying revision, or else the live one, or else the last failed one, whose jobs a user may need to run. */
 export function currentRevision(app: App): RevisionStatus | undefined {
   return revisionIn(app, 'deploying') ?? revisionIn(app, 'live') ?? app.revisions.at(-1);
 }

@@ -10,7 +10,7 @@ export const UNAVAILABLE = 'unavailable';
 
 /** Let's Encrypt allows five failed validations of a name in an hour. These make three in the first. */
 const AFTER_REFUSAL = { firstMs: 10 * 60_000, longestMs: 6 * 3_600_000 };
-/** With those that users ask for. */
+/** This counts the retries that users ask for too. */
 const MAX_REFUSALS_AN_HOUR = 4;
 const AFTER_NO_VERDICT = { firstMs: 5000, longestMs: 30 * 60_000 };
 const LONGEST_RETRY_AFTER_MS = 7 * 24 * 3_600_000;
@@ -30,7 +30,9 @@ export function recentRefusals({ refusals = [] }: HostCertificate, nowNs: bigint
   return refusals.filter((time) => !hasWaited(nsOf(time), HOUR_NS, nowNs));
 }
 
-/** With a third of its life left. Counted on this server's clock, so that a wrong one cannot make it order without end. */
+/**
+ * With a third of its life left. Counted on this server's clock, so that a wrong one cannot make it order without end.
+ */
 export function renewalAtNs({ receivedAt, startsAt, endsAt }: Issued, nowNs: bigint): bigint {
   return endOfWait(nsOf(receivedAt), ((nsOf(endsAt) - nsOf(startsAt)) * 2n) / 3n, nowNs);
 }

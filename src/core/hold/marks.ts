@@ -1,5 +1,6 @@
-// How a server learns that its store has lost changes which a cell acted on. Each loading of the state begins a term
-// with a random id. The term counts the commits that give cells work, and cells keep the latest count that they saw.
+// How a server learns that its store has lost changes which a cell acted on. A term is the time from one loading of the
+// state to the next, and has a random id. The server counts each term's commits that give cells work. A cell keeps the
+// latest id and count that it saw, its mark, and shows that when it connects.
 import * as z from 'zod';
 import { Task_State } from '../../model/schemas.js';
 import { links } from '../cells/cells.js';

@@ -128,7 +128,10 @@ function isAt(copy: InstanceRecord, { address, instanceAddress, ports }: Running
 const isRecorded = (own: InstanceRecord, { routable, network }: RunningReport): boolean =>
   own.state === 'RUNNING' && own.routable === routable && isAt(own, network);
 
-/** True of nearly all of an inventory. The instance is alone in its slot, so no other report can make this one matter. */
+/**
+ * Whether the report agrees with the record, as most in an inventory do. The instance must be alone in its slot, so
+ * that no other report can change that.
+ */
 export function tellsNothing(state: State, cellId: string, report: Report): boolean {
   if (report.subject.kind !== 'instance' || report.state !== 'running' || report.failing) return false;
   const { ordinary, evacuating, suspect } = state.slot(report.subject.processGuid, report.subject.index);

@@ -39,7 +39,7 @@ export interface Running {
 }
 
 const BLANK = create('ActualLRP');
-/** One object serves all instances that reserve the same, and of which there is no more to say. */
+/** Instances whose notes hold only the same reservation share one object. */
 const plainNotes = new WeakMap<Reservation, InstanceNotes>();
 const NO_HOLDER = { actualLrpInstanceKey: undefined, actualLrpNetInfo: undefined };
 

@@ -53,7 +53,7 @@ export function flagsOf(state: State, cellId: string): Labels {
 }
 
 /**
- * The later word wins. A patch outlasts restarts with the same flags; a flag that is new or has a new value overrides
+ * The later change wins. A patch outlasts restarts with the same flags; a flag that is new or has a new value overrides
  * it; a flag that is dropped takes its label along, unless a patch has given that another value.
  */
 export function labelsUnder(flags: Labels, node: StoredNode): Labels {

@@ -8,10 +8,10 @@ import { obstaclesTo } from '../placement/explain.js';
 import type { State } from '../state/state.js';
 import { onlySeen, type Viewer } from '../viewer.js';
 
-/** More cells than this with one trouble are one problem. */
+/** When more cells than this have the same problem, they are listed as one. */
 const MAX_SINGLE_CELLS = 3;
 const NAMED_CELLS = 8;
-/** Each looks at every cell. */
+/** Explaining why work fits nowhere takes a look at every cell. */
 const MAX_EXPLANATIONS = 5;
 
 const FOLDED = new Set(['cell-lost', 'cell-disconnected', 'cell-stopped']);

@@ -47,7 +47,7 @@ import { watch } from './watch.js';
 
 const DEFAULT_LISTED_INSTANCES = 100;
 const DEFAULT_LISTED_RUNS = 200;
-/** For registries. A client gives up after 30 s of silence. */
+/** How long a plan and an apply wait for registries. A client gives up after 30 s of silence. */
 const [PLAN_PATIENCE_MS, APPLY_PATIENCE_MS] = [20_000, 5000];
 
 function newSecret(name: string, value: string): NewSecret {

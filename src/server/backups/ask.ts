@@ -8,7 +8,7 @@ import type { ServerParts } from '../parts.js';
 
 const CELLS_TO_TRY = 3;
 
-/** Never throws: whatever went wrong is the answer's `fault`. */
+/** Never throws: the answer's `fault` says what went wrong. */
 export async function askCell(
   parts: ServerParts,
   cellId: string,

@@ -27,7 +27,10 @@ type Hello = Extract<FromCell, { kind: 'hello' }>;
 
 const KNOWN_KINDS = new Set<unknown>(fromCell.options.map(({ shape }) => shape.kind.value));
 
-/** A service that stops for a move or a restore is away meanwhile, and its clients' pooled connections never end. */
+/**
+ * How long a stop for a move or a restore waits for open connections. Pooled ones never end, and the service is down
+ * meanwhile.
+ */
 const HURRIED_STOP_MS = 1000;
 
 interface Session {

@@ -4,7 +4,7 @@ import type { Engine } from '../engine/engine.js';
 import type { Identity, UpgradeRoute } from './route.js';
 import { webSocketRoute } from './web-socket-route.js';
 
-/** More than the dialling end waits, since one that is busy is better served by a link that stays. */
+/** The server waits longer than the cell or router does, so that a busy one keeps its link. */
 const SILENT_HEARTBEATS = 8;
 
 interface LinkTaker<Outgoing> {

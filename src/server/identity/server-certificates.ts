@@ -30,7 +30,7 @@ export interface ServerCertificateParts {
   readonly logger: Logger;
 }
 
-/** After a third of its life, as for any other. Its start date does not tell when it was made. */
+/** It is renewed after a third of its life. That is counted back from its expiry, since its start date is backdated. */
 export function serverRenewalTimeOf({ cert }: Certified, { lifetimeMs }: Authority): number {
   return expiryOf(new X509Certificate(cert)) - (2 / 3) * lifetimeMs;
 }

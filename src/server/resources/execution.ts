@@ -155,7 +155,10 @@ async function makeChange(execution: Execution, step: Step, action: keyof typeof
   }
 }
 
-/** A plan that was made during a creation showed a creation, so what a stop has left of that needs no second yes. */
+/**
+ * Whether a replacement was not confirmed. Replacing what an interrupted creation left needs no confirmation, since the
+ * plan showed a creation.
+ */
 export function lacksConsent({ confirmed, halfMade }: Execution, { action, resource, plan }: Step): boolean {
   const isLeftOver = plan?.prior?.tainted && halfMade?.includes(resource.name);
   return action === 'replace' && !confirmed.includes(resource.name) && !isLeftOver;

@@ -1,4 +1,4 @@
-// The three things that are done with plugins. This module is loaded at first use.
+// Planning, deploying and deleting resources. This module is loaded at first use.
 import type { ResourcePlan } from '../../api/resources.js';
 import { announceDelete, endDelete } from '../../core/apps/resources/deletion.js';
 import { endDeploy, otherValuesFor, stampOf, toBeDeleted } from '../../core/apps/resources/deploy.js';

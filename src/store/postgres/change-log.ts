@@ -12,7 +12,7 @@ const KEPT_MS = 60_000;
 interface Position {
   readonly epoch: string;
   readonly number: string;
-  /** Random for each taking of the lease, since a database that went back in time uses its epochs again. */
+  /** A random id of one server's time as the leader. A database that went back in time uses its epochs again. */
   readonly term: string;
 }
 

@@ -10,7 +10,7 @@ import { resourceDeploys } from '../resources/records.js';
 import { advanceBuild } from './phases.js';
 import { builds, buildsInPhase, buildsOfApp, buildUses, isUnfinished } from './records.js';
 
-/** For what it does not watch, such as room that a stopped instance gives back. */
+/** Unfinished builds are polled, since the controller does not follow everything, such as room that a stop frees. */
 const LOOK_AGAIN_NS = 2n * SECOND_NS;
 const WATCHED = new Set([builds, cells, links, imagePins, resourceDeploys].map(({ name }) => name));
 

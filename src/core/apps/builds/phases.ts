@@ -29,7 +29,7 @@ function stopped(state: State, { run }: Build, context: Context): Decision {
   return run !== undefined && runs.get(state, run) ? stopRun(state, run, context) : accept();
 }
 
-/** For what is no fault of the build's own. */
+/** Queues the build again after a failure that it did not cause, such as a lost cell. */
 export function tryAgain(state: State, build: Build, cause: string, context: Context): Decision {
   if (build.attempts >= MAX_ATTEMPTS) {
     const reason = `it was cut short ${MAX_ATTEMPTS} times, last on ${build.cellId}: ${cause}`;
@@ -101,7 +101,7 @@ function follow(state: State, build: Build, context: Context): Decision | undefi
       return saved(state, { ...build, phase: 'storing', draft });
     }
     case 'failed':
-      // Only a cell's own report has lines, if only none. Without one, the server gave the task up.
+      // A cell's report always has `lastLines`, even if empty. Without them, it was the server that failed the task.
       if (!lastLines || reason === REBOOT_REASON) return tryAgain(state, build, reason, context);
       return ended(state, build, { phase: 'failed', reason: reason.replace(/^BUILD: E/, 'it e'), lastLines }, context);
     default:

@@ -47,7 +47,7 @@ export function requestFor(
       instances: instancesFor(state, app, service),
     })),
     jobs: manifest.jobs.map(({ source, ...job }) => job),
-    // Nor do the lines that resources stand on.
+    // Moving a resource to another file or line is no change either.
     resources: manifest.resources && { ...manifest.resources, file: undefined, lines: {} },
   };
   const resources = { ...consent, declarations: manifest.resources ?? NO_DECLARATIONS };
@@ -68,7 +68,9 @@ function repeatsLast(state: State, app: App, { content, secrets }: DeployRequest
   );
 }
 
-/** A CI job that is retried while a provider takes its time follows that deploy, and so does whoever began it. */
+/**
+ * Whether this apply repeats the deploy that is being prepared, as a retried CI job does. It then follows that deploy.
+ */
 function joinsDeploy(state: State, app: App, { content, resources, images }: DeployRequest): boolean {
   return (
     isPreparing(app) &&

@@ -73,12 +73,17 @@ export function obstaclesTo(
   return [...missing.map(unset), ...certificates, ...routeConflicts(state, app, content, viewer)];
 }
 
-/** Of a Dockerfile's source only the image counts, so a change of the code beside a database's Dockerfile leaves it running. */
+/**
+ * A service with a Dockerfile is compared by its image, so a change of its source that gives the same image restarts
+ * nothing.
+ */
 function asRun(spec: Spec): Spec {
   return spec.buildOnce?.dockerfile === undefined ? spec : { ...spec, artifact: undefined };
 }
 
-/** Each service keeps an LRP that already has its spec, values and image, or else gets a new one that has yet to start. */
+/**
+ * Each service keeps an LRP that already has its spec, values and image, or else gets a new one that has yet to start.
+ */
 function lrpsFor(
   state: State,
   app: PreparingApp,

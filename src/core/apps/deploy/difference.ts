@@ -52,7 +52,7 @@ export function differenceFromLive(state: State, app: App, request: DeployReques
     const changes = after.map((work): WorkChange => {
       const [name, was] = [work.name, old.get(work.name)];
       old.delete(name);
-      // Of a digest that is yet to be looked up, nobody knows whether it differs.
+      // A digest that has not been looked up yet is left out of the comparison.
       const digestFrom = (known: readonly Pin[]): string | undefined =>
         pinIn(pins, name)?.lookUp ? undefined : digestIn(known, name);
       const wanted = comparedIn(work, secrets, digestFrom(pins));

@@ -56,7 +56,7 @@ const KEYS: { [Key in keyof Keys]-?: Describe<NonNullable<Keys[Key]>> } = {
   args: hidden('args'),
   workdir: shown('workdir'),
   instances: shown('instances'),
-  // Either takes the place of the number, which is then the server's business.
+  // These two are written under `instances`, in place of a number.
   perCell: shown('instances', () => 'per-cell'),
   autoscale: shown('instances', describeAutoscale),
   memoryMb: shown('memory', exactMb),

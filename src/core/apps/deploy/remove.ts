@@ -8,7 +8,7 @@ import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js'
 import { lacksForResources, unlessLacking } from '../rights/revisions.js';
 import { saveApp } from './save.js';
 
-/** The app's document stays until its instances have stopped. */
+/** Stops the app's instances and runs. Its record stays until the instances have stopped. */
 export function remove(state: State, name: string, context: Context): Decision {
   const app = apps.get(state, name);
   if (!app) return noSuchApp(state, name);

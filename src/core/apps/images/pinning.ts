@@ -14,7 +14,7 @@ export interface ImageOptions {
   readonly from?: number;
   /** Every tag is looked up again. */
   readonly pull?: boolean;
-  /** By key, to the questions that were asked beforehand. */
+  /** The results of look-ups that the server made before the deploy, by the question's key. */
   readonly answers?: ReadonlyMap<string, ImageAnswer>;
 }
 
@@ -56,7 +56,7 @@ export function renewsBuilds({ images, restarts = [] }: Pick<RevisionRequest, 'i
   return images?.pull === true && restarts.length === 0;
 }
 
-/** What was built on an image stays on it, until it is built again. */
+/** The part of a spec that decides whether its pin is kept. Built work keeps its base image until it is built again. */
 const decisive = (spec: Spec): unknown => (spec.buildOnce ? inputsOf(spec) : spec);
 
 /** The pin of work that is as it was. Undefined if it has changed, or its image was never found. */

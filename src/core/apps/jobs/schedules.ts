@@ -17,7 +17,7 @@ import { newJobRun } from './runs.js';
 const LATE_MS = 60_000;
 /** A clock that is set back by less than this only delays a schedule, and repeats none of its times. */
 const SMALL_SET_BACK_MS = 5 * 60_000;
-/** Nor is a single time repeated that is nearer than this, as with cron. */
+/** As with cron, a larger set-back does not repeat a single time that is less than this ahead. */
 const NO_REPEAT_MS = 3 * 60 * 60_000;
 const MAX_COUNTED = 1000;
 const MAX_QUEUED = 10;
@@ -76,7 +76,7 @@ function onTodaysClock(table: Timetable, nowMs: number): Timetable {
   return { ...table, nextMs: soonestMs, resumeMs: Math.max(nextMs, resumeMs ?? 0) };
 }
 
-/** All the times that have come count as one. */
+/** Takes all the times that are due. Together they start one run. */
 function takeTimes(table: Timetable, nowMs: number): { due: Due; rest: Timetable } {
   const after = timesOf(table.schedule);
   let [count, lastMs] = [1, table.nextMs!];

@@ -24,7 +24,7 @@ import { recordResource } from './steps.js';
 /** What a deploy asks of the providers. One without it, such as a rollback, takes the resources as they are. */
 export interface ResourceRequest extends ResourceConsent {
   readonly declarations: Declarations;
-  /** A changed secret is behind it, and no person: it deletes nothing and stops nothing. */
+  /** A changed secret began this deploy. Nobody has confirmed anything, so it deletes and stops nothing. */
   readonly isForSecret?: true;
   /** It has the manifest of the deploy in progress, so it stops none of that one's changes. */
   readonly isRepeated?: true;
@@ -76,7 +76,9 @@ export function isUnderWay(state: State, app: string, request: ResourceRequest):
   );
 }
 
-/** The record once a revision declares it, also by a rollback: its delete is called off, and a protection holds at once. */
+/**
+ * The record once a revision declares it, also by a rollback: its delete is called off, and a protection holds at once.
+ */
 function asDeclared(state: State, record: ResourceRecord, { protect }: Resource): Change[] {
   if (!record.unwanted && (record.protect || !protect)) return [];
   const after = { ...record, unwanted: undefined, protect: protect || record.protect };

@@ -14,7 +14,10 @@ export function doneIn(app: App): readonly string[] {
   return isRolling(app) ? app.deploy.done : [];
 }
 
-/** The services that are being replaced, the jobs of each deploy, and whatever any of those or any service comes after, unless it is done. */
+/**
+ * What is not done yet among: the services being replaced, the `on_deploy` jobs, and all that an `after` makes them or
+ * any service wait for.
+ */
 export function unfinishedIn(app: App, content: Revision): { services: Service[]; jobs: Job[] } {
   const afters = new Map(workIn(content).map(({ name, after = [] }) => [name, after]));
   const rolling = app.lrps.filter(({ role, count }) => role === 'incoming' || (role === 'outgoing' && count > 0));
@@ -29,7 +32,7 @@ export function unfinishedIn(app: App, content: Revision): { services: Service[]
   return { services: content.services.filter(isNeeded), jobs: content.jobs.filter(isNeeded) };
 }
 
-/** Those that it comes after, and that are not done. */
+/** The jobs and services in its `after` that are not done. */
 export function awaitedBy(app: App, { after = [] }: Work): string[] {
   return after.filter((name) => !doneIn(app).includes(name));
 }

@@ -10,7 +10,9 @@ import { indicesOf, type StopOrder } from '../scaling/per-cell.js';
 /** Without a check, an instance is running as soon as it is spawned. Only by staying up does it show that it works. */
 const PROBATION_NS = 2n * SECOND_NS;
 const DEFAULT_WATCH_MS = 5000;
-/** Beyond so many instances, the tally must do where it can: it lacks only those that are being moved. */
+/**
+ * A larger LRP is judged by its tally where possible, to avoid a scan. The tally misses only instances that are moving.
+ */
 const MAX_SCANNED = 1000;
 
 export interface Health {
@@ -67,7 +69,7 @@ function trialNs({ spec: { health } }: Service): bigint {
   return ns > PROBATION_NS ? ns : PROBATION_NS;
 }
 
-/** Takes off the last instances in `order`, which is all that an LRP can do, while no more than `spare` of them were serving. */
+/** Removes instances from the end of `order`, since an LRP shrinks only there. At most `spare` of them may be serving. */
 function shrunk(state: State, lrp: ServiceLrp, spare: number, order: StopOrder): { count: number; served: number } {
   const indices = lrp.cells && lrp.count > 0 ? order(lrp) : undefined;
   let [count, served] = [lrp.count, 0];

@@ -36,7 +36,10 @@ export function patienceOf(state: State, operation: VolumeOperation): bigint {
   return keepsServiceDown(state, operation) ? PATIENCE_WHILE_STOPPED_NS : PATIENCE_NS;
 }
 
-/** For when the patience with an awaited cell is over. */
+/**
+ * The operation has waited too long for a cell. If the service is down meanwhile it starts over, and otherwise it
+ * fails.
+ */
 export function giveUpWaiting(state: State, operation: VolumeOperation, context: Context): Decision {
   const cause = `the cell ${awaitedCell(state, operation)} is not connected`;
   return keepsServiceDown(state, operation)

@@ -20,7 +20,10 @@ function hasCome(atNs: bigint, look: Look): boolean {
   return atNs <= look.nowNs;
 }
 
-/** One that could not begin is late after a minute. One that runs gets an hour, and all the time until the next. */
+/**
+ * A backup that cannot begin is late after a minute. One that runs is late after a day, or after an hour once the next
+ * is due too.
+ */
 function isLate({ due, obstacle, nextMs }: BackupPlan, look: Look): boolean {
   if (!due) return false;
   const sinceNs = BigInt(due.sinceMs) * MILLISECOND_NS;

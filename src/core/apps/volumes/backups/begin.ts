@@ -49,7 +49,7 @@ export function beginRestore(
     const how = `\`skep volume restore ${from} ${id} --dump FILE\` fetches it, for you to load`;
     return refuse('InvalidRequest', `the snapshot ${id} is the output of backup.command, not a volume: ${how}`);
   }
-  // Likelier a slip than a wish, unless the service has had volumes.
+  // The name is probably mistyped, since no service of that name has or had volumes.
   if (from !== service && declared.length === 0 && homesOfService(state, service).size === 0) {
     const { app } = namesIn(service);
     if (!apps.get(state, app)) return noSuchApp(state, app);

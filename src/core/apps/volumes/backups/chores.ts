@@ -37,7 +37,7 @@ const DONE_MESSAGES: Record<ChoreName, string> = {
   check: 'checked the backup repository',
 };
 
-/** Whatever else goes on. */
+/** When a chore is due by its own schedule. `notBeforeNs` adds the waits for other work. */
 export function dueAtNs(repository: Repository, name: ChoreName, nowNs: bigint): bigint | undefined {
   const { doneAt, wanted, failure } = repository.chores[name] ?? {};
   const after = (time: string | undefined, waitNs: bigint): bigint =>
@@ -51,8 +51,8 @@ export function dueAtNs(repository: Repository, name: ChoreName, nowNs: bigint):
 }
 
 /**
- * All but two chores lock the repository, so they wait until no backup or restore runs. So does the store's backup, for
- * a while, as an operation that it caught would hold up the restore of that service.
+ * `forget`, `prune` and `check` lock the repository, so they wait until no backup or restore runs. The store's backup
+ * waits too, for a while: an unfinished operation in it would hold up that service's restore after a disaster.
  */
 function notBeforeNs(state: State, repository: Repository, name: ChoreName, nowNs: bigint): bigint | undefined {
   const dueNs = dueAtNs(repository, name, nowNs);

@@ -6,7 +6,7 @@ import { failure } from './failure.js';
 const backupPlan = z.object({
   schedule: jobSchedule.optional(),
   nextMs: z.number().optional(),
-  /** The first and the last scheduled time that no backup has made good. */
+  /** The first and the last scheduled time since the last backup that succeeded. */
   due: z.object({ sinceMs: z.number(), lastMs: z.number() }).optional(),
   /** Why the backup that is due cannot begin. */
   obstacle: z.string().optional(),

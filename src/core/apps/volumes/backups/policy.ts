@@ -19,7 +19,7 @@ export function backupOf(state: State, service: string): Backup | undefined {
   return backupsIn(state, namesIn(service).app).get(service);
 }
 
-/** Without it, nothing is ever dropped: a service may have been removed, or be backed up only by hand. */
+/** Which snapshots to keep. Undefined keeps all, as for a service that was removed or is backed up only by hand. */
 export function keepOf(state: State, service: string): Keep | undefined {
   if (service === STORE) return DEFAULT_KEEP;
   const backup = backupOf(state, service);

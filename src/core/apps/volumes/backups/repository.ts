@@ -42,7 +42,7 @@ const storedRepository = z.object({
 });
 export type Repository = Readonly<z.infer<typeof storedRepository>>;
 
-/** In place of a service. */
+/** Stands for the server's store where a service's name is expected. */
 export const STORE = '';
 const REPOSITORY_KEY = 'cluster';
 export const repositories = new Table<Repository>('backup-repository', storedRepository);
