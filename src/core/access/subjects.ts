@@ -39,7 +39,7 @@ function refusalOf({ name: deployer, rights }: Viewer, { kind, name }: Subject):
 function lacksInside(state: State, viewer: Viewer, processGuid: string): string[] {
   const { app = '', name, revision = 0 } = ownerOf(processGuid) ?? {};
   const service = revisions.get(state, revisionKey(app, revision))?.services.find((one) => one.name === name);
-  if (!service) return [`${processGuid} is of no revision that is kept`];
+  if (!service) return [`${processGuid} belongs to a revision that is no longer kept`];
   return lacksForWork(state, viewer, service.spec).map((lack) => `${app}/${name} ${lack}`);
 }
 

@@ -70,7 +70,7 @@ class Transfer {
     const { clock } = this.parts;
     const { id, from, cellId, volumes, generation } = this.operation;
     // Only what is committed may reach a cell.
-    if ((await this.#phase()) !== 'working') throw new Error('the server changed');
+    if ((await this.#phase()) !== 'working') throw new Error('the server restarted, or another took over');
     const { labels, bytes } = await readMeasurement(this.#open(from!, { kind: 'volume-measure', volumes }));
     const source = this.#open(from!, { kind: 'volume-send', labels });
     const target = this.#open(cellId, { kind: 'volume-receive', operation: id, generation, labels, bytes });

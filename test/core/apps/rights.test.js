@@ -118,8 +118,8 @@ test("it gets nothing by the id of another's run, nor by the name of another's b
   expect(ask(world, {}, beginRun, { id: 'theirs', command: ['id'] })).toBe('the id theirs is taken');
   world.ask(setSetting, { key: 'images.registry', value: 'registry.test/team' });
   const naming = (image) => apply(world, {}, web({ stack: null, image: `registry.test/team/${image}` }));
-  expect(naming('payroll:build-1')).toContain('no build of its own apps');
-  expect(naming(`payroll@sha256:${'a'.repeat(64)}`)).toContain('no build of its own apps');
+  expect(naming('payroll:build-1')).toContain('a build of another app');
+  expect(naming(`payroll@sha256:${'a'.repeat(64)}`)).toContain('a build of another app');
   expect([naming('shop:build-1'), naming('base:1')]).toEqual(['accepted', 'accepted']);
 });
 

@@ -7,7 +7,7 @@ import { type App, contentOf, type Revision, revisionIn, type Values, workIn } f
 import { type Pin, pinIn, pinsOf } from './pins.js';
 import { distinct, keyOf, type Question, questionFor } from './questions.js';
 
-const NO_CELL = 'no cell that could run it is there to ask its registry';
+const NO_CELL = 'no cell that could run it is available to ask its registry';
 
 export interface ImageOptions {
   /** The revision whose images it keeps. By default the deploying one's, then the live one's. */

@@ -53,6 +53,6 @@ export function lacksForWork(state: State, viewer: Viewer | undefined, spec: Spe
   const local = [...(spec.egress ?? []), ...(spec.buildOnce?.egress ?? [])].find(namesMachine);
   if (local && !allow.includes('local-egress'))
     lacks.push(needing(`has egress to ${local.to}`, '--allow local-egress'));
-  if (isOthersBuild(state, viewer, spec.image)) lacks.push(`names ${spec.image}, which is no build of its own apps`);
+  if (isOthersBuild(state, viewer, spec.image)) lacks.push(`names ${spec.image}, which is a build of another app`);
   return lacks;
 }

@@ -76,7 +76,12 @@ export function endOperation(state: State, operation: VolumeOperation, context: 
 export function repeatOperation(state: State, operation: VolumeOperation, context: Context, cause: string): Decision {
   const { service, volumes, attempt } = operation;
   if (attempt >= MAX_ATTEMPTS)
-    return endOperation(state, operation, context, `it was interrupted ${attempt} times, at last because ${cause}`);
+    return endOperation(
+      state,
+      operation,
+      context,
+      `it was interrupted ${attempt} times, the last time because ${cause}`,
+    );
   const again = { ...operation, attempt: attempt + 1, generation: nextGeneration(state, service, volumes, context) };
   return withEvent(operation, 'repeated', enterPhase(state, again, 'working', context), cause);
 }

@@ -36,7 +36,7 @@ function findInPlan(state: State, service: string, plan: BackupPlan, look: Look)
   const { failure, due, obstacle, schedule } = plan;
   const about = { ...namesIn(service), severity: 'warning', topic: `backup:${service}` } as const;
   const last = lastBackups.get(state, service)?.time;
-  const age = last ? `Its last backup is of ${formatTime(last)}.` : 'It has no backup.';
+  const age = last ? `Its last backup was made at ${formatTime(last)}.` : 'It has no backup.';
   const lacking = lackingSettings(repositoryOf(state));
   if (schedule && lacking.length > 0) {
     const remedy = `Run ${lacking.map((key) => `\`skep settings set ${key}\``).join(' and ')}.`;
@@ -121,7 +121,7 @@ export const repositoryCheck = tableCheck(repositories, (_state, _key, repositor
     type: 'backup-overdue',
     severity: 'warning',
     message: "The server's store is overdue for a backup",
-    cause: 'It takes a connected cell with restic, and a cluster that is not on hold.',
+    cause: 'The backup needs a connected cell that has restic, and the cluster must not be on hold.',
     remedy: 'Run `skep backup`, which says what is in the way.',
   };
   return [...failed, overdue];

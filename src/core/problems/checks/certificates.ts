@@ -18,7 +18,7 @@ export function certificateTrouble(facts: CertificateFacts, holder: string, look
   if (look.nowNs < endNs - NOTICE_NS) return undefined;
   const cause = `${holder} holds a certificate that is valid until ${formatTime(facts.endsAt)}.`;
   if (look.nowNs < endNs) {
-    return { type: 'certificate-expiring', severity: 'warning', message: 'has a certificate near its end', cause };
+    return { type: 'certificate-expiring', severity: 'warning', message: 'has a certificate that expires soon', cause };
   }
   const message = 'has a certificate that has expired';
   return { type: 'certificate-expired', severity: 'critical', message, since: isoTime(endNs), cause };

@@ -56,7 +56,7 @@ export const serverCheck = tableCheck(servers, (_state, serverName, { status, si
     const cause = 'It was active, and stopped renewing its lease on the database.';
     return [{ ...about, type: 'takeover', message: `is lost, and ${successor} took over`, cause, alert: 'at-once' }];
   }
-  const what = status === 'lost' ? 'It stood by, and no longer looks at the database' : 'It was shut down';
+  const what = status === 'lost' ? 'It was a standby, and has stopped polling the database' : 'It was shut down';
   return [{ ...about, type: `server-${status}`, message: `is ${status}`, cause: `${what}, so it cannot take over.` }];
 });
 

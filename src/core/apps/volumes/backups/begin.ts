@@ -53,7 +53,7 @@ export function beginRestore(
   if (from !== service && declared.length === 0 && homesOfService(state, service).size === 0) {
     const { app } = namesIn(service);
     if (!apps.get(state, app)) return noSuchApp(state, app);
-    return refuse('ResourceNotFound', `${service} is no service with volumes: apply its manifest first`);
+    return refuse('ResourceNotFound', `${service} is not a service with volumes: apply its manifest first`);
   }
   const sources = sourcesOf(service, declared, snapshot);
   const volumes = Object.keys(sources);

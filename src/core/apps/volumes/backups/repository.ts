@@ -79,7 +79,7 @@ export function cellsForRepository(state: State): string[] {
   return able.map(([id]) => id).sort((a, b) => lacksVolumes(a) - lacksVolumes(b));
 }
 
-export const NO_CELL = 'no connected cell can reach the repository: it takes one with this release of skep, and restic';
+export const NO_CELL = 'no connected cell can reach the repository: a cell needs this release of skep, and restic';
 
 /** The repository, if it can be used now. */
 export function readyRepository(state: State): Decision<{ access: RepositoryAccess; cluster: string }> {
