@@ -1,6 +1,6 @@
 // What skep says about Diego's cells and their work.
 import { describe, expect, test } from 'vitest';
-import { noSuchApp } from '../../src/core/apps/records.js';
+import { noSuchApp } from '../../src/core/apps/refusals.js';
 import { beginHold } from '../../src/core/hold/hold.js';
 import { failInstance, retireInstance } from '../../src/core/lrps/instances.js';
 import { instanceRow } from '../../src/core/overview/rows.js';

@@ -1,7 +1,8 @@
 import type { LogLine, LogQuery } from '../../api/apps/logs.js';
 import { asBytes } from '../../api/log-masking.js';
 import { noSuchRun } from '../../core/apps/jobs/runs.js';
-import { apps, contentOf, noSuchApp, noSuchWork, pinnedValues, runs, workIn } from '../../core/apps/records.js';
+import { apps, contentOf, pinnedValues, runs, workIn } from '../../core/apps/records.js';
+import { noSuchApp, noSuchWork } from '../../core/apps/refusals.js';
 import { secretTextsOf } from '../../core/apps/values/values.js';
 import { type Cell, cells, links } from '../../core/cells/cells.js';
 import { accept, type Change, type Decision, refuse } from '../../core/decision.js';

@@ -1,6 +1,7 @@
 import { listRouters, removeRouter } from '../../api/routing/routers.js';
 import { getTraffic } from '../../api/routing/traffic.js';
-import { apps, noSuchApp } from '../../core/apps/records.js';
+import { apps } from '../../core/apps/records.js';
+import { noSuchApp } from '../../core/apps/refusals.js';
 import { accept, answering } from '../../core/decision.js';
 import { by } from '../../core/notes.js';
 import { forgetRouter, summariseRouters } from '../../core/routing/routers.js';

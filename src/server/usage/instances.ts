@@ -1,4 +1,5 @@
-import { apps, noSuchApp, noSuchWork } from '../../core/apps/records.js';
+import { apps } from '../../core/apps/records.js';
+import { noSuchApp, noSuchWork } from '../../core/apps/refusals.js';
 import { accept, answering, type Decision, refuse } from '../../core/decision.js';
 import { copiesIn } from '../../core/state/records.js';
 import type { State } from '../../core/state/state.js';

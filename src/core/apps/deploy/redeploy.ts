@@ -2,7 +2,8 @@
 import type { Applied, RolledBack } from '../../../api/apps/apps.js';
 import { answering, type Context, type Decision, refuse } from '../../decision.js';
 import type { State } from '../../state/state.js';
-import { apps, contentOf, noSuchApp, noSuchWork, revisionIn, valuesOf } from '../records.js';
+import { apps, contentOf, revisionIn, valuesOf } from '../records.js';
+import { noSuchApp, noSuchWork } from '../refusals.js';
 import { currentSecrets, onlySecrets, secretReference, secretsIn } from '../secrets/secrets.js';
 import { beginDeploy } from './begin.js';
 import { withCurrentInstances, withLiveInstances } from './instances.js';

@@ -1,7 +1,8 @@
 import { accept, type Context, type Decision, inSlices, refuse, together } from '../../decision.js';
 import type { State } from '../../state/state.js';
 import { stopRun } from '../jobs/runs.js';
-import { apps, noSuchApp, type ServiceLrp, unfinishedRunsOfApp } from '../records.js';
+import { apps, type ServiceLrp, unfinishedRunsOfApp } from '../records.js';
+import { noSuchApp } from '../refusals.js';
 import { markUnwanted } from '../resources/deploy.js';
 import { protectionOf } from '../resources/protection.js';
 import { mayExist, resourceDeploys, resourcesOf } from '../resources/records.js';

@@ -2,7 +2,8 @@ import { answering, type Context, type Decision, refuse } from '../../decision.j
 import { type EventDraft, noting } from '../../notes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
-import { activeContents, apps, isPreparing, noSuchApp, noSuchWork } from '../records.js';
+import { activeContents, apps, isPreparing } from '../records.js';
+import { noSuchApp, noSuchWork } from '../refusals.js';
 import { saveApp } from './save.js';
 
 /** During a deploy this scales both revisions, so that the number holds whichever of them stays. */

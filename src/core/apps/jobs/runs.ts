@@ -17,8 +17,6 @@ import {
   currentRevision,
   isPreparing,
   isRolling,
-  noSuchApp,
-  noSuchWork,
   pinnedValues,
   revisionIn,
   runs,
@@ -28,6 +26,7 @@ import {
   type Values,
   valuesOf,
 } from '../records.js';
+import { noSuchApp, noSuchWork } from '../refusals.js';
 import { lacksForWork } from '../rights/work.js';
 import { resolveValue, valuesUsedBy } from '../values/values.js';
 import { fetchTaskOf } from './fetch.js';
