@@ -86,7 +86,7 @@ export function commandsPage(program) {
   const status = commands.find((command) => command.name() === 'status');
   return page('Commands', 'src/cli/commands/', [
     'This page lists every command of `skep`, with its arguments and flags. `skep COMMAND --help` prints the same text, and `skep --version` prints the version. [Everyday commands](../guides/everyday-commands.md) explains how the commands for apps behave, and lists the exit statuses.',
-    'Where a flag has a variable, you can set that environment variable instead. The flag wins if you give both. [Daemons](daemons.md) has the variables that belong to no flag.',
+    'Where a flag has a variable, you can set that environment variable instead. The flag wins if you give both. [Daemons](daemons.md) explains how skep reads these variables, and describes `SKEP_LOG_LEVEL`.',
     table(
       ['Command', 'What it does'],
       commands.map((one) => [`[${code(one.name())}](#skep-${one.name()})`, sentence(one.description())]),
