@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { type ClientTraits, runOnCluster } from './contexts/choose.js';
-import { checkFlags } from './flag-slips.js';
+import { checkFlags } from './flag-checks.js';
 import { UsageError } from './usage-error.js';
 
 /** Any other empty variable counts as unset. With these, a daemon would then start on another store. */

@@ -18,7 +18,7 @@ import {
 import { dataFolderOf, parseSettings, withSettings } from './settings.js';
 import { copyStore, type StoreCopy } from './store-copy.js';
 import { hasUser, readIfThere, run, type Say } from './system.js';
-import { lastWordsOf, propertiesOf, systemctl } from './systemd.js';
+import { lastLogLinesOf, propertiesOf, systemctl } from './systemd.js';
 import { daemonUnit, INSTALLATION_VARIABLE, isInstalledUnit } from './units.js';
 
 const READY_WAIT_MS = 60_000;
@@ -143,7 +143,7 @@ export class DaemonChange {
   }
 
   async failure(what: string): Promise<Error> {
-    const said = await lastWordsOf(this.#unit, this.#since);
+    const said = await lastLogLinesOf(this.#unit, this.#since);
     const lines = said.length > 0 ? said : [`See \`journalctl -u ${this.#unit}\`.`];
     return new Error([`the ${this.role} ${what}:`, ...lines].join('\n  '));
   }

@@ -18,8 +18,8 @@ import {
   unitFile,
   unitOf,
 } from './layout.js';
-import { adminFile, displaceNamesake, giveFirstSettings, localToken, noteNewCluster } from './local-server.js';
-import { knockAt, mainAddress, ownAddresses } from './network.js';
+import { adminFile, revokeEarlierCell, giveFirstSettings, localToken, noteNewCluster } from './local-server.js';
+import { probeUrl, mainAddress, ownAddresses } from './network.js';
 import { installPackages } from './packages.js';
 import { makeCurrent, placeProgram, removeReleasesBut, targetOf } from './program.js';
 import { dataFolderOf, firstSettings, parseSettings, type Settings, settingsHeader, withSettings } from './settings.js';
@@ -95,9 +95,9 @@ async function checkJoining(newcomers: readonly Role[], hasServer: boolean, opti
     const flag = lacking === 'router' && newcomers.length > 1 ? '--router-join-token' : '--join-token';
     throw new Error(`the ${lacking} needs --server and ${flag}, from \`skep token create --role ${lacking}\``);
   }
-  const knocks = await Promise.all(servers.map(knockAt));
-  if (knocks.some(({ answer }) => answer === 'open')) return;
-  const faults = servers.map((url, at) => `${url} (${knocks[at]!.cause})`).join(' or ');
+  const probes = await Promise.all(servers.map(probeUrl));
+  if (probes.some(({ answer }) => answer === 'open')) return;
+  const faults = servers.map((url, at) => `${url} (${probes[at]!.cause})`).join(' or ');
   throw new Error(`this machine cannot reach the server at ${faults}. Open that port to it, and try again.`);
 }
 
@@ -147,7 +147,7 @@ export async function install(options: InstallOptions, say: Say): Promise<Role[]
       daemon: planDaemon(role, release, withSettings(settings.get(role)!, local)),
       async token() {
         if (!joinsLocally) return options.tokens[role];
-        if (role === 'cell') await displaceNamesake(settingsOf(role).SKEP_ID ?? hostname(), say);
+        if (role === 'cell') await revokeEarlierCell(settingsOf(role).SKEP_ID ?? hostname(), say);
         return localToken(role);
       },
     };

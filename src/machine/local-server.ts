@@ -32,7 +32,7 @@ export async function localToken(role: 'cell' | 'router'): Promise<string> {
 }
 
 /** A store that was restored expects the cell of this name back, and would let no other join under it for minutes. */
-export async function displaceNamesake(name: string, say: Say): Promise<void> {
+export async function revokeEarlierCell(name: string, say: Say): Promise<void> {
   const { cells, held } = await ask((client) => client.call(listCells, {}));
   const status = cells.find(({ id }) => id === name)?.status;
   if (!held || (status !== 'disconnected' && status !== 'stopped')) return;

@@ -22,7 +22,7 @@ export function mainAddress(): string | undefined {
 }
 
 /** Opens a TCP connection and closes it. A refusal shows that nothing on the way drops packets. */
-export async function knock(
+export async function probePort(
   host: string,
   port: number,
 ): Promise<{ answer: 'open' | 'refused' | 'none'; cause: string }> {
@@ -38,7 +38,7 @@ export async function knock(
   }
 }
 
-export function knockAt(url: string): ReturnType<typeof knock> {
+export function probeUrl(url: string): ReturnType<typeof probePort> {
   const { hostname, port, protocol } = new URL(url);
-  return knock(hostname, Number(port || (protocol === 'https:' ? 443 : 80)));
+  return probePort(hostname, Number(port || (protocol === 'https:' ? 443 : 80)));
 }

@@ -30,7 +30,7 @@ function messageIn(line: string): string {
 }
 
 /** The last few things that a daemon itself has logged since then, each once. */
-export async function lastWordsOf(unit: string, since: Date): Promise<string[]> {
+export async function lastLogLinesOf(unit: string, since: Date): Promise<string[]> {
   const from = `--since=@${Math.floor(since.getTime() / 1000)}`;
   const identifier = `--identifier=${unit.replace('.service', '')}`;
   await run('journalctl', ['--sync']).catch(() => {});

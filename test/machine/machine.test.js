@@ -7,7 +7,7 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeEach, expect, onTestFailed, test } from 'vitest';
-import { knock } from '../../src/machine/network.js';
+import { probePort } from '../../src/machine/network.js';
 import { REGISTRY } from '../containers/images.js';
 import { build } from '../releases/support/releases.js';
 import { sandbox } from '../support/cluster.js';
@@ -105,7 +105,7 @@ test('setup makes a cluster of it', async () => {
     { id: 'one', address: ADDRESSES.one, status: 'ready' },
   ]);
   expect(await skep('settings', 'get', 'network.isolate')).toBe('true\n');
-  expect((await knock(ADDRESSES.one, 443)).answer).toBe('open');
+  expect((await probePort(ADDRESSES.one, 443)).answer).toBe('open');
   expect(await one.sh('cd /etc/systemd/system; systemd-analyze verify --man=no skep-*.service 2>&1')).toBe('');
   expect(await show('User')).toEqual(['skep-server', 'skep-router']);
 });
@@ -174,8 +174,8 @@ test('after reloads of systemd and the firewall, routes work and mapped ports ad
   await expectUndisturbed();
   await expect.poll(() => one.sh('nft list tables')).toContain('-members');
   const ports = await one.sh(`grep -ho '"hostPort":[0-9]*' /var/lib/skep-cell/containers/* | cut -d: -f2 | sort -u`);
-  const knocks = await Promise.all(ports.split('\n').map((port) => knock(ADDRESSES.one, Number(port))));
-  expect(knocks.map(({ answer }) => answer)).toEqual(['none', 'none', 'none']);
+  const probes = await Promise.all(ports.split('\n').map((port) => probePort(ADDRESSES.one, Number(port))));
+  expect(probes.map(({ answer }) => answer)).toEqual(['none', 'none', 'none']);
 });
 
 thorough('a second machine joins, and its router reaches the first', async () => {

@@ -7,9 +7,9 @@ import type { Logger } from '../../platform/logger.js';
 import { type JobHandler, VolumeAgent } from './agent.js';
 import type { Backups } from './backup/backups.js';
 import type { VolumeFolders } from './folders.js';
+import { labelOf, receiveVolumes, sendVolumes } from './move.js';
 import { revertHandler } from './revert.js';
 import { Sizes } from './sizes.js';
-import { labelOf, receiveVolumes, sendVolumes } from './transfer.js';
 import type { Volumes } from './volumes.js';
 
 const MEASURE_MS = 15 * 60_000;

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { addStorageFlags } from '../daemons/storage-flags.js';
-import { checkFlags } from '../flag-slips.js';
+import { checkFlags } from '../flag-checks.js';
 import { clientCommand, flag, READS } from '../options.js';
 import type { RestoreOptions } from '../storage/restore.js';
 import type { TargetOptions } from '../target.js';

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { parseDurationMs } from '../../manifest/units.js';
 import { type Address, withoutBrackets } from '../../platform/addresses.js';
-import { checkFlags, checkVariables, OFF } from '../flag-slips.js';
+import { checkFlags, checkVariables, OFF } from '../flag-checks.js';
 import { needLinux } from '../linux.js';
 import { flag, variableOf } from '../options.js';
 

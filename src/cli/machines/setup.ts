@@ -5,7 +5,7 @@ import { ApiClient, ApiError, UnreachableError } from '../../client/api-client.j
 import { readCredentials } from '../../client/credentials.js';
 import type { Target } from '../../client/target.js';
 import { type Role, ROLES, SERVER_PORT } from '../../machine/layout.js';
-import { knockAt } from '../../machine/network.js';
+import { probeUrl } from '../../machine/network.js';
 import {
   type Archive,
   installOn,
@@ -70,9 +70,9 @@ async function newAdmin({ ssh }: Remote, archive: Archive): Promise<Target> {
   const port = Number(new URL(made.urls[0]!).port || SERVER_PORT);
   const bySsh = `https://${formatAddress({ host: ssh.hostName(), port })}`;
   const urls = [...new Set([bySsh, ...made.urls.filter((url) => !isLoopbackUrl(url))])];
-  const knocks = await Promise.all(urls.map(knockAt));
-  const open = urls.filter((_, at) => knocks[at]!.answer === 'open');
-  if (open.length === 0) print(`Warning: ${bySsh} cannot be reached from here yet (${knocks[0]!.cause}).`);
+  const probes = await Promise.all(urls.map(probeUrl));
+  const open = urls.filter((_, at) => probes[at]!.answer === 'open');
+  if (open.length === 0) print(`Warning: ${bySsh} cannot be reached from here yet (${probes[0]!.cause}).`);
   return { ...made, urls: open.length > 0 ? open : urls };
 }
 

@@ -8,7 +8,7 @@ import { connectionFault } from '../../client/identity/connection-fault.js';
 import type { Target } from '../../client/target.js';
 import { isLoopbackHost } from '../../platform/addresses.js';
 import { messageOf } from '../../platform/errors.js';
-import { knock, ownAddresses } from '../network.js';
+import { probePort, ownAddresses } from '../network.js';
 import { failure, type Finding, ok, orOk, warning } from './finding.js';
 
 const ANSWER_LIMIT_MS = 10_000;
@@ -16,7 +16,7 @@ const ANSWER_LIMIT_MS = 10_000;
 const TOLERATED_SKEW_MS = 5000;
 /** One among the private ports, and one among the mapped. */
 const SAMPLE_PORTS = [20_000, 61_000];
-const MOST_KNOCKED = 100;
+const MOST_PROBED = 100;
 
 interface Answer {
   readonly url: string;
@@ -87,12 +87,12 @@ export async function checkCells(target: Target): Promise<Finding[]> {
 /** From a member of the cluster. */
 export async function checkMembers(addresses: readonly string[]): Promise<Finding[]> {
   const own = ownAddresses();
-  const others = addresses.filter((address) => !own.includes(address)).slice(0, MOST_KNOCKED);
+  const others = addresses.filter((address) => !own.includes(address)).slice(0, MOST_PROBED);
   if (others.length === 0) return [];
   const findings = await Promise.all(
     others.map(async (address) => {
-      const knocks = await Promise.all(SAMPLE_PORTS.map((port) => knock(address, port)));
-      const silent = knocks.find(({ answer }) => answer === 'none');
+      const probes = await Promise.all(SAMPLE_PORTS.map((port) => probePort(address, port)));
+      const silent = probes.find(({ answer }) => answer === 'none');
       const fix =
         "if it is up, allow all TCP between the machines, in its firewall (`ufw allow from IP`) and its provider's";
       return silent ? [failure('network', `cannot reach instances on ${address}: ${silent.cause}`, fix)] : [];
@@ -105,7 +105,7 @@ export async function checkMembers(addresses: readonly string[]): Promise<Findin
 export async function checkIngress(host: string): Promise<Finding[]> {
   const findings = await Promise.all(
     [80, 443].map(async (port) => {
-      const { answer, cause } = await knock(host, port);
+      const { answer, cause } = await probePort(host, port);
       const fix = `open TCP port ${port}, in the machine's firewall and its provider's`;
       return answer === 'open' ? [] : [warning('router', `cannot reach port ${port} of ${host}: ${cause}`, fix)];
     }),

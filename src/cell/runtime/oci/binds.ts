@@ -4,9 +4,9 @@ import { join, posix } from 'node:path';
 import { runScript } from '../../programs.js';
 import { IDENTITY_FOLDER, Refusal, type SandboxSpec } from '../runtime.js';
 import { prepareCopy } from './copies.js';
-import { type Resident, resolveFor } from './residents.js';
 import type { Rooted } from './rooted.js';
 import { type Bind, BUSYBOX } from './runc-config.js';
+import { type ContainerUser, resolveFor } from './users.js';
 import { copyFromImage } from './volume-filling.js';
 
 export interface BindSources {
@@ -17,7 +17,7 @@ export interface BindSources {
   /** From a name in /etc to its content. */
   etc: Record<string, string>;
   /** Not asked for unless needed: a setup may still add that user. */
-  owner(): Resident;
+  owner(): ContainerUser;
   /** Absent for a stack. */
   withImage?: (use: (view: Rooted) => Promise<void>) => Promise<void>;
 }

@@ -4,9 +4,9 @@ import { join, posix } from 'node:path';
 import { MOUNTED_FILE } from '../../../model/conventions.js';
 import { runScript } from '../../programs.js';
 import { Refusal } from '../runtime.js';
-import type { Resident } from './residents.js';
 import { Rooted } from './rooted.js';
 import type { Bind } from './runc-config.js';
+import type { ContainerUser } from './users.js';
 import { copyFromImage } from './volume-filling.js';
 
 interface Copy {
@@ -20,7 +20,7 @@ interface Copy {
 
 export async function prepareCopy(
   { cached, from, to, keep }: Copy,
-  owner: Resident,
+  owner: ContainerUser,
   withImage: ((use: (view: Rooted) => Promise<void>) => Promise<void>) | undefined,
 ): Promise<Bind[]> {
   const { uid, gid } = owner.onMachine;

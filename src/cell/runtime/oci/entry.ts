@@ -5,8 +5,8 @@ import type { CommandSpec } from '../runtime.js';
 import { keepingVariables } from '../shell.js';
 import { shellCanExport } from '../shim/shim.js';
 import { capabilitiesOf } from './confinement.js';
-import { type Files, type Resident, resolveFor } from './residents.js';
 import { BUSYBOX } from './runc-config.js';
+import { type Files, type ContainerUser, resolveFor } from './users.js';
 
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
@@ -18,14 +18,14 @@ export interface Inherited {
 }
 
 export interface Entry {
-  resident: Resident;
+  account: ContainerUser;
   args: string[];
   env?: string[];
   terminal?: boolean;
 }
 
-function environmentOf(spec: CommandSpec, resident: Resident, inherited: Inherited): Map<string, string> {
-  const env = new Map(Object.entries({ PATH: DEFAULT_PATH, HOME: resident.home, USER: resident.name }));
+function environmentOf(spec: CommandSpec, account: ContainerUser, inherited: Inherited): Map<string, string> {
+  const env = new Map(Object.entries({ PATH: DEFAULT_PATH, HOME: account.home, USER: account.name }));
   for (const [, name, value] of inherited.env.map((text) => /^([^=]+)=(.*)$/s.exec(text) ?? [])) {
     if (name) env.set(name, value!);
   }
@@ -50,10 +50,16 @@ function findProgram(path: string, dir: string, searched: string, files: Files):
 }
 
 /** `first` is shell that runs inside the container before the command takes its place. */
-export function entryFor(spec: CommandSpec, resident: Resident, inherited: Inherited, files: Files, first = ''): Entry {
-  const dir = resolveFor(resident, spec.dir);
+export function entryFor(
+  spec: CommandSpec,
+  account: ContainerUser,
+  inherited: Inherited,
+  files: Files,
+  first = '',
+): Entry {
+  const dir = resolveFor(account, spec.dir);
   if (!files.stat(dir)?.isDirectory()) throw new Error(`no such folder: ${spec.dir || dir}`);
-  const env = environmentOf(spec, resident, inherited);
+  const env = environmentOf(spec, account, inherited);
   const [path, ...args] = [...(spec.path === IMAGE_ENTRYPOINT ? inherited.entrypoint : [spec.path]), ...spec.args];
   if (path === undefined) throw new Error('the image has no entrypoint or command, so the work needs a command');
   const program = findProgram(path, dir, env.get('PATH')!, files);
@@ -69,10 +75,10 @@ export function entryFor(spec: CommandSpec, resident: Resident, inherited: Inher
   const limit = spec.openFiles ? `ulimit -n ${spec.openFiles} 2>/dev/null;` : '';
   const script = `${first} ${limit} cd "$1" || exit 126; unset OLDPWD; shift; exec "$@"`;
   const plain = variables.filter((variable) => variable.plain).map(({ text }) => text);
-  return { resident, args: [BUSYBOX, 'sh', '-c', script, 'sh', dir, ...words], env: plain };
+  return { account, args: [BUSYBOX, 'sh', '-c', script, 'sh', dir, ...words], env: plain };
 }
 
-export interface Powers {
+export interface Privileges {
   privileged: boolean;
   /** Its image has file capabilities, which the kernel grants only where set-user-id counts too. */
   gainsPrivileges?: boolean;
@@ -81,10 +87,10 @@ export interface Powers {
 
 /** The content of the file that `runc exec --process` reads. */
 export function processFile(
-  { resident, args, env, terminal }: Entry,
-  { privileged, gainsPrivileges, isBuilder }: Powers,
+  { account, args, env, terminal }: Entry,
+  { privileged, gainsPrivileges, isBuilder }: Privileges,
 ): string {
-  const user = { uid: resident.uid, gid: resident.gid, additionalGids: resident.groups, umask: 0o022 };
+  const user = { uid: account.uid, gid: account.gid, additionalGids: account.groups, umask: 0o022 };
   const capabilities = capabilitiesOf(privileged, isBuilder);
   const noNewPrivileges = !privileged && !gainsPrivileges;
   return JSON.stringify({ args, env, terminal, user, capabilities, cwd: '/', noNewPrivileges });

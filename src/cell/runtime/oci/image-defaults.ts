@@ -4,8 +4,8 @@ import { HOST_NAME_PATTERN } from '../../../manifest/names.js';
 import type { SandboxSpec } from '../runtime.js';
 import type { Image } from './images/manifests.js';
 import type { RootFs } from './images/root-file-systems.js';
-import type { Resident } from './residents.js';
 import type { Rooted } from './rooted.js';
+import type { ContainerUser } from './users.js';
 
 const MAX_HOSTNAME_CHARACTERS = 63;
 
@@ -38,7 +38,7 @@ export function entrypointOf({ definition }: SandboxSpec, { image }: RootFs): st
 }
 
 /** Docker mounts something at each `VOLUME`, so an image need not have those folders. */
-export function makeDataFolders(root: Rooted, { volumes = [] }: Image, owner: () => Resident): void {
+export function makeDataFolders(root: Rooted, { volumes = [] }: Image, owner: () => ContainerUser): void {
   for (const path of volumes.map((written) => posix.resolve('/', written))) {
     try {
       if (!root.stat(path)) root.makeFolder(path, owner().onMachine);

@@ -24,14 +24,14 @@ import { applyDiegoLimits } from './diego-limits.js';
 import { entrypointOf, environmentOf, lastingNameOf, makeDataFolders } from './image-defaults.js';
 import { withMergedView } from './images/merged-view.js';
 import { type RootFs, RootFileSystems } from './images/root-file-systems.js';
-import { Network, standingOf } from './network/network.js';
+import { Network, membershipOf } from './network/network.js';
 import type { Attachment } from './network/ruleset.js';
 import { OciSandbox, type Saved, type Surroundings } from './oci-sandbox.js';
 import type { Tools } from './tools.js';
 import { ID_RANGE, type OciOptions } from './options.js';
-import { filesOfLayers, findResident, type Resident } from './residents.js';
 import { Rooted } from './rooted.js';
 import { runcConfig } from './runc-config.js';
+import { filesOfLayers, findContainerUser, type ContainerUser } from './users.js';
 import { workingFolderOf } from './working-folder.js';
 
 /** Written before any of it exists, so that whatever a crash leaves can be found. */
@@ -180,10 +180,10 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     const layers = filesOfLayers(root.layers.map((layer) => Rooted.at(layer)));
     const [user = ''] = spec.users;
     const usual = { user: (image ? image.user : this.options.runAs) || 'root', firstId };
-    const isRoot = (): boolean => findResident(user, usual, layers).uid === 0;
+    const isRoot = (): boolean => findContainerUser(user, usual, layers).uid === 0;
     const defaults = { ...usual, folder: workingFolderOf(spec, image, isRoot) };
-    let resident: Resident | undefined;
-    const owner = (): Resident => (resident ??= findResident(user, defaults, layers));
+    let account: ContainerUser | undefined;
+    const owner = (): ContainerUser => (account ??= findContainerUser(user, defaults, layers));
     const hostname = lastingNameOf(spec) ?? name;
     const etc = this.#network.filesFor(attachment, hostname);
     const withImage = image && withMergedView.bind(null, root, { tools, scratch: folder });
@@ -219,7 +219,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     });
     // If runc made the user's folder, on its way to a mount, then it belongs to root.
     const isMade = (path: string): boolean => !layers.stat(path) && !binds.some(({ to }) => to === path);
-    if (resident && isMade(resident.folder)) sandbox.root.giveFolder(resident.folder, resident.onMachine);
+    if (account && isMade(account.folder)) sandbox.root.giveFolder(account.folder, account.onMachine);
     if (image && definition.policy?.owner) makeDataFolders(sandbox.root, image, owner);
     return sandbox;
   }
@@ -230,7 +230,7 @@ export class OciRuntime implements Omit<Runtime, 'runs' | 'made'> {
     if (!holdings) return;
     const { attachment } = holdings;
     if (attachment.app === undefined) {
-      holdings.attachment = { ...attachment, ...standingOf(definition, attachment.name) };
+      holdings.attachment = { ...attachment, ...membershipOf(definition, attachment.name) };
       await this.#network.table.add(holdings.attachment);
       replaceFile(join(this.#folder, key, 'holdings.json'), JSON.stringify(holdings));
     }

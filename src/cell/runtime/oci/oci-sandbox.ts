@@ -26,18 +26,18 @@ import { type Launcher, quote } from '../shim/shim.js';
 import { removeFilesOf, ShimFolder } from '../shim/shim-folder.js';
 import { runcFor } from './boot.js';
 import type { Cgroup } from './cgroups.js';
-import { type Entry, entryFor, type Inherited, type Powers, processFile } from './entry.js';
+import { type Entry, entryFor, type Inherited, type Privileges, processFile } from './entry.js';
 import type { Tools } from './tools.js';
-import { type Defaults, findResident, type Resident, resolveFor } from './residents.js';
 import { Rooted } from './rooted.js';
 import { BUSYBOX } from './runc-config.js';
 import { pidInside, RuncProcess } from './runc-process.js';
+import { type Defaults, findContainerUser, type ContainerUser, resolveFor } from './users.js';
 import { openForCopy } from './working-folder.js';
 
 // The process gets the shim's own pipes. With runc's, its end would not show until its children had closed them too.
 const TAKE_PIPES = 'exec </dev/null >&3 2>&4 3>&- 4>&-;';
 
-export interface Saved extends Powers {
+export interface Saved extends Privileges {
   bootId: string;
   init: { pid: number; startTicks: string };
   network: InstanceNetwork;
@@ -124,12 +124,12 @@ export class OciSandbox implements Sandbox {
 
   /** A `tar` inside the container writes the files, as that user and within the container's limits. */
   async copyIn(folder: string, to: string, user: string): Promise<void> {
-    const resident = this.#settle(user);
-    const target = resolveFor(resident, to);
-    this.root.makeFolder(target, resident.onMachine);
-    if (target === this.saved.defaults.folder) openForCopy(this.root, folder, target, resident);
+    const account = this.#settle(user);
+    const target = resolveFor(account, to);
+    this.root.makeFolder(target, account.onMachine);
+    if (target === this.saved.defaults.folder) openForCopy(this.root, folder, target, account);
     const { files, dispose } = this.#scratch();
-    const unpack = this.#runc(files, { resident, args: [BUSYBOX, 'tar', '-x', '-o', '-C', target] });
+    const unpack = this.#runc(files, { account, args: [BUSYBOX, 'tar', '-x', '-o', '-C', target] });
     const script = `cd "$1" && shift && if [ -n "$(ls -A)" ]; then
       find . -mindepth 1 -maxdepth 1 -print0 | tar -c --null -T - 2>/dev/null | "$@"; fi`;
     await runScript(script, [folder, ...unpack]).finally(dispose);
@@ -139,8 +139,8 @@ export class OciSandbox implements Sandbox {
     return new Promise((resolve) => {
       // The manifest's own is already in the mounted one, with the names of services.
       if (path === '/etc/hosts' && existsSync(join(this.folder, 'hosts'))) return resolve();
-      const resident = this.#settle(user);
-      resolve(this.root.writeFile(resolveFor(resident, path), content, resident.onMachine, mode));
+      const account = this.#settle(user);
+      resolve(this.root.writeFile(resolveFor(account, path), content, account.onMachine, mode));
     });
   }
 
@@ -160,10 +160,10 @@ export class OciSandbox implements Sandbox {
 
   readFile(path: string, user?: string): Promise<Readable> {
     return new Promise((resolve) => {
-      const resident = findResident(user ?? this.saved.owner, this.saved.defaults, this.root);
-      const file = resolveFor(resident, path);
+      const account = findContainerUser(user ?? this.saved.owner, this.saved.defaults, this.root);
+      const file = resolveFor(account, path);
       resolve(
-        user === undefined ? createReadStream('', { fd: this.root.openFile(file) }) : this.#readAs(resident, file),
+        user === undefined ? createReadStream('', { fd: this.root.openFile(file) }) : this.#readAs(account, file),
       );
     });
   }
@@ -212,17 +212,17 @@ export class OciSandbox implements Sandbox {
   }
 
   /** Finds the user, and sees to it that the folder in which it starts is there. */
-  #settle(user: string): Resident {
+  #settle(user: string): ContainerUser {
     if (!this.#isAlive())
       throw new Error(`the container has ended${this.cgroup.hadOomKill() ? ' (out of memory)' : ''}`);
-    const resident = findResident(user, this.saved.defaults, this.root);
-    for (const folder of new Set([resident.folder, resident.home])) {
+    const account = findContainerUser(user, this.saved.defaults, this.root);
+    for (const folder of new Set([account.folder, account.home])) {
       if (this.root.stat(folder)) continue;
       const { firstId } = this.saved.defaults;
       this.root.makeFolder(dirname(folder), { uid: firstId, gid: firstId });
-      this.root.makeFolder(folder, resident.onMachine);
+      this.root.makeFolder(folder, account.onMachine);
     }
-    return resident;
+    return account;
   }
 
   #scratch(): { files: string; dispose: () => void } {
@@ -237,10 +237,10 @@ export class OciSandbox implements Sandbox {
     return [...runcFor(this.around.tools(), this.folder, `${files}~log`), ...exec, basename(this.folder)];
   }
 
-  #readAs(resident: Resident, path: string): Readable {
+  #readAs(account: ContainerUser, path: string): Readable {
     const { files, dispose } = this.#scratch();
     const script = `[ -f "$1" ] && exec ${BUSYBOX} cat "$1"`;
-    const [program, ...args] = this.#runc(files, { resident, args: [BUSYBOX, 'sh', '-c', script, 'sh', path] });
+    const [program, ...args] = this.#runc(files, { account, args: [BUSYBOX, 'sh', '-c', script, 'sh', path] });
     const child = spawn(program!, args, { cwd: '/', env: {}, stdio: ['ignore', 'pipe', 'ignore'] });
     const content = new PassThrough().on('close', () => child.stdout.destroy());
     child.stdout.pipe(content, { end: false });
@@ -248,7 +248,7 @@ export class OciSandbox implements Sandbox {
     child.on('close', (status) => {
       dispose();
       if (status === 0) content.end();
-      else content.destroy(new Error(`the user ${resident.name} cannot read ${path}`));
+      else content.destroy(new Error(`the user ${account.name} cannot read ${path}`));
     });
     return content;
   }

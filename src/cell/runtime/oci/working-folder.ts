@@ -5,8 +5,8 @@ import { ARTIFACT_PREFIX } from '../../../model/conventions.js';
 import { nodesOf } from '../../action-tree.js';
 import type { SandboxSpec } from '../runtime.js';
 import type { Image } from './images/manifests.js';
-import type { Resident } from './residents.js';
 import type { Rooted } from './rooted.js';
+import type { ContainerUser } from './users.js';
 
 /** For a source that would land in `/`, where only root may write. */
 const SOURCE_FOLDER = '/app';
@@ -33,16 +33,16 @@ export function workingFolderOf(
 }
 
 /** Gives the user each folder of the image that a copy of `from` writes to. Volumes stay as they are. */
-export function openForCopy(root: Rooted, from: string, to: string, resident: Resident): void {
+export function openForCopy(root: Rooted, from: string, to: string, account: ContainerUser): void {
   const { dev } = root.stat('/')!;
   const give = (source: string, target: string): void => {
     const stats = root.stat(target);
     if (!stats?.isDirectory() || stats.dev !== dev) return;
     const isShared = target === to && (stats.mode & 0o003) === 0o003;
-    if (!isShared) root.giveFolder(target, resident.onMachine);
+    if (!isShared) root.giveFolder(target, account.onMachine);
     for (const entry of readdirSync(source, { withFileTypes: true })) {
       if (entry.isDirectory()) give(join(source, entry.name), posix.join(target, entry.name));
     }
   };
-  if (resident.uid !== 0) give(from, to);
+  if (account.uid !== 0) give(from, to);
 }

@@ -15,12 +15,12 @@ import { bytesUsedBy } from '../copy/disk.js';
 import type { VolumeFolders } from '../folders.js';
 import type { JobHandler } from '../agent.js';
 import type { Volumes } from '../volumes.js';
+import { copyConsistently, type Holder, awaitSteadyHolder } from './consistent-copy.js';
 import { type Contents, CONTENTS_FILE, readContents, VOLUMES_FOLDER, writeContents } from './contents.js';
 import { sharesDisk } from './disks.js';
 import { writeDump } from './dump.js';
 import { digHoles, listHoles, SPARSE_LIST } from './holes.js';
 import { LINK_LIST, listLinks, mendLinks } from './links.js';
-import { copyMoment, type Holder, steadyHolder } from './moment.js';
 import type { Run } from './restic.js';
 import { needRoom, whileRoomLasts } from './room.js';
 import { RepositoryServer } from './serve-repository.js';
@@ -149,7 +149,7 @@ export class Backups {
   async #dump(job: Job, command: readonly string[], folder: string, { signal, progress }: JobContext): Promise<Taken> {
     const { clock } = this.parts;
     progress({ text: 'running backup.command' });
-    const { running } = (await steadyHolder({ holder: () => this.#holder(job), clock, signal })) ?? {};
+    const { running } = (await awaitSteadyHolder({ holder: () => this.#holder(job), clock, signal })) ?? {};
     if (!running) throw new Error('backup.command runs in an instance, and none is running');
     const bytes = await whileRoomLasts({ folder, clock, signal }, 'the dump', (signal) =>
       writeDump(running, command, join(folder, DUMP_FILE), signal),
@@ -163,7 +163,7 @@ export class Backups {
     const text = 'copying while the service runs';
     progress({ text });
     // A new volume is filled as its first instance is made.
-    await steadyHolder({ holder, clock, signal });
+    await awaitSteadyHolder({ holder, clock, signal });
     const contents: Contents = { volumes: {} };
     const trees = job.volumes.map((id) => {
       const [name, from, description] = [posix.basename(id), folders.dataOf(id), folders.describe(id)];
@@ -173,7 +173,7 @@ export class Backups {
       return { from, to: join(folder, VOLUMES_FOLDER, name) };
     });
     mkdirSync(this.#pauses, { recursive: true });
-    const pausedMs = await copyMoment({
+    const pausedMs = await copyConsistently({
       ...{ trees, holder, clock, signal, scratch: folder },
       pause: { file: join(this.#pauses, job.operation), limitMs: maxPauseMs },
       progress: (doneBytes, totalBytes) => progress({ text, doneBytes, totalBytes }),

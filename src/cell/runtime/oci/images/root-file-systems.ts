@@ -40,7 +40,7 @@ export interface RootFs {
   imageBytes?: number;
 }
 
-interface Wish extends Pick<SandboxSpec, 'key' | 'definition' | 'builder' | 'builtImage'>, Caller {
+interface RootFsRequest extends Pick<SandboxSpec, 'key' | 'definition' | 'builder' | 'builtImage'>, Caller {
   firstId: number;
 }
 
@@ -81,12 +81,12 @@ export class RootFileSystems {
     );
   }
 
-  async obtain(wish: Wish): Promise<RootFs> {
+  async obtain(request: RootFsRequest): Promise<RootFs> {
     this.tools();
-    if (wish.builder) return this.#copy(wish.builder.root, wish);
-    if (wish.builtImage) return this.#unpackBuilt(wish.builtImage, wish);
-    const stack = stackOf(wish.definition.rootFs);
-    return stack === undefined ? this.#pull(wish) : this.#copy(this.options.stacks[stack]!, wish);
+    if (request.builder) return this.#copy(request.builder.root, request);
+    if (request.builtImage) return this.#unpackBuilt(request.builtImage, request);
+    const stack = stackOf(request.definition.rootFs);
+    return stack === undefined ? this.#pull(request) : this.#copy(this.options.stacks[stack]!, request);
   }
 
   async lookUp(request: ImageRequest, signal: AbortSignal): Promise<ImageAnswer> {
@@ -112,44 +112,47 @@ export class RootFileSystems {
     this.#client.close();
   }
 
-  async #copy(folder: string, wish: Wish): Promise<RootFs> {
+  async #copy(folder: string, request: RootFsRequest): Promise<RootFs> {
     if (!this.#fingerprints.has(folder)) this.#fingerprints.set(folder, fingerprintOf(folder));
     const fingerprint = await this.#fingerprints.get(folder)!.catch((error: unknown) => {
       this.#fingerprints.delete(folder);
       throw error;
     });
-    const id = layerId(fingerprint, wish.firstId);
-    this.#store.pin(wish.key, [id]);
-    await this.#store.obtain(id, wish.signal, (tree, scratch) =>
-      this.#unpack(archiveOf(folder, this.tools().tar), tree, scratch, wish),
+    const id = layerId(fingerprint, request.firstId);
+    this.#store.pin(request.key, [id]);
+    await this.#store.obtain(id, request.signal, (tree, scratch) =>
+      this.#unpack(archiveOf(folder, this.tools().tar), tree, scratch, request),
     );
     return { ...this.#rootOf([id]), hasCapabilities: false };
   }
 
-  #unpackBuilt({ digest, source }: NonNullable<Wish['builtImage']>, asked: Wish): Promise<RootFs> {
+  #unpackBuilt({ digest, source }: NonNullable<RootFsRequest['builtImage']>, asked: RootFsRequest): Promise<RootFs> {
     return nested(asked.signal, async (pull) => {
-      const wish = { ...asked, signal: pull.signal };
-      const image = await describeImage(source, digest, { ...wish, deadlineMs: Infinity });
-      const wanted: Wanted = new Map(image.layers.toReversed().map((layer) => [idOf(layer, wish.firstId), layer]));
-      this.#store.pin(wish.key, [...wanted.keys()]);
-      const layers = await this.#pullLayers(wanted, source, undefined, wish, pull);
-      return { ...(await this.#stack([...wanted.keys()], layers, wish)), image };
+      const request = { ...asked, signal: pull.signal };
+      const image = await describeImage(source, digest, { ...request, deadlineMs: Infinity });
+      const wanted: Wanted = new Map(image.layers.toReversed().map((layer) => [idOf(layer, request.firstId), layer]));
+      this.#store.pin(request.key, [...wanted.keys()]);
+      const layers = await this.#pullLayers(wanted, source, undefined, request, pull);
+      return { ...(await this.#stack([...wanted.keys()], layers, request)), image };
     });
   }
 
-  async #pull(asked: Wish): Promise<RootFs> {
+  async #pull(asked: RootFsRequest): Promise<RootFs> {
     const reference = parseReference(asked.definition, this.options.defaultRegistry);
     return nested(asked.signal, async (pull) => {
       const cancel = this.options.clock.after(PULL_LIMIT_MS, () => pull.abort(new Error('it took over an hour')));
-      const wish = { ...asked, signal: pull.signal };
+      const request = { ...asked, signal: pull.signal };
       try {
-        const resolved = await this.#resolver.resolve(reference, { ...wish, app: wish.definition.policy?.owner?.app });
+        const resolved = await this.#resolver.resolve(reference, {
+          ...request,
+          app: request.definition.policy?.owner?.app,
+        });
         const { image } = resolved;
-        const wanted = this.#layersOf(reference, image, wish.firstId);
-        this.#store.pin(wish.key, [...wanted.keys()]);
-        const layers = await this.#pullLayers(wanted, resolved.repository, reference.name, wish, pull);
+        const wanted = this.#layersOf(reference, image, request.firstId);
+        this.#store.pin(request.key, [...wanted.keys()]);
+        const layers = await this.#pullLayers(wanted, resolved.repository, reference.name, request, pull);
         if (image.command) this.#known.keep(keys.pulled(reference), image);
-        return { ...(await this.#stack([...wanted.keys()], layers, wish)), image };
+        return { ...(await this.#stack([...wanted.keys()], layers, request)), image };
       } catch (error) {
         const cause: unknown = pull.signal.aborted ? pull.signal.reason : error;
         throw new Error(`cannot pull ${reference.name}: ${causeOf(cause)}`, { cause: error });
@@ -174,7 +177,7 @@ export class RootFileSystems {
     wanted: Wanted,
     repository: ImageSource,
     name: string | undefined,
-    wish: Wish,
+    request: RootFsRequest,
     pull: AbortController,
   ): Promise<Layer[]> {
     const { clock } = this.options;
@@ -186,12 +189,12 @@ export class RootFileSystems {
     let told = '';
     const tell = (): void => {
       const got = sizeOf((id) => (this.#store.has(id) ? wanted.get(id)!.size : (received.get(id) ?? 0)));
-      if (got !== told) wish.say(`Pulling ${name}: ${(told = got)} of ${total}`);
+      if (got !== told) request.say(`Pulling ${name}: ${(told = got)} of ${total}`);
     };
     if (missing.length > 0) tell();
     const stopTelling = missing.length > 0 ? every(clock, PROGRESS_MS, tell) : undefined;
 
-    const call = { ...wish, deadlineMs: clock.monotonicMs() + PULL_LIMIT_MS };
+    const call = { ...request, deadlineMs: clock.monotonicMs() + PULL_LIMIT_MS };
     const fetches = [...wanted].map(([id, layer]) => {
       const fill = async (tree: string, scratch: string): Promise<Layer> => {
         const { size, diffId } = layer;
@@ -200,19 +203,19 @@ export class RootFileSystems {
         const file = join(scratch, 'blob');
         await downloadLayer({ repository, layer, clock, progress: (bytes) => received.set(id, bytes) }, file, call);
         const archive = await readLayerFile(file);
-        return this.#unpack(diffId ? matching(archive, diffId) : archive, tree, scratch, wish);
+        return this.#unpack(diffId ? matching(archive, diffId) : archive, tree, scratch, request);
       };
-      const fetch = this.#store.obtain(id, wish.signal, fill);
+      const fetch = this.#store.obtain(id, request.signal, fill);
       fetch.catch((error: unknown) => pull.abort(error));
       return fetch;
     });
     await Promise.allSettled(fetches).finally(stopTelling);
     const layers = await Promise.all(fetches);
-    if (missing.length > 0) wish.say(`Pulled ${name} (${total})`);
+    if (missing.length > 0) request.say(`Pulled ${name} (${total})`);
     return layers;
   }
 
-  async #stack(allIds: string[], all: Layer[], { key, firstId, signal }: Wish): Promise<RootFs> {
+  async #stack(allIds: string[], all: Layer[], { key, firstId, signal }: RootFsRequest): Promise<RootFs> {
     const count = all.findIndex(({ hidesLower }) => hidesLower) + 1 || all.length;
     const ids = allIds.slice(0, count);
     const layers = ids.map((id, at) => ({ ...all[at]!, tree: this.#store.treeOf(id) }));
@@ -225,8 +228,8 @@ export class RootFileSystems {
     return { ...this.#rootOf(ids), imageBytes, hasCapabilities: layers.some(({ hasCapabilities }) => hasCapabilities) };
   }
 
-  #unpack(archive: AsyncIterable<Buffer>, tree: string, scratch: string, wish: Wish): Promise<Layer> {
-    return unpack(archive, { ...wish, tree, scratch, maxBytes: this.#layerLimitBytes, tools: this.tools() });
+  #unpack(archive: AsyncIterable<Buffer>, tree: string, scratch: string, request: RootFsRequest): Promise<Layer> {
+    return unpack(archive, { ...request, tree, scratch, maxBytes: this.#layerLimitBytes, tools: this.tools() });
   }
 
   get #layerLimitBytes(): number {

@@ -15,7 +15,7 @@ import { quote } from '../../shim/shim.js';
 import type { OciOptions } from '../options.js';
 import type { Tools } from '../tools.js';
 import { allowsEverything, egressStatements, loopbackPortsOf, rulesWithin } from './egress.js';
-import { machineResolver, resolvConf } from './resolver.js';
+import { machineResolver, resolvConf } from './resolv-conf.js';
 import { type Attachment, fenceTable, relayTable } from './ruleset.js';
 import { KeptTable } from './table.js';
 
@@ -25,7 +25,7 @@ const GATEWAY_MAC = '02:73:6b:65:70:01';
 type Rule = Message<'SecurityGroupRule'>;
 
 /** What the private network needs to know of a container. Raw work can name any owner, and the name goes into rules. */
-export function standingOf(
+export function membershipOf(
   { policy, egressRules }: SandboxSpec['definition'],
   name: string,
 ): Pick<Attachment, 'app' | 'linkLocal'> {
@@ -59,9 +59,9 @@ export class Network {
   /** Chooses an address, and touches nothing yet. */
   plan(name: string, ports: InstanceNetwork['ports'], definition: SandboxSpec['definition']): Attachment {
     const isOwn = (port: number): boolean => ports.some(({ containerPort }) => containerPort === port);
-    const standing = standingOf(definition, name);
+    const membership = membershipOf(definition, name);
     // One that finds the block full is still reached, through its mapped ports.
-    const block = standing.app ? this.options.view?.block : undefined;
+    const block = membership.app ? this.options.view?.block : undefined;
     const address = (block && this.#freeAddress(block)) ?? this.#freeAddress(this.#subnet);
     if (!address) throw new Error('every address of the --container-subnet is in use');
     const attachment = {
@@ -71,7 +71,7 @@ export class Network {
       ports,
       egress: egressStatements(definition.egressRules, name),
       relayedPorts: loopbackPortsOf(definition.egressRules).filter((port) => !isOwn(port)),
-      ...standing,
+      ...membership,
     };
     this.#planned.set(name, attachment);
     return attachment;

@@ -16,13 +16,13 @@ export interface Defaults {
   firstId: number;
 }
 
-export interface Resident extends Account {
+export interface ContainerUser extends Account {
   /** Where its relative paths resolve. */
   folder: string;
   onMachine: Owner;
 }
 
-export function findResident(asked: string, defaults: Defaults, files: Files): Resident {
+export function findContainerUser(asked: string, defaults: Defaults, files: Files): ContainerUser {
   const user = asked === DEFAULT_USER || asked === '' ? defaults.user : asked;
   const account = findAccount(user, (path) => files.readStart(path, MAX_ACCOUNT_FILE_BYTES));
   // System accounts name homes such as / and /usr/sbin, which they cannot write to.
@@ -34,7 +34,7 @@ export function findResident(asked: string, defaults: Defaults, files: Files): R
   return { ...account, home, folder: defaults.folder ?? home, onMachine };
 }
 
-export function resolveFor({ folder }: Resident, path: string): string {
+export function resolveFor({ folder }: ContainerUser, path: string): string {
   return posix.resolve(folder, path);
 }
 

@@ -18,7 +18,7 @@ const ATTEMPTS = 3;
 /** The container that holds the volumes. While it is being made or removed, it is not `running`. */
 export type Holder = { key: string; running?: Running } | undefined;
 
-export interface Moment {
+export interface CopyOptions {
   /** Each `to` is an empty folder in `scratch`. */
   trees: readonly { from: string; to: string }[];
   scratch: string;
@@ -42,11 +42,11 @@ function hasReflinks(folder: string): boolean {
   }
 }
 
-export async function steadyHolder({
+export async function awaitSteadyHolder({
   holder,
   clock,
   signal,
-}: Pick<Moment, 'holder' | 'clock' | 'signal'>): Promise<Holder> {
+}: Pick<CopyOptions, 'holder' | 'clock' | 'signal'>): Promise<Holder> {
   for (let waitedMs = 0; waitedMs < HOLDER_WAIT_MS; waitedMs += HOLDER_POLL_MS) {
     const found = holder();
     if (!found || found.running) return found;
@@ -56,12 +56,12 @@ export async function steadyHolder({
 }
 
 /** Resolves to the length of the pause, if anything ran. */
-export async function copyMoment(moment: Moment): Promise<number | undefined> {
-  const { scratch, clock } = moment;
+export async function copyConsistently(options: CopyOptions): Promise<number | undefined> {
+  const { scratch, clock } = options;
   const canClone = hasReflinks(scratch);
   let [doneBytes, totalBytes] = [0, 0];
   const copiers: { reader: TreeReader; writer: TreeWriter }[] = [];
-  for (const { from, to } of moment.trees) {
+  for (const { from, to } of options.trees) {
     const clone = canClone && statSync(from).dev === statSync(scratch).dev;
     if (!clone) totalBytes += await bytesUsedBy(from);
     copiers.push({ reader: new TreeReader(from, clock, { clone }), writer: new TreeWriter(to) });
@@ -73,7 +73,7 @@ export async function copyMoment(moment: Moment): Promise<number | undefined> {
       for await (const change of reader.pass({ last, signal })) {
         await writer.apply(change);
         if (change.kind === 'data')
-          moment.progress(Math.min(totalBytes, (doneBytes += change.data.length)), totalBytes);
+          options.progress(Math.min(totalBytes, (doneBytes += change.data.length)), totalBytes);
       }
     }
   }
@@ -81,26 +81,26 @@ export async function copyMoment(moment: Moment): Promise<number | undefined> {
   async function copy(signal: AbortSignal): Promise<number | undefined> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       await untilSettled(() => pass(false, signal), clock);
-      const holder = await steadyHolder({ ...moment, signal });
+      const holder = await awaitSteadyHolder({ ...options, signal });
       const { running } = holder ?? {};
       const pausedMs = running
-        ? await running.pauses.during(running.sandbox, { ...moment.pause, clock, signal }, (paused) =>
+        ? await running.pauses.during(running.sandbox, { ...options.pause, clock, signal }, (paused) =>
             pass(true, paused),
           )
         : void (await pass(true, signal));
       // An instance that started meanwhile was not paused.
-      if (moment.holder()?.key === holder?.key) return pausedMs;
+      if (options.holder()?.key === holder?.key) return pausedMs;
     }
     throw new Error('its instance kept restarting while the volumes were copied');
   }
 
   try {
-    return await whileRoomLasts({ folder: scratch, clock, signal: moment.signal }, 'the copy of the volumes', copy);
+    return await whileRoomLasts({ folder: scratch, clock, signal: options.signal }, 'the copy of the volumes', copy);
   } catch (cause) {
     if (!(cause instanceof PauseTooLong)) throw cause;
     const advice = 'Raise backup.max_pause, or save a dump with backup.command';
     throw new Error(
-      `copying what had changed took more than the ${exactSpan(moment.pause.limitMs)} that it may pause. ${advice}`,
+      `copying what had changed took more than the ${exactSpan(options.pause.limitMs)} that it may pause. ${advice}`,
       { cause },
     );
   } finally {
