@@ -1,7 +1,6 @@
 import type { ContainerUsage, UsageRequest, UsageSample } from '../api/usage.js';
-import { type Clock, every } from '../platform/clock.js';
+import { type Clock, every, wallTimeMs } from '../platform/clock.js';
 import type { Running } from './container/running.js';
-import { nowMs } from './waiting.js';
 
 const INTERVAL_MS = 10_000;
 const KEPT_SAMPLES = 180;
@@ -53,7 +52,7 @@ export class UsageMeter {
 
   async #sample(container: Running): Promise<{ sample: UsageSample; reading: Reading }> {
     const { cpuSeconds, memoryBytes } = await container.sandbox.usage();
-    const [atMs, timeMs] = [this.clock.monotonicMs(), nowMs(this.clock)];
+    const [atMs, timeMs] = [this.clock.monotonicMs(), wallTimeMs(this.clock)];
     const { readings } = this.#seriesOf(container);
     const sinceStart = { atMs: atMs - (timeMs - container.startedAtMs), cpuSeconds: 0 };
     const before = readings.find((reading) => atMs - reading.atMs >= SHORTEST_SPAN_MS) ?? sinceStart;

@@ -91,6 +91,4 @@ export function closableClock(clock: Clock): Clock & { close(): void } {
   };
 }
 
-export function nowMs(clock: Clock): number {
-  return Number(clock.nowNs() / 1_000_000n);
-}
+export { wallTimeMs as nowMs } from '../platform/clock.js';

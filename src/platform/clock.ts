@@ -35,6 +35,11 @@ export const systemClock: Clock = {
   },
 };
 
+/** Milliseconds since 1970. */
+export function wallTimeMs(clock: Clock): number {
+  return Number(clock.nowNs() / 1_000_000n);
+}
+
 /** Resolves after the delay, or rejects with the signal's reason. */
 export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {

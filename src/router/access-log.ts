@@ -1,6 +1,6 @@
 import type { BlockList } from 'node:net';
 import { formatAddress } from '../platform/addresses.js';
-import type { Clock } from '../platform/clock.js';
+import { type Clock, wallTimeMs } from '../platform/clock.js';
 import { clientOf, schemeOf } from './http/forwarding.js';
 import type { RequestHead } from './http/head.js';
 import type { Client } from './http/sides.js';
@@ -61,7 +61,7 @@ export class AccessLog {
   }
 
   #line(fields: object): void {
-    const time = new Date(Number(this.parts.clock.nowNs() / 1_000_000n)).toISOString();
+    const time = new Date(wallTimeMs(this.parts.clock)).toISOString();
     this.append(`${JSON.stringify({ time, ...fields })}\n`);
   }
 }

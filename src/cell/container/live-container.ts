@@ -1,4 +1,5 @@
 import { type Outcome, REBOOT_REASON, type Report } from '../../api/link.js';
+import { wallTimeMs } from '../../platform/clock.js';
 import { causeOf, messageOf } from '../../platform/errors.js';
 import type { ContainerLog } from '../logs/container-log.js';
 import { lastLines } from '../logs/tail.js';
@@ -7,7 +8,7 @@ import type { Container, RunOrder } from '../reconciler.js';
 import { Refusal, type Sandbox } from '../runtime/runtime.js';
 import type { StepLog } from '../steps/context.js';
 import type { Fetched } from '../transfer/transfers.js';
-import { deferred, manyListenerController, never, nowMs, onAbort, within } from '../waiting.js';
+import { deferred, manyListenerController, never, onAbort, within } from '../waiting.js';
 import { readWork, type Work } from '../work.js';
 import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';
@@ -163,7 +164,7 @@ export class LiveContainer implements Container {
       cancelled: this.#cancel.signal,
       finishLater: (promise) => void unfinished.add(promise),
     });
-    const startedAtMs = journal.beganAtMs('setup') ?? journal.beganAtMs('action') ?? nowMs(this.services.clock);
+    const startedAtMs = journal.beganAtMs('setup') ?? journal.beganAtMs('action') ?? wallTimeMs(this.services.clock);
     this.services.running.set(this.#identity.id, runningOf(work, context, startedAtMs));
     let routable = journal.facts.running?.routable ?? !work.lrp?.checkDefinition?.readinessChecks.length;
     const changed = (now: boolean): void => {

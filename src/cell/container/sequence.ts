@@ -1,5 +1,6 @@
 // The order of things inside a container: layers, setup, then the action with its sidecars and checks.
 import { routesOf } from '../../api/routing/routes.js';
+import { wallTimeMs } from '../../platform/clock.js';
 import type { AppHosts } from '../health/app-check.js';
 import { healthStep, type HealthRules, readinessStep } from '../health/health-steps.js';
 import { monitorProbe } from '../health/monitor.js';
@@ -8,7 +9,6 @@ import { actionStep } from '../steps/action-step.js';
 import { serial, together } from '../steps/combinators.js';
 import type { StepContext } from '../steps/context.js';
 import { joined, type Result, type Step } from '../steps/step.js';
-import { nowMs } from '../waiting.js';
 import type { Work } from '../work.js';
 import { imageMonitorOf } from './image-rules.js';
 import type { Journal } from './journal.js';
@@ -93,7 +93,8 @@ function healthOf(work: Work, context: StepContext, journal: Journal, routing: R
     tellsEveryFault: work.isRaw,
     startTimeoutMs: Number(startTimeoutMs) || deprecatedStartTimeoutS * 1000,
     ...(own && { failures: own.failures, startTimeoutMs: own.startTimeoutMs }),
-    before: beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, nowMs(context.clock) - beganAtMs) },
+    before:
+      beganAtMs === undefined ? undefined : { healthy, spentMs: Math.max(0, wallTimeMs(context.clock) - beganAtMs) },
     becameHealthy: () => journal.note({ healthy: true }),
     // Diego leaves an instance routable until it has crashed.
     becameUnhealthy: (signal) => (work.policy.owner ? routing.withdraw(signal) : Promise.resolve()),

@@ -1,7 +1,6 @@
 import { appendFileSync, rmSync, truncateSync } from 'node:fs';
 import { LOSS_NOTICE } from '../../api/logs.js';
-import type { Clock } from '../../platform/clock.js';
-import { nowMs } from '../waiting.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { Pace } from './pace.js';
 import {
   type EndMark,
@@ -120,7 +119,7 @@ export class ContainerLog {
   }
 
   #entry(source: string, stream: Entry['stream'], data: Buffer): Entry {
-    const timeMs = nowMs(this.keeper.clock);
+    const timeMs = wallTimeMs(this.keeper.clock);
     return { position: this.#position + 1, timeMs, source, stream, data: data.toString('base64') };
   }
 
@@ -158,7 +157,7 @@ export class ContainerLog {
     }
     if (segment.bytes === 0) this.segments.push(segment);
     segment.bytes += data.length;
-    segment.writtenAtMs = nowMs(this.keeper.clock);
+    segment.writtenAtMs = wallTimeMs(this.keeper.clock);
     this.#torn = false;
     this.keeper.changed(this, data.length);
     return true;

@@ -1,9 +1,8 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type CancelTimer, type Clock, every } from '../../platform/clock.js';
+import { type CancelTimer, type Clock, every, wallTimeMs } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
-import { nowMs } from '../waiting.js';
 import { ContainerLog, type LogKeeper, type Segment } from './container-log.js';
 import { Pace } from './pace.js';
 import { type LogIdentity, parseLine, readBytes, readLines } from './segment.js';
@@ -166,7 +165,7 @@ export class LogStore {
   }
 
   #dropOld(): void {
-    const limitMs = nowMs(this.#keeper.clock) - this.#limits.ageMs;
+    const limitMs = wallTimeMs(this.#keeper.clock) - this.#limits.ageMs;
     for (const log of this.all())
       while (this.#canShrink(log) && log.segments[0]!.writtenAtMs < limitMs) this.#shrink(log);
   }

@@ -1,7 +1,7 @@
 import type { Message } from '../../model/messages.js';
+import { wallTimeMs } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import { childrenOf, nodesOf, type Place, withSource } from '../action-tree.js';
-import { nowMs } from '../waiting.js';
 import { codependent, parallel, serial, tolerant, withTimeout } from './combinators.js';
 import type { Progress, StepContext } from './context.js';
 import { resumeOutput, runStep } from './run-step.js';
@@ -55,7 +55,7 @@ function plainStep(action: Action | undefined, place: Place, context: StepContex
   if (action?.timeoutAction) {
     const { timeoutMs, deprecatedTimeoutNs } = action.timeoutAction;
     const totalMs = Number(timeoutMs) || Number(deprecatedTimeoutNs) / 1e6;
-    const spentMs = resumed ? Math.max(0, nowMs(context.clock) - context.progress.beganAtMs(place.path)!) : 0;
+    const spentMs = resumed ? Math.max(0, wallTimeMs(context.clock) - context.progress.beganAtMs(place.path)!) : 0;
     const leftMs = resumed ? Math.max(totalMs - spentMs, CATCH_UP_MS) : totalMs;
     return withTimeout(only(), { totalMs, leftMs }, context.clock);
   }

@@ -1,10 +1,9 @@
 // Orders about volumes in, reports out. It has no I/O of its own, so a simulator can give it a disk.
 import type { JobReport, VolumeCopy, VolumeJob, VolumeOrders, VolumeReport } from '../../api/volumes/link.js';
 import type { VolumeProgress } from '../../api/volumes/operations.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
-import { nowMs } from '../waiting.js';
 
 const PROGRESS_MS = 500;
 const MAX_ERROR_CHARACTERS = 2000;
@@ -79,7 +78,7 @@ export class VolumeAgent {
   review(): void {
     const { disk, clock, logger } = this.parts;
     if (!this.#send) return;
-    const atMs = nowMs(clock);
+    const atMs = wallTimeMs(clock);
     const { outdated = [], operations } = this.#orders ?? {};
     for (const { id, generation, kept } of outdated.length > 0 ? disk.copies() : []) {
       if (kept || disk.isHeld(id) || !outdated.some((one) => one.id === id && one.generation === generation)) continue;

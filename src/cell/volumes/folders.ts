@@ -6,14 +6,13 @@ import { dirname, join } from 'node:path';
 import { formatBytes } from '../../api/format.js';
 import type { VolumeCopy, VolumeLabel } from '../../api/volumes/link.js';
 import { serviceOfVolume } from '../../api/volumes/operations.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import { diskSpaceOf } from '../../platform/disk-space.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
 import { replaceFileDurably, syncPath } from '../../platform/files.js';
 import { readVersionedFile, writeVersionedFile } from '../../platform/versioned-file.js';
 import { runScript } from '../programs.js';
 import { listFiles } from '../runtime/shim/spool.js';
-import { nowMs } from '../waiting.js';
 import { syncFileSystem } from './copy/disk.js';
 
 const [OPERATIONS, KEPT, TRASH] = ['.operations', '.kept', '.trash-'];
@@ -166,7 +165,7 @@ export class VolumeFolders {
     const sealed = this.#readSeal(operation);
     if (sealed?.generation !== generation || !ids.every((id) => sealed.volumes.includes(id)))
       throw new Error('the staged data is gone');
-    const seal = { ...sealed, volumes: [...ids], swappedAtMs: nowMs(this.clock) };
+    const seal = { ...sealed, volumes: [...ids], swappedAtMs: wallTimeMs(this.clock) };
     this.#writeSeal(operation, seal);
     const places = this.#placesOf(operation, seal);
     try {

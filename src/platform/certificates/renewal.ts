@@ -1,11 +1,9 @@
-import { type Clock, sleep } from '../clock.js';
+import { type Clock, sleep, wallTimeMs } from '../clock.js';
 import { BackOff } from '../retry.js';
 
 const PAUSES = { firstMs: 250, longestMs: 60_000 };
 /** Timers notice neither a suspended machine nor a clock that is set, and certificates do. */
 const LONGEST_SLEEP_MS = 5000;
-
-export const wallTimeMs = (clock: Clock): number => Number(clock.nowNs() / 1_000_000n);
 
 export interface Renewal {
   /** In milliseconds since 1970. It is asked again after each pause. */

@@ -3,8 +3,7 @@ import { type IssuingKey, issuingKeys } from '../../core/certificates/records.js
 import { accept, answering } from '../../core/decision.js';
 import { BACKDATING_MS } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
-import { wallTimeMs } from '../../platform/certificates/renewal.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
 import { valueOf } from '../http/http-error.js';
 

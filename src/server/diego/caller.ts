@@ -1,7 +1,6 @@
 import { Agent, request } from 'undici';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
-import { wallTimeMs } from '../../platform/certificates/renewal.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { Trust } from '../identity/trust.js';
 
 const TIMEOUT_MS = 10_000;

@@ -2,8 +2,7 @@ import { randomBytes, X509Certificate } from 'node:crypto';
 import { type Grant, grantUri, SERVER_NAME } from '../../api/identity-names.js';
 import { BACKDATING_MS, expiryOf, fingerprintOf, isFromTheFuture } from '../../platform/certificates/inspect.js';
 import { type Certified, newKeyPair } from '../../platform/certificates/keys.js';
-import { wallTimeMs } from '../../platform/certificates/renewal.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { Store } from '../../store/store.js';
 
 const FORMAT_VERSION = 1;

@@ -11,8 +11,7 @@ import {
   recordCertificate,
 } from '../../core/identity/identities.js';
 import { expiryOf } from '../../platform/certificates/inspect.js';
-import { wallTimeMs } from '../../platform/certificates/renewal.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { Engine } from '../engine/engine.js';
 import { HttpError } from '../http/http-error.js';
 import type { Identity } from '../http/route.js';

@@ -1,8 +1,8 @@
 import { SERVER_NAME } from '../../api/identity-names.js';
 import type { Address } from '../../platform/addresses.js';
 import type { Certified } from '../../platform/certificates/keys.js';
-import { keepRenewed, type Renewal, wallTimeMs } from '../../platform/certificates/renewal.js';
-import type { Clock } from '../../platform/clock.js';
+import { keepRenewed, type Renewal } from '../../platform/certificates/renewal.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import { messageOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Store } from '../../store/store.js';

@@ -3,10 +3,9 @@ import type { Readable } from 'node:stream';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
 import * as z from 'zod';
 import { isLoopbackHost } from '../../../../platform/addresses.js';
-import type { Clock } from '../../../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../../../platform/clock.js';
 import { causeOf, codeOf } from '../../../../platform/errors.js';
 import { parseUrl } from '../../../transfer/http.js';
-import { nowMs } from '../../../waiting.js';
 
 /** A mirror may fetch a whole layer before it sends the first byte. */
 const LIMITS = { connectTimeout: 30_000, headersTimeout: 300_000, bodyTimeout: 120_000 };
@@ -108,7 +107,7 @@ export class RegistryClient {
   /** How long a response asks to be left alone, if it says. */
   retryAfterMs({ headers }: Response): number | undefined {
     const text = String(headers['retry-after']).trim();
-    const ms = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - nowMs(this.clock);
+    const ms = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - wallTimeMs(this.clock);
     return Number.isNaN(ms) ? undefined : Math.max(0, ms);
   }
 
