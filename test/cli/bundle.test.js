@@ -31,4 +31,7 @@ test('the one library under the LGPL ships unchanged, as a file that users can r
   expect(read('dist/cli/openpgp.mjs') === read('node_modules/openpgp/dist/openpgp.min.mjs')).toBe(true);
   expect(read('dist/cli/provider-fetcher.js')).toContain('import("./openpgp.mjs")');
   expect(read('dist/cli/openpgp.NOTICE.txt')).toContain('GNU LESSER GENERAL PUBLIC LICENSE');
+  expect(read('dist/cli/openpgp.NOTICE.txt')).toMatch(
+    /GNU GENERAL PUBLIC LICENSE\s+Version 3[^]*END OF TERMS AND CONDITIONS/,
+  );
 });
