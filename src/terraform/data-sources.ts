@@ -1,5 +1,6 @@
 import { getApp } from '../api/apps/apps.js';
 import type { ActualLRP } from '../model/schemas.js';
+import { formatAddress } from '../platform/addresses.js';
 import { AttributeError, type DataSourceDefinition, field, type Fields } from '../plugin/index.js';
 import type { Connection } from './connection.js';
 
@@ -42,8 +43,7 @@ export const cellsDataSource = dataSource({
 });
 
 function addressOf({ actualLrpNetInfo: net }: ActualLRP): string {
-  if (!net?.ports[0]) return '';
-  return `${net.address.includes(':') ? `[${net.address}]` : net.address}:${net.ports[0].hostPort}`;
+  return net?.ports[0] ? formatAddress({ host: net.address, port: net.ports[0].hostPort }) : '';
 }
 
 async function processGuidsOf({ api }: Connection, app: string, service: string | undefined): Promise<string[]> {

@@ -1,16 +1,9 @@
 import { type Applied, getApp } from '../api/apps/apps.js';
+import { untilAborted } from '../platform/abort.js';
 import type { Connection } from './connection.js';
 
 /** Terraform may set an app's secrets beside the app itself, and the deploy that each begins takes over from the last. */
 const MAX_SUCCESSORS = 100;
-
-function untilAborted(signal: AbortSignal): Promise<never> {
-  return new Promise((_, reject) => {
-    const stop = (): void => reject(new Error('stopped waiting; the server goes on with the deploy'));
-    if (signal.aborted) stop();
-    signal.addEventListener('abort', stop, { once: true });
-  });
-}
 
 /** Throws with the cause if the deploy fails. */
 export async function awaitRollout(
@@ -20,9 +13,10 @@ export async function awaitRollout(
 ): Promise<void> {
   for (let { revision } = applied, followed = 0; ; followed++) {
     try {
-      return await Promise.race([tools.awaitDeploy(api, { ...applied, revision }), untilAborted(signal)]);
+      return await untilAborted(tools.awaitDeploy(api, { ...applied, revision }), signal);
     } catch (error) {
-      if (signal.aborted || followed === MAX_SUCCESSORS) throw error;
+      if (signal.aborted) throw new Error('stopped waiting; the server goes on with the deploy', { cause: error });
+      if (followed === MAX_SUCCESSORS) throw error;
       const { revisions } = await api.call(getApp, { app: applied.app, instances: 0 }).catch(() => ({ revisions: [] }));
       const [own, next] = revisions.filter(({ number }) => number >= revision);
       const wasOvertaken = own?.state === 'superseded' || own?.state === 'replaced';

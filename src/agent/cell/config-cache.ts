@@ -1,13 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type ConfigData, isSameData } from '../../api/nodes/config.js';
-import { causeOf, codeOf } from '../../platform/errors.js';
+import { causeOf } from '../../platform/errors.js';
 import { replaceFileDurably } from '../../platform/files.js';
 import type { Logger } from '../../platform/logger.js';
+import { readVersionedFile } from '../../platform/versioned-file.js';
 
 const VERSION = 1;
-const versioned = z.object({ version: z.int() });
+
 const content = z.object({ cellId: z.string(), data: z.record(z.string(), z.string()) });
 
 /** The last configuration that the server told of. The server has the original, so no trouble here stops a cell. */
@@ -25,15 +25,13 @@ export class ConfigCache {
 
   read(): ConfigData | undefined {
     try {
-      const file: unknown = JSON.parse(readFileSync(this.#path, 'utf8'));
-      const { version } = versioned.parse(file);
-      if (version > VERSION) throw new Error(`it has version ${version}, and this skep reads up to ${VERSION}`);
+      const file = readVersionedFile(this.#path, VERSION);
+      if (!file) return undefined;
       const { cellId, data } = content.parse(file);
       if (cellId === this.cellId) this.#stored = data;
     } catch (error) {
       const cause = error instanceof z.ZodError ? 'it is damaged' : causeOf(error);
-      if (codeOf(error) !== 'ENOENT')
-        this.logger.warn({ path: this.#path, cause }, 'ignoring the cached node configuration');
+      this.logger.warn({ path: this.#path, cause }, 'ignoring the cached node configuration');
     }
     return this.#stored;
   }

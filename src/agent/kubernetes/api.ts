@@ -1,6 +1,7 @@
 // The few REST calls that the agent makes. The official client needs a newer Node than skep does.
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { untilAborted } from '../../platform/abort.js';
 import { causeOf } from '../../platform/errors.js';
 import { splitLines } from '../../platform/lines.js';
 import type { Cluster } from './credentials.js';
@@ -87,6 +88,7 @@ export class KubernetesApi {
 
   async #send({ path, signal, patch, silenceLimitMs = SILENCE_LIMIT_MS }: Request): Promise<IncomingMessage> {
     const { server, tls } = this.cluster;
+    // A credential plugin serves many requests, so it runs on when one of them is aborted.
     const { headers, cert, key } = await untilAborted(this.cluster.credentials(), signal);
     const options = {
       ...tls,
@@ -113,14 +115,4 @@ export class KubernetesApi {
       throw new Error(`cannot reach Kubernetes at ${server.origin}: ${causeOf(cause)}`, { cause });
     }
   }
-}
-
-/** A credential plugin serves many requests, so one that is given up on stops waiting and leaves it running. */
-function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

@@ -1,5 +1,5 @@
-import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
+import { formatAddress } from '../../platform/addresses.js';
 import { causeOf } from '../../platform/errors.js';
 import { readTextFile } from '../../platform/files.js';
 
@@ -42,7 +42,7 @@ export function inCluster(env: NodeJS.ProcessEnv, folder = SERVICE_ACCOUNT_FOLDE
   const readToken = (): string => readText("the service account's token", join(folder, 'token'));
   readToken();
   return {
-    server: new URL(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`),
+    server: new URL(`https://${formatAddress({ host, port: Number(port) })}`),
     tls: { ca: readText("the cluster's CA", join(folder, 'ca.crt')) },
     credentials: async () => ({ headers: bearer(readToken()) }),
   };
