@@ -1,3 +1,4 @@
+import { MAX_INT64 } from './codec/values.js';
 import { MILLISECOND_NS } from './go/duration.js';
 import { create, type Message, type MessageInit } from './messages.js';
 import type { Action } from './schemas.js';
@@ -85,8 +86,6 @@ export type ProgressMessages = Partial<
 export function emitProgress(messages: ProgressMessages, action: ActionInit): Action {
   return create('Action', { emitProgressAction: { ...messages, action } });
 }
-
-const MAX_INT64 = 2n ** 63n - 1n;
 
 /** Clamped to what the field holds. */
 export function toNanoseconds(ms: bigint): bigint {

@@ -1,7 +1,7 @@
 import { BbsError } from '../errors.js';
 import { MAX_NESTING, TOO_DEEP } from '../limits.js';
 import { type Field, Kind, type Layout, Shape, WireType, wireTypeOf } from './layout.js';
-import { malformed, Reader } from './reader.js';
+import { Reader, wrongType } from './reader.js';
 
 /** Walks a message as the decoder does, and builds nothing. */
 class Checker extends Reader {
@@ -32,7 +32,7 @@ class Checker extends Reader {
   /** A map's entry, or a packed list of numbers. */
   #group(field: Field, tag: number, depth: number): void {
     const isGroup = field.shape === Shape.Map || field.shape === Shape.List;
-    if (!isGroup || (tag & 7) !== WireType.Delimited) throw malformed(`${field.name} has wire type ${tag & 7}`);
+    if (!isGroup || (tag & 7) !== WireType.Delimited) throw wrongType(field, tag);
     const outer = this.limit;
     this.limit = this.end();
     while (this.at < this.limit) {
@@ -46,7 +46,7 @@ class Checker extends Reader {
     const tag = this.tag();
     const number = tag >>> 3;
     if (number <= 2 && (tag & 7) !== (number === 1 ? WireType.Delimited : wireTypeOf(field.kind)))
-      throw malformed(`${field.name} has wire type ${tag & 7}`);
+      throw wrongType(field, tag);
     if (number === 2) this.#value(field, depth);
     else this.skip(tag);
   }

@@ -2,11 +2,7 @@ import { BbsError } from '../errors.js';
 import { MAX_NESTING, MAX_REQUEST_PARTS, TOO_DEEP } from '../limits.js';
 import { emptyMessage, setEntry } from './create.js';
 import { type Field, type Fields, Kind, type Layout, Shape, WireType, wireTypeOf, zeroOf } from './layout.js';
-import { malformed, Reader } from './reader.js';
-
-function wrongType(field: Field, tag: number): BbsError {
-  return malformed(`${field.name} has wire type ${tag & 7}`);
-}
+import { Reader, wrongType } from './reader.js';
 
 class Decoder extends Reader {
   #depth = 0;

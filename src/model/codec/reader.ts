@@ -1,6 +1,6 @@
 import { BbsError } from '../errors.js';
 import { fromUtf8 } from '../go/text.js';
-import { WireType } from './layout.js';
+import { type Field, WireType } from './layout.js';
 
 /** Joins the halves of a bigint without making more bigints. */
 const halves = new DataView(new ArrayBuffer(8));
@@ -9,8 +9,12 @@ const halves = new DataView(new ArrayBuffer(8));
 const sliceText = (globalThis as { Buffer?: { prototype: { utf8Slice?: SliceText } } }).Buffer?.prototype.utf8Slice;
 type SliceText = (this: Uint8Array, start: number, end: number) => string;
 
-export function malformed(why: string): BbsError {
+function malformed(why: string): BbsError {
   return new BbsError('InvalidProtobufMessage', `not a valid protobuf message: ${why}`);
+}
+
+export function wrongType(field: Field, tag: number): BbsError {
+  return malformed(`${field.name} has wire type ${tag & 7}`);
 }
 
 const cutShort = (): BbsError => malformed('it ends in the middle of a field');

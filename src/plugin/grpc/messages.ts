@@ -11,6 +11,7 @@ import {
   type FunctionSchema,
   type NestedSchema,
   nestedType,
+  NESTINGS,
   parseType,
   type Schema,
   typeAt,
@@ -18,7 +19,6 @@ import {
 } from '../values/schema.js';
 import type { Values } from '../values/value.js';
 
-export const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
 const [ERROR, WARNING] = [1, 2];
 
 export const encodeValues = (type: ValueType, values: Values | null): { msgpack: Uint8Array } => ({

@@ -1,5 +1,5 @@
 import type { Diagnostic, Outcome } from '../diagnostics.js';
-import type { Encoded, Identity } from '../generated/plugin_pb.js';
+import type { Encoded, Identity, Problem } from '../generated/plugin_pb.js';
 import { decodeGob } from '../gob/decoder.js';
 import { withoutGoTypes } from '../gob/go-value.js';
 import { decodeValues, encodeValues, fromPath, fromProblems, fromSchema, fromSignature } from '../grpc/messages.js';
@@ -29,6 +29,10 @@ interface Answer {
 }
 
 const privateOf = (state: ResourceState | null): Buffer => Buffer.from(state?.private ?? '', 'base64');
+
+async function problemsOf(reply: Promise<{ problems: Problem[] }>): Promise<Diagnostic[]> {
+  return fromProblems((await reply).problems);
+}
 
 function differsAt(
   type: ValueType,
@@ -105,31 +109,18 @@ export async function providerDriver(launch: Launch, cache?: SchemaCache): Promi
       if (error) throw new Error(error);
     },
     validateProvider: async (config) =>
-      fromProblems((await client.call(methods.validateProvider, { config: encodeValues(settings, config) })).problems),
+      problemsOf(client.call(methods.validateProvider, { config: encodeValues(settings, config) })),
     validateResource: async (type, config) =>
-      fromProblems(
-        (
-          await client.call(methods.validateResource, {
-            type,
-            capabilities,
-            config: encodeValues(resourceType(type), config),
-          })
-        ).problems,
+      problemsOf(
+        client.call(methods.validateResource, { type, capabilities, config: encodeValues(resourceType(type), config) }),
       ),
     validateDataSource: async (type, config) =>
-      fromProblems(
-        (await client.call(methods.validateDataSource, { type, config: encodeValues(dataType(type), config) }))
-          .problems,
-      ),
+      problemsOf(client.call(methods.validateDataSource, { type, config: encodeValues(dataType(type), config) })),
     configure: async (config) =>
-      fromProblems(
-        (
-          await client.call(methods.configure, {
-            hostVersion: TERRAFORM_VERSION,
-            config: encodeValues(settings, config),
-          })
-        ).problems,
+      problemsOf(
+        client.call(methods.configure, { hostVersion: TERRAFORM_VERSION, config: encodeValues(settings, config) }),
       ),
+
     async upgrade(state) {
       const { type, flatmap } = state;
       const call = { type, version: BigInt(state.schemaVersion) };
@@ -222,7 +213,7 @@ export async function provisionerDriver(launch: Launch): Promise<ProvisionerDriv
     schema,
     stop: () => client.call(PROVISIONER_METHODS.stop, {}),
     validate: async (config) =>
-      fromProblems((await client.call(PROVISIONER_METHODS.validate, { config: encodeValues(type, config) })).problems),
+      problemsOf(client.call(PROVISIONER_METHODS.validate, { config: encodeValues(type, config) })),
     async apply(config, { connection, onOutput }) {
       const diagnostics: Diagnostic[] = [];
       const call = { config: encodeValues(type, config), connection: encodeValues(['map', 'string'], connection) };

@@ -26,7 +26,7 @@ function withPriorAt([key, ...rest]: AttributePath, config: Value, prior: Value)
 }
 
 /** The configuration with the object's present values at these paths, so that a plan leaves them alone. */
-export function ignoring(
+export function withIgnoredChanges(
   paths: readonly AttributePath[],
   schema: Schema | null,
   config: Values,

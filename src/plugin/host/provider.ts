@@ -6,7 +6,7 @@ import { hasUnknown, isRecord, own, type Values } from '../values/value.js';
 import type { PlannedStep, ProviderDriver } from './drivers.js';
 import { ApplyError, PluginError, refuse } from './errors.js';
 import { type Config, type HostedPlugin, hostedPlugin, validate, watched } from './hosted-plugin.js';
-import { ignoring } from './ignore-changes.js';
+import { withIgnoredChanges } from './ignore-changes.js';
 import { listChanges, type Plan } from './plan.js';
 import { type CallOptions, type RunningPlugin, type StartOptions, startPlugin } from './running-plugin.js';
 import { schemaCache } from './schema-cache.js';
@@ -104,7 +104,7 @@ function hostProvider(plugin: RunningPlugin<ProviderDriver>): HostedProvider {
     if (prior && !prior.tainted) {
       if (ignoreChanges === 'all') return finish('none');
       update = plugin.orThrow(
-        await driver.plan(type, prior, ignoring(ignoreChanges, resource(type), config, prior.values)),
+        await driver.plan(type, prior, withIgnoredChanges(ignoreChanges, resource(type), config, prior.values)),
       );
     }
     if (update?.changed.length === 0 && update.replacedBy.length === 0) return finish('none');

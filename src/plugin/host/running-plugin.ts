@@ -10,7 +10,7 @@ const DEFAULT_TIMEOUT_MS = 15_000;
 const STOP_GRACE_MS = 5000;
 const EXIT_GRACE_MS = 2000;
 /** A dying plugin's connection breaks just before its exit is reported, and the exit says more. */
-const EXIT_NEWS_MS = 500;
+const EXIT_REPORT_WAIT_MS = 500;
 
 export interface StartOptions {
   args?: readonly string[];
@@ -129,7 +129,7 @@ export class RunningPlugin<Driver extends Control> {
     if (error instanceof PluginError) throw error;
     if (!(error instanceof TransportError))
       throw new PluginError(messageOf(error), { cause: error, diagnostics: [diagnosticOf(error)] });
-    if (!(await within(EXIT_NEWS_MS, this.process.ended)))
+    if (!(await within(EXIT_REPORT_WAIT_MS, this.process.ended)))
       this.process.kill(`broke off its connection (${error.message})`);
     throw await this.process.ended;
   }
@@ -171,7 +171,7 @@ export async function startPlugin<Driver extends Control>(
     const handshake = parseHandshake(line, protocols);
     plugin.socketPath = handshake.socketPath;
     const driver = await connect({ process: plugin, handshake, identity }).catch(async (error) => {
-      if (error instanceof TransportError) await within(EXIT_NEWS_MS, plugin.ended);
+      if (error instanceof TransportError) await within(EXIT_REPORT_WAIT_MS, plugin.ended);
       throw new Error(`could not be used: ${messageOf(error)}`);
     });
     return new RunningPlugin(handshake.protocol, plugin, driver, options);

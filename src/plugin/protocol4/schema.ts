@@ -2,14 +2,13 @@ import { decodeGob } from '../gob/decoder.js';
 import { GobEncoder } from '../gob/encoder.js';
 import { GoValue } from '../gob/go-value.js';
 import { any, type GobType, int, mapOf, SelfEncoded, selfEncoding, sliceOf, struct, uint } from '../gob/types.js';
-import { type BlockSchema, holdsSensitive, type NestedSchema, type ValueType } from '../values/schema.js';
+import { type BlockSchema, holdsSensitive, NESTINGS, type ValueType } from '../values/schema.js';
 import { mapValues, MAX_DEPTH } from '../values/value.js';
 import type { Block, ProviderSchema } from './messages.js';
 
 const CTY = 'github.com/zclconf/go-cty/cty.';
 const PRIMITIVES = { bool: 66, number: 78, string: 83 } as const;
 const COLLECTIONS = { list: 'typeList', set: 'typeSet', map: 'typeMap' } as const;
-const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
 
 const ENVELOPE = struct({ Version: int, Impl: any });
 const IMPLEMENTATIONS = new Map<string, GobType>([

@@ -72,9 +72,9 @@ export function checkField(owner: string, field: AnyField, place: Place, sibling
   const element = elementOf(field);
   checkOptions(owner, field.options, !isBlock(field) ? ATTRIBUTE : element ? { ...BLOCK, maxItems: 'count' } : BLOCK);
   for (const relation of Object.keys(RELATIONS) as (keyof Relations)[]) {
-    const stranger = field.options[relation]?.find((name) => !own(siblings, name));
-    if (stranger !== undefined)
-      throw new Error(`${owner}: ${relation} names ${JSON.stringify(stranger)}, which is not a field beside it`);
+    const unknown = field.options[relation]?.find((name) => !own(siblings, name));
+    if (unknown !== undefined)
+      throw new Error(`${owner}: ${relation} names ${JSON.stringify(unknown)}, which is not a field beside it`);
   }
 
   const { writeOnly, computed } = field.options;

@@ -1,6 +1,6 @@
 import { isRecord, own } from '../values/value.js';
 import type { Documented } from './fields.js';
-import { isSlip, isUsed, membersOf } from './own-members.js';
+import { isTypo, isUsed, membersOf } from './own-members.js';
 
 const KINDS = {
   boolean: { wanted: 'true or false', test: (value: unknown) => typeof value === 'boolean' },
@@ -46,13 +46,13 @@ function checkKinds(owner: string, options: Record<string, unknown>, known: Know
 }
 
 /** Refuses a member that nothing uses, and that looks like an option which the definition lacks. */
-function refuseSlips(owner: string, definition: object, known: KnownOptions): void {
+function refuseTypos(owner: string, definition: object, known: KnownOptions): void {
   const members = membersOf(definition);
   const lacking = Object.entries(known).filter(([name]) => !members.has(name));
   for (const [key, { value }] of members) {
     if (own(known, key)) continue;
-    const meant = lacking.find(([name, kind]) => KINDS[kind].test(value) && isSlip(key, name))?.[0];
-    const isMisplaced = value === true && HIDING.some((name) => isSlip(key, name));
+    const meant = lacking.find(([name, kind]) => KINDS[kind].test(value) && isTypo(key, name))?.[0];
+    const isMisplaced = value === true && HIDING.some((name) => isTypo(key, name));
     if ((meant || isMisplaced) && !isUsed(definition, key)) refuseKey(owner, key, known, meant);
   }
 }
@@ -69,7 +69,7 @@ export function checkOptions(owner: string, options: unknown, known: KnownOption
 /** For a definition whose only members of its own are those of a class, or those that its functions use. */
 export function checkClosedDefinition(owner: string, definition: unknown, known: KnownOptions, needed: string[]): void {
   if (!isRecord(definition)) throw new Error(`${owner}: the options must be an object`);
-  refuseSlips(owner, definition, known);
+  refuseTypos(owner, definition, known);
   const isPlain = Object.getPrototypeOf(definition) === Object.prototype;
   const unknown = isPlain && Object.keys(definition).find((name) => !own(known, name) && !isUsed(definition, name));
   if (unknown) refuseKey(owner, unknown, known);
@@ -79,7 +79,7 @@ export function checkClosedDefinition(owner: string, definition: unknown, known:
 /** For a definition that released providers have given members of their own. Returns it as the SDK is to read it. */
 export function checkDefinition<T>(owner: string, definition: T, known: KnownOptions, needed: string[] = []): T {
   if (!isRecord(definition)) throw new Error(`${owner}: the options must be an object`);
-  refuseSlips(owner, definition, known);
+  refuseTypos(owner, definition, known);
   // A helper may be older than the option whose name it has, as with a method `identity`.
   const options = Object.entries(known).filter(
     ([name, kind]) =>

@@ -31,7 +31,7 @@ function spellingsOf(name: string): string[] {
 }
 
 /** Whether two names differ only in case, underscores and one letter that is added, lost, changed or moved. */
-export function isSlip(typed: string, name: string): boolean {
+export function isTypo(typed: string, name: string): boolean {
   const spellings = spellingsOf(name);
   return spellingsOf(typed).some((spelling) => spellings.includes(spelling));
 }

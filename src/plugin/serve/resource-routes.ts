@@ -23,7 +23,7 @@ const storedState = (stored: wire.StoredState | undefined): Flatmap | Record<str
   stored?.json.length ? storedJson(stored) : new Map(Object.entries(stored?.flatmap ?? {}));
 
 /** A state with the identity that follows from it. After an error the state may be partial, so `prior` stands. */
-async function identified(
+async function withIdentity(
   { type, identity }: ResourceSession,
   { value, diagnostics }: Outcome<Values | null>,
   prior: wire.Identity | undefined,
@@ -83,7 +83,7 @@ export function resourceRoutes(protocol: 5 | 6, session: ProviderSession): Route
         const resource = session.resource(call.type);
         const state = decodeValues(resource.type, call.state);
         const read = state ? await resource.read(state) : { value: null, diagnostics: [] };
-        return identified(resource, read, JUST_IMPORTED.equals(call.private) ? undefined : call.identity);
+        return withIdentity(resource, read, JUST_IMPORTED.equals(call.private) ? undefined : call.identity);
       }),
     ),
     route(
@@ -111,7 +111,7 @@ export function resourceRoutes(protocol: 5 | 6, session: ProviderSession): Route
         const decode = (encoded: wire.Encoded | undefined): Values | null => decodeValues(resource.type, encoded);
         const prior = decode(call.prior);
         const applied = await resource.apply(prior, decode(call.wanted), decode(call.config));
-        return identified(resource, applied, prior ? call.identity : undefined);
+        return withIdentity(resource, applied, prior ? call.identity : undefined);
       }),
     ),
     route(

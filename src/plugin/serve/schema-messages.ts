@@ -1,6 +1,5 @@
 import { create, fromBinary, type MessageInitShape, toBinary } from '@bufbuild/protobuf';
 import * as wire from '../generated/plugin_pb.js';
-import { NESTINGS } from '../grpc/messages.js';
 import type { AnyFunction } from '../sdk/definitions.js';
 import {
   elementOf,
@@ -14,6 +13,7 @@ import {
 } from '../sdk/field-schema.js';
 import type { AnyField, Documented, Fields } from '../sdk/fields.js';
 import type { IdentitySession } from '../sdk/identity-session.js';
+import { NESTINGS } from '../values/schema.js';
 import { mapValues } from '../values/value.js';
 
 export interface Dialect {

@@ -38,12 +38,14 @@ export interface NestedSchema extends BlockSchema {
   maxItems: number;
 }
 
+/** Every protocol numbers them in this order, from 1. */
+export const NESTINGS: NestedSchema['nesting'][] = ['single', 'list', 'set', 'map', 'group'];
+
 export interface Schema extends BlockSchema {
   /** The version of the state's layout. */
   version: number;
 }
 
-/** A schema is null where the provider is too old to describe itself. */
 export interface FunctionSchema {
   parameters: { name: string; type: ValueType }[];
   /** Takes any number of further arguments. */
@@ -52,6 +54,7 @@ export interface FunctionSchema {
   summary: string;
 }
 
+/** A schema is null where the provider is too old to describe itself. */
 export interface ProviderSchema {
   provider: Schema | null;
   resources: Record<string, Schema | null>;
