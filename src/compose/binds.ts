@@ -7,7 +7,7 @@ import { refuse, textAt } from './nodes.js';
 import { isWithin } from './paths.js';
 
 /** What only a cluster can tell about a service. */
-export interface Knowledge {
+export interface ClusterFacts {
   /** The folders that its image declares with `VOLUME`. Absent if the image could not be looked up. */
   readonly imageVolumes?: readonly string[];
   /** The names of the volumes that it has now. */
@@ -72,19 +72,19 @@ function holdsCode({ source }: Mount, context: Context): boolean {
   );
 }
 
-function whyData(mount: Mount, draft: Draft, knowledge: Knowledge | undefined, context: Context): string | undefined {
+function whyData(mount: Mount, draft: Draft, facts: ClusterFacts | undefined, context: Context): string | undefined {
   const { target } = mount;
   const build = buildOf(draft, context);
-  const declared = build ? volumesIn(build, context) : knowledge?.imageVolumes;
+  const declared = build ? volumesIn(build, context) : facts?.imageVolumes;
   const isUsual =
     DATABASE_FOLDER.test(target) ||
     (!declared && target === '/data' && KEEPS_DATA_IN_DATA.test(textAt(draft.service, 'image') ?? ''));
   if (isUsual || declared?.some((path) => posix.resolve('/', path) === target)) return 'the image keeps its data there';
   // A folder that was empty at the first deploy fills as soon as someone runs the project under Docker.
-  return knowledge?.liveVolumes.includes(volumeNameFor(mount, context)) ? 'it is one already' : undefined;
+  return facts?.liveVolumes.includes(volumeNameFor(mount, context)) ? 'it is one already' : undefined;
 }
 
-export function purposeOf(mount: Mount, draft: Draft, knowledge: Knowledge | undefined, context: Context): Purpose {
+export function purposeOf(mount: Mount, draft: Draft, facts: ClusterFacts | undefined, context: Context): Purpose {
   const { node, source, target, written, isReadOnly } = mount;
   const { disk, project } = context;
   if (ENGINE_SOCKET.test(source) || ENGINE_SOCKET.test(target)) {
@@ -109,6 +109,6 @@ export function purposeOf(mount: Mount, draft: Draft, knowledge: Knowledge | und
   if (names?.every((name) => PLACEHOLDERS.has(name)))
     return { kind: 'data', reason: 'the folder is empty', leavesData: false };
   if (isReadOnly || holdsCode(mount, context)) return { kind: 'copy', isFolder: true };
-  const reason = names ? whyData(mount, draft, knowledge, context) : 'the folder belongs to a container';
+  const reason = names ? whyData(mount, draft, facts, context) : 'the folder belongs to a container';
   return reason ? { kind: 'data', reason, leavesData: true } : { kind: 'copy', isFolder: true };
 }

@@ -1,9 +1,8 @@
 // A service or job of the manifest, while it is being written.
 import type { Path } from '../manifest/faults.js';
-import { parseDurationMs, parseSizeMb } from '../manifest/units.js';
 import type { Disk } from './disk.js';
 import type { Findings } from './findings.js';
-import { type Node, nodeAt, type Origin, refuse, textOf } from './nodes.js';
+import { type Node, nodeAt, type Origin } from './nodes.js';
 import type { Project } from './project.js';
 
 export type Written = string | number | boolean | null | undefined | Written[] | { [key: string]: Written };
@@ -70,24 +69,4 @@ export function literal(text: string): string {
 export function nameFor(written: string): string {
   const name = written.toLowerCase().replace(/[^a-z0-9_-]+|_{2,}/g, '-');
   return name.replace(/^[_-]+/, '').slice(0, 63);
-}
-
-/** Undefined for 0, which in Compose means no limit. */
-export function sizeOf(node: Node | undefined, text = node && textOf(node)): string | undefined {
-  if (!node || !text || text === '-1') return undefined;
-  const mb =
-    parseSizeMb(/^[\d.]+$/.test(text) ? `${text}b` : text) ?? refuse(node, 'must be a size such as 512m or 2g');
-  return mb === 0 ? undefined : mb % 1024 === 0 ? `${mb / 1024}GB` : `${mb}MB`;
-}
-
-export function millisOf(node: Node | undefined): number | undefined {
-  if (!node?.value) return undefined;
-  return (
-    parseDurationMs(textOf(node).replace(/[\d.]+(us|µs|ns)$/, '0ms')) ??
-    refuse(node, 'must be a duration such as 30s or 1m30s')
-  );
-}
-
-export function spanOf(ms: number): string {
-  return ms % 1000 > 0 ? `${ms}ms` : ms % 60_000 > 0 || ms === 0 ? `${ms / 1000}s` : `${ms / 60_000}m`;
 }

@@ -2,7 +2,7 @@
 import { readDotenv } from '../manifest/dotenv.js';
 import { readText } from './disk.js';
 import { type Context, type Draft, literal } from './draft.js';
-import { entriesOf, flagAt, itemsOf, type Node, requiredAt, spelledOut, textAt, textOf } from './nodes.js';
+import { entriesOf, flagAt, itemsOf, type Node, requiredAt, toLongForm, textAt, textOf } from './nodes.js';
 import { relativePath, resolvePath } from './paths.js';
 import { type LookUp, readVariables } from './variables.js';
 
@@ -13,7 +13,7 @@ export function variablesIn(node: Node | undefined, lookUp: LookUp): Map<string,
 
 function filesOf(draft: Draft, { disk }: Context): { file: string; text: string; isRaw: boolean; node: Node }[] {
   const entries = itemsOf(draft.at('env_file')).map((item): [string, Node] => {
-    const node = typeof item.value === 'string' ? spelledOut(item, { path: item.value }) : item;
+    const node = typeof item.value === 'string' ? toLongForm(item, { path: item.value }) : item;
     return [resolvePath(disk, node, requiredAt(node, 'path')), node];
   });
   return [...new Map(entries)]

@@ -1,8 +1,9 @@
 // How skep tells that a service works, which a rollout and `depends_on` both wait for.
 import { DEFAULT_DEADLINE_MS } from '../manifest/limits.js';
-import { type Context, type Draft, type Fields, literal, millisOf, spanOf } from './draft.js';
+import { type Context, type Draft, type Fields, literal } from './draft.js';
 import { countAt, flagAt, isList, type Node, nodeAt, refuse, textAt, textOf, textsIn } from './nodes.js';
 import { exposedBy, type Port } from './ports.js';
+import { durationMsOf, formatDuration } from './units.js';
 
 const DOCKER_DEFAULTS = { intervalMs: 30_000, timeoutMs: 30_000, retries: 3 };
 const LEAST_START_MS = 60_000;
@@ -59,12 +60,12 @@ function testIn(check: Node | undefined): string | string[] | null | undefined {
 }
 
 function timingOf(check: Node | undefined): { fields: Fields; startMs: number } {
-  const intervalMs = millisOf(nodeAt(check, 'interval')) || DOCKER_DEFAULTS.intervalMs;
-  const timeoutMs = millisOf(nodeAt(check, 'timeout')) || DOCKER_DEFAULTS.timeoutMs;
+  const intervalMs = durationMsOf(nodeAt(check, 'interval')) || DOCKER_DEFAULTS.intervalMs;
+  const timeoutMs = durationMsOf(nodeAt(check, 'timeout')) || DOCKER_DEFAULTS.timeoutMs;
   const failures = Math.min(countAt(check, 'retries') || DOCKER_DEFAULTS.retries, 1000);
-  const startMs = (millisOf(nodeAt(check, 'start_period')) ?? 0) + failures * (intervalMs + timeoutMs);
+  const startMs = (durationMsOf(nodeAt(check, 'start_period')) ?? 0) + failures * (intervalMs + timeoutMs);
   return {
-    fields: { interval: spanOf(intervalMs), timeout: spanOf(timeoutMs), failures },
+    fields: { interval: formatDuration(intervalMs), timeout: formatDuration(timeoutMs), failures },
     startMs: Math.max(startMs, LEAST_START_MS),
   };
 }
@@ -84,19 +85,28 @@ export function translateHealth(
   const { fields, startMs } = timingOf(check);
   const port = databasePortOf(draft);
   let allowedMs = startMs;
-  if (command) draft.set('health', { command, tcp: port, ...fields, start_timeout: spanOf(startMs) }, check);
+  if (command) draft.set('health', { command, tcp: port, ...fields, start_timeout: formatDuration(startMs) }, check);
   else if (textsIn(check).length > 0 || awaited === 'service_healthy') {
     // What the file leaves out is the image's to say.
     const given = Object.entries(fields).filter(([key]) => nodeAt(check, key === 'failures' ? 'retries' : key));
     draft.set(
       'health',
-      { image: true, ...Object.fromEntries(given), start_timeout: nodeAt(check, 'start_period') && spanOf(startMs) },
+      {
+        image: true,
+        ...Object.fromEntries(given),
+        start_timeout: nodeAt(check, 'start_period') && formatDuration(startMs),
+      },
       check,
     );
   } else {
     const tcp = draft.at('x-skep', 'port') ? undefined : (port ?? certainPortOf(draft, ports, awaited !== undefined));
     allowedMs = GUESSED_START_MS;
-    draft.set('health', tcp && { tcp, start_timeout: spanOf(allowedMs) }, draft.at('ports') ?? draft.at('expose'));
+    draft.set(
+      'health',
+      tcp && { tcp, start_timeout: formatDuration(allowedMs) },
+      draft.at('ports') ?? draft.at('expose'),
+    );
   }
-  if (allowedMs > DEFAULT_DEADLINE_MS) draft.set('rollout', { deadline: spanOf(allowedMs + LEAST_START_MS) }, check);
+  if (allowedMs > DEFAULT_DEADLINE_MS)
+    draft.set('rollout', { deadline: formatDuration(allowedMs + LEAST_START_MS) }, check);
 }

@@ -1,5 +1,5 @@
 // How a later file, or a service that extends another, changes what came before.
-import { entriesOf, isEntries, isList, mapEntries, type Node, spelledOut, textOf } from './nodes.js';
+import { entriesOf, isEntries, isList, mapEntries, type Node, toLongForm, textOf } from './nodes.js';
 
 export const RESET = '!reset';
 export const TAGS = [RESET, '!override'];
@@ -50,7 +50,7 @@ function asList(node: Node): Node {
 }
 
 function asBuild(node: Node): Node {
-  if (typeof node.value === 'string') return spelledOut(node, { context: node.value });
+  if (typeof node.value === 'string') return toLongForm(node, { context: node.value });
   return node.value === null ? node : mapEntries(node, (item, key) => (key === 'args' ? asVariables(item) : item));
 }
 
@@ -63,9 +63,9 @@ function asHosts(node: Node): Node {
   return { ...node, value: hosts };
 }
 
-const started = (item: Node): Node => spelledOut(item, { condition: 'service_started', required: 'true' });
+const started = (item: Node): Node => toLongForm(item, { condition: 'service_started', required: 'true' });
 
-const ONE_FORM = new Map<string, (node: Node) => Node>(
+const NORMALIZERS = new Map<string, (node: Node) => Node>(
   Object.entries({
     build: asBuild,
     environment: asVariables,
@@ -81,7 +81,7 @@ const ONE_FORM = new Map<string, (node: Node) => Node>(
 );
 
 /** Gives one form to each key of a service that has several, so that any two can be merged. */
-export function inOneForm(service: Node): Node {
+export function normalizeService(service: Node): Node {
   if (entriesOf(service).size === 0) return service;
-  return mapEntries(service, (item, key) => ONE_FORM.get(key)?.(item) ?? item);
+  return mapEntries(service, (item, key) => NORMALIZERS.get(key)?.(item) ?? item);
 }

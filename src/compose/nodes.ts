@@ -91,7 +91,7 @@ export function countAt(node: Node | undefined, ...keys: string[]): number | und
 }
 
 /** A mapping of texts that stands for a short form, and so for its line. */
-export function spelledOut({ at, tag }: Node, fields: Record<string, string | undefined>): Node {
+export function toLongForm({ at, tag }: Node, fields: Record<string, string | undefined>): Node {
   return { at, tag, value: new Map(Object.entries(fields).map(([key, value = null]) => [key, { value, at }])) };
 }
 

@@ -65,7 +65,7 @@ const isPublic = ({ address, published }: Port): boolean =>
   published !== undefined && ['', '0.0.0.0', '::'].includes(address);
 
 /** The port to which a route of `x-skep` leads unless it names one. */
-export function webPortOf(draft: Draft, ports: readonly Port[]): number | undefined {
+function webPortOf(draft: Draft, ports: readonly Port[]): number | undefined {
   const plain = ports.filter(({ protocol, target }) => protocol === 'tcp' && target !== HTTPS);
   return (
     (plain.find(({ published }) => published === HTTP || published === HTTPS) ?? plain[0])?.target ??

@@ -1,6 +1,7 @@
 // What a service runs, and within which limits.
-import { type Context, type Draft, literal, millisOf, sizeOf, spanOf } from './draft.js';
+import { type Context, type Draft, literal } from './draft.js';
 import { countAt, refuse, textAt } from './nodes.js';
+import { durationMsOf, formatDuration, sizeOf } from './units.js';
 import { wordsOf } from './words.js';
 
 /** For `on-failure` without a number. Docker would go on for ever, and a deploy must end. */
@@ -38,11 +39,11 @@ export function translateSettings(draft: Draft): void {
   if (share && Number(share) !== 0) draft.set('cpus', Number(share) || share, cpus);
   draft.set('shm_size', sizeOf(draft.at('shm_size')), draft.at('shm_size'));
 
-  const [signal, graceMs] = [textAt(service, 'stop_signal'), millisOf(draft.at('stop_grace_period'))];
+  const [signal, graceMs] = [textAt(service, 'stop_signal'), durationMsOf(draft.at('stop_grace_period'))];
   const numbered: Record<string, string> = { 1: 'SIGHUP', 2: 'SIGINT', 3: 'SIGQUIT', 9: 'SIGKILL', 15: 'SIGTERM' };
   if (signal)
     draft.put('stop', 'signal', /^\d+$/.test(signal) ? (numbered[signal] ?? signal) : signal, draft.at('stop_signal')!);
-  if (graceMs !== undefined) draft.put('stop', 'timeout', spanOf(graceMs), draft.at('stop_grace_period')!);
+  if (graceMs !== undefined) draft.put('stop', 'timeout', formatDuration(graceMs), draft.at('stop_grace_period')!);
 }
 
 export function replicasOf({ service }: Draft): number {

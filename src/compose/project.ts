@@ -4,7 +4,7 @@ import { quote } from '../manifest/faults.js';
 import { type Disk, lineIn, readText } from './disk.js';
 import { parseFile } from './file.js';
 import { Findings } from './findings.js';
-import { inOneForm, merged, withoutResets } from './merge.js';
+import { normalizeService, merged, withoutResets } from './merge.js';
 import {
   type Entries,
   entriesOf,
@@ -115,7 +115,7 @@ class Loader {
     if (this.files.push(file) > MAX_FILES)
       refuse(namedAt, `over ${MAX_FILES} files were read; do some name each other?`);
     const root = parseFile({ file, folder, text: readText(this.disk, file, namedAt) }, lookUp, this.findings);
-    const inForm = (service: Node): Node => this.findings.attempt(() => inOneForm(service)) ?? service;
+    const inForm = (service: Node): Node => this.findings.attempt(() => normalizeService(service)) ?? service;
     return mapEntries(root, (section, key) => (key === 'services' ? mapEntries(section, inForm) : section));
   }
 

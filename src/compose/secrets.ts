@@ -12,7 +12,7 @@ import {
   nodeAt,
   refuse,
   requiredAt,
-  spelledOut,
+  toLongForm,
   textAt,
   textOf,
 } from './nodes.js';
@@ -30,7 +30,7 @@ export interface Grant {
 /** What a service's or a build's list names, with the top-level entry for each. */
 export function grantsIn(list: Node | undefined, section: 'secrets' | 'configs', { project }: Context): Grant[] {
   return itemsOf(list).map((item) => {
-    const node = typeof item.value === 'string' ? spelledOut(item, { source: item.value }) : item;
+    const node = typeof item.value === 'string' ? toLongForm(item, { source: item.value }) : item;
     const source = requiredAt(node, 'source');
     const definition = entriesOf(nodeAt(project.root, section)).get(source);
     return {

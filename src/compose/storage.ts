@@ -1,13 +1,14 @@
 // Volumes, copies and folders in memory. They are translated for all services together, since two may share one.
 import { posix } from 'node:path';
 import { quote } from '../manifest/faults.js';
-import { type Knowledge, type Purpose, purposeOf, volumeNameFor } from './binds.js';
-import { type Context, type Draft, type Fields, nameFor, sizeOf } from './draft.js';
+import { type ClusterFacts, type Purpose, purposeOf, volumeNameFor } from './binds.js';
+import { type Context, type Draft, type Fields, nameFor } from './draft.js';
 import { type Mount, mountsOf } from './mounts.js';
 import { entriesOf, itemsOf, type Node, nodeAt, refuse, textAt, textOf, textsIn } from './nodes.js';
 import { isWithin, relativePath } from './paths.js';
 import { replicasOf } from './process.js';
 import { isExternal } from './secrets.js';
+import { sizeOf } from './units.js';
 
 interface Use extends Mount {
   readonly draft: Draft;
@@ -19,7 +20,7 @@ export interface Storage {
   /** The folders on this machine whose place a volume takes, which no upload should hold. */
   readonly dataFolders: string[];
   /** The services that get a copy of a folder which they may write to. A cluster may know it for data. */
-  readonly doubtful: Set<Draft>;
+  readonly mayHoldData: Set<Draft>;
 }
 
 /** A volume without a name only shields these from a bind mount. Kept, it would hide what later images have there. */
@@ -134,7 +135,7 @@ function translateBind(use: Use, all: readonly Use[], storage: Storage, context:
         node,
         `the copy lacks ${written.replace(/\/$/, '')}/.env, which skep never uploads. If the service reads that file, list it under "env_file"`,
       );
-    if (purpose.isFolder && !isReadOnly && !draft.isJob) storage.doubtful.add(draft);
+    if (purpose.isFolder && !isReadOnly && !draft.isJob) storage.mayHoldData.add(draft);
   } else if (purpose?.kind === 'data') {
     refuseSharing(use, all);
     const name = volumeNameFor(use, context);
@@ -151,7 +152,7 @@ function translateBind(use: Use, all: readonly Use[], storage: Storage, context:
 
 export function translateStorage(
   drafts: readonly Draft[],
-  known: ReadonlyMap<string, Knowledge>,
+  known: ReadonlyMap<string, ClusterFacts>,
   context: Context,
 ): Storage {
   const { findings } = context;
@@ -170,7 +171,7 @@ export function translateStorage(
     });
     return mounts.flatMap((mount) => findings.attempt(() => useOf(mount)) ?? []);
   });
-  const storage: Storage = { dataFolders: [], doubtful: new Set() };
+  const storage: Storage = { dataFolders: [], mayHoldData: new Set() };
   // A nameless volume may lie inside a copy.
   for (const use of all.toSorted((a, b) => Number(b.type === 'bind') - Number(a.type === 'bind'))) {
     findings.attempt(() => {

@@ -1,7 +1,7 @@
 // A Compose project as a manifest. Every command that takes a Compose file, and `skep init`, comes through here.
 import { Document, isScalar, visit } from 'yaml';
 import { type Fault, keyOf, type Path } from '../manifest/faults.js';
-import type { Knowledge } from './binds.js';
+import type { ClusterFacts } from './binds.js';
 import { translateImage } from './build.js';
 import type { Disk } from './disk.js';
 import { type Context, Draft, type Fields, nameFor } from './draft.js';
@@ -29,8 +29,8 @@ export interface Translation {
   /** The secrets that come from variables, by name. The manifest names those that come from files. */
   readonly secrets: ReadonlyMap<string, { variable: string; value: string }>;
   readonly dataFolders: readonly string[];
-  /** The services whose translation may change with `Knowledge` of them. */
-  readonly doubtful: readonly string[];
+  /** The services whose translation may change with `ClusterFacts` of them. */
+  readonly mayHoldData: readonly string[];
   /** Gives a fault of the manifest the line of the Compose file that it comes from. */
   traced(fault: Fault): Finding;
 }
@@ -53,7 +53,7 @@ function draftsOf(dependencies: readonly Dependency[], { project, findings }: Co
 }
 
 function translateServices(
-  known: ReadonlyMap<string, Knowledge>,
+  known: ReadonlyMap<string, ClusterFacts>,
   secrets: Secrets,
   context: Context,
 ): { drafts: Draft[] } & ReturnType<typeof translateStorage> {
@@ -106,7 +106,7 @@ function translateServices(
 function translate(
   request: ProjectRequest,
   disk: Disk,
-  known: ReadonlyMap<string, Knowledge>,
+  known: ReadonlyMap<string, ClusterFacts>,
   findings: Findings,
 ): Translation | undefined {
   const project = loadProject(request, disk, findings);
@@ -114,17 +114,17 @@ function translate(
   // What follows would only stumble over the same faults.
   if (findings.faults.length > 0) return undefined;
   checkTopLevel(root, findings);
-  const dormant = [...entriesOf(nodeAt(root, 'services'))].filter(([name]) => !project.services.has(name));
-  for (const [name, service] of dormant)
+  const inactive = [...entriesOf(nodeAt(root, 'services'))].filter(([name]) => !project.services.has(name));
+  for (const [name, service] of inactive)
     findings.choices.push(`${name}: is left out, since it needs --profile ${textsIn(nodeAt(service, 'profiles'))[0]}`);
   if (project.services.size === 0 && findings.faults.length === 0) {
     refuse(
       root,
-      dormant.length > 0 ? 'every service has "profiles". Choose one with --profile' : 'the file has no "services"',
+      inactive.length > 0 ? 'every service has "profiles". Choose one with --profile' : 'the file has no "services"',
     );
   }
   const secrets: Secrets = new Map();
-  const { drafts, dataFolders, doubtful } = translateServices(known, secrets, { project, disk, findings });
+  const { drafts, dataFolders, mayHoldData } = translateServices(known, secrets, { project, disk, findings });
 
   const manifest: Fields = { app: request.app ?? nameFor(project.name) };
   const origins: [Path, Origin][] = [[['app'], (nodeAt(root, 'name') ?? root).at]];
@@ -149,7 +149,7 @@ function translate(
   return {
     ...{ app: manifest.app as string, folder, files, manifest, dataFolders },
     secrets: new Map([...secrets].flatMap(([name, secret]) => ('variable' in secret ? [[name, secret]] : []))),
-    doubtful: [...doubtful].map(({ name }) => name),
+    mayHoldData: [...mayHoldData].map(({ name }) => name),
     traced({ key, cause }) {
       const ends = [key.length, ...[...key.matchAll(/[.[]/g)].map(({ index }) => index).reverse()];
       return { at: ends.map((end) => byKey.get(key.slice(0, end))).find(Boolean) ?? root.at, cause };
@@ -161,7 +161,7 @@ function translate(
 export function translateProject(
   request: ProjectRequest,
   disk: Disk,
-  known: ReadonlyMap<string, Knowledge> = new Map(),
+  known: ReadonlyMap<string, ClusterFacts> = new Map(),
 ): { translation?: Translation; findings: Findings } {
   const findings = new Findings();
   const translation = findings.attempt(() => translate(request, disk, known, findings));

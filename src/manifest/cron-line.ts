@@ -129,11 +129,11 @@ export function checkCron(cron: string): string | undefined {
 }
 
 /** How a valid line may run at other times than its writer thinks. */
-export function doubtsAboutCron(cron: string): string[] {
+export function cronWarnings(cron: string): string[] {
   const fields = fieldsOf(cron);
   if (!fields) return [];
   const [, minute, hour, day, , weekday] = fields as [string, string, string, string, string, string];
-  const doubts = ['minute', 'hour', 'day', 'month'].flatMap((period, at) => {
+  const warnings = ['minute', 'hour', 'day', 'month'].flatMap((period, at) => {
     const { name, first, last } = FIELDS[at]!;
     const step = Number(/^\*\/(\d+)$/.exec(fields[at]!)?.[1] ?? 1);
     const isUneven = period === 'month' ? step > 1 : (last + 1) % step !== 0;
@@ -142,10 +142,10 @@ export function doubtsAboutCron(cron: string): string[] {
       : [];
   });
   if (day !== '*' && weekday !== '*' && !weekday.startsWith('+')) {
-    doubts.push('it runs on those days and also on those weekdays; for days that are both, put + before the weekday');
+    warnings.push('it runs on those days and also on those weekdays; for days that are both, put + before the weekday');
   }
   if (minute === '*' && /^(\d+|\*\/\d+)$/.test(hour)) {
-    doubts.push('it runs in every minute of those hours; to run once in each, write 0 for the minute');
+    warnings.push('it runs in every minute of those hours; to run once in each, write 0 for the minute');
   }
-  return doubts;
+  return warnings;
 }

@@ -18,7 +18,7 @@ export const environments = mappingOf('a mapping such as { staging: { app: shop-
   propertyNames: { pattern: NAME_PATTERN.source },
 });
 
-interface Wishes {
+interface Choice {
   environment?: string;
   /** Given in place of the environment's own. */
   app?: string;
@@ -51,7 +51,7 @@ function checkEach(root: Mapping, all: Record<string, { vars?: Record<string, st
  */
 export function inEnvironment(
   root: Mapping,
-  { environment: chosen, app }: Wishes,
+  { environment: chosen, app }: Choice,
   { report, warn }: { report: Report; warn: Report },
 ): Mapping | undefined {
   const { environments: written, ...rest } = root;

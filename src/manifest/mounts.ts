@@ -23,20 +23,20 @@ const inMemory = section({
     .describe("The most data that the folder can hold. Default: half of the machine's memory."),
 });
 
-function orOnly<Section extends z.ZodType>(key: string, fields: Section): z.ZodType<z.output<Section>> {
-  const spelledOut = (value: unknown): unknown => (typeof value === 'string' ? { [key]: value } : value);
-  return z.preprocess(spelledOut, fields).meta({ type: ['string', 'object'] });
+function withShortForm<Section extends z.ZodType>(key: string, fields: Section): z.ZodType<z.output<Section>> {
+  const toLongForm = (value: unknown): unknown => (typeof value === 'string' ? { [key]: value } : value);
+  return z.preprocess(toLongForm, fields).meta({ type: ['string', 'object'] });
 }
 
 export const mountKeys = {
-  mounts: mappingOf('a mapping such as { /etc/nginx/nginx.conf: ./nginx.conf }', orOnly('source', copy))
+  mounts: mappingOf('a mapping such as { /etc/nginx/nginx.conf: ./nginx.conf }', withShortForm('source', copy))
     .optional()
     .meta({
       description:
         'Your files and folders, by the path at which each container gets its own copy. Each path maps to a source, or to `{ source, keep }`.',
       examples: [{ '/etc/nginx/nginx.conf': './nginx.conf', '/app': { source: './web', keep: ['node_modules'] } }],
     }),
-  tmpfs: listOf(orOnly('path', inMemory))
+  tmpfs: listOf(withShortForm('path', inMemory))
     .optional()
     .meta({
       description:

@@ -40,14 +40,14 @@ const fields = section({
 );
 
 /** `shop.example.com/api` is short for a host and a path. */
-function spelledOut(written: unknown): unknown {
+function toLongForm(written: unknown): unknown {
   if (typeof written !== 'string') return written;
   const [, name = written, prefix] = /^((?:https?:\/\/)?[^/:]*)(\/.*)$/is.exec(written) ?? [];
   return { host: name, path: prefix };
 }
 
 const route = z
-  .preprocess(spelledOut, fields)
+  .preprocess(toLongForm, fields)
   .superRefine(({ host, tls }, context) => {
     if (!host?.https) return;
     const fault = (message: string): void => context.addIssue({ code: 'custom', message });

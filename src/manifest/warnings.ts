@@ -1,6 +1,6 @@
 // Values that are valid, and that someone may mean, but that more often do something else than their writer expects.
 // They are not refused, since a manifest that works must go on working. No warning quotes a value that may be secret.
-import { doubtsAboutCron } from './cron-line.js';
+import { cronWarnings } from './cron-line.js';
 import type { Path, Report } from './faults.js';
 import { DEFAULT_DEADLINE_MS } from './limits.js';
 import type { WrittenJob, WrittenManifest, WrittenService } from './schema.js';
@@ -60,7 +60,7 @@ function checkFiles({ files = {} }: Work, path: Path, warn: Report): void {
 }
 
 function checkSchedule({ schedule, timezone = 'UTC' }: Work, path: Path, warn: Report): void {
-  for (const doubt of schedule ? doubtsAboutCron(schedule) : []) warn([...path, 'schedule'], doubt);
+  for (const warning of schedule ? cronWarnings(schedule) : []) warn([...path, 'schedule'], warning);
   const [, sign, hours] = /^Etc\/GMT([+-])([1-9]\d?)$/i.exec(timezone) ?? [];
   const advice = 'name a place, such as Europe/London';
   if (sign) warn([...path, 'timezone'], `this is ${hours} h ${sign === '+' ? 'behind' : 'ahead of'} UTC; ${advice}`);

@@ -153,7 +153,7 @@ describe('a mount', () => {
     ['its image declares the folder', { imageVolumes: ['/x/'], liveVolumes: [] }],
     ['it was one at the last deploy', { imageVolumes: [], liveVolumes: ['dir-site'] }],
   ])('is a volume if %s, and what it leaves behind is named', (_, knowledge) => {
-    expect(web('volumes: ["./site:/x"]').doubtful).toEqual(['web']);
+    expect(web('volumes: ["./site:/x"]').mayHoldData).toEqual(['web']);
     expect(web('volumes: ["./site:/x"]', { known: { web: knowledge } })).toMatchObject({
       volumes: { 'dir-site': '/x' },
       warnings: [expect.stringMatching(/compose.yaml:2: .* does not get what is in .\/site/)],

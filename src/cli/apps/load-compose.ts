@@ -5,7 +5,7 @@ import { relative, resolve } from 'node:path';
 import { planApp } from '../../api/apps/apps.js';
 import { secretValue } from '../../api/apps/secret-values.js';
 import type { ApiClient } from '../../client/api-client.js';
-import type { Knowledge } from '../../compose/binds.js';
+import type { ClusterFacts } from '../../compose/binds.js';
 import type { Disk } from '../../compose/disk.js';
 import type { Fields } from '../../compose/draft.js';
 import type { Finding, Findings } from '../../compose/findings.js';
@@ -77,10 +77,10 @@ function notesOn(app: string, { files }: Translation, { choices, skipped }: Find
 /** A plan of these services, with nothing but their images, shows what those declare and which volumes would go. */
 async function askCluster(
   client: ApiClient,
-  { app, manifest, doubtful }: Translation,
+  { app, manifest, mayHoldData }: Translation,
   options: LoadOptions,
-): Promise<Map<string, Knowledge>> {
-  const bare = doubtful.map((name): [string, Fields] => {
+): Promise<Map<string, ClusterFacts>> {
+  const bare = mayHoldData.map((name): [string, Fields] => {
     const { image, image_credentials, placement } = (manifest.services as Record<string, Fields>)[name]!;
     return [name, image ? { image, image_credentials, placement } : { command: 'true' }];
   });
@@ -91,7 +91,7 @@ async function askCluster(
   if (!readManifest(question, choices).ok) return new Map();
   const { images = [], changes } = await client.call(planApp, { manifest: question, ...choices });
   return new Map(
-    doubtful.map((name) => {
+    mayHoldData.map((name) => {
       const image = images.find((one) => one.name === name);
       const keys = changes.find((change) => change.name === name)?.fields.map(({ key }) => key) ?? [];
       const liveVolumes = keys.flatMap((key) => /^volumes\.(.*)/.exec(key)?.[1] ?? []);
@@ -116,14 +116,14 @@ export async function loadCompose(
     files: options.files?.map((file) => resolve(file)),
     shell: process.env,
   };
-  function translate(known?: Map<string, Knowledge>): { translation: Translation; findings: Findings } {
+  function translate(known?: Map<string, ClusterFacts>): { translation: Translation; findings: Findings } {
     const { translation, findings } = translateProject(request, localDisk, known);
     if (!translation) throw new Error(refusal(findings.faults, done));
     return { translation, findings };
   }
   const first = translate();
   const { translation, findings } =
-    client && first.translation.doubtful.length > 0
+    client && first.translation.mayHoldData.length > 0
       ? translate(await askCluster(client, first.translation, options))
       : first;
 

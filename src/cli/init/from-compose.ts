@@ -28,7 +28,7 @@ async function load(target: Target, options: LoadOptions): ReturnType<typeof loa
   } catch (error) {
     if (!(error instanceof UnreachableError || error instanceof ApiError)) throw error;
     const loaded = await loadCompose('.', options, undefined, 'written');
-    const names = loaded.translation.doubtful.join(', ');
+    const names = loaded.translation.mayHoldData.join(', ');
     const doubt = `no cluster could be asked about the images and volumes of ${names}. If one of their "mounts" holds data, move it to "volumes".`;
     return { ...loaded, warnings: [...loaded.warnings, doubt] };
   }
