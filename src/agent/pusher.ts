@@ -37,7 +37,7 @@ function incarnationOf(socketPath: string): string | undefined {
   }
 }
 
-/** Sees to it that the resource manager, whenever it runs, has been sent the latest of what is offered, and only once. */
+/** Sends the latest configuration and adjustments to the resource manager, once for each change or restart. */
 export class Pusher {
   readonly #stopped = new AbortController();
   readonly #stopLooking: CancelTimer;

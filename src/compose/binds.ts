@@ -81,7 +81,7 @@ function whyData(mount: Mount, draft: Draft, facts: ClusterFacts | undefined, co
     (!declared && target === '/data' && KEEPS_DATA_IN_DATA.test(textAt(draft.service, 'image') ?? ''));
   if (isUsual || declared?.some((path) => posix.resolve('/', path) === target)) return 'the image keeps its data there';
   // A folder that was empty at the first deploy fills as soon as someone runs the project under Docker.
-  return facts?.liveVolumes.includes(volumeNameFor(mount, context)) ? 'it is one already' : undefined;
+  return facts?.liveVolumes.includes(volumeNameFor(mount, context)) ? 'the service has that volume already' : undefined;
 }
 
 export function purposeOf(mount: Mount, draft: Draft, facts: ClusterFacts | undefined, context: Context): Purpose {

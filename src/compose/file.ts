@@ -49,11 +49,10 @@ export function parseFile(source: ComposeFile, lookUp: LookUp, findings: Finding
     const isOwn = path.includes('x-skep');
     if (!value.includes('$'))
       return { value, at, tag, ...(place.isPlain && !place.tag && !isOwn && plainScalar(value)) };
-    // It counts where an alias brings it in.
+    // The variables under an `x-` key are filled in only where an alias uses the value.
     if (String(path[0]).startsWith('x-') && path[0] !== 'x-skep') return { value, at, tag };
     const missed = (name: string): void => {
-      if (!missing.has(name))
-        findings.warn({ at }, `${name} is not set in .env or your shell, so it stands for nothing`);
+      if (!missing.has(name)) findings.warn({ at }, `${name} is not set in .env or your shell, so it is empty`);
       missing.add(name);
     };
     const filled = findings.attempt(() => interpolate(value, { at, lookUp, missed, keepsReferences: isOwn })) ?? '';
@@ -64,5 +63,5 @@ export function parseFile(source: ComposeFile, lookUp: LookUp, findings: Finding
   const node = nodeOf(root ?? null, top, []);
   return root == null || isMapping(root)
     ? node
-    : refuse(node, 'this is no mapping; a Compose file starts with "services:"');
+    : refuse(node, 'the file is not a mapping; a Compose file starts with "services:"');
 }

@@ -79,7 +79,7 @@ class Loader {
     private readonly findings: Findings,
   ) {}
 
-  /** `outer` counts over the files. Without any, there may be a `.env`. */
+  /** `outer` overrides the files. With no files, the folder's `.env` is read if it exists. */
   variables(outer: LookUp, folder: string, files: readonly string[]): LookUp {
     const usual = [posix.join(folder, '.env')].filter((file) => this.disk.kindOf(file) === 'file');
     const values = new Map<string, string>();
@@ -91,7 +91,7 @@ class Loader {
 
   /** What each of these files says of something that its variables depend on, such as the project's name. */
   peek<Value>(files: readonly string[], lookUp: LookUp, read: (root: Node) => Value): (Value | undefined)[] {
-    // Their faults show when they are read in earnest.
+    // `load` reports their faults.
     const scratch = new Findings();
     const rootOf = (file: string): Node =>
       parseFile({ file, folder: '', text: readText(this.disk, file, wholeFile(file)) }, lookUp, scratch);
@@ -113,7 +113,7 @@ class Loader {
 
   #parse(file: string, folder: string, lookUp: LookUp, namedAt: Pick<Node, 'at'>): Node {
     if (this.files.push(file) > MAX_FILES)
-      refuse(namedAt, `over ${MAX_FILES} files were read; do some name each other?`);
+      refuse(namedAt, `over ${MAX_FILES} files were read; do some include or extend each other?`);
     const root = parseFile({ file, folder, text: readText(this.disk, file, namedAt) }, lookUp, this.findings);
     const inForm = (service: Node): Node => this.findings.attempt(() => normalizeService(service)) ?? service;
     return mapEntries(root, (section, key) => (key === 'services' ? mapEntries(section, inForm) : section));

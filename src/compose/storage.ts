@@ -19,11 +19,11 @@ interface Use extends Mount {
 export interface Storage {
   /** The folders on this machine whose place a volume takes, which no upload should hold. */
   readonly dataFolders: string[];
-  /** The services that get a copy of a folder which they may write to. A cluster may know it for data. */
+  /** The services that get a copy of a folder which they may write to. The cluster may know that it holds data. */
   readonly mayHoldData: Set<Draft>;
 }
 
-/** A volume without a name only shields these from a bind mount. Kept, it would hide what later images have there. */
+/** An anonymous volume here only shields the folder from a bind mount. A real one would hide later images' content. */
 const MADE_BY_BUILDS = /\/(node_modules|\.venv|\.next|\.nuxt|__pycache__)$/;
 
 function addTmpfs(draft: Draft, path: string, size: string | undefined, node: Node): void {
@@ -50,7 +50,7 @@ function addVolume({ draft, node, target }: Use, name: string): void {
   if (replicasOf(draft) > 1)
     refuse(
       node,
-      `a service with a volume has one instance, and ${draft.written} has ${replicasOf(draft)} replicas. Remove either`,
+      `a service with a volume has one instance, and ${draft.written} has ${replicasOf(draft)} replicas. Remove the volume or the replicas`,
     );
   if (Object.hasOwn((draft.fields.volumes ?? {}) as Fields, name))
     refuse(node, `the service mounts the volume ${name} twice. Give each path a volume of its own`);
@@ -104,11 +104,11 @@ function translateNameless(use: Use, all: readonly Use[], { findings }: Context)
     const mount = (draft.fields.mounts as Fields)[around.target] as string | { source: string; keep: string[] };
     const { source, keep } = typeof mount === 'string' ? { source: mount, keep: [] } : mount;
     draft.put('mounts', around.target, { source, keep: [...keep, posix.relative(around.target, target)] }, around.node);
-    say('holds what the image has there, anew at each start');
+    say("is reset to the image's content at each start");
   } else if (MADE_BY_BUILDS.test(target)) {
-    say('holds what the image has there, anew at each start');
+    say("is reset to the image's content at each start");
   } else if (draft.isJob || replicasOf(draft) > 1) {
-    findings.warn(node, `${target} is a folder of each container, and what is written there goes with it`);
+    findings.warn(node, `${target} is not a volume, so what a container writes there is lost when it stops`);
   } else {
     const name = nameFor(`at-${nameFor(target).slice(-55)}`);
     addVolume(use, name);

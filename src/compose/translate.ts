@@ -111,7 +111,7 @@ function translate(
 ): Translation | undefined {
   const project = loadProject(request, disk, findings);
   const { root, folder, files } = project;
-  // What follows would only stumble over the same faults.
+  // The translation would only report the same faults again.
   if (findings.faults.length > 0) return undefined;
   checkTopLevel(root, findings);
   const inactive = [...entriesOf(nodeAt(root, 'services'))].filter(([name]) => !project.services.has(name));

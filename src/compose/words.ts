@@ -17,7 +17,7 @@ export function wordsOf(node: Node, findings: Findings): string[] {
     if (operator) {
       findings.warn(
         node,
-        `no shell runs it, so Docker and skep drop all from "${operator}" on; to keep that, use sh -c`,
+        `no shell runs it, so Docker and skep drop "${operator}" and all that follows; to keep that, use sh -c`,
       );
       // The 2 of 2>&1.
       if (operator === '>' && /^\d/.test(word ?? '')) word = undefined;

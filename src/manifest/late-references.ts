@@ -20,17 +20,18 @@ function checkService(name: string, { services }: Mapping): string | undefined {
   return isMapping(written) && !isUnset(written.port) ? undefined : `the service ${service} has no "port"`;
 }
 
-/** By the word before the first dot. Each has a source in core/apps/values.ts. */
+/** By the word before the first dot. Each has a source in core/apps/values/values.ts. */
 const KINDS: Record<string, LateKind> = {
   secrets: {
     form: 'secrets.NAME',
-    check: (name) => (SECRET_NAME_PATTERN.test(name) ? undefined : `${quote(name)} is no secret: ${SECRET_NAME_RULE}`),
+    check: (name) =>
+      SECRET_NAME_PATTERN.test(name) ? undefined : `${quote(name)} is not the name of a secret: ${SECRET_NAME_RULE}`,
   },
   services: { form: 'services.NAME.host or .port', check: checkService },
   resources: { form: 'resources.NAME.ATTRIBUTE', check: checkResourceReference },
 };
 
-/** The rest of a manifest decides what is placed where, and so must be known at once. */
+/** The keys that may hold one. The others decide placement, so the server needs their values when it plans. */
 const PLACES =
   /^(env|resources|providers|(services|jobs)\/[^/]*\/(env|command|args|build|files|image_credentials|health\/command))(\/|$)/;
 
@@ -44,7 +45,7 @@ export function checkLateReference(reference: string, path: Path, manifest: Mapp
   // A command that is a list has numbers for keys.
   if (path[2] === 'build' && typeof path[3] === 'string' && /^(services|jobs)$/.test(String(path[0]))) {
     if (root !== 'secrets' || !/^(run|args|secrets)$/.test(path[3])) {
-      return `${quote(reference)} cannot stand here: a build takes only vars, and secrets in its run, args and secrets`;
+      return `${quote(reference)} is not allowed here: a build can use vars anywhere, and secrets only in its run, args and secrets`;
     }
   }
   if (PLACES.test(path.join('/'))) return KINDS[root]!.check(name, manifest);

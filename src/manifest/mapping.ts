@@ -1,4 +1,4 @@
-// What a document holds once it is read. Apart from document.ts, so that its users need not load the YAML parser.
+// What a document holds once it is read. It is not in document.ts, so that importing it loads no YAML parser.
 
 /** Every scalar is the text as typed, so `007` and `no` stay what they are. Null is a key with nothing after it. */
 export type Value = string | null | Value[] | Mapping;

@@ -45,7 +45,7 @@ export const mountKeys = {
     }),
 };
 
-/** What a mount's archive is called among the sources. A folder is packed otherwise as a `source`. */
+/** A mount's archive has a name of its own, since one folder is packed differently as a mount and as a `source`. */
 export function archiveNameOf(mountSource: string): string {
   return `mount:${mountSource}`;
 }

@@ -152,7 +152,7 @@ function read(text: string, options: ReadOptions): Reading {
   if (!isMapping(root)) {
     throw new FatalFault(
       1,
-      `${root === null ? 'the file is empty' : 'this is no mapping'}; a manifest starts with "app: NAME"`,
+      `${root === null ? 'the file is empty' : 'the file is not a mapping'}; a manifest starts with "app: NAME"`,
     );
   }
   const incomplete = new Set<string>();

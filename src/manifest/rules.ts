@@ -107,7 +107,7 @@ function checkBackup({ backup, volumes }: Mapping, path: Path, report: Report): 
   if (Object.keys(mappingIn(volumes)).length === 0) report(at, 'needs "volumes" on the service');
   if (!isUnset(backup.timezone) && isUnset(backup.schedule)) report([...at, 'timezone'], 'needs a "schedule"');
   if (!isUnset(backup.max_pause) && !isUnset(backup.command))
-    report([...at, 'max_pause'], 'cannot go with "command", with which nothing pauses');
+    report([...at, 'max_pause'], 'cannot go with "command", since a command does not pause the service');
 }
 
 function checkJob(job: Mapping, path: Path, report: Report): void {

@@ -88,7 +88,10 @@ function checkWork(work: Work, path: Path, warn: Report): void {
     warn([...path, 'cpu_weight'], 'has no effect on a plain process; it needs an "image" or a container "stack"');
   }
   if ((health?.start_timeout ?? 0) > (rollout?.deadline ?? DEFAULT_DEADLINE_MS)) {
-    warn([...path, 'health', 'start_timeout'], 'an update gives up before this; raise "rollout.deadline" too');
+    warn(
+      [...path, 'health', 'start_timeout'],
+      'a rollout reaches its deadline before this; raise "rollout.deadline" too',
+    );
   }
   const dns = egress.filter(({ ports }) => ports?.some(([from, to]) => from === 53 && to === 53));
   if (dns.length > 0 && dns.every(({ protocol }) => protocol === 'tcp')) {
@@ -97,7 +100,7 @@ function checkWork(work: Work, path: Path, warn: Report): void {
   if (egress.some(({ to }) => to === '0.0.0.0' || to === '::')) {
     warn(
       [...path, 'egress'],
-      '0.0.0.0 and :: are single addresses, which nothing has; for all write 0.0.0.0/0 or ::/0',
+      '0.0.0.0 and :: are single addresses that no host has; to allow every address, write 0.0.0.0/0 or ::/0',
     );
   }
   if (routes.some((route) => 'host' in route && /^(true|false|yes|no|none)$/.test(route.host))) {

@@ -34,7 +34,7 @@ export function formatHandshake({ protocol, socketPath, certificate }: Handshake
   return `1|${protocol}|unix|${socketPath}|${transportOf(protocol)}|${encoded}\n`;
 }
 
-/** Throws an error whose message goes on from "the plugin". */
+/** Throws an error whose message is meant to follow the plugin's name. */
 export function parseHandshake(line: string, offered: readonly Protocol[]): Handshake {
   const [core, version = '', network, socketPath, transport = 'netrpc', certificate] = line.trim().split('|');
   if (core !== '1' || !/^\d+$/.test(version) || !socketPath) {

@@ -65,7 +65,7 @@ async function resourcePlanOf(
   throw new Error('the server ended the plan without an answer');
 }
 
-/** What is not in order yet may be by the time of the apply, which reports it otherwise. */
+/** A fault counts as a change, since another resource may yet fix it. The apply reports what is left. */
 async function wouldChange(client: Connection, config: Config, signal: AbortSignal): Promise<boolean> {
   const sources = await client.tools.packSources(config).catch(() => undefined);
   if (!sources) return true;

@@ -44,7 +44,7 @@ async function awaitEnd(runs: AsyncIterable<Run>, output: Output): Promise<Run> 
     if (run.reason && run.reason !== waitingFor) await output(`waiting for room: ${run.reason}`);
     waitingFor = run.reason;
   }
-  throw new Error('the server has forgotten the task');
+  throw new Error('the server no longer has a record of the task');
 }
 
 async function follow(tools: Tools, client: ApiClient, id: string, output: Output, stop: AbortSignal): Promise<Run> {

@@ -52,7 +52,7 @@ export function cellSource({ cellId: cell, dataFolder, target, clock, logger }: 
         clock,
         signal,
         pauses: PAUSES,
-        // The cell's link tells of an outage, so this need not.
+        // The cell's link already logs an outage, so this is only a debug line.
         failed(error) {
           fault = `cannot follow the configuration: ${messageOf(error)}`;
           logger.debug({ cause: messageOf(error) }, 'cannot follow the node configuration');

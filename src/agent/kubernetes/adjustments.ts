@@ -100,7 +100,7 @@ export class Adjustments {
     }
   }
 
-  /** Without errors, not even none, the node's entry is removed. */
+  /** Writes the node's entry in the status. If `errors` is undefined, it removes the entry. */
   async #note({ metadata, status }: Adjustment, errors: ConfigData | undefined, signal: AbortSignal): Promise<void> {
     const { api, nodeName } = this.options;
     const noted = status?.nodes?.[nodeName];

@@ -37,7 +37,7 @@ export async function validate(
   return { value, diagnostics: diagnostics.length > 0 ? diagnostics : await byPlugin(value) };
 }
 
-/** Puts raw calls under the same watch as the others. */
+/** Makes raw calls fail on a crash or a hang, as the others do. */
 export function watched<Raw extends object>(plugin: RunningPlugin<Control>, raw: Raw | undefined): Raw | undefined {
   const calls = raw as Record<string, (...args: unknown[]) => Promise<unknown>> | undefined;
   return (

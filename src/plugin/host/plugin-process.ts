@@ -115,7 +115,7 @@ export class PluginProcess {
     readLines(stream, (line) => this.log(line));
   }
 
-  /** `reason` goes on from the plugin's name, and is what calls in progress fail with. */
+  /** Calls in progress fail with the plugin's name followed by `reason`. */
   kill(reason: string): void {
     if (this.isGone) return;
     this.reason ??= reason;

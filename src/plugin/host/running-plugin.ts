@@ -55,7 +55,7 @@ export interface Launch {
   identity?: { key: string; cert: string };
 }
 
-/** A plugin under watch: no call to it outlasts its crash, its hang, or the caller's patience. */
+/** A supervised plugin. A call fails when the plugin crashes or hangs, or when the caller aborts it. */
 export class RunningPlugin<Driver extends Control> {
   private readonly calls = new Set<(error: PluginError) => void>();
   private failure?: PluginError;
