@@ -1,6 +1,6 @@
 import type { Subject } from '../api/overview.js';
 
-export { count as counted, formatNumber as number } from '../api/format.js';
+export { count as counted, formatNumber } from '../api/format.js';
 
 export const clockTime = (time: number | string): string => new Date(time).toTimeString().slice(0, 'hh:mm:ss'.length);
 

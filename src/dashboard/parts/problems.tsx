@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import type { EndedProblem, Problem } from '../../api/problems.js';
 import { formatNumber, formatSpan } from '../../api/format.js';
 import { subjectName } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, LastLines, Panel, Sentence, SubjectLink } from './basics.js';
+import { Role } from './role.js';
 import { Obstacles } from './why.js';
 
 const OPEN_AT_FIRST = 2;
@@ -85,5 +86,22 @@ export function Problems({
         </footer>
       )}
     </Panel>
+  );
+}
+
+export function NoProblems(): JSX.Element {
+  const isDeployer = useContext(Role) === 'deployer';
+  return (
+    <div class="panel all-well good">
+      <span class="sign" aria-hidden="true">
+        ✓
+      </span>
+      <p>
+        <strong>No problems.</strong>{' '}
+        <span class="muted">
+          {isDeployer ? 'Nothing of your apps' : 'Every cell is connected, and nothing'} crashes or waits for room.
+        </span>
+      </p>
+    </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Page, PageQuery } from '../../api/overview.js';
-import { number } from '../format.js';
+import { formatNumber } from '../format.js';
 import { linkWith, place, type Query, setQuery } from '../navigation.js';
 import { useStore } from '../store.js';
 import { Empty } from './basics.js';
@@ -165,7 +165,8 @@ export function PagedTable<Row>({
       {items.length < total && (
         <footer class="pager">
           <span class="muted">
-            {items.length > 0 ? `${number(offset + 1)}–${number(offset + items.length)}` : 'None'} of {number(total)}
+            {items.length > 0 ? `${formatNumber(offset + 1)}–${formatNumber(offset + items.length)}` : 'None'} of{' '}
+            {formatNumber(total)}
           </span>
           {(offset > 0 || items.length === 0) && link('First page', {})}
           {previous && link('Previous page', { before: previous })}

@@ -2,16 +2,16 @@ import type { JSX } from 'preact';
 import { cellStateOf } from '../../api/cell-state.js';
 import type { CellSummary, DrainItem } from '../../api/cells.js';
 import { formatMb } from '../../api/format.js';
-import { number } from '../format.js';
+import { formatNumber } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Action } from '../parts/action.js';
 import { Ago, Badge, Chips, Empty, Facts, Heading, Meter, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
+import { INSTANCE_STATES } from '../parts/instances.js';
 import { Problems } from '../parts/problems.js';
 import { Filter, PagedTable, StateChoice, Table, usePageQuery } from '../parts/table.js';
 import { call } from '../server/request.js';
 import { useLive } from '../server/use-live.js';
-import { INSTANCE_STATES } from './lists.js';
 
 const MAX_DRAIN_ROWS = 50;
 
@@ -81,9 +81,9 @@ function Capacity({ used, capacity }: CellSummary): JSX.Element {
       <div class="meters">
         <Meter label="Memory" used={used.memoryMb} of={capacity.memoryMb} format={formatMb} />
         <Meter label="Disk" used={used.diskMb} of={capacity.diskMb} format={formatMb} />
-        <Meter label="Containers" used={used.containers} of={capacity.containers} format={number} />
+        <Meter label="Containers" used={used.containers} of={capacity.containers} format={formatNumber} />
         {Object.entries(capacity.resources).map(([name, amount]) => (
-          <Meter key={name} label={name} used={used.resources[name] ?? 0} of={amount} format={number} />
+          <Meter key={name} label={name} used={used.resources[name] ?? 0} of={amount} format={formatNumber} />
         ))}
       </div>
     </Panel>
@@ -139,7 +139,7 @@ export function CellView({ id }: { id: string }): JSX.Element {
             <Capacity {...data.cell} />
             <Panel
               title="Work"
-              beside={<span class="count plain">{number(data.work.total)}</span>}
+              beside={<span class="count plain">{formatNumber(data.work.total)}</span>}
               controls={
                 <>
                   <Filter label="Filter by name or state" />

@@ -2,25 +2,15 @@
 import type { JSX } from 'preact';
 import { cellStateOf } from '../../api/cell-state.js';
 import { formatMb } from '../../api/format.js';
-import type { InstanceCounts, Page } from '../../api/overview.js';
-import { number } from '../format.js';
+import type { Page } from '../../api/overview.js';
+import { formatNumber } from '../format.js';
 import { linkTo } from '../navigation.js';
-import { Ago, Badge, Bar, CellLink, Chips, Empty, Heading, Meter, Pending, SubjectLink } from '../parts/basics.js';
+import { Ago, Badge, CellLink, Chips, Empty, Heading, Meter, Pending, SubjectLink } from '../parts/basics.js';
+import { Progress } from '../parts/instances.js';
 import { type Columns, Filter, type Orders, PagedTable, StateChoice, usePageQuery } from '../parts/table.js';
 import { Why } from '../parts/why.js';
 import { type Live, useLive } from '../server/use-live.js';
 import { NO_CELLS } from './cell-map.js';
-
-export const INSTANCE_STATES = [
-  'running',
-  'starting',
-  'waiting',
-  'crashed',
-  'unreachable',
-  'stopping',
-  'evacuating',
-  'suspect',
-];
 
 interface ListProps<Row> {
   title: string;
@@ -40,41 +30,13 @@ function List<Row>({ title, note, filter, states, live, ...table }: ListProps<Ro
       <Heading
         title={title}
         note={note}
-        badge={live.data && <span class="count plain">{number(live.data.total)}</span>}
+        badge={live.data && <span class="count plain">{formatNumber(live.data.total)}</span>}
       >
         <Filter label={filter} />
         <StateChoice states={states} />
       </Heading>
       <div class="panel">{live.data ? <PagedTable page={live.data} {...table} /> : <Pending live={live} />}</div>
     </>
-  );
-}
-
-export function Progress({
-  desired,
-  running,
-  starting = 0,
-  waiting = 0,
-  crashed = 0,
-  unreachable = 0,
-}: Partial<InstanceCounts> & { desired: number; running: number }): JSX.Element {
-  return (
-    <div class="meter">
-      <div>
-        <span>
-          {number(running)} <span class="muted">of {number(desired)}</span>
-        </span>
-      </div>
-      <Bar
-        of={desired}
-        parts={[
-          ['good', running],
-          ['busy', starting],
-          ['warn', waiting],
-          ['bad', crashed + unreachable],
-        ]}
-      />
-    </div>
   );
 }
 
@@ -119,7 +81,9 @@ export function CellsView(): JSX.Element {
         Zone: ({ zone }) => zone,
         Memory: ({ used, capacity }) => <Meter used={used.memoryMb} of={capacity.memoryMb} format={formatMb} />,
         Disk: ({ used, capacity }) => <Meter used={used.diskMb} of={capacity.diskMb} format={formatMb} />,
-        Containers: ({ used, capacity }) => <Meter used={used.containers} of={capacity.containers} format={number} />,
+        Containers: ({ used, capacity }) => (
+          <Meter used={used.containers} of={capacity.containers} format={formatNumber} />
+        ),
       }}
       empty={NO_CELLS}
     />

@@ -3,12 +3,12 @@ import { formatMb } from '../../api/format.js';
 import { linkTo } from '../navigation.js';
 import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
+import { INSTANCE_STATES, Progress } from '../parts/instances.js';
 import { Problems } from '../parts/problems.js';
 import { Filter, PagedTable, StateChoice, usePageQuery } from '../parts/table.js';
 import { UsageCharts } from '../parts/usage.js';
 import { Why } from '../parts/why.js';
 import { useLive } from '../server/use-live.js';
-import { INSTANCE_STATES, Progress } from './lists.js';
 
 export function LrpView({ guid }: { guid: string }): JSX.Element {
   const live = useLive('getLrpView', { guid, ...usePageQuery() });

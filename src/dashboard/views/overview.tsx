@@ -3,31 +3,15 @@ import { useContext } from 'preact/hooks';
 import { cellStateOf } from '../../api/cell-state.js';
 import { formatMb } from '../../api/format.js';
 import type { Overview } from '../../api/overview.js';
-import { counted, number } from '../format.js';
+import { counted, formatNumber } from '../format.js';
 import { linkTo } from '../navigation.js';
 import { Bar, Empty, Heading, type Parent, Pending } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
-import { Problems } from '../parts/problems.js';
+import { InstanceBar } from '../parts/instances.js';
+import { NoProblems, Problems } from '../parts/problems.js';
 import { Role } from '../parts/role.js';
 import { useLive } from '../server/use-live.js';
 import { CellMap } from './cell-map.js';
-
-export function NoProblems(): JSX.Element {
-  const isDeployer = useContext(Role) === 'deployer';
-  return (
-    <div class="panel all-well good">
-      <span class="sign" aria-hidden="true">
-        ✓
-      </span>
-      <p>
-        <strong>No problems.</strong>{' '}
-        <span class="muted">
-          {isDeployer ? 'Nothing of your apps' : 'Every cell is connected, and nothing'} crashes or waits for room.
-        </span>
-      </p>
-    </div>
-  );
-}
 
 function Figure({
   label,
@@ -53,7 +37,7 @@ function CellFigures({ cells, capacity, used }: Overview): JSX.Element {
   const [ready, lost] = [count('ready'), count('lost')];
   return (
     <>
-      <Figure label="Cells ready" value={number(ready)} note={`of ${number(cells.length)}`} to="cells">
+      <Figure label="Cells ready" value={formatNumber(ready)} note={`of ${formatNumber(cells.length)}`} to="cells">
         <Bar
           of={cells.length}
           parts={[
@@ -80,21 +64,13 @@ function Figures({ apps, instances, tasks, children }: Overview & Parent): JSX.E
   const all = running + starting + waiting + crashed + unreachable;
   return (
     <div class="figures">
-      <Figure label="Instances running" value={number(running)} note={`of ${number(all)}`} to="lrps">
-        <Bar
-          of={all}
-          parts={[
-            ['good', running],
-            ['busy', starting],
-            ['warn', waiting],
-            ['bad', crashed + unreachable],
-          ]}
-        />
+      <Figure label="Instances running" value={formatNumber(running)} note={`of ${formatNumber(all)}`} to="lrps">
+        <InstanceBar desired={all} {...instances} />
       </Figure>
       {children}
-      <Figure label="Apps" value={number(apps)} note="" to="apps">
+      <Figure label="Apps" value={formatNumber(apps)} note="" to="apps">
         <span class="muted small">
-          {counted(tasks.running, 'task')} running, {number(tasks.pending)} waiting
+          {counted(tasks.running, 'task')} running, {formatNumber(tasks.pending)} waiting
         </span>
       </Figure>
     </div>

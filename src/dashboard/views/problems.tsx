@@ -1,8 +1,7 @@
 import type { JSX } from 'preact';
 import { Empty, Heading, Panel, Pending } from '../parts/basics.js';
-import { ProblemEntry, Problems } from '../parts/problems.js';
+import { NoProblems, ProblemEntry, Problems } from '../parts/problems.js';
 import { useLive } from '../server/use-live.js';
-import { NoProblems } from './overview.js';
 
 const SHOWN_AT_FIRST = 50;
 
@@ -16,7 +15,7 @@ export function ProblemsView(): JSX.Element {
         {open.data ? <Problems {...open.data} shownAtFirst={SHOWN_AT_FIRST} /> : <Pending live={open} />}
         {open.data?.total === 0 && <NoProblems />}
         {ended && (
-          <Panel title="Ended lately">
+          <Panel title="Recently ended">
             {ended.length === 0 && <Empty title="None since the server started" />}
             <ol>
               {ended.map((problem) => (

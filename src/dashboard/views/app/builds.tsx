@@ -7,10 +7,10 @@ import { Action } from '../../parts/action.js';
 import { Badge, CellLink, Empty, LastLines, Panel, Sentence } from '../../parts/basics.js';
 import { call } from '../../server/request.js';
 import { Row } from '../logs/row.js';
+import { isScrolledToEnd } from '../logs/scrolling.js';
 import { useLogs } from '../logs/use-logs.js';
 
 const SHOWN_LINES = 200;
-const NEAR_THE_END_PX = 40;
 
 const isUnfinished = ({ phase }: BuildStatus): boolean => ['queued', 'building', 'storing'].includes(phase);
 
@@ -26,9 +26,7 @@ function Output({ run }: { run: string }): JSX.Element {
       aria-label="Output"
       tabIndex={0}
       ref={scroller}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
-        (follows.current = scrollHeight - scrollTop - clientHeight <= NEAR_THE_END_PX)
-      }
+      onScroll={({ currentTarget }) => (follows.current = isScrolledToEnd(currentTarget))}
     >
       {lines.slice(-SHOWN_LINES).map((line) => (
         <Row key={line.id} line={line} search="" />

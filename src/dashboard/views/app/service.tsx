@@ -1,9 +1,11 @@
 import type { JSX } from 'preact';
 import type { AppStatus, Crash, ServiceStatus } from '../../../api/apps/status.js';
-import { number } from '../../format.js';
+import { describeScaling } from '../../../api/format.js';
+import { formatNumber } from '../../format.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
-import { Ago, Badge, Bar, CellLink, LastLines, Panel, Sentence } from '../../parts/basics.js';
+import { Ago, Badge, CellLink, LastLines, Panel, Sentence } from '../../parts/basics.js';
+import { InstanceBar } from '../../parts/instances.js';
 import { Table } from '../../parts/table.js';
 import { Traffic } from '../../parts/traffic.js';
 import { Why } from '../../parts/why.js';
@@ -12,7 +14,6 @@ import { serverNowMs } from '../../server/session.js';
 import { useLive } from '../../server/use-live.js';
 import { Certificates } from './certificates.js';
 import { ServiceCharts } from './history.js';
-import { describeScaling } from '../../../api/format.js';
 
 export const LISTED_INSTANCES = 12;
 const RECENT_CRASH_MS = 15 * 60_000;
@@ -49,26 +50,18 @@ function Rollout({
       <div>
         <span>
           <strong>
-            {number(healthy)} of {number(desired)}
+            {formatNumber(healthy)} of {formatNumber(desired)}
           </strong>{' '}
           healthy{revision < live && !rollout ? ', unchanged since' : ' on'} revision {revision}
         </span>
         <span class="muted">
           {others
             .filter(([, count]) => count > 0)
-            .map(([what, count]) => `${number(count)} ${what}`)
+            .map(([what, count]) => `${formatNumber(count)} ${what}`)
             .join(' · ')}
         </span>
       </div>
-      <Bar
-        of={desired}
-        parts={[
-          ['good', healthy],
-          ['busy', starting],
-          ['warn', waiting],
-          ['bad', crashed],
-        ]}
-      />
+      <InstanceBar desired={desired} running={healthy} starting={starting} waiting={waiting} crashed={crashed} />
       {rollout && (
         <p class="muted small">
           {PHASES[rollout.phase]}
@@ -112,7 +105,7 @@ function Scale({ app, service: { name, desired, autoscale } }: Props): JSX.Eleme
         Instances <input name="instances" type="number" min={0} required defaultValue={desired} />
       </label>
       <p class="muted">
-        It holds until the next <code>skep apply</code>.
+        The number holds until the next <code>skep apply</code>.
         {autoscale && ' Until then the service does not scale by its CPU use.'}
       </p>
     </Action>
@@ -126,7 +119,7 @@ function Restart({ app, service: { name } }: Props): JSX.Element {
       title={`Restart ${app.name}/${name}`}
       run={() => call('restartApp', { app: app.name, service: name })}
     >
-      <p>Its instances are replaced with equal ones, step by step as in a deploy.</p>
+      <p>skep replaces its instances step by step, as in a deploy, and changes nothing else.</p>
     </Action>
   );
 }
@@ -188,7 +181,7 @@ export function Service({ app, service }: Props): JSX.Element {
           <span class="muted">
             Only {instances.length} instances are listed
             {previous + stopping > 0 &&
-              `, the newest revision first; ${number(previous + stopping)} old ones still run`}
+              `, the newest revision first; ${formatNumber(previous + stopping)} old ones still run`}
             .
           </span>
           <a

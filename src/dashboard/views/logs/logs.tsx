@@ -10,12 +10,12 @@ import { useLive } from '../../server/use-live.js';
 import { useStore } from '../../store.js';
 import type { Line } from './log-buffer.js';
 import { Row } from './row.js';
+import { isScrolledToEnd } from './scrolling.js';
 import { useLogs } from './use-logs.js';
 
 const SHOWN_LINES = 1000;
 /** Each step loads and shows this many times as much as at first. */
 const DEPTHS = [1, 5, 25];
-const NEAR_THE_END_PX = 40;
 
 /** The output of a cell that is back arrives by itself. */
 function CellsAway({ cellIds = [] }: { cellIds?: readonly string[] }): JSX.Element | null {
@@ -66,8 +66,8 @@ export function LogsTab({ app }: { app: AppStatus }): JSX.Element {
   const shown = matching.slice(-SHOWN_LINES * DEPTHS[depth]!);
   const hasOlder = logs.hasOlder || shown.length < matching.length || (loaded[0]?.id ?? 1) > 1;
   const names = [...app.services, ...app.jobs].map((work): [string, string] => [work.name, work.name]);
-  function pauseIfScrolledUp({ scrollHeight, scrollTop, clientHeight }: HTMLElement): void {
-    if (!paused && scrollHeight - scrollTop - clientHeight > NEAR_THE_END_PX) setPaused(logs.lines);
+  function pauseIfScrolledUp(log: HTMLElement): void {
+    if (!paused && !isScrolledToEnd(log)) setPaused(logs.lines);
   }
   return (
     <div class="panel">

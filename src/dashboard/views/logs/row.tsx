@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { visibleText } from '../../../api/log-text.js';
-import { clockTime, number } from '../../format.js';
+import { clockTime, formatNumber } from '../../format.js';
 import type { Line } from './log-buffer.js';
 
 const COLOURS = 5;
@@ -23,7 +23,9 @@ export function Row({ line: { timeMs, writer, stream, text }, search }: { line: 
       <span>
         {at < 0 ? shown : [shown.slice(0, at), <mark key="mark">{shown.slice(at, end)}</mark>, shown.slice(end)]}
         {shown.length < whole.length && (
-          <button onClick={() => setWhole(true)}>Show {number(whole.length - shown.length)} more characters</button>
+          <button onClick={() => setWhole(true)}>
+            Show {formatNumber(whole.length - shown.length)} more characters
+          </button>
         )}
       </span>
     </div>

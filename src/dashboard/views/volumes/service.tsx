@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { shortId } from '../../../api/backups/choose.js';
 import { formatBytes } from '../../../api/format.js';
-import { number } from '../../format.js';
+import { formatNumber } from '../../format.js';
 import { Action } from '../../parts/action.js';
 import { Ago, Empty, Heading, Panel, Pending, Sentence } from '../../parts/basics.js';
 import { Table } from '../../parts/table.js';
@@ -51,7 +51,7 @@ function Snapshots({ app, service }: Names): JSX.Element {
         </span>
         {snapshots.length > limit && (
           <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
-            Earlier snapshots ({number(snapshots.length - limit)})
+            Earlier snapshots ({formatNumber(snapshots.length - limit)})
           </button>
         )}
       </footer>

@@ -3,7 +3,7 @@ import { formatBytes } from '../../../api/format.js';
 import type { VolumeSummary } from '../../../api/volumes/endpoints.js';
 import type { VolumeOperation } from '../../../api/volumes/operations.js';
 import { describeOperation, nameOfOperation } from '../../../api/volumes/words.js';
-import { number } from '../../format.js';
+import { formatNumber } from '../../format.js';
 import { linkTo } from '../../navigation.js';
 import { Ago, Badge, CellLink, Empty, Heading, Panel, Pending, Sentence } from '../../parts/basics.js';
 import { Filter, Table, usePageQuery } from '../../parts/table.js';
@@ -77,7 +77,7 @@ export function VolumeTable({ volumes, operations, failures }: Listing): JSX.Ele
       {volumes.length > MOST_ROWS && (
         <footer class="pager">
           <span class="muted">
-            The first {MOST_ROWS} of {number(volumes.length)}
+            The first {MOST_ROWS} of {formatNumber(volumes.length)}
           </span>
         </footer>
       )}
