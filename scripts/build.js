@@ -1,8 +1,8 @@
 // Builds dist/: the command as a self-contained bundle, the libraries as modules that import their dependencies.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { join, parse } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.js';
@@ -39,25 +39,71 @@ const openpgpBeside = {
 
 const define = { SKEP_VERSION: JSON.stringify(manifest.version) };
 
-/** It holds nothing that the command's modules lack, so their list of packages covers it. */
-async function buildEverydayCommands() {
-  const outfile = 'dist/cli/everyday.cjs';
-  const script = {
+// The package debug uses supports-color only if it finds it, and here only a development tool brings it.
+const external = ['@photostructure/sqlite', 'supports-color', 'esbuild'];
+
+/** Large, and needed by few commands. Each is a file of its own, so that the others neither read nor hold it. */
+const LARGE_PACKAGES = ['@grpc/grpc-js', '@peculiar/x509', 'acme-client', 'undici'];
+const fileOf = (name) => `${name.split('/').at(-1)}.cjs`;
+
+const largePackagesBeside = {
+  name: 'large-packages-beside',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: new RegExp(`^(${LARGE_PACKAGES.join('|')})$`) }, ({ path, kind }) =>
+      kind === 'entry-point' ? undefined : { path: `./${fileOf(path)}`, external: true },
+    ),
+};
+
+/** Builds one CommonJS file, and gives the files that went into it. */
+async function buildScript(entry, name) {
+  const { metafile } = await build({
+    ...shared,
+    entryPoints: [entry],
+    outfile: `dist/cli/${name}`,
     splitting: false,
     format: 'cjs',
     minifyWhitespace: true,
+    // Node prints the whole line of an uncaught error.
+    lineLimit: 200,
     supported: { 'dynamic-import': false },
     logOverride: { 'empty-import-meta': 'error' },
-  };
-  await build({ ...shared, ...script, entryPoints: ['src/cli/everyday.ts'], outfile, define });
+    // `skep cell` and `skep dev` are declared in one file, but a cell should not hold a server.
+    external: name === 'cell.cjs' ? [...external, '../daemons/dev.js'] : external,
+    plugins: [largePackagesBeside],
+    define: { ...define, 'import.meta': 'importMeta' },
+    metafile: true,
+  });
+  return Object.keys(metafile.inputs);
+}
+
+/** The scripts that `src/cli/code-cache.ts` runs. */
+const COMPILED = {
+  ...Object.fromEntries(
+    readdirSync('src/cli/scripts').map((file) => [`${parse(file).name}.cjs`, `src/cli/scripts/${file}`]),
+  ),
+  'plugin-host.cjs': 'src/server/resources/host/main.ts',
+};
+
+/** These get bytecode for every function. In a daemon that would cost 5 to 10 MiB, so it gets only the top level's. */
+const SHORT_LIVED = ['everyday.cjs', 'occasional.cjs', 'plugin.cjs', 'plugin-host.cjs'];
+
+async function buildScripts() {
+  const inputs = await Promise.all([
+    ...Object.entries(COMPILED).map(([name, entry]) => buildScript(entry, name)),
+    ...LARGE_PACKAGES.map((name) => buildScript(name, fileOf(name))),
+  ]);
   const [loader] = (await build({ ...shared, entryPoints: ['src/cli/code-cache.ts'], splitting: false, write: false }))
     .outputFiles;
   const { cacheOf, compile } = await import(`data:text/javascript,${encodeURIComponent(loader.text)}`);
-  // V8 would compile each function only when it is first called. It refuses a cache that was written under other flags.
-  setFlagsFromString('--no-lazy');
-  const compiled = compile(outfile);
-  setFlagsFromString('--lazy');
-  writeFileSync(cacheOf(outfile), compiled.createCachedData());
+  for (const name of Object.keys(COMPILED)) {
+    const file = `dist/cli/${name}`;
+    // V8 would compile each function only when it is first called. It refuses a cache that was written under other flags.
+    if (SHORT_LIVED.includes(name)) setFlagsFromString('--no-lazy');
+    const compiled = compile(file);
+    setFlagsFromString('--lazy');
+    writeFileSync(cacheOf(file), compiled.createCachedData());
+  }
+  return inputs.flat();
 }
 
 async function buildCommand() {
@@ -65,13 +111,12 @@ async function buildCommand() {
     ...shared,
     entryPoints: {
       skep: 'src/cli/main.ts',
-      'plugin-host': 'src/server/resources/host/main.ts',
+      'plugin-host': 'src/cli/plugin-host.ts',
       'provider-fetcher': 'src/server/providers/fetcher/thread.ts',
       'store-worker': 'src/store/thread/worker.ts',
     },
     outdir: 'dist/cli',
-    // The package debug uses supports-color only if it finds it, and here only a development tool brings it.
-    external: ['@photostructure/sqlite', 'supports-color', 'esbuild'],
+    external,
     plugins: [openpgpBeside],
     define,
     // Bundled CommonJS packages still call require() for Node's own modules.
@@ -88,6 +133,7 @@ async function buildCommand() {
   );
   const packages = bundledPackages([
     ...Object.keys(metafile.inputs),
+    ...(await buildScripts()),
     'node_modules/openpgp/package.json',
     ...(await buildDashboard()),
   ]);
@@ -107,5 +153,5 @@ function buildTypes() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([buildCommand(), buildEverydayCommands(), buildLibraries()]);
+await Promise.all([buildCommand(), buildLibraries()]);
 if (!process.argv.includes('--no-types')) buildTypes();

@@ -1,4 +1,5 @@
 import { APPS, CELLS, PROBLEMS, SECRETS, WORK } from './everyday-groups.js';
+import { BUILDS, EXEC, IDENTITY, RAW_MODEL, RESOURCES, SETTINGS, VOLUMES } from './occasional-groups.js';
 import type { CommandGroup } from './program.js';
 
 /** In the order of the help. */
@@ -7,22 +8,22 @@ export const ALL_GROUPS: CommandGroup[] = [
   [['server'], () => import('./commands/server.js')],
   [['router'], () => import('./commands/router.js')],
   APPS,
-  [['build'], () => import('./commands/builds.js')],
+  BUILDS,
   [['setup', 'upgrade', 'machines', 'install', 'uninstall', 'doctor'], () => import('./commands/machines.js')],
   [['context'], () => import('./commands/contexts.js')],
   SECRETS,
-  [['settings'], () => import('./commands/settings.js')],
+  SETTINGS,
   WORK,
   PROBLEMS,
   [['events', 'ui'], () => import('./commands/ui.js')],
-  [['exec', 'forward', 'cp'], () => import('./commands/exec.js')],
+  EXEC,
   CELLS,
-  [['volume'], () => import('./commands/volumes.js')],
+  VOLUMES,
   [['agent', 'node-config'], () => import('./commands/agent.js')],
-  [['token', 'credentials'], () => import('./commands/identity.js')],
+  IDENTITY,
   [['backup', 'restore', 'key'], () => import('./commands/storage.js')],
-  [['lrp', 'task', 'domain'], () => import('./commands/raw-model.js')],
-  [['resources'], () => import('./commands/resources.js')],
+  RAW_MODEL,
+  RESOURCES,
   [['completion'], () => import('./commands/completion.js')],
   [['plugin'], () => import('./commands/plugin.js')],
 ];

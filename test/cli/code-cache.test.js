@@ -6,9 +6,12 @@ import { ROOT, sandbox } from '../support/cluster.js';
 
 const EVERYDAY = 'dist/cli/everyday.cjs';
 
-test('the Node that ran the build accepts its bytecode', () => {
-  expect(compile(join(ROOT, EVERYDAY)).cachedDataRejected).toBe(false);
-});
+test.for(['everyday', 'occasional', 'dev', 'server', 'cell', 'router', 'plugin', 'plugin-host'])(
+  'the Node that ran the build accepts the bytecode of %s.cjs',
+  (name) => {
+    expect(compile(join(ROOT, `dist/cli/${name}.cjs`)).cachedDataRejected).toBe(false);
+  },
+);
 
 test('an everyday command runs with bytecode that is cut short, empty or missing', async () => {
   const box = sandbox();

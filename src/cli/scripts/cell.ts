@@ -1,0 +1,3 @@
+import { runCommand } from '../program.js';
+
+void runCommand([[['cell'], () => import('../commands/daemons.js')]]);

@@ -1,0 +1,3 @@
+import { runCommand } from '../program.js';
+
+void runCommand([[['dev'], () => import('../commands/daemons.js')]]);

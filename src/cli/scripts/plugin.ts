@@ -1,0 +1,3 @@
+import { runCommand } from '../program.js';
+
+void runCommand([[['plugin'], () => import('../commands/plugin.js')]]);

@@ -1,0 +1,3 @@
+import { runCommand } from '../program.js';
+
+void runCommand([[['router'], () => import('../commands/router.js')]]);
