@@ -12,9 +12,10 @@ import { outputOf, released, RELEASES, running, WITH_BUILD } from './support/rel
 
 const postgres = sharedPostgres(afterAll);
 
+// It takes a moment over each answer, so a request is always under way without the traffic taking up a core.
 const WEB = `require('fs').appendFileSync(process.env.STARTS, process.pid + '\\n');
 require('http')
-  .createServer((request, response) => request.resume().on('end', () => response.end(process.env.WORD)))
+  .createServer((request, response) => request.resume().on('end', () => setTimeout(() => response.end(process.env.WORD), 20)))
   .listen(process.env.PORT, '127.0.0.1', () => console.log('listening'));`;
 
 const shop = (starts) => ({

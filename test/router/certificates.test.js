@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { certify, makeAuthority } from '../../src/platform/certificates/signing.js';
@@ -72,7 +73,11 @@ test('one order serves two routers, and its renewal fails no request', { timeout
 
   let [isRenewed, answers] = [false, new Set()];
   const load = tlsPorts.map(async (port) => {
-    while (!isRenewed) answers.add(await secureGet(port, pebble.root).then(({ text }) => text, String));
+    while (!isRenewed) {
+      answers.add(await secureGet(port, pebble.root).then(({ text }) => text, String));
+      // Full speed from the second order on. Until then, half a minute of handshakes would only take up both cores.
+      if (pebble.orders() < 2) await sleep(100);
+    }
   });
   onTestFinished(() => void (isRenewed = true));
   await expect.poll(serials, { timeout: 60_000, interval: 250 }).not.toContain(first[0]);
