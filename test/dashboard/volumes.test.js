@@ -18,7 +18,7 @@ test('a service is backed up from its page, which lists its snapshots and says w
 
   await page.goto(`${server.url}/ui/#/apps/shop`);
   await volumes.getByRole('link', { name: 'shop/db/data' }).click();
-  await see(snapshots, 'backups need the setting backup.repository');
+  await see(snapshots, 'backups need the settings backup.repository');
   await see(volumes, 'never');
   expect(await volumes.getByText('shop/db2').count()).toBe(0);
 

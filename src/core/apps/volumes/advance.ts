@@ -4,7 +4,6 @@ import { cells, isMissing, isReachable, links } from '../../cells/cells.js';
 import { type Context, type Decision } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
 import { stopCopy } from '../../lrps/instances.js';
-import { stopping } from '../../lrps/transitions.js';
 import { Auction } from '../../placement/auction.js';
 import { volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';

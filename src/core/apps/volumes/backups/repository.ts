@@ -87,8 +87,9 @@ export function readyRepository(state: State): Decision<{ access: RepositoryAcce
   const access = accessOf(repository);
   if (repository && access && isSetUp(repository)) return answering({ access, cluster: repository.cluster }, accept());
   if (!access) {
-    const lacking = lackingSettings(repository).join(' and ');
-    return refuse('ResourceConflict', `backups need the setting ${lacking}: see \`skep settings list\``);
+    const lacking = lackingSettings(repository);
+    const named = `${lacking.length > 1 ? 'settings' : 'setting'} ${lacking.join(' and ')}`;
+    return refuse('ResourceConflict', `backups need the ${named}: see \`skep settings list\``);
   }
   const cause = repository?.chores['set-up']?.failure?.cause;
   if (cause) return refuse('ResourceConflict', `the backup repository cannot be used: ${cause}`);
