@@ -22,7 +22,8 @@ export function described(name, description) {
 
 /** `guides` has, for each page's path from docs/, the names that the page explains. Returns a name's "See …". */
 export function seeAlso(guides) {
-  const link = (path) => `[${path.replace(/^.*[/#]|\.md$/g, '').replaceAll('-', ' ')}](../${path})`;
+  const wordsOf = (path) => path.replace(/^.*[/#]|\.md$/g, '').replaceAll('-', ' ');
+  const link = (path) => `[${wordsOf(path).replace(/\b(https|bbs)\b/, (word) => word.toUpperCase())}](../${path})`;
   return (name) => {
     const paths = Object.keys(guides).filter((path) => guides[path].includes(name));
     return paths.length > 0 ? `See ${paths.map(link).join(' and ')}.` : '';

@@ -40,7 +40,7 @@ const once = section({
   memory: positiveSizeMb
     .optional()
     .describe(
-      "The memory that the server reserves for the build, which is also the build's limit. Default: no reservation, and a limit of 3/4 of the machine's memory.",
+      "The memory that the server reserves for the build. In a container, this is also the build's limit. Default: no reservation, and a limit of 3/4 of the machine's memory.",
     ),
   timeout: durationMs(1000).optional().describe('The build fails if it takes longer than this. Default: `30m`.'),
 });

@@ -109,7 +109,7 @@ const work = {
   command: command
     .optional()
     .describe(
-      "The command to run, which replaces an image's entrypoint. Required unless there is an image. A string runs under `sh -c`, and a list runs without a shell. Default: the image's entrypoint.",
+      "The command to run, which replaces an image's entrypoint. Required unless there is an image or a Dockerfile. A string runs under `sh -c`, and a list runs without a shell. Default: the image's entrypoint.",
     ),
   args: args
     .optional()
@@ -236,7 +236,7 @@ const service = section({
   hostname: hostName
     .optional()
     .describe(
-      "The host name of the service's containers. With this key, each container finds its own address under the service's name and aliases.",
+      "The host name of the service's containers. With this key, each container finds its own address under the service's name and aliases. Default: `APP-SERVICE` for a service with volumes, or else a new name at each start.",
     ),
   aliases: listOf(hostName)
     .refine((names) => names.length <= MAX_ALIASES, `may list at most ${MAX_ALIASES} names`)

@@ -106,7 +106,10 @@ export function register(program: Command): void {
 
   clientCommand(program, 'rollback', 'deploy an earlier revision again')
     .argument('<app>', "the app's name")
-    .argument('[revision]', 'a revision from `skep history` (default: the last good revision)')
+    .argument(
+      '[revision]',
+      'a revision from `skep history` (default: the previous live revision, or during a deploy the live one)',
+    )
     .option('--current-secrets', "use the secrets' current values instead of the values that the revision had")
     .option('--detach', 'return without waiting for the deploy')
     .action(async (app: string, revision: string | undefined, options: Flags<'detach' | 'currentSecrets'>) =>

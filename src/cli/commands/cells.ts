@@ -43,7 +43,7 @@ export function register(program: Command): void {
     .action(async (options: Options) => (await import('../cells/rebalance.js')).rebalance(options));
 
   clientCommand(program, 'why', 'explain why work is waiting, was restarted or was moved', READS)
-    .argument('<name>', 'an app such as shop, or a service or job such as shop/web')
+    .argument('<name>', 'an app such as shop, a service or job such as shop/web, or a process or task guid')
     .option('--json', 'print JSON')
     .action(async (name: string, options: Options) => (await import('../cells/why.js')).explainWork(name, options));
 

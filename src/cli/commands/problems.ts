@@ -6,7 +6,7 @@ type Flags = TargetOptions & { json?: boolean; yes?: boolean };
 
 export function register(program: Command): void {
   clientCommand(program, 'problems', 'list the current problems, and exit with 1 if there are any', READS)
-    .argument('[app]', "list only this app's problems")
+    .argument('[app]', 'list only the problems of this app, or of a service or job such as shop/web')
     .option('--json', 'print JSON')
     .action(async (app: string | undefined, options: Flags) =>
       (await import('../problems/problems.js')).showProblems(resolveTarget(options), app, options),

@@ -11,7 +11,7 @@ export function register(program: Command): void {
   const volume = program.command('volume').description("list, move, back up and restore services' data");
 
   clientCommand(volume, 'list', 'list the volumes and their kept copies, with their sizes', READS)
-    .argument('[app]', "list only this app's volumes")
+    .argument('[app]', 'list only the volumes of this app, or of a service such as shop/db')
     .option('--json', 'print JSON')
     .action(async (app: string | undefined, options: TargetOptions & { json?: boolean }) =>
       (await import('../volumes/list.js')).showVolumes(app, options),
@@ -64,7 +64,7 @@ export function register(program: Command): void {
       (await import('../volumes/revert.js')).revert(subject, copy, options),
     );
 
-  clientCommand(volume, 'cancel', "cancel a service's move, backup or restore")
+  clientCommand(volume, 'cancel', "cancel a service's move, backup, restore or revert")
     .argument('<app/service>', SERVICE)
     .action(async (subject: string, options: TargetOptions) =>
       (await import('../volumes/move.js')).cancel(subject, options),
