@@ -9,11 +9,17 @@ export const JOB_KEYS = ['schedule', 'on_deploy', 'timeout', 'retries'];
 /** Lists that add to what the Compose keys gave. Any other value takes its place, but for a mapping's other entries. */
 const ADDED = new Set(['routes', 'ports', 'aliases', 'after', 'env_file', 'tmpfs']);
 
+/** A manifest reads these as the same text either way, but `skep init` would put quotes around a string. */
+function unquoted(text: string): string | number | boolean {
+  if (text === 'true' || text === 'false') return text === 'true';
+  return /^[\d.]+$/.test(text) && String(Number(text)) === text ? Number(text) : text;
+}
+
 function writtenAs(node: Node, path: Path, origins: [Path, Origin][]): Written {
   const { value } = node;
   origins.push([path, node.at]);
   if (isList(value)) return value.map((item, at) => writtenAs(item, [...path, at], origins));
-  if (!isEntries(value)) return value;
+  if (!isEntries(value)) return value === null ? null : unquoted(value);
   return Object.fromEntries([...value].map(([key, item]) => [key, writtenAs(item, [...path, key], origins)]));
 }
 

@@ -147,7 +147,7 @@ function translate(
 
   const byKey = new Map(origins.map(([path, at]) => [keyOf(path), at]));
   return {
-    ...{ app: manifest.app as string, folder, files, manifest, dataFolders },
+    ...{ app: String(manifest.app as string | number), folder, files, manifest, dataFolders },
     secrets: new Map([...secrets].flatMap(([name, secret]) => ('variable' in secret ? [[name, secret]] : []))),
     mayHoldData: [...mayHoldData].map(({ name }) => name),
     traced({ key, cause }) {

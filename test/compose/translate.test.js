@@ -1,5 +1,6 @@
 // What each Compose key becomes in a manifest.
 import { describe, expect, test } from 'vitest';
+import { manifestText } from '../../src/compose/translate.js';
 import { diskOf, translated } from './support.js';
 
 const FILES = {
@@ -335,4 +336,12 @@ test('a file of variables is named, not copied, where skep reads it as Compose d
   expect(serviceWith('A=b').manifest.services.a).toEqual({ image: 'a', env_file: ['./a.env'] });
   const { manifest, warnings } = serviceWith('A=pa$sword');
   expect([manifest.services.a.env, warnings]).toEqual([{ A: 'pa' }, [expect.stringMatching(/^a.env:1: (?!.*sword)/)]]);
+});
+
+test('numbers and booleans under x-skep are written without quotes, and other text keeps its spelling', () => {
+  const { manifest, spec } = web(
+    'image: web, x-skep: { instances: 2, cpus: 0.5, health: { image: true }, env: { A: 007, B: 1.10, C: True } }',
+  );
+  expect(manifestText(manifest)).toMatch(/instances: 2\n\s+cpus: 0.5\n\s+health:\s+image: true\n/);
+  expect(Object.fromEntries(spec.env)).toEqual({ A: '007', B: '1.10', C: 'True' });
 });
