@@ -95,7 +95,7 @@ test('kept copies are deleted while the service runs', async () => {
 });
 
 test("a drain moves a removed app's volumes too, which can then be deleted", async () => {
-  await skep('remove', 'shop');
+  expect((await skep('remove', 'shop')).stdout).toMatch(/but not its \d volumes? \(see skep volume list shop\)/);
   await skep('drain', 'small');
   expect((await skep('drain', 'b', '--move-volumes', '--dry-run')).stdout).toMatch(/shop\/db: would move to a/);
   expect(await skep('drain', 'b', '--move-volumes')).toMatchObject({ code: 0 });

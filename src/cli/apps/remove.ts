@@ -1,6 +1,7 @@
 import { getApp, removeApp, watchApp } from '../../api/apps/apps.js';
 import { getSecrets } from '../../api/apps/secrets.js';
 import { listResources } from '../../api/resources.js';
+import { listVolumes } from '../../api/volumes/endpoints.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { confirm } from '../output/confirm.js';
@@ -27,6 +28,16 @@ export async function awaitGone(client: ApiClient, app: string): Promise<void> {
   }
 }
 
+async function describeKept(client: ApiClient, app: string): Promise<string> {
+  const { secrets } = await client.call(getSecrets, { app });
+  // A server of the first release has no list of volumes.
+  const { volumes } = await client.call(listVolumes, { app }).catch(() => ({ volumes: [] }));
+  const kept = Object.entries({ volume: new Set(volumes.map(({ id }) => id)).size, secret: secrets.length })
+    .filter(([, number]) => number > 0)
+    .map(([noun, number]) => `its ${count(number, noun)} (see skep ${noun} list ${app})`);
+  return kept.length > 0 ? `, but not ${kept.join(' or ')}` : '';
+}
+
 export async function remove(target: Target, subject: string, options: { yes?: boolean }): Promise<void> {
   const { app, name } = parseSubject(subject);
   if (name !== undefined)
@@ -46,8 +57,5 @@ export async function remove(target: Target, subject: string, options: { yes?: b
   await client.call(removeApp, { app, deleteResources: resources.length > 0 });
   await awaitGone(client, app);
   await awaitDeleted(client, app, resources);
-  const { secrets } = await client.call(getSecrets, { app });
-  const kept =
-    secrets.length > 0 ? `, but not its ${count(secrets.length, 'secret')} (see skep secret list ${app})` : '';
-  print(`Removed ${app}${kept}`);
+  print(`Removed ${app}${await describeKept(client, app)}`);
 }
