@@ -80,7 +80,7 @@ export interface Cell {
   /** In Prometheus's text format. */
   metrics(): string[];
   isLinked(): boolean;
-  /** `in turn` is for a machine that shuts down, while the rest of the cluster goes on. */
+  /** `in turn` stops workloads in dependency order, for a machine that shuts down while its cluster goes on. */
   stop(how: { stopWorkloads: boolean | 'in turn' }): Promise<void>;
 }
 

@@ -12,7 +12,7 @@ import { CellFault } from './runtime/runtime.js';
 const LOOK_MS = 1000;
 const FIRST_REST_MS = 4000;
 const LONGEST_REST_MS = 60_000;
-/** Failures closer together than this are one spell, in which the rest after each grows. */
+/** If the next failure comes within this time, the cell refuses work for twice as long as after the last one. */
 const CALM_MS = 5 * 60_000;
 const DISK_FULL = 'its disk is full';
 const MACHINE_ERRORS = new Set<unknown>(['EROFS', 'EIO', 'EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN']);
@@ -91,7 +91,7 @@ export class Condition {
     } catch {
       // The probe says why.
     }
-    // A cell that is well writes nothing to find that out.
+    // Only a cell that may be faulty writes a test file.
     const isSuspect = before.fault !== undefined || (disk && diskLevel(disk) === 'full');
     const fault = (isSuspect ? this.whyUnwritable() : undefined) ?? this.#restingFrom();
     if (fault === before.fault && !(disk && hasMoved(before.disk, disk))) return;

@@ -13,7 +13,7 @@ export function deferred<Value = void>(): Deferred<Value> {
   return { promise, ...settlers };
 }
 
-/** Where work that the cell has let go of comes to rest. */
+/** Never settles. A closing cell parks its unfinished work here, so that none of it counts as failed. */
 export function never(): Promise<never> {
   return new Promise(() => {});
 }

@@ -1,5 +1,5 @@
-// Flags and variables that would do something else than their writer expects. What nobody can mean is refused. What
-// somebody may mean gets a warning, since a script that works must go on working.
+// Checks flags and variables for likely mistakes. A value that cannot be meant is refused. A doubtful one only gets a
+// warning, since a script that works must go on working.
 import { existsSync, statSync } from 'node:fs';
 import type { Command, Option } from 'commander';
 import { nearest } from '../manifest/names.js';
@@ -8,7 +8,7 @@ import { UsageError } from './usage-error.js';
 
 const TAKES_PATH = /<(file|folder|path|program)>/;
 const STARTS_AT_HOME = /^(~|\$HOME|\$\{HOME\})(\/|$)/;
-/** Left out, these mean another store, or a key on stdout. */
+/** An empty value must not mean the default for these: that could open another store, or print a key on stdout. */
 const NEVER_EMPTY = new Set<unknown>(['--data-dir', '--out', '--pem', '--run-as']);
 const SHORTEST_SILENCE_MS = 3000;
 

@@ -26,7 +26,7 @@ export function formatCredentials({ urls, token, tls }: Target): string {
 const LONGEST_LIKELY_PATH = 512;
 const GIVEN_TEXT = 'the text that was given as credentials';
 
-/** It must hold for damaged credentials too, which an error would otherwise show as a path. Base64 of `{` starts so. */
+/** Damaged credentials must match too, or an error would print them as a path. Base64 of `{` starts with `ew` or `ey`. */
 function isContent(value: string): boolean {
   return (/["\n]|^\W*e[wy][\w+/=\s]{40}/.test(value) || value.length > LONGEST_LIKELY_PATH) && !existsSync(value);
 }

@@ -4,7 +4,7 @@ import https, { type RequestOptions } from 'node:https';
 import { BackOff } from '../platform/retry.js';
 
 export const PAUSES = { firstMs: 100, longestMs: 2000 };
-/** While other servers are left to try. A frozen one still accepts connections, but finishes no handshake. */
+/** Applies only while other servers are left to try. A frozen server accepts connections, but finishes no handshake. */
 const CONNECT_LIMIT_MS = 3000;
 
 /** One server gave no answer that counts. With `maybeApplied` the request went out, so a write may have been made. */

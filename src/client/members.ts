@@ -45,7 +45,7 @@ export class MemberList {
     } catch (error) {
       logger.warn({ cause: messageOf(error) }, "ignoring the saved list of the cluster's machines");
     }
-    // The link tells of an outage, so this need not.
+    // Only at debug level, since the link already logs an outage.
     const failed = (error: unknown): void => logger.debug({ cause: messageOf(error) }, 'cannot follow the members');
     void keepTrying(() => this.#follow(), { clock, signal: this.#stopped.signal, pauses: PAUSES, failed });
   }

@@ -9,7 +9,10 @@ import { systemctl } from './systemd.js';
 /** A daemon may be ready, and then fall over at the first thing that it is asked. */
 const WATCH_MS = 3000;
 
-/** It is asked only when its turn has come, since a member learns its server and token from the server before it. */
+/**
+ * Called just before each role starts, since a cell or router gets its URL and token from the server that started
+ * earlier.
+ */
 export type Planner = (role: Role) => { daemon: Daemon; token: () => Promise<string | undefined> };
 
 /**

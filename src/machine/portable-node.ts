@@ -13,7 +13,7 @@ export interface NodeWanted {
   /** By default Linux. */
   readonly system?: string;
   readonly architecture: string;
-  /** What else than a mirror helps if it cannot be downloaded. It follows "or". */
+  /** Advice for a failed download. It completes "Set SKEP_NODE_MIRROR to a mirror of Node, or …". */
   readonly otherwise: string;
   /** Where downloads are kept. */
   readonly cacheFolder: string;

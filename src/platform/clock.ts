@@ -17,7 +17,7 @@ let lastNs = 0n;
 export const systemClock: Clock = {
   nowNs() {
     const ns = BigInt(Date.now()) * 1_000_000n;
-    // Readings within one millisecond still differ, since a task is told from its namesake by `created_at`.
+    // Readings within one millisecond still differ, since `created_at` tells two tasks with the same guid apart.
     lastNs = lastNs >= ns && lastNs - ns < 999_999n ? lastNs + 1n : ns;
     return lastNs;
   },

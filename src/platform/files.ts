@@ -38,7 +38,7 @@ export function prepareDataFolder(folder: string, mode: number): void {
     mkdirSync(folder, { recursive: true, mode });
     probeWrite(join(folder, `.probe-${process.pid}`));
   } catch (cause) {
-    // What is there must start on a full disk too.
+    // A daemon that already has its folder must start on a full disk too.
     if (isDiskFullError(cause) && existsSync(folder)) return;
     throw new Error(`cannot write to the data folder ${folder}: ${causeOf(cause)}. Choose another with --data-dir.`, {
       cause,

@@ -26,7 +26,10 @@ export interface OpenConnection {
   destroy(): void;
 }
 
-/** Bounds the number of connections. When it is reached, newcomers get the places of whoever is using them up. */
+/**
+ * Bounds the number of connections. At the limit it closes slow connections, or else idle ones and those of the
+ * busiest route.
+ */
 export class ConnectionLimit {
   readonly #all = new Set<OpenConnection>();
   readonly all: ReadonlySet<OpenConnection> = this.#all;

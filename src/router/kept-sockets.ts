@@ -45,7 +45,7 @@ export class KeptSockets {
     if (LISTEN_PID !== String(process.pid)) return kept;
     for (let fd = FIRST_FD; fd < FIRST_FD + Number(LISTEN_FDS); fd++)
       kept.#unused.add(new Socket({ fd, readable: false, writable: false }).unref());
-    // Or the port of a route that is removed would stay open.
+    // Take them out of systemd's store, or the port of a route that is removed would stay open.
     if (LISTEN_FDNAMES?.includes(STORE_NAME)) await kept.#notify('FDSTOREREMOVE=1', []);
     return kept;
   }

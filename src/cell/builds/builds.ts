@@ -103,7 +103,7 @@ export class Builds {
     });
   }
 
-  /** The job of a Dockerfile has the build's secrets in it. */
+  /** Removes the job folder of a Dockerfile's build, which holds the build's secrets. */
   ended(work: Work): void {
     if (work.policy.dockerfile) removeTree(this.#imageBuildOf(work).folders.job).catch(() => {});
   }

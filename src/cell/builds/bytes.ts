@@ -2,7 +2,7 @@ import { pipeline } from 'node:stream';
 import { createGzip } from 'node:zlib';
 import { formatBytes } from '../../api/format.js';
 
-/** What a cell's caches take of one layer or folder. */
+/** The largest layer or folder that a cell's caches accept. */
 export const MAX_RESULT_FILE_BYTES = 10 * 2 ** 30;
 
 /** A deploy waits for it, and the fastest level is several times faster than the usual one. */

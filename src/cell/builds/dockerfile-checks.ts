@@ -1,4 +1,4 @@
-// Slips that buildah would meet only after all the steps before them, and would report without their line.
+// Mistakes that buildah would meet only after all the steps before them, and would report without their line.
 import { type Instruction, JSONInstruction, Keyword } from 'dockerfile-ast';
 import { Refusal } from '../runtime/runtime.js';
 

@@ -76,7 +76,7 @@ function checkFilled({ name, written, range }: Source): void {
   );
 }
 
-/** Those of an image are left out, since its id in the step is key enough. */
+/** Leaves out mounts of images: the image's id is written into the step, and so is in buildah's cache key already. */
 function bindsOf(instruction: Instruction, images: readonly Source[]): Bind[] {
   const flags = instruction instanceof ModifiableInstruction ? instruction.getFlags() : [];
   return flags.flatMap((flag) => {

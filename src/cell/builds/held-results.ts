@@ -58,7 +58,7 @@ export class HeldResults {
     const before = replace ? undefined : this.#holdings.get(id);
     const holding = { ...before, ...rest, blobs: [...new Set([...(before?.blobs ?? []), ...blobs])] };
     this.#holdings.set(id, holding);
-    // One that only adds files is not worth a sync: after a crash they are fetched or made again.
+    // A change that only adds blobs is not written: after a crash the cell fetches or builds them again.
     if (rest.digest ?? rest.bases ?? !before) writeVersionedFile(this.#fileOf(id), { version: VERSION, ...holding });
   }
 

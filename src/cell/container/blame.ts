@@ -10,7 +10,7 @@ export class Blame {
 
   constructor(private readonly condition: Condition) {}
 
-  /** Asked at once, before what was half made is cleared away. With `limited`, a lack of room may be the work's own. */
+  /** Call it before cleaning up, which frees disk space. With `limited`, a full disk may be the work's own limit. */
   note(error: unknown, limited: boolean): void {
     this.#fault ??= this.condition.whyUnwritable() ?? (limited ? undefined : faultBehind(error));
   }

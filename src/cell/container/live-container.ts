@@ -20,7 +20,7 @@ import type { Services } from './services.js';
 import { stepContextOf } from './step-context.js';
 
 const MAX_REASON_BYTES = 10_000;
-/** Routers are told within milliseconds. Requests that a broken instance still holds are not worth more than this. */
+/** How long a failing instance waits to leave routing, which takes milliseconds unless it still holds requests. */
 const UNROUTING_WAIT_MS = 3000;
 
 type Ending = Pick<Outcome, 'failed' | 'reason' | 'exitCode'> & Partial<Outcome>;
@@ -84,7 +84,7 @@ export class LiveContainer implements Container {
   #abort(): void {
     this.#stopAskedAtMs = this.services.clock.monotonicMs();
     this.#cancel.abort();
-    // A stop must not wait for a caller.
+    // A stop must not wait until `skep run` has read the output.
     this.#log?.pace?.end();
   }
 

@@ -20,7 +20,7 @@ export interface Services {
   volumes: Volumes;
   builds: Builds;
   condition: Condition;
-  /** By id. Each container enters itself. */
+  /** By id. Each container adds and removes its own entry. */
   running: Map<string, Running>;
   clock: Clock;
   logger: Logger;

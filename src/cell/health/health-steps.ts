@@ -21,7 +21,7 @@ export interface Health extends HealthRules {
   /** Diego waits before the first run of a monitor, and lets no start timeout cut into one. */
   kind: 'checks' | 'monitor';
   probes: readonly Probe[];
-  /** As Diego does. An app's later checks mostly fail because its first does. */
+  /** Report every failed check, as Diego does. An app reports only its first, which mostly causes the others. */
   tellsEveryFault?: boolean;
   /** 0 for none. */
   startTimeoutMs: number;

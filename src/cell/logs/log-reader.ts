@@ -14,7 +14,7 @@ export interface Reading {
   resumes: boolean;
   /** It is the caller of an attached run. */
   attached: boolean;
-  /** So are those from before this time. */
+  /** Entries from before this time are left out. */
   fromMs?: number;
   /** The first entry of each stream says what its line had before it, so that a secret cut in two can be masked. */
   context?: boolean;
@@ -64,7 +64,7 @@ export class LogReader {
     return { kind: 'output', containerId: id, position, timeMs, logGuid, index, source, stream, data, before };
   }
 
-  /** For when the reader was not sent all that this gave. */
+  /** Call it after a search has dropped entries, so that the next entry of each stream carries `before` again. */
   tellContextAgain(): void {
     this.#told.clear();
   }

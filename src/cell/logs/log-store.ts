@@ -156,7 +156,7 @@ export class LogStore {
     return true;
   }
 
-  /** Or an attached run could wait for ever for the room that its own log takes. */
+  /** Drops a segment that `skep run` has read. On a full disk, the run could otherwise wait for ever on its own log. */
   #dropWhatCallerHas(log: ContainerLog): boolean {
     const [oldest, next] = log.segments;
     if (!oldest || !next || !log.pace?.hasPassed(oldest.number)) return false;

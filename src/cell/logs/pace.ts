@@ -6,7 +6,7 @@ const MAX_UNREAD_SEGMENTS = 2;
 /** Longer than `skep run` waits for a server. */
 const PATIENCE_MS = 6 * 60_000;
 
-/** Holds an attached run's log to the speed of its caller, and waits a while for one who has gone. */
+/** Backpressure: an attached run writes no faster than `skep run` reads, and waits a while if that disconnects. */
 export class Pace {
   #caller: object | undefined;
   #leftAtMs: number;

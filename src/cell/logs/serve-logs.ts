@@ -151,7 +151,7 @@ class Session {
     const { after = {}, tail, attached = false, fromMs, context } = this.request;
     const afterPosition = Object.hasOwn(after, log.identity.id) ? after[log.identity.id]! : 0;
     const resumes = tail === undefined && (attached || afterPosition > 0);
-    // One more file than has any of it, in which the first line may have begun.
+    // Start one segment before `fromMs`, since the first wanted line may have begun there.
     const early =
       log.segments.filter(({ writtenAtMs }) => writtenAtMs < (fromMs ?? 0) - FILE_TIME_SLACK_MS).at(-1)?.number ?? 0;
     const place = early > start.segment ? { segment: early, offset: 0, skipBytes: 0 } : start;

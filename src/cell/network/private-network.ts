@@ -107,7 +107,7 @@ export class PrivateNetwork {
     this.#link = { send, received: 0, applied: 0 };
   }
 
-  /** Containers that are ordered after it see it at once. */
+  /** Applies an update at once, so that a container whose order follows it starts with the new plan. */
   receive({ serial, whole, entries }: NetworkUpdate): void {
     this.#plan.apply(entries, whole);
     this.#link!.received = serial;
@@ -142,7 +142,7 @@ export class PrivateNetwork {
     return undefined;
   }
 
-  /** Whatever arrives during one round is seen to by the next. */
+  /** Schedules one round. Updates that arrive during a round are applied by the next. */
   #sync(): void {
     if (this.#isWaiting || this.#isClosed) return;
     this.#isWaiting = true;

@@ -6,7 +6,7 @@ import { isLoopbackHost } from '../../platform/addresses.js';
 import type { Target, View } from './view.js';
 
 export const LINK_LOCAL = '169.254.0.0/16';
-/** What a cell that does not say uses, with the kernel's usual settings. */
+/** Assumed for a cell that reports no host ports: those above the kernel's default ephemeral range. */
 const USUAL_HOST_PORTS = [[61_000, 65_535]] as const;
 const REFUSE = 'goto refuse';
 
@@ -64,7 +64,10 @@ function balancing(address: string, targets: readonly Target[]): string[] {
   ];
 }
 
-/** `services.NAME.host` and `.port` lead straight to the instances. With none that is sure to work, they lead where they say. */
+/**
+ * Sends calls to `services.NAME.host` and `.port` straight to an instance. If none is known to answer, a router gets
+ * them.
+ */
 function references({ plan, self }: View, targets: ReadonlyMap<string, Target[]>): string[] {
   if (isLoopbackHost(self.address)) return [];
   return [...plan.services].flatMap(([key, { privatePorts }]) => {

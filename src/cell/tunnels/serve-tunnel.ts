@@ -20,5 +20,5 @@ export async function serveTunnel(
   if (request.kind === 'forward') return serveForward(container, request, stream);
   if (request.kind === 'copy') return serveCopy(container, request, stream, clock);
   if (!container.console?.attach({ stream, terminal: request.terminal }))
-    throw new Error('the run waits for no caller');
+    throw new Error('the run is not interactive, or another terminal is attached to it');
 }

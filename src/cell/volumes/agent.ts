@@ -53,7 +53,7 @@ export class VolumeAgent {
     this.#send = send;
   }
 
-  /** Jobs go on. What is outdated may not be so for the next server. */
+  /** Jobs go on, but the orders are dropped: the next server may not count the same copies as outdated. */
   unlinked(): void {
     this.#send = undefined;
     this.#orders = undefined;
@@ -74,7 +74,7 @@ export class VolumeAgent {
     this.review();
   }
 
-  /** Does what has become possible, and reports any change of the copies. */
+  /** Sets outdated copies aside, discards the folders of ended operations, and reports any change of the copies. */
   review(): void {
     const { disk, clock, logger } = this.parts;
     if (!this.#send) return;

@@ -204,7 +204,7 @@ export class VolumeFolders {
     if (existsSync(this.#folderOf(operation))) this.discard(this.#folderOf(operation));
   }
 
-  /** At once for everyone who looks, and on a full disk too. `emptyTrash` frees the room. */
+  /** Renames it into the trash, which is instant and works on a full disk. `emptyTrash` frees the space. */
   discard(folder: string): void {
     renameDurably(folder, join(this.root, `${TRASH}${randomUUID()}`));
   }

@@ -70,7 +70,7 @@ function outsiders(uses: readonly Use[], folder: string): Map<string, string> {
   return new Map(paths.map((path) => [archivedAs(path), resolve(folder, path)]));
 }
 
-/** What none of a folder's users would ever see. */
+/** Matches the paths that no service or job with this folder would read, so that they need not be uploaded. */
 function unseenBy(uses: readonly Use[], folder: string): ((path: string) => boolean) | undefined {
   const dockerfiles = dockerfilesOf(uses);
   if (uses[0]?.mount) {

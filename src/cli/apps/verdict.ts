@@ -20,7 +20,7 @@ const PROBE_MS = 200;
 const PROBLEM_PATIENCE_MS: Partial<Record<string, number>> = {
   // Until the cell counts as lost, and its instances are replaced.
   'instances-unreachable': 15_000,
-  // Until a loop that has ended counts as ended.
+  // Until the server notices that a crash loop has stopped.
   crashing: 35_000,
   'address-outdated': 35_000,
 };
@@ -51,7 +51,7 @@ export function problemsOf({ problems = [] }: AppStatus, { service }: Goal): Pro
   return problems.filter(({ name }) => service === undefined || (name ?? service) === service);
 }
 
-/** The revision that the server has made of a live one by itself stands for it. */
+/** When an address changes, the server deploys the live revision again. The wait then follows that new revision. */
 function followed({ revisions }: AppStatus, goal: Goal): Goal {
   const [own, ...later] = revisions.filter(({ number }) => number >= (goal.revision ?? Infinity));
   const wasLive = own?.state === 'live' || own?.state === 'replaced';

@@ -92,7 +92,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   const { target, expiresAt } = usableTarget(options);
   const earlier = existsSync(contextFile(name)) ? readContext(name) : undefined;
   const isSameCluster = earlier?.target.tls?.ca !== undefined && earlier.target.tls.ca === target.tls?.ca;
-  // Scripts rely on what a name stands for, so they too must say that they mean it.
+  // Pointing a name at another cluster needs --yes even in a script, since other scripts rely on that name.
   if (earlier && !isSameCluster && !options.yes) {
     throw new Error(`the context ${name} is another cluster's: take another name, or give --yes to replace it`);
   }

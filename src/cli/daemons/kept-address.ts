@@ -1,4 +1,4 @@
-// Instances listen on their cell's address and are told a router's, so each member keeps the one that it began with.
+// A cell or router keeps its first address across restarts, since running instances listen on it or were given it.
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import type { MemberRole } from '../../api/identity-names.js';

@@ -104,7 +104,7 @@ export async function receive(
   const [top, ...others] = fs.readdirSync(staging).map((entry) => join(staging, entry));
   const stats = top === undefined || others.length > 0 ? undefined : fs.lstatSync(top);
   if (!stats?.isDirectory() && !(stats?.isFile() && name !== undefined))
-    throw new Error('the instance sent something else than the one file or folder');
+    throw new Error('the instance sent something other than one file or folder');
   if (name !== undefined) moveInto(top!, join(folder, name), modes);
   else for (const entry of fs.readdirSync(top!)) moveInto(join(top!, entry), join(folder, entry), modes);
   if (garbled.size > 0) warn(`names that are not UTF-8 now have ${REPLACEMENT} for some bytes: ${garbled.size} in all`);

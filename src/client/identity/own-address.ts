@@ -25,8 +25,8 @@ async function sourceOfConnectionTo(url: string, family: 4 | 6, signal: AbortSig
 }
 
 /**
- * Of real connections, since the routing table of a machine that is still starting may name an interface that leads
- * nowhere. IPv4 comes first, because containers' ports are mapped only there.
+ * The source addresses of real connections, since the routing table of a machine that is still starting may name an
+ * interface that leads nowhere. IPv4 comes first, because containers' ports are mapped only there.
  */
 async function sourcesTowards(urls: readonly string[], signal: AbortSignal): Promise<string[]> {
   const attempts = ([4, 6] as const).flatMap((family) => urls.map((url) => sourceOfConnectionTo(url, family, signal)));

@@ -12,12 +12,12 @@ export function expiryOf(certificate: X509Certificate): number {
   return Date.parse(certificate.validTo);
 }
 
-/** Then the clock was ahead when it was made, or is behind now. */
+/** True if the clock was ahead when the certificate was made, or is behind now. */
 export function isFromTheFuture(certificate: X509Certificate, nowMs: number): boolean {
   return Date.parse(certificate.validFrom) > nowMs;
 }
 
-/** After a third of its life, so that a machine can always be off for the other two. */
+/** A third of the way through its lifetime, so that a machine can be off for the other two thirds. */
 export function renewalTimeOf(pem: string): number {
   const certificate = new X509Certificate(pem);
   const madeAtMs = Date.parse(certificate.validFrom) + BACKDATING_MS;

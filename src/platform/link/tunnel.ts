@@ -56,7 +56,7 @@ export class Tunnel extends Duplex {
     if (word === 'end') {
       this.#hasPeerEnded = true;
       this.push(null);
-      // Nothing more asks to read, and a `done` or an error may yet come.
+      // After the end `_read` is not called again, but a `done` or an error may still arrive.
       this.socket.resume();
     } else if (word === 'done' && this.#hasPeerEnded) {
       this.#isPeerDone = true;

@@ -160,7 +160,7 @@ export class ClientConnection implements OpenConnection, Client {
     new Http2Connection(socket, this.origin, this.parts);
   }
 
-  /** Whether it got anywhere. */
+  /** True if it consumed any input. */
   #step(): boolean {
     if (this.#awaiting === 'close') {
       [this.unread, this.#discardedAtMs] = ['', this.parts.clock.monotonicMs()];

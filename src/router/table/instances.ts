@@ -92,7 +92,7 @@ export class Instance {
 
 const keyOf = ({ id, host, ports }: Endpoint): string => `${id} ${host} ${ports.join()}`;
 
-/** The instances that are in a table or still in use. They outlast tables, so that no request is lost count of. */
+/** The instances that are in a table or still in use. They outlast tables, so that requests in flight stay counted. */
 export class Instances {
   readonly #all = new Map<string, Instance>();
   readonly #busy = new Set<Instance>();

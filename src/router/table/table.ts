@@ -57,7 +57,7 @@ export class RoutingTable {
     return this.#pools.get(portName(port));
   }
 
-  /** Where LRPs differ, as in a rollout, the one that came last has its way. */
+  /** Where LRPs differ, as in a rollout, the newest one's certificate wins. */
   certificateFor(host: string): Certificate | undefined {
     for (const { members } of this.#poolsFor(host)) {
       for (const route of [...members.values()].flat().reverse()) {

@@ -34,7 +34,7 @@ import { runcConfig } from './runc-config.js';
 import { filesOfLayers, findContainerUser, type ContainerUser } from './users.js';
 import { workingFolderOf } from './working-folder.js';
 
-/** Written before any of it exists, so that whatever a crash leaves can be found. */
+/** What a container uses on the machine. It is saved before any of that is made, so a restarted cell can clean up. */
 interface Holdings {
   cgroups: CgroupFolders;
   attachment: Attachment;

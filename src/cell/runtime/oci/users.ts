@@ -1,4 +1,4 @@
-// Who runs where in a container.
+// The user that a container's process runs as, and the folder in which it starts.
 import { posix } from 'node:path';
 import { DEFAULT_USER } from '../../../model/conventions.js';
 import type { Owner } from '../runtime.js';

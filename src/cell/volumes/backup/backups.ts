@@ -62,7 +62,7 @@ const lockOf = ({ progress }: JobContext): Run['lock'] => ({
 export class Backups {
   readonly #repository: RepositoryServer;
   readonly #pauses: string;
-  /** So that two copies do not count on the same room. */
+  /** One backup at a time, so that two do not count on the same free space. */
   readonly #turns = new Slots(1);
 
   constructor(private readonly parts: BackupParts) {

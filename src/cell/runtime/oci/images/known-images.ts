@@ -9,7 +9,10 @@ const MAX_KEPT = 4000;
 /** Part of each key. Version 1 had none, and lacks an image's stop signal, volumes, check and `diffId`s. */
 const VERSION = 2;
 
-/** Under what an image is kept. None is a way round a registry's refusal: each has the credentials, or the app. */
+/**
+ * A cache key. Each includes the credentials or the app, so the cache never gives out an image that a registry
+ * refused.
+ */
 export type ImageKey = readonly unknown[];
 
 export const keys = {

@@ -1,4 +1,4 @@
-// When a registry is asked again.
+// Retries and rate limits for requests to registries.
 import { type Clock, sleep } from '../../../../platform/clock.js';
 import { BackOff } from '../../../../platform/retry.js';
 import { formatDuration } from '../../../diego-format.js';
@@ -23,7 +23,7 @@ export class Busy extends Unavailable {
   }
 }
 
-/** A registry's wish for a pause holds for all who ask it under one account, restarts after a crash among them. */
+/** When a registry asks for a pause, every pull under that account waits, including those of restarting instances. */
 export class Pacing {
   readonly #paused = new Map<string, { untilMs: number; message: string }>();
 

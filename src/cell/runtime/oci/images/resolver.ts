@@ -1,4 +1,4 @@
-// From the name of an image to its description, with as few questions to its registry as will do.
+// From the name of an image to its description, with as few requests to its registry as possible.
 import type { Clock } from '../../../../platform/clock.js';
 import { messageOf } from '../../../../platform/errors.js';
 import { formatDuration } from '../../../diego-format.js';
@@ -54,7 +54,7 @@ export class Resolver {
     }
   }
 
-  /** Asks the registry, together with whoever else does so now under the same credentials. */
+  /** Asks the registry. Concurrent look-ups with the same credentials share one request. */
   async lookUp(reference: Reference, asker: Asker, patienceMs: number): Promise<Resolved> {
     const key = JSON.stringify([keys.seen(reference), patienceMs]);
     const resolved = await this.#lookUps.join(key, asker, ({ signal, say }) =>

@@ -19,7 +19,7 @@ import { machineResolver, resolvConf } from './resolv-conf.js';
 import { type Attachment, fenceTable, relayTable } from './ruleset.js';
 import { KeptTable } from './table.js';
 
-/** Given, or udev would change it after the container has learnt it. */
+/** Fixed, since udev would change a random address after the container has cached it. */
 const GATEWAY_MAC = '02:73:6b:65:70:01';
 
 type Rule = Message<'SecurityGroupRule'>;

@@ -38,7 +38,7 @@ export class KeptTable {
     this.#stopChecks = every(parts.clock, CHECK_MS, () => this.#turns.idle && this.#check());
   }
 
-  /** Also for one that it has, whose rules have changed. */
+  /** Adds a container's rules, or replaces them if the table has it already. */
   add(attachment: Attachment): Promise<void> {
     return this.#turns.use(async () => {
       if (peek(FORWARDING) !== '1\n') writeFileSync(FORWARDING, '1');
