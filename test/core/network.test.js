@@ -4,6 +4,8 @@ import { withNames } from '../../src/cell/network/hosts-file.js';
 import { networkUpdate } from '../../src/api/network/link.js';
 import { remove } from '../../src/core/apps/deploy/remove.js';
 import { cellBlocks } from '../../src/core/cells/network.js';
+import { recordCertificate, revokeIdentity } from '../../src/core/identity/identities.js';
+import { noteOrigin } from '../../src/core/links/members.js';
 import { removeCell } from '../../src/core/moves/removal.js';
 import { NetworkFeed } from '../../src/core/network/feed.js';
 import { namedServices } from '../../src/core/network/services.js';
@@ -56,6 +58,16 @@ test('a cell that finds the range full gets the block of one that is removed', (
   world.lose('c3');
   world.decide((state, context) => removeCell(state, 'c3', context));
   expect(cellBlocks.get(world.state, 'c15')).toEqual({ position: 3 });
+});
+
+test('the address from which a revoked machine connected no longer counts as a machine', () => {
+  const { world, plans, deliver } = networked(['a']);
+  const addresses = () => (deliver(), [...plans.get('a').machines.values()].map(({ address }) => address));
+  world.decide((state) => recordCertificate(state, { role: 'router', name: 'b', sinceMs: 1 }, Number.MAX_SAFE_INTEGER));
+  world.decide((state) => noteOrigin(state, 'router/b', '192.0.2.7'));
+  expect(addresses()).toContain('192.0.2.7');
+  world.decide((state, context) => revokeIdentity(state, 'router', 'b', context));
+  expect(addresses()).not.toContain('192.0.2.7');
 });
 
 test.each(['10.216.0.1/13', '10.0.0.0/24', '8.8.0.0/16', 'fd00::/8', '10.0.0.0'])(

@@ -27,6 +27,9 @@ export type Holder = Readonly<z.infer<typeof storedHolder>>;
 
 export const holders = new Table<Holder>('identity', storedHolder);
 
+/** Where each identity last connected from. It outlasts a lost router, which goes on serving from its last table. */
+export const origins = new Table<{ readonly address: string }>('member-origin', z.object({ address: z.string() }));
+
 export const keyOf = ({ role, name }: Pick<Grant, 'role' | 'name'>): string => `${role}/${name}`;
 
 export function statusOf({ revoked, expiresAtMs }: Holder, nowMs: number): 'active' | 'expired' | 'revoked' {
@@ -79,7 +82,11 @@ export function revokeIdentity(state: State, role: Role, name: string, context: 
   // No earlier than any join token, even one that was dated by a clock that ran ahead.
   const tokenTimes = [...tokens.all(state).values()].map(({ createdAtMs }) => createdAtMs);
   const sinceMs = Math.max(holder.sinceMs, msOf(context.nowNs), ...tokenTimes);
-  return accept([holders.put(state, key, { role, name, sinceMs, expiresAtMs: holder.expiresAtMs, revoked: true })]);
+  return accept([
+    holders.put(state, key, { role, name, sinceMs, expiresAtMs: holder.expiresAtMs, revoked: true }),
+    // A rented machine's address goes to a stranger next.
+    ...(origins.get(state, key) ? [origins.put(state, key, undefined)] : []),
+  ]);
 }
 
 /** For a cell that is being removed. It is never refused, since a cell of an insecure cluster has no identity. */

@@ -1,14 +1,9 @@
 // The addresses from which the cluster's own machines connect.
-import * as z from 'zod';
 import { cells } from '../cells/cells.js';
 import { accept, type Change, type Decision } from '../decision.js';
-import { holders } from '../identity/identities.js';
+import { holders, origins } from '../identity/identities.js';
 import { routers } from '../routing/routers.js';
 import type { State } from '../state/state.js';
-import { Table } from '../state/table.js';
-
-/** Where each identity last dialled from. It outlasts a lost router, which goes on serving from its last table. */
-export const origins = new Table<{ readonly address: string }>('member-origin', z.object({ address: z.string() }));
 
 /** `member` is the key of its identity. */
 export function noteOrigin(state: State, member: string, address: string): Decision {

@@ -5,7 +5,7 @@ import { same } from '../../manifest/manifest.js';
 import { type Cell, cells } from '../cells/cells.js';
 import { cellBlocks, networks } from '../cells/network.js';
 import type { DocumentChange } from '../decision.js';
-import { origins } from '../links/members.js';
+import { origins } from '../identity/identities.js';
 import { routers } from '../routing/routers.js';
 import { settings } from '../settings/settings.js';
 import { fencedInstances } from '../volumes/fenced.js';
