@@ -90,5 +90,3 @@ export function closableClock(clock: Clock): Clock & { close(): void } {
     },
   };
 }
-
-export { wallTimeMs as nowMs } from '../platform/clock.js';

@@ -1,8 +1,6 @@
 import { Cron } from 'croner';
 import { patternOf } from './cron-line.js';
 
-export { checkCron } from './cron-line.js';
-
 export interface Schedule {
   cron: string;
   /** Default: UTC. */

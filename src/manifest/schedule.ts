@@ -1,5 +1,6 @@
 // The keys that say when something is to happen.
-import { checkCron, isTimezone } from './cron.js';
+import { checkCron } from './cron-line.js';
+import { isTimezone } from './cron.js';
 import { quote } from './faults.js';
 import { matching, scalar } from './fields.js';
 

@@ -115,4 +115,5 @@ export {
 } from './restart.js';
 export { routesFrom, routeValue } from './route-values.js';
 export { taskSummary, type TaskSummary } from './tasks.js';
-export { desiredLrpFrom2016, desiredLrpView, taskDefinitionFrom2016, taskView, type View } from './views.js';
+export { desiredLrpFrom2016, taskDefinitionFrom2016 } from './versions/timeouts.js';
+export { desiredLrpView, taskView, type View } from './views.js';

@@ -10,9 +10,6 @@ import {
   patched,
 } from './versions/timeouts.js';
 
-export { applyUpdate, routingInfoOf, schedulingInfoOf } from './desired-lrps.js';
-export { desiredLrpFrom2016, taskDefinitionFrom2016 } from './versions/timeouts.js';
-
 /**
  * `r3` and `r2` are today's reads of those revisions, and `events-r0` today's streams without `.r1`. `2016-v1` and
  * `2016-v0` are the reads and streams of 2016, with and without cached dependencies.

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJoinToken } from '../../src/api/identity-names.js';
 import { parseQuantity } from '../../src/api/nodes/quantity.js';
-import { checkCron } from '../../src/manifest/cron.js';
+import { checkCron } from '../../src/manifest/cron-line.js';
 import { parseDurationMs, parseSizeMb } from '../../src/manifest/units.js';
 import { isCidr } from '../../src/model/go/ip.js';
 import { isAbsoluteUrl } from '../../src/model/go/url.js';

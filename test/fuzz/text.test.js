@@ -5,7 +5,8 @@ import { formatJoinToken, grantIn, grantUri, parseJoinToken } from '../../src/ap
 import { NodeRuleError } from '../../src/api/nodes/faults.js';
 import { applyPatches } from '../../src/api/nodes/json-patch.js';
 import { formatQuantity, parseQuantity } from '../../src/api/nodes/quantity.js';
-import { checkCron, timesOf } from '../../src/manifest/cron.js';
+import { checkCron } from '../../src/manifest/cron-line.js';
+import { timesOf } from '../../src/manifest/cron.js';
 import { readManifest } from '../../src/manifest/read.js';
 import { parseDurationMs, parseSizeMb } from '../../src/manifest/units.js';
 import { BbsError } from '../../src/model/errors.js';

@@ -2,11 +2,10 @@ import { appendFileSync, close, closeSync, fsync, openSync, readFileSync, rmSync
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type { InstanceNetwork, Outcome } from '../../api/link.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import type { RunOrder } from '../reconciler.js';
 import type { Progress } from '../steps/context.js';
 import type { Result } from '../steps/step.js';
-import { nowMs } from '../waiting.js';
 
 /** What is known about a container besides its steps. A later line's field replaces an earlier one's. */
 export interface Facts {
@@ -73,7 +72,7 @@ export class Journal implements Progress {
   }
 
   begin(path: string): void {
-    if (!this.#began.has(path)) this.#add({ begin: path, atMs: nowMs(this.clock) });
+    if (!this.#began.has(path)) this.#add({ begin: path, atMs: wallTimeMs(this.clock) });
   }
 
   end(path: string, result: Result): void {

@@ -1,7 +1,7 @@
+import { applyUpdate } from '../../model/desired-lrps.js';
 import { create } from '../../model/messages.js';
 import { compactRoutes } from '../../model/route-values.js';
 import type { DesiredLRP, DesiredLRPUpdate, ProtoRoutes } from '../../model/schemas.js';
-import { applyUpdate } from '../../model/views.js';
 import { isMissing } from '../cells/cells.js';
 import { accept, type Context, type Decide, type Decision, inSlices, refuse, together } from '../decision.js';
 import { refuseLong, refuseTooMany } from '../limits.js';

@@ -11,7 +11,7 @@ import {
 } from '../../core/tasks/tasks.js';
 import { answering } from '../../core/decision.js';
 import { standardError } from '../../model/errors.js';
-import { taskDefinitionFrom2016 } from '../../model/views.js';
+import { taskDefinitionFrom2016 } from '../../model/versions/timeouts.js';
 import type { Engine } from '../engine/engine.js';
 import type { Route } from '../http/route.js';
 import { decided } from './decide.js';

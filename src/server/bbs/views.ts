@@ -1,7 +1,8 @@
 import { type Bytes, packMessage, unpack } from '../../core/state/bytes.js';
 import type { DesiredRecord, InstanceRecord, Slot, TaskRecord } from '../../core/state/records.js';
+import { routingInfoOf, schedulingInfoOf } from '../../model/desired-lrps.js';
 import { decoderOf } from '../../model/messages.js';
-import { desiredLrpView, routingInfoOf, schedulingInfoOf, taskView } from '../../model/views.js';
+import { desiredLrpView, taskView } from '../../model/views.js';
 import { field } from './wire.js';
 
 /** One of the forms in which a route returns a record. */
