@@ -5,10 +5,10 @@ import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Clock } from '../platform/clock.js';
+import { listFiles } from '../platform/files.js';
 import type { Probe } from './health/probes.js';
 import { needProgram, runScript, searchPath } from './programs.js';
 import type { Sandbox } from './runtime/runtime.js';
-import { listFiles } from './runtime/shim/spool.js';
 import { deferred, nested } from './waiting.js';
 
 /** `$1` holds the lines that end the pause. It goes first, so while it is there nothing has been resumed. */

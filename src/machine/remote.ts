@@ -1,7 +1,7 @@
 // What `setup` and `upgrade` do on another machine.
 import { createReadStream } from 'node:fs';
 import type { RepositoryAccess } from '../api/backups/repository.js';
-import { quote } from '../cell/runtime/shim/shim.js';
+import { quote } from '../platform/shell-quote.js';
 import type { InstallOptions } from './install.js';
 import { defaultDataFolder, RELEASES_FOLDER, type Role, ROLES, unitFile, unitOf } from './layout.js';
 import type { Release } from './release.js';

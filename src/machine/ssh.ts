@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { quote } from '../cell/runtime/shim/shim.js';
 import { causeOf } from '../platform/errors.js';
 import { splitLines } from '../platform/lines.js';
+import { quote } from '../platform/shell-quote.js';
 
 /** The status with which ssh itself fails. */
 const SSH_FAILED = 255;

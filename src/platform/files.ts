@@ -4,7 +4,9 @@ import {
   fsyncSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -15,10 +17,33 @@ import { causeOf } from './errors.js';
 import { decodeText } from './text.js';
 
 const PROBE = Buffer.alloc(16 * 1024);
+const peekBuffer = Buffer.allocUnsafe(4096);
 
 /** A file that a user may have written or copied. */
 export function readTextFile(path: string): string {
   return decodeText(readFileSync(path));
+}
+
+/** The start of a small file, or nothing if it cannot be read. Several times cheaper than `readFileSync`. */
+export function peek(path: string): string {
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'r');
+    return peekBuffer.toString('latin1', 0, readSync(file, peekBuffer));
+  } catch {
+    return '';
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+/** The names in a folder, or none if it cannot be read. */
+export function listFiles(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }
 
 /** Throws unless a small file can be written there now. */

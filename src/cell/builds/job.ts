@@ -4,11 +4,11 @@ import { basename, dirname, join } from 'node:path';
 import { DOCKERFILE_BUILD } from '../../model/conventions.js';
 import type { Message } from '../../model/messages.js';
 import type { BlobFolder } from '../../platform/blob-folder.js';
+import { quote } from '../../platform/shell-quote.js';
 import { STEP_CAPABILITIES } from '../runtime/oci/confinement.js';
 import { ID_RANGE } from '../runtime/oci/options.js';
 import { BUSYBOX } from '../runtime/oci/runc-config.js';
 import { Refusal } from '../runtime/runtime.js';
-import { quote } from '../runtime/shim/shim.js';
 import type { Bind, Needs } from './dockerfile.js';
 import { readImage, type StoredLayer } from './image-files.js';
 

@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import type { TerminalSize } from '../../api/exec.js';
+import { quote } from '../../platform/shell-quote.js';
 import { needProgram, runScript, searchPath } from '../programs.js';
-import { quote } from '../runtime/shim/shim.js';
 
 export interface Session {
   /** It leads a process group. */

@@ -2,12 +2,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { causeOf, codeOf } from '../../platform/errors.js';
-import { replaceFileDurably } from '../../platform/files.js';
+import { listFiles, peek, replaceFileDurably } from '../../platform/files.js';
 import { runScript } from '../programs.js';
 import { pidsIn } from './oci/cgroups.js';
 import { cgroupOfUnit, enterScope, OWN_LEAF } from './scope.js';
-import { peek } from './shim/proc.js';
-import { listFiles } from './shim/spool.js';
 
 const LIMITS = ['memory.max', 'memory.swap.max', 'cpu.weight', 'cpu.max', 'pids.max'];
 /** A process may fork while its group is being emptied. */

@@ -1,7 +1,7 @@
 // Workloads in a systemd unit of their own. systemd refuses to start a service again while its cgroup has children with
 // limits, and ends what is left in one. A scope has no main process whose death could stop it, and needrestart leaves
 // it alone.
-import { quote } from './shim/shim.js';
+import { quote } from '../../platform/shell-quote.js';
 
 /** On version 2 a group with children can hold no process, so whatever is not in a container goes in this child. */
 export const OWN_LEAF = 'supervisor';

@@ -9,10 +9,9 @@ import { serviceOfVolume } from '../../api/volumes/operations.js';
 import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import { diskSpaceOf } from '../../platform/disk-space.js';
 import { causeOf, codeOf } from '../../platform/errors.js';
-import { replaceFileDurably, syncPath } from '../../platform/files.js';
+import { listFiles, replaceFileDurably, syncPath } from '../../platform/files.js';
 import { readVersionedFile, writeVersionedFile } from '../../platform/versioned-file.js';
 import { runScript } from '../programs.js';
-import { listFiles } from '../runtime/shim/spool.js';
 import { syncFileSystem } from './copy/disk.js';
 
 const [OPERATIONS, KEPT, TRASH] = ['.operations', '.kept', '.trash-'];

@@ -1,11 +1,10 @@
 // Folders that outlive containers. Nothing here ever deletes one.
 import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { listFiles, peek } from '../../platform/files.js';
 import { runScript } from '../programs.js';
 import { removeTree } from '../remove-tree.js';
 import type { Owner, VolumeMount } from '../runtime/runtime.js';
-import { peek } from '../runtime/shim/proc.js';
-import { listFiles } from '../runtime/shim/spool.js';
 import { deferred, onAbort } from '../waiting.js';
 import { syncFileSystem } from './copy/disk.js';
 import { folderNameOf, isEmpty, type VolumeFolders } from './folders.js';

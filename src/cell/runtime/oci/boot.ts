@@ -1,9 +1,9 @@
 // Starts a container's init. Its file systems are mounted in a mount namespace that ends with the container, so the
 // machine never sees them and no crash can leave one behind.
 import { basename, join, relative } from 'node:path';
+import { peek } from '../../../platform/files.js';
+import { quote } from '../../../platform/shell-quote.js';
 import { needProgram, runScript } from '../../programs.js';
-import { peek } from '../shim/proc.js';
-import { quote } from '../shim/shim.js';
 import type { Tools } from './tools.js';
 import { STAGE } from './runc-config.js';
 import { prepareWritableLayer, type WritableLayer } from './writable-layer.js';

@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileS
 import { basename, dirname, join, relative } from 'node:path';
 import { type Clock, sleep } from '../../../platform/clock.js';
 import { causeOf, codeOf } from '../../../platform/errors.js';
+import { peek } from '../../../platform/files.js';
+import { quote } from '../../../platform/shell-quote.js';
 import { cgroupOfUnit, OWN_LEAF } from '../scope.js';
-import { peek, send } from '../shim/proc.js';
-import { quote } from '../shim/shim.js';
+import { send } from '../shim/proc.js';
 
 const MOUNT = '/sys/fs/cgroup';
 const REMOVAL_WAIT_MS = 10_000;

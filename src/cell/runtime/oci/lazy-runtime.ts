@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { listFiles } from '../../../platform/files.js';
 import { never } from '../../waiting.js';
 import type { Runtime } from '../runtime.js';
-import { listFiles } from '../shim/spool.js';
 import { type OciOptions, stackOf } from './options.js';
 
 /** Stands in for the runtime, which it opens for the first container, new or left by an earlier run. */

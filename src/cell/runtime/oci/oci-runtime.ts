@@ -6,7 +6,7 @@ import type { ImageAnswer, ImageRequest } from '../../../api/images.js';
 import type { InstanceNetwork } from '../../../api/link.js';
 import { systemClock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/errors.js';
-import { replaceFile } from '../../../platform/files.js';
+import { listFiles, replaceFile } from '../../../platform/files.js';
 import { Slots } from '../../../platform/slots.js';
 import { bootId } from '../../machine.js';
 import { putNames } from '../../network/hosts-file.js';
@@ -16,7 +16,6 @@ import { Refusal, type Runtime, type Sandbox, type SandboxSpec } from '../runtim
 import { enterScope } from '../scope.js';
 import { statOf } from '../shim/proc.js';
 import { Launcher } from '../shim/shim.js';
-import { listFiles } from '../shim/spool.js';
 import { prepareBinds } from './binds.js';
 import { awaitBoot, boot } from './boot.js';
 import { Cgroup, type CgroupFolders, placeFor } from './cgroups.js';

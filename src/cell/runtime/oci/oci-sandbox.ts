@@ -9,6 +9,7 @@ import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
 import { replaceFileWith } from '../../../platform/files.js';
 import { listenersAround } from '../../../platform/listening.js';
+import { quote } from '../../../platform/shell-quote.js';
 import { runScript } from '../../programs.js';
 import type { ImageSettings } from '../image-settings.js';
 import {
@@ -22,7 +23,7 @@ import {
 } from '../runtime.js';
 import { endAll, type FindProcesses } from '../shim/ending.js';
 import { send, statOf } from '../shim/proc.js';
-import { type Launcher, quote } from '../shim/shim.js';
+import type { Launcher } from '../shim/shim.js';
 import { removeFilesOf, ShimFolder } from '../shim/shim-folder.js';
 import { runcFor } from './boot.js';
 import type { Cgroup } from './cgroups.js';

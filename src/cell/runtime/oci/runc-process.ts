@@ -1,5 +1,5 @@
+import { peek } from '../../../platform/files.js';
 import type { Exit, OutputSink } from '../runtime.js';
-import { peek } from '../shim/proc.js';
 import { ShimmedProcess } from '../shim/shimmed-process.js';
 import { faultIn } from './boot.js';
 import type { Cgroup } from './cgroups.js';

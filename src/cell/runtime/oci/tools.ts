@@ -1,7 +1,7 @@
 // Whether this machine can run containers. It only looks, and changes nothing.
 import { closeSync, openSync, readSync, realpathSync } from 'node:fs';
+import { peek } from '../../../platform/files.js';
 import { findProgram, findSystemProgram } from '../../programs.js';
-import { peek } from '../shim/proc.js';
 
 /** From each program to the Debian package that has it. */
 const PACKAGES = {

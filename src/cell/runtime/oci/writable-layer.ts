@@ -1,9 +1,9 @@
 // Where a container's own writes go: a folder, or with a disk limit a file system of that size.
 import { chmodSync, chownSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { listFiles } from '../../../platform/files.js';
+import { quote } from '../../../platform/shell-quote.js';
 import { bootId } from '../../machine.js';
-import { quote } from '../shim/shim.js';
-import { listFiles } from '../shim/spool.js';
 import type { Tools } from './tools.js';
 
 const MAX_BLANKS = 32;

@@ -2,7 +2,8 @@ import { randomInt } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Clock } from '../../../platform/clock.js';
-import { peek, type ProcessStat, statOf } from '../shim/proc.js';
+import { peek } from '../../../platform/files.js';
+import { type ProcessStat, statOf } from '../shim/proc.js';
 
 /** Short enough that a pid cannot have been given out again. */
 const REMEMBER_MS = 1000;

@@ -1,8 +1,8 @@
 // Plain processes have no cgroup to freeze, so each gets SIGSTOP.
 import { type Clock, sleep } from '../../../platform/clock.js';
+import { listFiles, peek } from '../../../platform/files.js';
 import type { FindProcesses } from '../shim/ending.js';
-import { peek, send } from '../shim/proc.js';
-import { listFiles } from '../shim/spool.js';
+import { send } from '../shim/proc.js';
 
 const POLL_MS = 2;
 

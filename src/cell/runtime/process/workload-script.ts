@@ -1,5 +1,6 @@
+import { quote } from '../../../platform/shell-quote.js';
 import { needProgram } from '../../programs.js';
-import { quote, shellCanExport } from '../shim/shim.js';
+import { shellCanExport } from '../shim/shim.js';
 import type { User } from './users.js';
 
 export interface Workload {

@@ -1,20 +1,6 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { peek } from '../../../platform/files.js';
 
 const TICKS_PER_SECOND = 100;
-const buffer = Buffer.allocUnsafe(4096);
-
-/** The start of a small file, or nothing if it cannot be read. Several times cheaper than `readFileSync`. */
-export function peek(path: string): string {
-  let file: number | undefined;
-  try {
-    file = openSync(path, 'r');
-    return buffer.toString('latin1', 0, readSync(file, buffer));
-  } catch {
-    return '';
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
-}
 
 export interface ProcessStat {
   pid: number;

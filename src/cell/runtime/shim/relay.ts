@@ -1,7 +1,7 @@
 // A relay copies one stream of a process into numbered pieces, which the cell reads and deletes. It keeps the unread
 // pieces within their limit by itself, since the cell may be down.
 import { readdirSync } from 'node:fs';
-import { peek } from './proc.js';
+import { peek } from '../../../platform/files.js';
 
 export const RELAY_NAME = 'skep-relay';
 export const FIRST_PIECE = '1000000000';

@@ -2,12 +2,11 @@ import { existsSync, type FSWatcher, rmSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { type CancelTimer, type Clock, every } from '../../../platform/clock.js';
 import { causeOf } from '../../../platform/errors.js';
-import { probeWrite } from '../../../platform/files.js';
+import { listFiles, probeWrite } from '../../../platform/files.js';
 import { never, within } from '../../waiting.js';
 import { CellFault, type OutputSink, type ProcessSpec } from '../runtime.js';
 import type { Launcher } from './shim.js';
 import { ShimmedProcess } from './shimmed-process.js';
-import { listFiles } from './spool.js';
 
 const CHECK_MS = 2000;
 const UNWATCHED_POLL_MS = 50;

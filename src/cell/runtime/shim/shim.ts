@@ -5,6 +5,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
+import { quote } from '../../../platform/shell-quote.js';
 import { needProgram, searchPath } from '../../programs.js';
 import type { Backlog } from '../runtime.js';
 import { RELAY_NAME, RELAY_SCRIPT } from './relay.js';
@@ -40,11 +41,6 @@ launch() {
   exit
 }
 `;
-
-export function quote(text: string): string {
-  if (text.includes('\0')) throw new Error('an argument, path or environment variable holds a NUL character');
-  return `'${text.replaceAll("'", `'\\''`)}'`;
-}
 
 /** Names that dash or bash keep for themselves, or cannot hold at all, are set by `env`. */
 export function shellCanExport(name: string): boolean {

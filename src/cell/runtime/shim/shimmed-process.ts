@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { peek } from '../../../platform/files.js';
 import { deferred } from '../../waiting.js';
 import { CellFault, type Exit, type OutputSink, type Process } from '../runtime.js';
-import { isShell, parseStat, peek, type ProcessStat, send, statOf } from './proc.js';
+import { isShell, parseStat, type ProcessStat, send, statOf } from './proc.js';
 import { hasRelay } from './relay.js';
 import { SHIM_NAME } from './shim.js';
 import { type Pumped, Spool } from './spool.js';

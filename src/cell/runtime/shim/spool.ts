@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
+import { closeSync, openSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../../../platform/errors.js';
 import type { OutputSink, OutputStream } from '../runtime.js';
@@ -94,13 +94,5 @@ export class Spool {
 
   #delete(piece: string): void {
     rmSync(join(this.folder, this.#prefix + piece), { force: true });
-  }
-}
-
-export function listFiles(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
   }
 }

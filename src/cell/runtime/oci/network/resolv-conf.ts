@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import { peek } from '../../shim/proc.js';
+import { peek } from '../../../../platform/files.js';
 
 /** systemd's stub answers only the machine itself, and this file names the servers behind it. */
 const BEHIND_STUB = '/run/systemd/resolve/resolv.conf';
