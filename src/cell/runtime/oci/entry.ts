@@ -4,6 +4,7 @@ import { IMAGE_ENTRYPOINT } from '../../../model/conventions.js';
 import type { CommandSpec } from '../runtime.js';
 import { keepingVariables } from '../shell.js';
 import { shellCanExport } from '../shim/shim.js';
+import { setVariables } from '../variables.js';
 import { capabilitiesOf } from './confinement.js';
 import { BUSYBOX } from './runc-config.js';
 import { type Files, type ContainerUser, resolveFor } from './users.js';
@@ -29,10 +30,7 @@ function environmentOf(spec: CommandSpec, account: ContainerUser, inherited: Inh
   for (const [, name, value] of inherited.env.map((text) => /^([^=]+)=(.*)$/s.exec(text) ?? [])) {
     if (name) env.set(name, value!);
   }
-  for (const [name, value] of spec.env) {
-    if (name === '' || name.includes('=')) throw new Error(`"${name}" cannot name an environment variable`);
-    env.set(name, value);
-  }
+  setVariables(env, spec.env);
   return env;
 }
 

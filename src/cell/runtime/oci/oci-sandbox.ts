@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, createReadStream, existsSync, openSync, writeFileSync } from 'node:fs';
 import { chmod, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { PassThrough, type Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { InstanceNetwork } from '../../../api/link.js';
 import type { Address } from '../../../platform/addresses.js';
 import type { Clock } from '../../../platform/clock.js';
@@ -12,6 +12,7 @@ import { listenersAround } from '../../../platform/listening.js';
 import { quote } from '../../../platform/shell-quote.js';
 import { runScript } from '../../programs.js';
 import type { ImageSettings } from '../image-settings.js';
+import { contentFrom } from '../read-as.js';
 import {
   type Command,
   type CommandSpec,
@@ -243,14 +244,7 @@ export class OciSandbox implements Sandbox {
     const script = `[ -f "$1" ] && exec ${BUSYBOX} cat "$1"`;
     const [program, ...args] = this.#runc(files, { account, args: [BUSYBOX, 'sh', '-c', script, 'sh', path] });
     const child = spawn(program!, args, { cwd: '/', env: {}, stdio: ['ignore', 'pipe', 'ignore'] });
-    const content = new PassThrough().on('close', () => child.stdout.destroy());
-    child.stdout.pipe(content, { end: false });
-    child.on('error', (error) => content.destroy(error));
-    child.on('close', (status) => {
-      dispose();
-      if (status === 0) content.end();
-      else content.destroy(new Error(`the user ${account.name} cannot read ${path}`));
-    });
-    return content;
+    child.on('close', dispose);
+    return contentFrom(child, account.name, path);
   }
 }

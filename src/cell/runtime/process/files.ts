@@ -4,9 +4,10 @@ import { spawn } from 'node:child_process';
 import { constants } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { PassThrough, type Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import { codeOf } from '../../../platform/errors.js';
 import { runScript, searchPath } from '../../programs.js';
+import { contentFrom } from '../read-as.js';
 import type { User } from './users.js';
 import { becomeUser } from './workload-script.js';
 
@@ -96,12 +97,5 @@ export async function readFile(path: string, user: User | undefined): Promise<Re
 function readFileAs(path: string, user: User): Readable {
   const [program, ...args] = [...becomeUser(user), '/bin/sh', '-c', '[ -f "$1" ] && exec cat "$1"', 'sh', path];
   const child = spawn(program, args, { cwd: '/', env: { PATH: searchPath() }, stdio: ['ignore', 'pipe', 'ignore'] });
-  const content = new PassThrough().on('close', () => child.stdout.destroy());
-  child.stdout.pipe(content, { end: false });
-  child.on('error', (error) => content.destroy(error));
-  child.on('close', (status) => {
-    if (status === 0) content.end();
-    else content.destroy(new Error(`the user ${user.name} cannot read ${path}`));
-  });
-  return content;
+  return contentFrom(child, user.name, path);
 }

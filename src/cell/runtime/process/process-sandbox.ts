@@ -21,6 +21,7 @@ import { residentBytes } from '../shim/proc.js';
 import type { Launcher } from '../shim/shim.js';
 import { ShimFolder } from '../shim/shim-folder.js';
 import * as files from './files.js';
+import { setVariables } from '../variables.js';
 import type { Leftovers } from './leftovers.js';
 import { listenersOf } from './sockets.js';
 import { stopAll } from './stopping.js';
@@ -170,10 +171,7 @@ export class ProcessSandbox implements Sandbox {
   #environment(spec: CommandSpec, user: User): Map<string, string> {
     const env = new Map(Object.entries({ PATH: searchPath(), HOME: this.folders.home, USER: user.name }));
     for (const name of INHERITED_VARIABLES) if (process.env[name]) env.set(name, process.env[name]);
-    for (const [name, value] of spec.env) {
-      if (name === '' || name.includes('=')) throw new Error(`"${name}" cannot name an environment variable`);
-      env.set(name, value);
-    }
+    setVariables(env, spec.env);
     const [first] = this.saved.ports;
     return first ? env.set('PORT', String(first.hostPort)) : env;
   }
