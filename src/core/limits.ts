@@ -1,6 +1,6 @@
+import { MAX_INSTANCES } from '../manifest/limits.js';
 import { refuse, type Refused } from './decision.js';
 
-export const MAX_INSTANCES = 100_000;
 const MAX_NAME_CHARACTERS = 255;
 const MAX_REASON_BYTES = 1024;
 const CUT_MARK = '(truncated)';
