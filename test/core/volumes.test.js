@@ -13,6 +13,7 @@ import { accept } from '../../src/core/decision.js';
 import { beginHold, endHold } from '../../src/core/hold/hold.js';
 import { drainStatus, setDrain } from '../../src/core/moves/drain.js';
 import { problemsOf } from '../../src/core/open-problems.js';
+import { volumeHomes } from '../../src/core/placement/volumes.js';
 import { fencedInstances } from '../../src/core/volumes/fenced.js';
 import { operationsOf } from '../../src/core/volumes/operations.js';
 import { World } from '../support/world.js';
@@ -41,6 +42,10 @@ class Shop extends World {
 
   get operation() {
     return operationsOf(this.state, SERVICE).at(-1);
+  }
+
+  get homes() {
+    return Object.fromEntries([...volumeHomes.all(this.state)].map(([id, { cellId }]) => [id.split('/')[2], cellId]));
   }
 
   get listed() {
@@ -109,6 +114,54 @@ test('the room on both cells is kept through a move, also after a failover', () 
   shop.obey();
   expect([shop.show('other'), shop.status().services[0].instances[0].cellId]).toEqual([['0 RUNNING on a'], 'b']);
   expect(volumeOrdersFor(shop.state, 'a').outdated).toEqual([{ id: ID, generation: 0 }]);
+});
+
+const WITH_LOGS = { services: { db: { ...DB, volumes: { data: 'data', logs: 'logs' } } } };
+
+test('a volume that a deploy adds during a move is copied too', () => {
+  const shop = new Shop();
+  shop.move();
+  shop.apply(WITH_LOGS);
+  shop.rollOut();
+  expect(shop.operation).toMatchObject({ attempt: 2, volumes: [ID, 'shop/db/logs'] });
+  shop.reachSwitch();
+  shop.finishJob('b');
+  expect(shop.homes).toEqual({ data: 'b', logs: 'b' });
+});
+
+test('a restore on another cell fails if a deploy has added a volume that it would leave behind', () => {
+  const shop = new Shop();
+  shop.restore('b');
+  shop.apply(WITH_LOGS);
+  shop.rollOut();
+  shop.finishJob('b');
+  expect(shop.operation.error).toBe('that data lacks the volume shop/db/logs, which would be left behind on a');
+});
+
+test('moving a volume that the service no longer uses leaves the one that it does use alone', () => {
+  const shop = new Shop();
+  const labels = { disk: 'new' };
+  shop.join('c', { ...NEW, labels });
+  shop.apply({ services: { db: { ...DB, volumes: { other: 'data' }, placement: { labels } } } });
+  shop.rollOut();
+  shop.join('b', { ...NEW, labels });
+  // As a drain of `a` would.
+  shop.ask(beginMove, { service: SERVICE, cellId: 'b', source: cells.get(shop.state, 'a') });
+  shop.reachSwitch();
+  shop.finishJob('b');
+  shop.obey();
+  expect([shop.homes, shop.status().services[0].instances[0].cellId]).toEqual([{ data: 'b', other: 'c' }, 'c']);
+});
+
+test('an instance whose order was under way does not start on a cell that comes back with an empty disk', () => {
+  const shop = new Shop();
+  shop.apply({ services: { db: { ...DB, command: 'newer' } } });
+  shop.finishStopping();
+  const ordered = () => shop.effects.filter(({ order }) => order?.kind === 'run').length;
+  const before = ordered();
+  expect(shop.state.ledger('a').instances.values().next().value.state).toBe('CLAIMED');
+  shop.join('a', { ...NEW, folderId: 'empty' }, { sameFolder: false });
+  expect([ordered(), shop.state.ledger('a').instances.size]).toEqual([before, 0]);
 });
 
 test('a move waits for a deploy, and a service has one operation at a time', () => {

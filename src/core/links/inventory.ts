@@ -4,6 +4,7 @@ import { cells } from '../cells/cells.js';
 import { accept, type Decide } from '../decision.js';
 import { predatesHold } from '../hold/hold.js';
 import { copyHeldBy } from '../lrps/transitions.js';
+import { mayServeFrom } from '../placement/volumes.js';
 import type { Needs } from '../state/needs.js';
 import type { InstanceRecord, TaskRecord } from '../state/records.js';
 import type { State } from '../state/state.js';
@@ -64,10 +65,12 @@ function settleAbsentInstance(absent: InstanceRecord): Decide {
     const slot = state.slot(absent.processGuid, absent.index);
     const copy = copyHeldBy(slot, absent);
     if (!copy) return accept();
-    if (lacksFeatures(state, copy.cellId, state.desired.get(copy.processGuid)?.needs))
-      return dropCopy(state, copy, context, DOWNGRADED);
-    const orders =
-      copy === slot.ordinary && copy.state === 'CLAIMED' && !copy.stopping ? runInstanceOrder(state, copy) : [];
+    const [cell, needs] = [cells.get(state, copy.cellId), state.desired.get(copy.processGuid)?.needs];
+    if (lacksFeatures(state, copy.cellId, needs)) return dropCopy(state, copy, context, DOWNGRADED);
+    // With another data folder, the cell would make its volumes anew and empty.
+    const hasVolumes = !cell || !needs || mayServeFrom(state, cell, needs);
+    const isClaimed = copy === slot.ordinary && copy.state === 'CLAIMED' && !copy.stopping;
+    const orders = isClaimed && hasVolumes ? runInstanceOrder(state, copy) : [];
     return orders.length > 0
       ? accept([], orders)
       : dropCopy(state, copy, context, `its container on ${copy.cellId} was gone`);

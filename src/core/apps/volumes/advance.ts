@@ -5,7 +5,7 @@ import { type Context, type Decision } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
 import { stopCopy } from '../../lrps/instances.js';
 import { Auction } from '../../placement/auction.js';
-import { volumeHomes } from '../../placement/volumes.js';
+import { volumeHomes, volumesIn } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
 import { MINUTE_NS, SECOND_NS } from '../../time.js';
 import { unfinishedOperations } from '../../volumes/operations.js';
@@ -93,9 +93,20 @@ export function isStoppingForOperation(state: State, instanceGuid: string): bool
   );
 }
 
+/** Starts a move over if a deploy has made another volume on its source, since a service's volumes move together. */
+export function takeNewVolumesAlong(state: State, operation: VolumeOperation, context: Context): Decision | undefined {
+  const source = operation.kind === 'move' ? cells.get(state, operation.from!) : undefined;
+  const volumes = source ? volumesIn(state, operation.service, source) : [];
+  const added = volumes.find((id) => !operation.volumes.includes(id));
+  if (added === undefined) return undefined;
+  return repeatOperation(state, { ...operation, volumes }, context, `a deploy added the volume ${added}`);
+}
+
 export function advance(state: State, operation: VolumeOperation, context: Context): Decision | undefined {
   const cause = fatalCause(state, operation);
   if (cause) return endOperation(state, operation, context, cause);
+  const repeated = takeNewVolumesAlong(state, operation, context);
+  if (repeated) return repeated;
   if (operation.phase === 'stopping') return stopHolders(state, operation, context);
   return operation.kind === 'move' && operation.phase === 'working' ? fetchAhead(state, operation, context) : undefined;
 }

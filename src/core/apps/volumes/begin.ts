@@ -6,14 +6,7 @@ import { type Cell, cells, isReachable } from '../../cells/cells.js';
 import { accept, answering, type Context, type Decision, refuse, type Refused } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
 import { noSuchCell } from '../../moves/drain.js';
-import {
-  cellOfHome,
-  homesOfService,
-  isListedOn,
-  isMissingData,
-  volumeHomes,
-  volumesIn,
-} from '../../placement/volumes.js';
+import { homesOfService, isListedOn, isMissingData, volumesIn } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
 import { isoTime } from '../../time.js';
 import { cellCopies, mountableCopy } from '../../volumes/copies.js';
@@ -21,8 +14,8 @@ import { operationOn, volumeOperations } from '../../volumes/operations.js';
 import { lacksForData } from '../rights/data.js';
 import { unlessLacking } from '../rights/revisions.js';
 import { endOperation, nextGeneration, withEvent } from './phases.js';
-import { declaredVolumes, isInUse } from './service.js';
-import { homeCellOf, obstacleOn, unfitness } from './targets.js';
+import { isInUse } from './service.js';
+import { homeCellOf, obstacleOn, restoreObstacle, unfitness } from './targets.js';
 
 export interface OperationRequest extends Pick<VolumeOperation, 'kind' | 'service' | 'from' | 'by' | 'details'> {
   readonly volumes: readonly string[];
@@ -41,17 +34,6 @@ export function locateVolumes(state: State, service: string): Decision<{ volumes
   return answering({ volumes: volumesIn(state, service, cell), cell }, accept());
 }
 
-/** A restore must not part a service from a volume that the snapshot lacks and that is still to be had. */
-function restoreObstacle(state: State, { service, volumes, cell }: OperationRequest): string | undefined {
-  const home = homeCellOf(state, service);
-  if (home === cell) return undefined;
-  const left = declaredVolumes(state, service).find((id) => !volumes.includes(id) && volumeHomes.get(state, id));
-  const keeper = left === undefined ? undefined : cellOfHome(state, volumeHomes.get(state, left)!)?.description.id;
-  if (keeper !== undefined && isReachable(state, keeper))
-    return `that data lacks the volume ${left}, which would be left behind on ${keeper}`;
-  return obstacleOn(state, cell, service);
-}
-
 export function beginOperation(state: State, request: OperationRequest, context: Context): Decision<VolumeOperation> {
   const { cell, volumes, ...rest } = request;
   const { kind, service } = request;
@@ -68,7 +50,9 @@ export function beginOperation(state: State, request: OperationRequest, context:
   if (kind !== 'backup' && isHeld(state)) return conflict('the cluster is on hold: run `skep resume` first');
   const { id: cellId, folderId } = cell.description;
   const unfit = unfitness(state, cell);
-  const obstacle = unfit ? `the cell ${cellId} ${unfit}` : replacesData(request) && restoreObstacle(state, request);
+  const obstacle = unfit
+    ? `the cell ${cellId} ${unfit}`
+    : replacesData(request) && restoreObstacle(state, cell, request);
   if (obstacle) return conflict(obstacle);
   const [id, startedAt] = [context.newGuid(), isoTime(context.nowNs)];
   const generation = kind === 'move' || replacesData(request) ? nextGeneration(state, service, volumes, context) : 0;

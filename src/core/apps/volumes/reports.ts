@@ -9,11 +9,12 @@ import { volumeHomes } from '../../placement/volumes.js';
 import type { State } from '../../state/state.js';
 import { cellCopies } from '../../volumes/copies.js';
 import { volumeOperations } from '../../volumes/operations.js';
+import { takeNewVolumesAlong } from './advance.js';
 import { jobIdOf } from './cell-orders.js';
 import { endOperation, enterPhase } from './phases.js';
 import { holdersOf } from './service.js';
 import { fence, switchOver } from './switch.js';
-import { homeCellOf, obstacleOn } from './targets.js';
+import { restoreObstacle } from './targets.js';
 import { noteProgress } from './transfers.js';
 
 /** `copies` is undefined for a cell that is too old to say. */
@@ -47,11 +48,10 @@ export function noteJob(state: State, cellId: string, report: JobReport, context
   if (report.state === 'running') return noteProgress(state, found, report.progress);
   if (report.state === 'failed') return endOperation(state, found, context, report.error ?? 'its cell gave no cause');
   const operation = { ...found, result: report.result ?? found.result };
-  const { phase, service } = operation;
-  if (phase === 'switching') return switchOver(state, operation, context);
+  if (operation.phase === 'switching')
+    return takeNewVolumesAlong(state, operation, context) ?? switchOver(state, operation, context);
   if (!replacesData(operation)) return endOperation(state, operation, context);
-  const cell = cells.get(state, cellId)!;
-  const obstacle = homeCellOf(state, service) === cell ? undefined : obstacleOn(state, cell, service);
+  const obstacle = restoreObstacle(state, cells.get(state, cellId)!, operation);
   return obstacle
     ? endOperation(state, operation, context, obstacle)
     : enterPhase(state, operation, 'stopping', context);

@@ -38,10 +38,11 @@ export function fence(state: State, copies: readonly InstanceRecord[], cause: st
   ]);
 }
 
-function newHomes(state: State, { service, volumes, cellId, folderId, generation }: VolumeOperation): Change[] {
-  // A volume that the new data lacks starts empty, since a service's volumes are all on one cell.
+function newHomes(state: State, operation: VolumeOperation): Change[] {
+  const { kind, service, volumes, cellId, folderId, generation } = operation;
+  // A volume that restored data lacks starts empty, since a service's volumes are all on one cell. A move empties none.
   const homes = homesOfService(state, service);
-  const others = declaredVolumes(state, service).filter(
+  const others = (kind === 'move' ? [] : declaredVolumes(state, service)).filter(
     (id) => !volumes.includes(id) && homes.has(id) && homes.get(id)!.folderId !== folderId,
   );
   return [
@@ -51,7 +52,8 @@ function newHomes(state: State, { service, volumes, cellId, folderId, generation
 }
 
 function movedRoom(state: State, operation: VolumeOperation): Change[] {
-  const { service, cellId } = operation;
+  const { kind, service, cellId, volumes } = operation;
+  if (kind === 'move' && !declaredVolumes(state, service).some((id) => volumes.includes(id))) return [];
   const reservation = keptRooms.get(state, service)?.reservation ?? needsOfService(state, service)?.reservation;
   const processGuids = lrpsOf(state, service).map(({ processGuid }) => processGuid);
   return reservation ? [keptRooms.put(state, service, { cellId, processGuids, reservation })] : [];

@@ -7,7 +7,7 @@ import { noSuchCell } from '../../moves/drain.js';
 import { Bidder } from '../../placement/bidder.js';
 import { describeShortage } from '../../placement/explain.js';
 import { FILTERS } from '../../placement/filters.js';
-import { cellOfHome, homesOfService } from '../../placement/volumes.js';
+import { cellOfHome, homesOfService, volumeHomes } from '../../placement/volumes.js';
 import { NOTHING_RESERVED } from '../../state/needs.js';
 import type { State } from '../../state/state.js';
 import { declaredVolumes, needsOfService } from './service.js';
@@ -43,6 +43,21 @@ export function obstacleOn(state: State, cell: Cell, service: string, bytes = 0)
   if (unmet) return `the cell ${id} ${unmet.problem}`;
   const shortage = bidder.shortages(needs.reservation).find(({ resource }) => resource !== 'volume');
   return shortage && `the cell ${id} has no room: ${describeShortage(shortage, true).problem}`;
+}
+
+/** A restore must not part a service from a volume that the snapshot lacks and that is still to be had. */
+export function restoreObstacle(
+  state: State,
+  cell: Cell,
+  { service, volumes }: { service: string; volumes: readonly string[] },
+): string | undefined {
+  const home = homeCellOf(state, service);
+  if (home === cell) return undefined;
+  const left = declaredVolumes(state, service).find((id) => !volumes.includes(id) && volumeHomes.get(state, id));
+  const keeper = left === undefined ? undefined : cellOfHome(state, volumeHomes.get(state, left)!)?.description.id;
+  if (keeper !== undefined && isReachable(state, keeper))
+    return `that data lacks the volume ${left}, which would be left behind on ${keeper}`;
+  return obstacleOn(state, cell, service);
 }
 
 /** The cell that placement would prefer, among those that can take so many bytes too. */
