@@ -24,8 +24,10 @@ function withCertificate(route: Route): Route {
 function certificateEntry(state: State, key: string): TableChanges['certificates'][number] {
   const host = hostOfSecretKey(key);
   if (host === undefined) return { key, pem: certificateOf(state, key) };
-  const { issued, standIn, order } = hostCertificates.get(state, host) ?? {};
-  return { key, pem: issued?.pem ?? (standIn && certificateOf(state, standIn)), challenge: order?.challenge };
+  const { issued, standIn, order, failure } = hostCertificates.get(state, host) ?? {};
+  // A CA that did not answer may be checking all the same, and a wrong answer counts against its limits.
+  const { challenge } = order ?? failure?.unfinished ?? {};
+  return { key, pem: issued?.pem ?? (standIn && certificateOf(state, standIn)), challenge };
 }
 
 /**
@@ -76,6 +78,8 @@ export class RouterFeed {
 
   /** Whether the router has confirmed what is committed under this key of its certificates. */
   holds(key: string): boolean {
+    // A router that has yet to be told of the route has not been told of its certificate either.
+    if (!this.#certificateUses.has(key)) return false;
     return this.#inStep && !this.#staleCertificates.has(key) && !this.#underWay?.certificates.includes(key);
   }
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { LETS_ENCRYPT } from '../../../src/api/certificates.js';
 import { ROUTER_FEATURES } from '../../../src/api/features.js';
 import { setSecret } from '../../../src/core/apps/deploy/secret-changes.js';
-import { completeOrder, failOrder, retryingOrders } from '../../../src/core/certificates/orders.js';
+import { advanceOrder, completeOrder, failOrder, retryingOrders } from '../../../src/core/certificates/orders.js';
 import { hostCertificates } from '../../../src/core/certificates/records.js';
 import { accept } from '../../../src/core/decision.js';
 import { RouterFeed } from '../../../src/core/links/router-feed.js';
@@ -132,4 +132,26 @@ test('a router of the first release starts no order, and is named as too old', (
     undefined,
     ['certificate-missing shop/web', 'router-outdated shop/web'],
   ]);
+});
+
+test('routers keep the challenge of an order that the CA gave no verdict on', () => {
+  const { world, record, fail } = shop();
+  const name = { host: 'shop.test', id: record().order.id };
+  world.decide((state) => advanceOrder(state, name, { phase: 'validating', challenge: 'token.print' }));
+  fail({ type: 'unavailable', cause: 'the CA does not answer' });
+  const { certificates } = new RouterFeed(world.state).nextUpdate(world.state).changes;
+  expect([record().order, certificates]).toMatchObject([undefined, [{ challenge: 'token.print' }]]);
+});
+
+test('a router does not count as holding a challenge before it has been told of the route', () => {
+  const { world } = shop({ route: 'http://shop.test' });
+  const feed = new RouterFeed(world.state);
+  const confirm = () => feed.applied(feed.nextUpdate(world.state).serial, []);
+  confirm();
+  const known = world.changes.length;
+  deploy(world, { web: service({ routes: ['https://shop.test'] }) });
+  for (const change of world.changes.slice(known)) feed.notice(change);
+  expect(feed.holds('_cluster/shop.test')).toBe(false);
+  confirm();
+  expect(feed.holds('_cluster/shop.test')).toBe(true);
 });
