@@ -182,15 +182,15 @@ export class Builds {
   async #giveBack(released: readonly Holding[]): Promise<void> {
     const { blobs, all } = this.#results;
     const held = this.#results.heldBlobs();
+    const layers = released.flatMap(({ reusable = [] }) => reusable);
     for (const { digest, isImage } of released) {
       if (digest === undefined || held.has(digest) || !blobs.has(digest)) continue;
-      if (!isImage) this.options.transfers.dropBuilt(digest);
-      // A base image's layers stay in the image cache, since other work may run on them.
-      const layers = isImage
-        ? readImage(blobs, digest).layers.filter((one) => one.annotations?.['skep.built'] && !held.has(one.digest))
-        : [];
-      for (const runtime of this.options.runtimes) runtime.dropLayers?.(layers);
+      if (isImage) layers.push(...readImage(blobs, digest).layers);
+      else this.options.transfers.dropBuilt(digest);
     }
+    // A base image's layers stay in the image cache, since other work may run on them.
+    const unneeded = layers.filter((one) => one.annotations?.['skep.built'] && !held.has(one.digest));
+    for (const runtime of this.options.runtimes) runtime.dropLayers?.(unneeded);
     await this.#results.sweep();
     for (const { app } of released) {
       if (![...all.values()].some((other) => other.app === app)) this.#lastSources.delete(app);

@@ -35,6 +35,8 @@ export class HeldResults {
   readonly blobs: BlobFolder;
   /** By the id of a build. */
   readonly #holdings = new Map<string, Holding>();
+  /** What builds held while they ran, in case they could reuse it. Its own builds may have been let go meanwhile. */
+  readonly #borrowed: Holding[] = [];
   readonly #fetches = new SharedWork<string>();
   readonly #folder: string;
 
@@ -55,6 +57,8 @@ export class HeldResults {
   /** Adds to what is kept for a build. A file must be named here before it is fetched, or as soon as it is made. */
   hold(id: string, { blobs, ...rest }: Holding, { replace = false } = {}): void {
     if (!/^[\w-]{1,64}$/.test(id)) throw new Refusal(`${id} is not the id of a build`);
+    const reusable = this.#holdings.get(id)?.reusable ?? [];
+    if (replace && reusable.length > 0) this.#borrowed.push({ app: rest.app, blobs: [], reusable });
     const before = replace ? undefined : this.#holdings.get(id);
     const holding = { ...before, ...rest, blobs: [...new Set([...(before?.blobs ?? []), ...blobs])] };
     this.#holdings.set(id, holding);
@@ -75,11 +79,12 @@ export class HeldResults {
     if (this.#holdings.size === 0) return [];
     const held = { builds: [...this.#holdings.keys()].slice(0, 10_000) };
     const { builds } = await new ApiClient(this.options.target()).call(findUnneededBuilds, held, { signal });
-    return builds.flatMap((id) => {
+    const released = builds.flatMap((id) => {
       const holding = this.#holdings.get(id);
       if (this.#holdings.delete(id)) rmSync(this.#fileOf(id), { force: true });
       return holding ?? [];
     });
+    return [...released, ...this.#borrowed.splice(0)];
   }
 
   heldBlobs(): Set<string> {
