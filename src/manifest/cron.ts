@@ -20,6 +20,7 @@ function clockIn(timeZone: string): Intl.DateTimeFormat {
 }
 
 function offsetMs(timezone: string, atMs: number): number {
+  if (timezone === 'UTC') return 0;
   const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(clockIn(timezone).format(atMs)) ?? [];
   return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
 }

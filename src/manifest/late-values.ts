@@ -11,9 +11,14 @@ export function placeholderFor(reference: string): string {
 
 /** Each reference in the texts of any JSON value, once. */
 export function referencesIn(value: unknown): string[] {
-  if (typeof value === 'string') return [...new Set([...value.matchAll(PLACEHOLDER)].map((match) => match[1]!))];
-  if (typeof value !== 'object' || value === null) return [];
-  return [...new Set(Object.values(value).flatMap(referencesIn))];
+  const found = new Set<string>();
+  function search(part: unknown): void {
+    if (typeof part === 'object' && part !== null) Object.values(part).forEach(search);
+    else if (typeof part === 'string' && part.includes(PLACEHOLDER_START))
+      for (const match of part.matchAll(PLACEHOLDER)) found.add(match[1]!);
+  }
+  search(value);
+  return [...found];
 }
 
 /** A copy of a text, a JSON value or a message, with the values in their places. What they hold is never searched. */

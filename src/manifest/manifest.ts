@@ -232,5 +232,6 @@ function canonical(whole: unknown): string {
 
 /** Whether two JSON values are equal, whatever the order of their keys. */
 export function same<Value>(a: Value, b: Value): boolean {
-  return canonical(a) === canonical(b);
+  // Most equal values have their keys in the same order, and sorting those costs far more.
+  return a === b || JSON.stringify(a) === JSON.stringify(b) || canonical(a) === canonical(b);
 }
