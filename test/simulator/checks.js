@@ -1,13 +1,21 @@
+import { isDeepStrictEqual } from 'node:util';
+import { timetables } from '../../src/core/apps/jobs/schedules.js';
 import { apps, revisionIn, runs } from '../../src/core/apps/records.js';
 import { cells } from '../../src/core/cells/cells.js';
 import { isHeld } from '../../src/core/hold/hold.js';
 import { volumeHomes } from '../../src/core/placement/volumes.js';
 import { copiesIn } from '../../src/core/state/records.js';
 import { Task_State } from '../../src/model/schemas.js';
+import { UnavailableError } from '../../src/server/engine/commit-loop.js';
 import { listOf, Replica } from '../support/replica.js';
+import { BuildChecks } from './build-checks.js';
+import { CertificateChecks } from './certificate-checks.js';
 import { DeployChecks } from './deploys.js';
 import { FullDiskChecks } from './full-disks.js';
+import { NetworkChecks } from './network-checks.js';
 import { ServingChecks } from './serving.js';
+import { StopChecks } from './stop-checks.js';
+import { VolumeChecks } from './volume-checks.js';
 
 const EXPECTED_ERRORS = /^not serving until/;
 
@@ -20,23 +28,37 @@ const isHopeless = ({ action, memoryMb, policy }, copies) =>
   memoryMb > 1000 ||
   (policy.volumes.length > 0 && /insufficient/.test(copies[0]?.placementError));
 
-const sameEntries = (a, b) => sortedText(Object.entries(a)) === sortedText(Object.entries(b));
-
 /** The promises that must hold whatever goes wrong. The first to break is kept. */
 export class Checks {
   violation;
+  /** How often each thing happened that a check is about. */
+  counts = {};
   /** Of the raw LRPs, none of which is ever removed: the least tag index that the store must have. */
   acknowledged = new Map();
   #startedTasks = new Set();
   /** The times of the schedule that have had a run. */
   #firings = new Set();
+  #queuedTimes = [];
+  /** Those that waited in the queue when the clock was wrong. */
+  #repeatableTimes = new Set();
   #lastFiringMs = -Infinity;
   #looks = 0;
+  /** Each may look at a loaded state and at each committed change, and say what has not settled. */
+  #features;
   #target;
   #serving;
 
   constructor(simulation) {
     this.simulation = simulation;
+    this.certificates = new CertificateChecks(simulation);
+    this.stops = new StopChecks(simulation);
+    this.volumes = new VolumeChecks(simulation);
+    const others = [new BuildChecks(simulation), new NetworkChecks(simulation)];
+    this.#features = [this.certificates, this.stops, this.volumes, ...others];
+  }
+
+  count(what) {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
   fail(what) {
@@ -45,6 +67,10 @@ export class Checks {
 
   logged(message, fields) {
     if (!EXPECTED_ERRORS.test(message)) this.fail(`the server logged: ${message}: ${fields.cause}`);
+  }
+
+  threw(error) {
+    if (!(error instanceof UnavailableError)) this.fail(`a call threw: ${error.stack}`);
   }
 
   taskStarted(taskGuid) {
@@ -64,6 +90,7 @@ export class Checks {
         deploys = new DeployChecks(this);
         disks = new FullDiskChecks(this);
         if (this.#target) this.guardMinimum(engine, this.#target);
+        for (const feature of this.#features) feature.loaded?.(engine.peek());
         this.#nothingAcknowledgedIsLost(engine.peek());
       },
       committed: (applied) => {
@@ -72,6 +99,7 @@ export class Checks {
           deploys.follow(decision);
           disks.follow(decision);
           this.#serving?.follow(decision.changes);
+          for (const change of decision.changes) for (const feature of this.#features) feature.notice(change);
         }
         this.#noTimeRunsTwice(applied.flatMap(({ changes }) => changes));
         if (engine.isServing) this.#noCellIsOverfull(engine.peek());
@@ -86,13 +114,13 @@ export class Checks {
       live.flatMap(({ work }) => work.policy?.volumes.map(({ id }) => id) ?? []),
     );
     if (new Set(volumes).size < volumes.length) this.fail('a volume has two users at once');
-    // Listing is most of what a simulation costs, and a wrong replica stays wrong.
+    // A wrong replica stays wrong.
     if (!server.isServing || this.#looks++ % 5 !== 0) return;
     const { replica } = this;
     const listed = await server.engine.read(listOf).catch(() => undefined);
     // The commit that a list waits for may hold later changes too, so only a list that still stands is compared.
-    const stands = listed && server.isServing && sameEntries(listed, listOf(server.engine.peek()));
-    if (stands && !sameEntries(replica.list(), listed)) {
+    const stands = listed && server.isServing && isDeepStrictEqual(listed, listOf(server.engine.peek()));
+    if (stands && !isDeepStrictEqual(replica.list(), listed)) {
       this.fail('the events do not replay to the listed state');
     }
   }
@@ -106,6 +134,8 @@ export class Checks {
   /** Which of two clocks was right cannot be known, so a time may come again. */
   clockWasWrong() {
     this.#firings.clear();
+    for (const time of this.#queuedTimes) this.#repeatableTimes.add(time);
+    this.certificates.clockJumped();
   }
 
   /** Where nothing but deploys and drains goes on, no service falls below the instances that it had and is to have. */
@@ -130,6 +160,10 @@ export class Checks {
       const home = volumeHomes.get(state, id);
       return home && !machines.some(({ folderId }) => folderId === home.folderId);
     };
+    for (const feature of this.#features) {
+      const unsettled = feature.unsettled?.(state);
+      if (unsettled) return unsettled;
+    }
     for (const { processGuid, instances, message } of state.desired.values()) {
       const copies = copiesOf(state, processGuid);
       if (isHopeless(message, copies) || message.policy?.volumes.some(isWiped)) continue;
@@ -163,9 +197,12 @@ export class Checks {
   }
 
   #noTimeRunsTwice(changes) {
+    for (const { after } of changes.filter((change) => timetables.owns(change) && change.after))
+      this.#queuedTimes = after.flatMap(({ queued }) => queued.map(({ scheduledFor }) => scheduledFor));
     for (const { after: run } of changes.filter((change) => runs.owns(change) && !change.before)) {
       if (!run?.scheduledFor) continue;
-      if (this.#firings.has(run.scheduledFor)) this.fail(`${run.scheduledFor} got two runs`);
+      if (this.#firings.has(run.scheduledFor) && !this.#repeatableTimes.delete(run.scheduledFor))
+        this.fail(`${run.scheduledFor} got two runs`);
       this.#firings.add(run.scheduledFor);
       this.#lastFiringMs = this.simulation.time.nowMs;
     }

@@ -8,6 +8,13 @@ export const FAULTS = {
     server.kill();
     time.after(outage(simulation), () => server.start());
   },
+  /** A standby takes over. It has the store, and none of the builds' files. */
+  failOver(simulation) {
+    const { server, time, chance } = simulation;
+    server.kill();
+    server.files = new Set();
+    time.after(chance.upTo(3000), () => server.start());
+  },
   freezeServer: (simulation) => simulation.server.process.freeze(outage(simulation)),
   failCommits(simulation) {
     simulation.disk.faultiness = 30;
@@ -22,7 +29,8 @@ export const FAULTS = {
     machine.setFull(true);
     simulation.time.after(5 * outage(simulation), () => machine.setFull(false));
   },
-  jumpClock({ server, chance }) {
+  jumpClock({ server, chance, checks }) {
+    checks.certificates.clockJumped();
     server.wallClock.offsetMs += chance.upTo(120_000) - 60_000;
   },
   wrongClock(simulation) {
@@ -50,6 +58,20 @@ export const FAULTS = {
     const machine = anyMachine(simulation);
     machine.isCut = true;
     simulation.time.after(outage(simulation), () => (machine.isCut = false));
+  },
+  killRouter(simulation) {
+    const router = simulation.chance.among(simulation.routers);
+    router.kill();
+    simulation.time.after(outage(simulation), () => router.start());
+  },
+  cutOffRouter(simulation) {
+    const router = simulation.chance.among(simulation.routers);
+    router.isCut = true;
+    simulation.time.after(outage(simulation), () => (router.isCut = false));
+  },
+  breakCa(simulation) {
+    simulation.ca.faultiness = 30;
+    simulation.time.after(outage(simulation), () => (simulation.ca.faultiness = 0));
   },
   crashWorkload(simulation) {
     simulation.chance.among(anyMachine(simulation).live)?.end({ failed: true, reason: 'killed' });

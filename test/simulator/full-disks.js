@@ -1,7 +1,7 @@
 // A cell's full disk is never the app's failure, and the cell is given nothing while the server knows of it.
 import { cellConditions } from '../../src/core/cells/conditions.js';
 import { copiesIn } from '../../src/core/state/records.js';
-import { DISK_FULL } from './machine.js';
+import { DISK_FULL } from './workload.js';
 
 export class FullDiskChecks {
   #full = new Set();

@@ -1,89 +1,26 @@
 import { CELL_FEATURES } from '../../src/api/features.js';
 import { Reconciler } from '../../src/cell/reconciler.js';
-import { decode } from '../../src/model/messages.js';
-import { linkOver } from '../../src/platform/link/link.js';
-import { aCell, NETWORK, OUTCOME } from '../support/world.js';
-import { connect } from './network.js';
+import { aCell } from '../support/world.js';
+import { CellBuilds } from './builds.js';
+import { keepLinked } from './network.js';
+import { CellNetwork } from './private-network.js';
 import { Process } from './time.js';
-
-export const DISK_FULL = 'its disk is full';
-
-/** A pretended workload. Like a real one it belongs to the machine, and outlives the cell's process. */
-class Workload {
-  #changed;
-
-  constructor(machine, { id, subject, definition }) {
-    const work = decode(subject.kind === 'task' ? 'TaskDefinition' : 'DesiredLRP', Buffer.from(definition, 'base64'));
-    Object.assign(this, { machine, work, report: { id, subject, state: 'starting' } });
-    const { chance, checks } = machine.simulation;
-    const isBroken = JSON.stringify(work.action, (_, value) => (typeof value === 'bigint' ? 0 : value)).includes(
-      'broken',
-    );
-    this.#later(5 + chance.upTo(1500), () => {
-      if (machine.isFull) {
-        machine.lookAtDisk();
-        return this.end({ failed: true, retryable: true, reason: DISK_FULL, cellFault: DISK_FULL });
-      }
-      if (subject.kind === 'instance')
-        return isBroken
-          ? this.end({ failed: true, reason: 'broken' })
-          : this.#become({ state: 'running', network: NETWORK, routable: true });
-      if (machine.simulation.faulty && chance.percent(10))
-        return this.end({ failed: true, retryable: true, reason: 'no cache' });
-      checks.taskStarted(subject.taskGuid);
-      this.#later(chance.upTo(20_000), () => this.end({ exitCode: 0 }));
-    });
-  }
-
-  get isLive() {
-    return this.report.state !== 'completed';
-  }
-
-  begin(changed) {
-    const { process } = this.machine;
-    this.#changed = () => process.after(0, changed);
-  }
-
-  stop() {
-    this.stopping = true;
-    const { time, chance } = this.machine.simulation;
-    time.after(chance.upTo(1000), () => this.end({ failed: true, stopped: true }));
-  }
-
-  forget() {
-    this.machine.workloads.delete(this);
-  }
-
-  end(outcome) {
-    this.#become({ state: 'completed', outcome: { ...OUTCOME, ...outcome } });
-  }
-
-  #later(delayMs, run) {
-    this.machine.simulation.time.after(delayMs, () => this.isLive && !this.stopping && run());
-  }
-
-  #become(fields) {
-    if (!this.isLive) return;
-    this.report = { id: this.report.id, subject: this.report.subject, ...fields };
-    this.machine.volumes?.follow(this);
-    this.#changed?.();
-  }
-}
+import { VolumeDisk } from './volume-disk.js';
+import { DISK_FULL, Workload } from './workload.js';
 
 /** A machine with a cell on it: the real reconciler and link, over pretended workloads. */
 export class Machine {
   workloads = new Set();
   isCut = false;
   isFull = false;
-  /** Without these pretended volumes, its cell is one that cannot move any. */
-  volumes;
   #condition;
   #folders = 0;
   #mark;
-  #socket;
 
-  constructor(simulation, id, zone) {
-    Object.assign(this, { simulation, id, zone, capacity: { memoryMb: 1000, containers: 12 } });
+  constructor(simulation, id, number, zone = '') {
+    const [address, capacity] = [`192.0.2.${number}`, { memoryMb: 1000, containers: 12 }];
+    Object.assign(this, { simulation, id, zone, address, capacity });
+    this.#newFolder();
   }
 
   get live() {
@@ -106,16 +43,19 @@ export class Machine {
         zone: this.zone,
         capacity: this.capacity,
         folderId: this.folderId,
-        features: this.volumes && CELL_FEATURES,
+        address: this.address,
+        schemes: ['docker'],
+        features: CELL_FEATURES,
+        network: this.network.description,
       }),
       clock: process.clock,
       adopted: [...this.workloads],
       create: (order) => this.#create(order),
       mark: { read: () => this.#mark, write: (mark) => this.isFull || (this.#mark = mark) },
       condition,
-      volumes: this.volumes?.newAgent(process),
+      volumes: this.volumes.newAgent(process),
     });
-    this.#dial(process, reconciler);
+    this.#dial(reconciler);
   }
 
   /** The cell notices within a second. If a little room is left, it does only when it cannot create something. */
@@ -134,7 +74,7 @@ export class Machine {
 
   killCell() {
     this.process.kill();
-    this.#socket?.terminate();
+    this.socket?.terminate();
   }
 
   /** Ends the cell and its workloads. With `wiped`, the data folder and its start marks are lost too. */
@@ -143,8 +83,15 @@ export class Machine {
     for (const workload of this.workloads) workload.end({ failed: true, reason: 'the machine restarted' });
     if (!wiped) return;
     this.workloads.clear();
+    this.#newFolder();
+  }
+
+  #newFolder() {
     this.#folders++;
     this.#mark = undefined;
+    this.volumes = new VolumeDisk(this);
+    this.builds = new CellBuilds(this);
+    this.network = new CellNetwork(this);
   }
 
   #create(order) {
@@ -153,21 +100,18 @@ export class Machine {
     return workload;
   }
 
-  #dial(process, reconciler) {
-    const { simulation } = this;
-    const { time, chance, server } = simulation;
-    const again = () => process.after(50 + chance.upTo(950), () => this.#dial(process, reconciler));
-    if (this.isCut || !server.isServing) return again();
-    const conditions = { time, chance, isCut: () => this.isCut, lateness: () => (simulation.faulty ? 2 : 0) };
-    const [near, far] = connect([process, server.process], conditions);
-    this.#socket = near;
-    const handlers = {
-      message: (order) => order.kind === 'welcome' || order.kind === 'refused' || reconciler.obey(order),
-      stream: (request, stream) => this.volumes.serve(request, stream),
-      closed: () => (reconciler.unlinked(), again()),
-    };
-    const link = linkOver(near, handlers, { clock: process.clock, silentHeartbeats: 3 });
-    server.accept(far);
-    reconciler.linked((message) => link.send(message));
+  #dial(reconciler) {
+    const { simulation, network } = this;
+    let link;
+    keepLinked(this, 'cell', {
+      linked: (opened) => ((link = opened), reconciler.linked((message) => opened.send(message))),
+      message: (order) => {
+        if (order.kind === 'network') return network.receive(order, link);
+        if (order.kind === 'stop') simulation.checks.stops.received(this, order.id);
+        if (order.kind !== 'welcome' && order.kind !== 'refused') reconciler.obey(order);
+      },
+      stream: (request, stream) => (request.kind === 'blob' ? this.builds : this.volumes).serve(request, stream),
+      closed: () => reconciler.unlinked(),
+    });
   }
 }

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { linkOver } from '../../src/platform/link/link.js';
 
 /** One end of a connection, with as much of a WebSocket as a link uses. Frames arrive in order, late, or never. */
 class Socket extends EventEmitter {
@@ -32,9 +33,27 @@ class Socket extends EventEmitter {
   }
 }
 
-export function connect(processes, conditions) {
+function connect(processes, conditions) {
   const connection = { ...conditions, broken: false };
   const [near, far] = processes.map((process) => new Socket(process, connection));
   [near.peer, far.peer] = [far, near];
   return [near, far];
+}
+
+/** Keeps the link of a cell or a router for as long as its process lives. `linked` is given each new link. */
+export function keepLinked(member, role, handlers) {
+  const { simulation, process } = member;
+  const { time, chance, server } = simulation;
+  const again = () => process.after(50 + chance.upTo(950), dial);
+  function dial() {
+    if (member.isCut || !server.isServing) return again();
+    const conditions = { time, chance, isCut: () => member.isCut, lateness: () => (simulation.faulty ? 2 : 0) };
+    const [near, far] = connect([process, server.process], conditions);
+    member.socket = near;
+    const closed = () => (handlers.closed?.(), again());
+    const link = linkOver(near, { ...handlers, closed }, { clock: process.clock, silentHeartbeats: 3 });
+    server.accept(role, far);
+    handlers.linked(link);
+  }
+  dial();
 }

@@ -1,71 +1,40 @@
-// SEEDS=17 replays one seed, and SEEDS=1-10000 runs a range.
-import { afterEach, expect, test, vi } from 'vitest';
-import { Reconciler } from '../../src/cell/reconciler.js';
-import { cellConditions } from '../../src/core/cells/conditions.js';
-import { Bidder } from '../../src/core/placement/bidder.js';
-import { CommitLoop } from '../../src/server/engine/commit-loop.js';
+// SEEDS=17 replays one seed, and SEEDS=1-200 runs a range. many-seeds.js runs long ones faster.
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { PLANTED_BUGS } from './planted-bugs.js';
 import { Simulation } from './simulation.js';
 
-const [first, last = first] = (process.env.SEEDS ?? '1-200').split('-').map(Number);
+const [first, last = first] = (process.env.SEEDS ?? '1-20').split('-').map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
 
-afterEach(() => vi.restoreAllMocks());
+/** By seed. */
+const results = new Map();
 
 test.each(seeds)('seed %i keeps every promise', async (seed) => {
-  expect((await new Simulation(seed).run()).violation).toBeUndefined();
+  results.set(seed, await new Simulation(seed).run());
+  expect(results.get(seed).violation).toBeUndefined();
+});
+
+test.skipIf(process.env.SEEDS)('those seeds have builds, the network, certificates and moves in play', () => {
+  const seen = [...results.values()].flatMap(({ counts }) => Object.keys(counts));
+  const builds = ['build done', 'build failed', 'build cancelled', 'build retried', 'result fetched'];
+  const certificates = ['certificate got', 'certificate renewed', 'order failed: unavailable'];
+  expect(seen).toEqual(
+    expect.arrayContaining([...builds, ...certificates, 'stop checked', 'move done', 'move failed']),
+  );
 });
 
 test('a seed replays exactly', async () => {
-  const [one, again, other] = [
-    await new Simulation(7).run(),
-    await new Simulation(7).run(),
-    await new Simulation(8).run(),
-  ];
-  expect(again).toEqual(one);
+  const run = (seed) => new Simulation(seed).run();
+  const [one, other] = [results.get(7) ?? (await run(7)), results.get(8) ?? (await run(8))];
+  expect(await run(7)).toEqual(one);
   expect([one.tasksStarted > 0, other.fingerprint === one.fingerprint]).toEqual([true, false]);
 });
 
-const obey = Reconciler.prototype.obey;
-const linked = Reconciler.prototype.linked;
-
-test.each([
-  {
-    bug: 'the server answers before it has committed',
-    plant: () => vi.spyOn(CommitLoop.prototype, 'settled').mockResolvedValue(),
-    found: /acknowledged write|do not replay/,
-  },
-  {
-    bug: 'placement ignores what a cell already holds',
-    plant: () => vi.spyOn(Bidder.prototype, 'hasRoomFor').mockReturnValue(true),
-    found: /given more than it has/,
-  },
-  {
-    bug: 'a cell drops a start mark before the completion is committed',
-    plant: () =>
-      vi.spyOn(Reconciler.prototype, 'linked').mockImplementation(function (send) {
-        linked.call(this, (message) => {
-          send(message);
-          if (message.report?.state === 'completed') obey.call(this, { kind: 'forget', id: message.report.id });
-        });
-      }),
-    found: /started twice/,
-  },
-  {
-    bug: 'placement ignores that a cell is full',
-    plant: () => vi.spyOn(cellConditions, 'get').mockReturnValue(undefined),
-    found: /is known to be full/,
-  },
-  {
-    bug: "a cell's full disk counts against the app",
-    plant: () =>
-      vi.spyOn(Reconciler.prototype, 'linked').mockImplementation(function (send) {
-        linked.call(this, (message) => send(JSON.parse(JSON.stringify(message).replaceAll('"cellFault"', '"other"'))));
-      }),
-    found: /blamed for a full disk/,
-  },
-])('it catches a planted bug: $bug', async ({ plant, found }) => {
+test.each(PLANTED_BUGS)('it catches a planted bug: $bug', async ({ plant, faults = [], found }) => {
   plant();
+  onTestFinished(() => vi.restoreAllMocks());
   let violation;
-  for (let seed = 1; seed <= 100 && !found.test(violation); seed++) ({ violation } = await new Simulation(seed).run());
+  for (let seed = 1; seed <= 30 && !found.test(violation); seed++)
+    ({ violation } = await new Simulation(seed, { faults, settleMs: 120_000 }).run());
   expect(violation).toMatch(found);
 });

@@ -1,7 +1,7 @@
-import { setImmediate as drainPromises } from 'node:timers/promises';
 import { Heap } from '../../src/core/heap.js';
 
 const START_NS = 1_800_000_000_000_000_000n;
+const STEPS_A_TURN = 200;
 
 /** The only source of chance in a simulation, so that a seed replays it. */
 export class Chance {
@@ -40,17 +40,31 @@ export class Time {
   /** Resolves to whether `done` became true in time. */
   async runFor(durationMs, done = () => false) {
     const endMs = this.nowMs + durationMs;
-    while (this.#events.peek()?.atMs <= endMs) {
-      const { atMs, run } = this.#events.pop();
-      if (!run) continue;
-      const isNewSecond = Math.floor(atMs / 1000) > Math.floor(this.nowMs / 1000);
+    let [isNewSecond, outcome] = [false];
+    const step = () => {
+      if (outcome !== undefined) return;
+      if (isNewSecond && done()) return void (outcome = true);
+      const event = this.#nextUntil(endMs);
+      const atMs = event?.atMs ?? endMs;
+      isNewSecond = Math.floor(atMs / 1000) > Math.floor(this.nowMs / 1000);
       this.nowMs = atMs;
-      run();
-      await drainPromises();
-      if (isNewSecond && done()) return true;
+      if (event) event.run();
+      else outcome = done();
+    };
+    // Node settles all promises between two immediates, and a turn of its loop costs more than most events do.
+    while (outcome === undefined) {
+      for (let steps = 0; steps < STEPS_A_TURN; steps++) setImmediate(step);
+      await new Promise(setImmediate);
     }
-    this.nowMs = endMs;
-    return done();
+    return outcome;
+  }
+
+  #nextUntil(endMs) {
+    while (this.#events.peek()?.atMs <= endMs) {
+      const event = this.#events.pop();
+      if (event.run) return event;
+    }
+    return undefined;
   }
 }
 

@@ -3,17 +3,19 @@ import { VolumeAgent } from '../../src/cell/volumes/agent.js';
 import { sleep } from '../../src/platform/clock.js';
 import { splitLines } from '../../src/platform/lines.js';
 
-export const VOLUME = 'shop/db/data';
 const WRITE_MS = 300;
 const linesOf = (stream) => splitLines(stream.iterator({ destroyOnReturn: false }));
+const emptyCopy = (id) => ({ id, generation: 0, origin: 'new', writes: 0 });
 
 /**
- * A machine's copies of one volume, under the real agent. A copy's data is its `origin`, which a restore changes, and
- * the number of `writes` made since. The disk outlives the cell's process.
+ * A machine's copies of volumes, under the real agent. A copy's data is its `origin`, which a restore changes, and the
+ * number of `writes` made since. The disk outlives the cell's process.
  */
 export class VolumeDisk {
-  live;
+  /** By volume. */
+  live = new Map();
   kept = [];
+  /** By operation. */
   staged = new Map();
   #holders = new Map();
   #agent;
@@ -25,51 +27,58 @@ export class VolumeDisk {
 
   /** A workload writes from when it runs until it has ended, and once more as it ends. */
   follow(workload) {
-    const { time, ledger } = this.simulation;
-    if (workload.work.policy.volumes.length === 0) return;
+    const { time, checks } = this.simulation;
+    const [{ id } = {}] = workload.work.policy?.volumes ?? [];
+    if (id === undefined) return;
     if (workload.isLive) {
-      const copy = (this.live ??= { generation: 0, origin: 'new', writes: 0 });
+      const copy = this.live.get(id) ?? emptyCopy(id);
+      this.live.set(id, copy);
       this.#holders.set(workload, copy);
-      ledger.started(copy, this.machine);
-      const write = () => workload.isLive && (ledger.write(copy), time.after(WRITE_MS, write));
+      checks.volumes.started(copy, this.machine);
+      const write = () => workload.isLive && (checks.volumes.write(copy), time.after(WRITE_MS, write));
       write();
-      this.#process.after(0, () => this.#agent.review());
     } else if (this.#holders.has(workload)) {
-      ledger.write(this.#holders.get(workload));
+      checks.volumes.write(this.#holders.get(workload));
       this.#holders.delete(workload);
-      this.#process.after(0, () => this.#agent.review());
     }
+    this.#process.after(0, () => this.#agent.review());
   }
 
   get inUse() {
     return [...this.#holders.values()];
   }
 
+  get all() {
+    return [...this.live.values(), ...this.kept];
+  }
+
   newAgent(process) {
     this.#process = process;
-    const described = ({ generation }, kept) => ({ id: VOLUME, generation, kept });
+    const isHeld = (id) => this.inUse.some((copy) => copy.id === id);
     const disk = {
-      copies: () => [
-        ...(this.live ? [described(this.live)] : []),
-        ...this.kept.map((copy) => described(copy, copy.kept)),
-      ],
-      isHeld: () => this.#holders.size > 0,
-      setAside: () => this.#keep('set-aside'),
+      copies: () => this.all.map(({ id, generation, kept }) => ({ id, generation, kept })),
+      isHeld,
+      setAside: (id) => this.#keep(id, 'set-aside'),
       operations: () => [...this.staged.keys()],
       discardOperation: (operation) => this.staged.delete(operation),
     };
     const handlers = {
-      restore: async ({ operation, generation }, { signal }) => {
+      restore: async ({ operation, generation, volumes }, { signal }) => {
         await this.#work(3000, signal);
-        this.staged.set(operation, { generation, origin: operation, writes: 0 });
+        this.staged.set(
+          operation,
+          volumes.map((id) => ({ id, generation, origin: operation, writes: 0 })),
+        );
       },
-      swap: async ({ operation, generation }, { signal }) => {
+      swap: async ({ operation, generation, volumes }, { signal }) => {
         await this.#work(500, signal);
-        if (this.live?.generation === generation) return;
-        while (this.#holders.size > 0) await this.#work(100, signal);
-        if (this.staged.get(operation)?.generation !== generation) throw new Error('the staged data is gone');
-        this.#keep('replaced');
-        this.live = this.staged.get(operation);
+        if (volumes.every((id) => this.live.get(id)?.generation === generation)) return;
+        while (volumes.some(isHeld)) await this.#work(100, signal);
+        if (this.staged.get(operation)?.[0]?.generation !== generation) throw new Error('the staged data is gone');
+        for (const copy of this.staged.get(operation)) {
+          this.#keep(copy.id, 'replaced');
+          this.live.set(copy.id, copy);
+        }
         this.staged.delete(operation);
         await this.#work(500, signal);
       },
@@ -79,34 +88,38 @@ export class VolumeDisk {
   }
 
   serve(request, stream) {
+    const labels = request.volumes?.map((id) => ({ id }));
     const kinds = {
-      'volume-measure': async () => stream.resume().end(`${JSON.stringify({ labels: [{ id: VOLUME }], bytes: 1 })}\n`),
-      'volume-send': () => this.#send(stream),
+      'volume-measure': async () => stream.resume().end(`${JSON.stringify({ labels, bytes: 1 })}\n`),
+      'volume-send': () => this.#send(request, stream),
       'volume-receive': () => this.#agent.inTurn(request.operation, () => this.#receive(request, stream)),
     };
     kinds[request.kind]().catch((error) => stream.destroy(error));
   }
 
   /** It does not look whether the service has stopped, so the server alone must see to that. */
-  async #send(stream) {
+  async #send({ labels }, stream) {
     for await (const line of linesOf(stream)) {
-      const { origin = 'new', writes = 0 } = this.live ?? {};
+      const data = JSON.stringify(labels.map(({ id }) => this.live.get(id) ?? emptyCopy(id)));
       await this.#work(1000);
-      stream.write(`${JSON.stringify({ origin, writes })}\n`);
+      stream.write(`${data}\n`);
       if (line === PASS.last) return stream.resume().end();
     }
   }
 
   async #receive({ operation, generation }, stream) {
-    this.staged.set(operation, {});
-    let [passes, data] = [0];
+    this.staged.set(operation, []);
+    let [passes, copies] = [0, []];
     for await (const line of linesOf(stream)) {
-      data = JSON.parse(line);
+      copies = JSON.parse(line);
       await this.#work(300);
       stream.write(`${JSON.stringify({ bytes: 1, passes: ++passes })}\n`);
     }
     await this.#work(300);
-    this.staged.set(operation, { ...data, generation });
+    this.staged.set(
+      operation,
+      copies.map((copy) => ({ ...copy, generation })),
+    );
     stream.end();
   }
 
@@ -114,9 +127,9 @@ export class VolumeDisk {
     return sleep(this.#process.clock, 1 + this.simulation.chance.upTo(mostMs), signal);
   }
 
-  #keep(cause) {
+  #keep(id, cause) {
     const kept = { copy: String(this.kept.length), cause, at: new Date(0).toISOString() };
-    if (this.live) this.kept.push(Object.assign(this.live, { kept }));
-    this.live = undefined;
+    if (this.live.has(id)) this.kept.push(Object.assign(this.live.get(id), { kept }));
+    this.live.delete(id);
   }
 }

@@ -13,36 +13,12 @@ import { Machine } from './machine.js';
 import { Server } from './server.js';
 import { Chance, Time } from './time.js';
 import { drain } from './users.js';
-import { VOLUME, VolumeDisk } from './volume-disk.js';
 
 const SERVICE = 'shop/db';
+const VOLUME = 'shop/db/data';
 const TROUBLE_MS = 90_000;
 const SETTLE_MS = 15 * 60_000;
 const DB = { command: 'db', port: 5432, memory: '600MB', volumes: { data: 'data' } };
-
-/** What the service has told its clients that it wrote. */
-class Ledger {
-  /** By the origin of the data. */
-  writes = new Map();
-  /** Of the last restore that is committed as done. */
-  origin = 'new';
-
-  constructor(simulation) {
-    this.simulation = simulation;
-  }
-
-  started(copy, { id }) {
-    const { checks, machines } = this.simulation;
-    if (copy.writes !== (this.writes.get(copy.origin) ?? 0)) checks.fail(`${id} serves a copy that lacks writes`);
-    if (machines.flatMap(({ volumes }) => volumes.inUse).filter(({ origin }) => origin === copy.origin).length > 1)
-      checks.fail('two copies are live at once');
-  }
-
-  write(copy) {
-    if (copy.kept) this.simulation.checks.fail('a copy that was set aside is written to');
-    this.writes.set(copy.origin, ++copy.writes);
-  }
-}
 
 const outage = ({ chance }) => chance.upTo(chance.percent(60) ? 2000 : 30_000);
 
@@ -68,17 +44,17 @@ export class VolumeSimulation {
   faulty = false;
   /** Such as `move finishing source`, and `move done`. */
   seen = new Set();
+  /** Of the last restore that is committed as done. */
+  #origin = 'new';
 
   constructor(seed) {
     this.seed = seed;
     this.chance = new Chance(seed);
     this.checks = new Checks(this);
     this.checks.watch = (engine) => this.#watch(engine);
-    this.ledger = new Ledger(this);
     this.disk = new Disk(this.time, this.chance);
     this.server = new Server(this);
-    this.machines = ['a', 'b', 'c'].map((id) => new Machine(this, id, ''));
-    for (const machine of this.machines) machine.volumes = new VolumeDisk(machine);
+    this.machines = ['a', 'b', 'c'].map((id, at) => new Machine(this, id, at + 1));
   }
 
   async run() {
@@ -122,7 +98,7 @@ export class VolumeSimulation {
   #watch(engine) {
     // A commit may be made without the server that made it ever hearing so.
     const noteRestore = ({ id, kind, phase }) => {
-      if (kind === 'restore' && phase === 'done' && !this.seen.has(id)) this.ledger.origin = id;
+      if (kind === 'restore' && phase === 'done' && !this.seen.has(id)) this.#origin = id;
       if (phase === 'done') this.seen.add(id).add(`${kind} done`);
     };
     engine.listen({
@@ -141,14 +117,14 @@ export class VolumeSimulation {
   #onlyTheVolumeIsRouted({ after: { ordinary } }) {
     const machine = ordinary?.routable && this.machines.find(({ id }) => id === ordinary.cellId);
     const workload = machine && machine.live.find(({ report }) => report.id === ordinary.instanceGuid);
-    if (workload && machine.volumes.live.origin !== this.ledger.origin)
+    if (workload && machine.volumes.live.get(VOLUME).origin !== this.#origin)
       this.checks.fail(`${machine.id} gets traffic with data that a restore has replaced`);
   }
 
   #aimAt({ kind, phase, from, cellId }) {
     const { chance, time, machines } = this;
     const victim = chance.among(['server', 'source', 'target']);
-    const id = victim === 'target' ? cellId : (from ?? machines.find(({ volumes }) => volumes.live)?.id);
+    const id = victim === 'target' ? cellId : (from ?? machines.find(({ volumes }) => volumes.live.has(VOLUME))?.id);
     time.after(chance.upTo(chance.percent(40) ? 10 : 800), () => {
       this.seen.add(`${kind} ${phase} ${victim}`);
       if (victim === 'server') BLOWS.server(this);
@@ -161,23 +137,16 @@ export class VolumeSimulation {
   }
 
   #unsettled() {
-    const { server, machines, ledger } = this;
+    const { server, machines, checks } = this;
     if (!server.isServing) return 'the server does not serve';
     const state = server.engine.peek();
-    const operation = operationOn(state, SERVICE);
-    if (operation) return `a ${operation.kind} is still ${operation.phase}`;
-    const [home, ...others] = machines.filter(({ volumes }) => volumes.live);
-    if (others.length > 0 || home?.id !== volumeHomes.get(state, VOLUME).cellId)
-      return 'not just its home has the volume';
-    if (machines.some(({ volumes }) => volumes.staged.size > 0)) return 'staged data is left';
+    const unsettled = checks.volumes.unsettled(state);
+    if (unsettled) return unsettled;
+    const home = machines.find(({ id }) => id === volumeHomes.get(state, VOLUME).cellId);
     const serving = [...state.ledger(home.id).instances].filter(({ routable }) => routable);
     if (serving.length !== 1 || machines.flatMap(({ live }) => live).length !== 1)
       return 'not exactly one instance runs';
-    if (home.volumes.live.origin !== ledger.origin) return 'the last restore is not what is served';
-    const copies = machines.flatMap(({ volumes }) => [volumes.live ?? [], volumes.kept].flat());
-    const lost = [...ledger.writes].find(
-      ([origin, writes]) => !copies.some((one) => one.origin === origin && one.writes === writes),
-    );
-    return lost && `writes to the data of ${lost[0]} are on no disk`;
+    if (home.volumes.live.get(VOLUME).origin !== this.#origin) return 'the last restore is not what is served';
+    return undefined;
   }
 }

@@ -5,7 +5,7 @@ import { type Build, builds, buildsInPhase } from '../../core/apps/builds/record
 import { replaceResult } from '../../core/apps/builds/results.js';
 import { links } from '../../core/cells/cells.js';
 import { accept, type Change } from '../../core/decision.js';
-import { BlobFolder } from '../../platform/blob-folder.js';
+import type { BlobFolder } from '../../platform/blob-folder.js';
 import { isDiskFullError } from '../../platform/disk-space.js';
 import { causeOf } from '../../platform/errors.js';
 import { valueOf } from '../http/http-error.js';
@@ -16,7 +16,6 @@ const ANSWER_WITHIN_MS = 10_000;
 
 /** The files of builds' results in the server's data folder. Each comes from a cell, over that cell's link. */
 export class BuildResults {
-  readonly blobs: BlobFolder;
   /** By digest. Each tells whether the file is there now. */
   readonly #copying = new Map<string, Promise<boolean>>();
   readonly #storing = new Set<string>();
@@ -26,9 +25,8 @@ export class BuildResults {
 
   constructor(
     private readonly parts: ServerParts,
-    folder: string,
+    private readonly blobs: Pick<BlobFolder, 'has' | 'put' | 'keepOnly'>,
   ) {
-    this.blobs = new BlobFolder(folder);
     parts.engine.listen({
       serving: () => this.#inBackground(this.#sweep()),
       committed: (applied) => this.#notice(applied.flatMap(({ changes }) => changes)),
@@ -74,7 +72,7 @@ export class BuildResults {
     }
     if (hasDropped) this.#inBackground(this.#sweep());
     // Cells are welcomed, and so can be asked, only once every listener has heard of the commit.
-    if (isDue) setImmediate(() => this.#look());
+    if (isDue) this.parts.clock.after(0, () => this.#look());
   }
 
   #look(): void {
@@ -135,6 +133,8 @@ export class BuildResults {
       const copy = this.#copy(digest, cellIds).finally(() => this.#copying.delete(digest));
       this.#copying.set(digest, copy);
       if (!(await copy)) return false;
+      // Its build may have been dropped, and swept for, while it was on its way.
+      if (this.parts.engine.isServing && !this.#neededDigests().includes(digest)) this.#inBackground(this.#sweep());
     }
     return true;
   }
@@ -159,15 +159,16 @@ export class BuildResults {
     }
   }
 
+  #neededDigests(): string[] {
+    return [...builds.all(this.parts.engine.peek()).values()].flatMap(({ result, draft }) =>
+      [result, draft].flatMap((one) => one?.blobs ?? []),
+    );
+  }
+
   async #sweep(): Promise<void> {
-    const { engine } = this.parts;
     // Only what is committed may cost a file, and what is not committed yet may need one.
-    const digestsNow = (): string[] =>
-      [...builds.all(engine.peek()).values()].flatMap(({ result, draft }) =>
-        [result, draft].flatMap((one) => one?.blobs ?? []),
-      );
-    const committed = await engine.read(digestsNow);
-    await this.blobs.keepOnly([...committed, ...digestsNow()]);
+    const committed = await this.parts.engine.read(() => this.#neededDigests());
+    await this.blobs.keepOnly([...committed, ...this.#neededDigests()]);
   }
 
   #inBackground(work: Promise<void>): void {

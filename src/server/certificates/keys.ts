@@ -24,8 +24,8 @@ async function madeOnce(engine: Engine, name: string, make: () => Promise<Issuin
   );
 }
 
-export async function accountKey(engine: Engine): Promise<string> {
-  return (await madeOnce(engine, 'acme-account', async () => ({ key: (await newKeyPair()).privateKey }))).key;
+export async function accountKey(engine: Engine, newKey: () => Promise<string>): Promise<string> {
+  return (await madeOnce(engine, 'acme-account', async () => ({ key: await newKey() }))).key;
 }
 
 /** It is not the cluster's own CA, so trusting it in a browser vouches for no server or client of the cluster. */

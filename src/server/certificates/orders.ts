@@ -15,8 +15,9 @@ import type { ServerParts } from '../parts.js';
 import type { Routers } from '../routers/routers.js';
 import type { Account } from './acme.js';
 import { CaError } from './ca-error.js';
-import { factsOf } from './facts.js';
+import { carryOut } from './carry-out.js';
 import { accountKey, localCa, signLocally } from './keys.js';
+import { type OrderTools, systemTools } from './tools.js';
 
 const AT_ONCE = 4;
 /** Longer than a router that has lost its link is expected back. */
@@ -35,7 +36,10 @@ export class CertificateOrders {
   readonly #running = new Map<string, AbortController>();
   #account: { name: string; opened: Promise<Account> } | undefined;
 
-  constructor(private readonly parts: Pick<ServerParts, 'engine' | 'clock' | 'logger'> & { routers: Routers }) {
+  constructor(
+    private readonly parts: Pick<ServerParts, 'engine' | 'clock' | 'logger'> & { routers: Routers },
+    private readonly tools: OrderTools = systemTools,
+  ) {
     const { engine } = parts;
     this.route = serve(getLocalCa, async () => ({ certificate: (await localCa(parts)).cert }));
     engine.listen({
@@ -83,7 +87,7 @@ export class CertificateOrders {
       const { cert, key } = await (order.issuer === LOCAL_CA
         ? signLocally(host, this.parts)
         : this.#askCa(host, order, signal));
-      const facts = factsOf({ cert, key });
+      const facts = this.tools.factsOf({ cert, key });
       const flaw = 'fault' in facts ? facts.fault : wrongHostIn(facts, [host]);
       if ('fault' in facts || flaw) throw new CaError('invalid', `its answer ${flaw}`);
       const certificate = { pem: `${cert.trimEnd()}\n${key}`, startsAt: facts.startsAt, endsAt: facts.endsAt };
@@ -99,10 +103,11 @@ export class CertificateOrders {
 
   async #askCa(host: string, order: Order, signal: AbortSignal): Promise<Certified> {
     const { engine, clock } = this.parts;
-    const { carryOut, openAccount } = await import('./acme.js');
-    const [email = '', key] = [await engine.read((state) => settingOf(state, 'acme.email')), await accountKey(engine)];
+    const { tools } = this;
+    const email = (await engine.read((state) => settingOf(state, 'acme.email'))) ?? '';
+    const key = await accountKey(engine, () => tools.newKey());
     const name = `${order.issuer} ${email}`;
-    if (this.#account?.name !== name) this.#account = { name, opened: openAccount(order.issuer, key, email) };
+    if (this.#account?.name !== name) this.#account = { name, opened: tools.openAccount(order.issuer, key, email) };
     return carryOut(order, {
       account: await this.#account.opened,
       async record(step) {
@@ -110,7 +115,7 @@ export class CertificateOrders {
         signal.throwIfAborted();
       },
       routersAnswer: () => this.#untilRoutersHold(host, signal),
-      ...{ host, clock, signal },
+      ...{ tools, host, clock, signal },
     });
   }
 
