@@ -1,43 +1,87 @@
-// Steady churn on `skep dev`: deploys, crashes, scaling and tasks that print. Memory, descriptors and disk must level off.
-// MINUTES sets how long it runs.
-import { execFileSync } from 'node:child_process';
+// Steady builds, certificates, moves, backups and runs on a cluster with containers on the private network. The memory,
+// descriptors and disk of each daemon must level off. MINUTES sets how long it runs. It needs root, restic and
+// .ci/peers/{containers,network,buildah,edge}.sh.
+import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runnerImport } from 'vite';
 import { sandbox } from '../test/support/cluster.js';
-import { apiOf } from './support/api.js';
-import { pssMib } from './support/measure.js';
+import { isolate } from './support/isolated.js';
+import { ownMib } from './support/measure.js';
 
-const MINUTES = Number(process.env.MINUTES ?? 15);
-/** Short enough to fill the history of 10,000 runs, until when memory is meant to grow. */
-const PAUSE_MS = 100;
+await isolate({ withCgroups: true });
 
+const MINUTES = Number(process.env.MINUTES ?? 20);
+const PAUSE_MS = 5000;
+/** The folders of a daemon that hold at least this much are listed. */
+const LEAST_LISTED_KIB = 100;
+
+// It imports TypeScript, which Node 20 cannot load by itself.
+const { startSite } = (await runnerImport(join(import.meta.dirname, '../test/cluster/busy-site.js'))).module;
 const box = sandbox(null);
+
+/** By folder, two levels deep. */
+function kibibytesIn(cwd) {
+  const { stdout } = spawnSync('du', ['-xk', '--max-depth=2', '.'], { cwd, encoding: 'utf8' });
+  return new Map([...stdout.matchAll(/^(\d+)\t\.\/?(.*)$/gm)].map(([, size, folder]) => [folder, Number(size)]));
+}
+
+function describe([name, { pid, dataDir }]) {
+  const sizes = kibibytesIn(dataDir);
+  const mib = (folder) => (sizes.get(folder) / 1024).toFixed(1);
+  const large = [...sizes.keys()].filter(
+    (one) => one && !one.startsWith('sandboxes/') && sizes.get(one) >= LEAST_LISTED_KIB,
+  );
+  const figures = [ownMib(pid).toFixed(0), readdirSync(`/proc/${pid}/fd`).length, mib('')];
+  const folders = large.sort().map((folder) => `${folder} ${mib(folder)}`);
+  return `${name.padEnd(7)}${figures.map((figure) => String(figure).padStart(12)).join('')}  ${folders.join(', ')}`;
+}
+
 try {
-  const dev = await box.dev();
-  const api = apiOf(dev);
-  const endMs = performance.now() + MINUTES * 60_000;
-  let rounds = 0;
+  const site = await startSite(box);
+  const done = Object.assign(site.done, { backups: 0, runs: 0, writes: 0 });
+  await site.set('backup.password', 'only for the soak');
+  await site.set('backup.repository', join(box.scratch('backups'), 'repository'));
+  let isOver = false;
 
-  async function churn() {
-    const web = { command: `echo version ${rounds >> 3}; exec sleep 600`, instances: 2 + (rounds % 3) };
-    const flaky = { command: 'seq 100; sleep 5; exit 1', instances: 2 };
-    await api.json('POST', '/apps', { manifest: JSON.stringify({ app: 'steady', services: { web } }) });
-    if (rounds % 60 === 0)
-      await api.json('POST', '/apps', { manifest: JSON.stringify({ app: 'flaky', services: { flaky } }) });
-    if (rounds % 60 === 50) await api.json('DELETE', '/apps/flaky');
-    for (const n of [1, 2, 3]) await api.json('PUT', `/runs/run-${rounds}-${n}`, { command: ['seq', '1000'] });
-    rounds++;
+  async function must(...args) {
+    const { code, stdout, stderr } = await box.skep(args);
+    if (code !== 0) throw new Error(stdout + stderr);
   }
 
-  const diskMib = () =>
-    Number(execFileSync('sh', ['-c', 'du -sk . 2>/dev/null | cut -f1'], { cwd: dev.dataDir })) / 1024;
-  console.log('minute  rounds  PSS MiB  descriptors  disk MiB');
-  for (let minute = 1; performance.now() < endMs; minute++) {
-    for (const nextMs = performance.now() + 60_000; performance.now() < nextMs; await sleep(PAUSE_MS)) await churn();
-    const row = [minute, rounds, pssMib([dev.pid]), readdirSync(`/proc/${dev.pid}/fd`).length, diskMib()];
-    console.log(row.map((value, at) => value.toFixed(0).padStart([6, 7, 8, 12, 9][at])).join(' '));
+  async function moveAndBackUp() {
+    const { error } = await site.move();
+    if (error) throw new Error(error);
+    await site.removeKeptCopies();
+    if (done.moves % 4 === 1) await must('volume', 'backup', 'store/db').then(() => done.backups++);
   }
-  if (dev.output.stderr !== '') console.log(`It logged:\n${dev.output.stderr}`);
+
+  async function work() {
+    await must('run', 'front/web', '--', 'seq', '1000').then(() => done.runs++);
+    for (let more = 10; more > 0; more--) if (await site.db(`write-${done.writes}`)) done.writes++;
+  }
+
+  async function keepDoing(...operations) {
+    for (; !isOver; await sleep(PAUSE_MS)) for (const operation of operations) await operation();
+  }
+
+  async function measure() {
+    console.log(`daemon   memory MiB descriptors    disk MiB`);
+    for (let minute = 1; minute <= MINUTES; minute++) {
+      await sleep(60_000);
+      console.log(
+        [`\nminute ${minute}: ${JSON.stringify(done)}`, ...Object.entries(site.daemons).map(describe)].join('\n'),
+      );
+    }
+    isOver = true;
+  }
+
+  await Promise.all([measure(), keepDoing(site.build), keepDoing(site.certify, moveAndBackUp, work)]);
+  for (const [name, { output }] of Object.entries(site.daemons)) {
+    const complaints = output.stderr.split('\n').filter((line) => /"level":"(warn|error)"/.test(line));
+    if (complaints.length > 0) console.log(`\n${name} logged:\n${complaints.join('\n')}`);
+  }
 } finally {
   await box.close();
 }

@@ -32,9 +32,9 @@ export async function startPebble(context, box, settings) {
   const [key, certificate] = ['pebble.key', 'pebble.crt'].map((name) => join(box.folder, name));
   const request509 = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=pebble -addext subjectAltName=IP:127.0.0.1`;
   execFileSync('openssl', [...request509.split(' '), '-keyout', key, '-out', certificate], { stdio: 'pipe' });
-  const door = await frontDoor();
+  const door = settings?.httpPort ? undefined : await frontDoor();
   const addresses = { listenAddress: `127.0.0.1:${api}`, managementListenAddress: `127.0.0.1:${management}` };
-  const config = { ...addresses, certificate, privateKey: key, httpPort: door.port, tlsPort: 1, ...settings };
+  const config = { ...addresses, certificate, privateKey: key, httpPort: door?.port, tlsPort: 1, ...settings };
   writeFileSync(join(box.folder, 'pebble.json'), JSON.stringify({ pebble: config }));
 
   const off = ['-http01', '-https01', '-tlsalpn01', '-defaultIPv6'].flatMap((flag) => [flag, '']);

@@ -5,7 +5,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect } from 'vitest';
+import { until } from '../../bench/support/measure.js';
 import { findOnPath, needPeer, PEERS_FOLDER } from '../support/peers.js';
 import { freePort } from './support.js';
 
@@ -28,7 +28,7 @@ export async function untilListening(port) {
       () => false,
     );
   };
-  await expect.poll(connects).toBe(true);
+  await until(connects, { everyMs: 25, limitMs: 30_000 });
   return port;
 }
 
