@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { addCellFlags } from '../daemons/cell-flags.js';
 import type { CellCommandFlags } from '../daemons/cell.js';
 import type { DevFlags } from '../daemons/dev.js';
-import { addCellFlags, daemonCommand, listenFlag, parseAddress, pluginDirFlag } from '../daemons/flags.js';
+import { daemonCommand, listenFlag, parseAddress, pluginDirFlag } from '../daemons/flags.js';
 import { addMembershipFlags } from '../daemons/membership-flags.js';
 import { addTrafficFlags } from '../daemons/traffic-flags.js';
 import { flag } from '../options.js';

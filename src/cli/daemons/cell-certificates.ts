@@ -4,7 +4,7 @@ import { createSecureContext, rootCertificates, type SecureContext } from 'node:
 import type { InstanceAuthority } from '../../cell/identity/instance-identities.js';
 import { signingAlgorithmOf } from '../../platform/certificates/keys.js';
 import { UsageError } from '../usage-error.js';
-import type { CellFlags } from './flags.js';
+import type { CellFlags } from './cell-flags.js';
 import { certificatesIn, readCertificates, readPair } from './pem-files.js';
 
 const DEFAULT_LIFETIME_MS = 24 * 60 * 60_000;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../platform/errors.js';
 import { prepareDataFolder } from '../../platform/files.js';
 import { createLogger } from '../../platform/logger.js';
-import type { CellFlags } from './flags.js';
+import type { CellFlags } from './cell-flags.js';
 import { dataFolderOf, stopRequested } from './lifecycle.js';
 import type { MembershipFlags } from './membership-flags.js';
 import { joinCluster, type Joining, type Membership } from './membership.js';

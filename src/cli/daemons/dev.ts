@@ -18,8 +18,9 @@ import { currentContextName, LOCAL_CONTEXT, useContext } from '../contexts/store
 import { note } from '../output/style.js';
 import { localCredentialsPath } from '../target.js';
 import { UsageError } from '../usage-error.js';
+import type { CellFlags } from './cell-flags.js';
 import { adminFileIn, DEFAULT_LOST_AFTER_MS, pluginsFrom, requireLoopback, writeAdminFile } from './control-plane.js';
-import type { CellFlags, DaemonFlags } from './flags.js';
+import type { DaemonFlags } from './flags.js';
 import { dataFolderOf, limitHeapGrowth, stopRequested } from './lifecycle.js';
 import { openStorage } from './storage.js';
 import { type TrafficFlags, trafficOptionsOf } from './traffic-flags.js';

@@ -5,7 +5,7 @@ import type { Target } from '../../client/target.js';
 import { systemClock } from '../../platform/clock.js';
 import type { Logger } from '../../platform/logger.js';
 import { instanceAuthorityOf, transferTlsOf } from './cell-certificates.js';
-import type { CellFlags } from './flags.js';
+import type { CellFlags } from './cell-flags.js';
 
 export interface WorkerParts {
   readonly dataFolder: string;
