@@ -72,14 +72,17 @@ export function checkVariables({ options }: Command): void {
   }
 }
 
-function checkRepeats({ long, required, variadic, description }: Option): void {
-  if (!required || variadic || description.includes('repeatable')) return;
+/** `several` says how users give a flag more than one value, if they can. */
+export type Flag = Option & { several?: 'repeated' | 'with-commas' };
+
+function checkRepeats({ long, required, variadic, several }: Flag): void {
+  if (!required || variadic || several === 'repeated') return;
   const dashes = process.argv.indexOf('--');
   const words = process.argv.slice(0, dashes < 0 ? undefined : dashes);
   const values = words.flatMap((word, at) =>
     word === long ? [words[at + 1]] : word.startsWith(`${long}=`) ? [word.slice(`${long}=`.length)] : [],
   );
-  const advice = /commas|all their/.test(description) ? '; for several, write one list with commas' : '';
+  const advice = several === 'with-commas' ? '; for several, write one list with commas' : '';
   if (new Set(values).size > 1) warn(`${long} is given again, and only the last counts${advice}`);
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { type ClientTraits, runOnCluster } from './contexts/choose.js';
-import { checkFlags } from './flag-checks.js';
+import { checkFlags, type Flag } from './flag-checks.js';
 import { UsageError } from './usage-error.js';
 
 /** Any other empty variable counts as unset. With these, a daemon would then start on another store. */
@@ -20,6 +20,17 @@ export function flag(flags: string, description: string): Option {
   return process.env[variable] === '' && !EMPTY_IS_REFUSED.includes(variable) ? option : option.env(variable);
 }
 
+/** Lets users repeat the flag, and says so in its help. `add` joins each value to the earlier ones. */
+export function repeatable<Values>(option: Option, add: (text: string, earlier?: Values) => Values): Flag {
+  const description = `${option.description} (repeatable)`;
+  return Object.assign(option.argParser(add), { description, several: 'repeated' } as const);
+}
+
+/** Marks a flag that takes one list with commas, so that users who repeat it are told to write that. */
+export function withCommas(option: Option): Flag {
+  return Object.assign(option, { several: 'with-commas' } as const);
+}
+
 /**
  * Adds a command that talks to a server. Its options include `TargetOptions`. Unless its traits say that it changes
  * nothing, it says which cluster it is about to change.
@@ -30,7 +41,9 @@ export function clientCommand(parent: Command, usage: string, description: strin
     .description(description)
     .hook('preAction', checkFlags)
     .addOption(flag('--context <name>', 'the cluster to use, from `skep context list` (default: the current context)'))
-    .addOption(flag('--server <url>', "the server's URL, or several with commas, to use instead of a context"))
+    .addOption(
+      withCommas(flag('--server <url>', "the server's URL, or several with commas, to use instead of a context")),
+    )
     .addOption(
       flag('--credentials <file>', "a credentials file, such as a server's admin.json, or the file's content"),
     );

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { LoadOptions } from '../apps/load-manifest.js';
 import type { ClientTraits } from '../contexts/choose.js';
-import { clientCommand, READS } from '../options.js';
+import { clientCommand, READS, repeatable } from '../options.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 
 type Flags<Name extends string> = TargetOptions & Partial<Record<Name, boolean>>;
@@ -18,12 +18,13 @@ type ManifestFlags = ComposeFlags & { app?: string; env?: string; var?: Record<s
 function withComposeFlags(command: Command): Command {
   const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
-    .option(
-      '-f, --file <path>',
-      'read this Compose file; each later file is merged over the earlier files (repeatable)',
-      add,
+    .addOption(
+      repeatable(
+        new Option('-f, --file <path>', 'read this Compose file; each later file is merged over the earlier files'),
+        add,
+      ),
     )
-    .option('--profile <name>', 'include the services of this Compose profile (repeatable)', add)
+    .addOption(repeatable(new Option('--profile <name>', 'include the services of this Compose profile'), add))
     .option('--env <name>', 'use this environment of the manifest or Compose project');
 }
 
@@ -40,7 +41,7 @@ function loadOptionsOf({
 function manifestCommand(program: Command, usage: string, description: string, traits?: ClientTraits): Command {
   return withComposeFlags(clientCommand(program, usage, description, traits))
     .option('--app <name>', 'use this app name instead of the name in the manifest')
-    .option('--var <name=value>', "set one of the manifest's vars (repeatable)", addVar);
+    .addOption(repeatable(new Option('--var <name=value>', "set one of the manifest's vars"), addVar));
 }
 
 const PULL = 'look up every image tag and provider version again, even if the manifest is unchanged';

@@ -4,7 +4,7 @@ import { parseLifetime } from '../identity/lifetime.js';
 import type { CreateOptions } from '../identity/create-credentials.js';
 import type { TokenOptions } from '../identity/create-token.js';
 import type { ClientTraits } from '../contexts/choose.js';
-import { clientCommand } from '../options.js';
+import { clientCommand, repeatable } from '../options.js';
 import type { TargetOptions } from '../target.js';
 
 const HOUR_MS = 60 * 60_000;
@@ -38,23 +38,37 @@ export function register(program: Command): void {
         .choices(['admin', 'reader', 'deployer'])
         .default('reader'),
     )
-    .option(
-      '--app <name>',
-      'let a deployer use this app, or the apps that match a pattern such as `shop-*` (repeatable)',
-      add,
+    .addOption(
+      repeatable(
+        new Option('--app <name>', 'let a deployer use this app, or the apps that match a pattern such as `shop-*`'),
+        add,
+      ),
     )
-    .option('--host <name>', "limit a deployer's routes to these hosts, such as `*.example.com` (repeatable)", add)
-    .option('--port <range>', "limit a deployer's TCP routes to these ports, such as 9000-9099 (repeatable)", add)
-    .option('--tag <name>', 'let a deployer use cells with this tag or taint (repeatable)', add)
-    .option('--allow <what>', `give a deployer one of these privileges: ${PRIVILEGES.join(', ')} (repeatable)`, add)
+    .addOption(
+      repeatable(new Option('--host <name>', "limit a deployer's routes to these hosts, such as `*.example.com`"), add),
+    )
+    .addOption(
+      repeatable(new Option('--port <range>', "limit a deployer's TCP routes to these ports, such as 9000-9099"), add),
+    )
+    .addOption(repeatable(new Option('--tag <name>', 'let a deployer use cells with this tag or taint'), add))
+    .addOption(
+      repeatable(
+        new Option('--allow <what>', `give a deployer one of these privileges: ${PRIVILEGES.join(', ')}`),
+        add,
+      ),
+    )
     .addOption(ttl(365 * 24 * HOUR_MS, '365d'))
     .option('--out <file>', 'write the credentials to a new file, for use with --credentials (default: print them)')
     .option('--one-line', 'print the credentials as one line, for a CI system to keep in SKEP_CREDENTIALS')
     .option('--pem <folder>', "write ca.pem, cert.pem and key.pem (an RSA key) to this folder, for Diego's programs")
-    .option(
-      '--serves <host>',
-      'with --pem, make the certificate valid for a server of this name, as a rep needs (repeatable)',
-      add,
+    .addOption(
+      repeatable(
+        new Option(
+          '--serves <host>',
+          'with --pem, make the certificate valid for a server of this name, as a rep needs',
+        ),
+        add,
+      ),
     )
     .action(async (name: string, options: CreateOptions) =>
       (await import('../identity/create-credentials.js')).makeCredentials(name, options),

@@ -3,7 +3,7 @@ import { daemonCommand, listenFlag, parseAddress, parseDuration, pluginDirFlag, 
 import type { ServerFlags } from '../daemons/server.js';
 import { addStorageFlags } from '../daemons/storage-flags.js';
 import { parseLifetime } from '../identity/lifetime.js';
-import { flag } from '../options.js';
+import { flag, withCommas } from '../options.js';
 
 function parseAdvertised(text: string): string[] {
   return text.split(',').map((item) => {
@@ -23,9 +23,11 @@ export function register(program: Command): void {
   addStorageFlags(daemonCommand(program, 'server', "run a server, which keeps the cluster's state and places its work"))
     .addOption(listenFlag())
     .addOption(
-      flag(
-        '--advertise <url>',
-        'the URL at which other machines reach the server; with standbys, all their URLs with commas',
+      withCommas(
+        flag(
+          '--advertise <url>',
+          'the URL at which other machines reach the server; with standbys, all their URLs with commas',
+        ),
       ).argParser(parseAdvertised),
     )
     .addOption(

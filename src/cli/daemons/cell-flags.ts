@@ -2,7 +2,7 @@ import { isIP, isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ContainerSettings } from '../../cell/runtime/oci/options.js';
 import { withoutBrackets } from '../../platform/addresses.js';
-import { flag } from '../options.js';
+import { flag, repeatable } from '../options.js';
 import { parseDuration, parseList, parseName, toggle } from './flags.js';
 
 function parseCount(text: string): number {
@@ -83,13 +83,9 @@ export function addCellFlags(command: Command): Command {
         "the address at which routers and other cells reach the cell's instances (default: chosen when the cell joins)",
       ).argParser(parseHost),
     )
+    .addOption(repeatable(flag('--label <key=value>', 'give the cell this label, for placement.labels'), parsePairs))
     .addOption(
-      flag('--label <key=value>', 'give the cell this label, for placement.labels (repeatable)').argParser(parsePairs),
-    )
-    .addOption(
-      flag('--tag <tag>', 'reserve the cell for work that names this tag in placement.tags (repeatable)').argParser(
-        parseList,
-      ),
+      repeatable(flag('--tag <tag>', 'reserve the cell for work that names this tag in placement.tags'), parseList),
     )
     .addOption(
       flag('--memory-mb <n>', "the memory that the cell offers, in MiB (default: the machine's memory)").argParser(
@@ -108,10 +104,13 @@ export function addCellFlags(command: Command): Command {
       ),
     )
     .addOption(
-      flag(
-        '--stack <name=host|folder>',
-        'offer a stack: NAME=host for plain processes, or NAME=FOLDER for containers with that root (repeatable)',
-      ).argParser(parsePairs),
+      repeatable(
+        flag(
+          '--stack <name=host|folder>',
+          'offer a stack: NAME=host for plain processes, or NAME=FOLDER for containers with that root',
+        ),
+        parsePairs,
+      ),
     )
     .addOption(
       flag(

@@ -3,7 +3,7 @@ import { parseDurationMs } from '../../manifest/units.js';
 import type { Address } from '../../platform/addresses.js';
 import { checkFlags, checkVariables, OFF } from '../flag-checks.js';
 import { needLinux } from '../linux.js';
-import { flag, variableOf } from '../options.js';
+import { flag, repeatable, variableOf } from '../options.js';
 
 export function parseAddress(text: string): Address {
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
@@ -42,10 +42,10 @@ export function listenFlag(): Option {
 }
 
 export function pluginDirFlag(): Option {
-  return flag(
-    '--plugin-dir <folder>',
-    'a folder of Terraform providers and provisioners that apps may use (repeatable)',
-  ).argParser(parseList);
+  return repeatable(
+    flag('--plugin-dir <folder>', 'a folder of Terraform providers and provisioners that apps may use'),
+    parseList,
+  );
 }
 
 /** A flag without a value. Commander would count its variable as set whatever it holds, `SKEP_INSECURE=false` too. */

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Address } from '../../platform/addresses.js';
-import { flag } from '../options.js';
+import { flag, withCommas } from '../options.js';
 import { type DaemonFlags, parseAddress, toggle } from './flags.js';
 
 export interface MembershipFlags extends DaemonFlags {
@@ -12,7 +12,11 @@ export interface MembershipFlags extends DaemonFlags {
 
 export function addMembershipFlags(command: Command): Command {
   return command
-    .addOption(flag('--server <url>', "the server's URL, or several with commas (default: the URLs saved on joining)"))
+    .addOption(
+      withCommas(
+        flag('--server <url>', "the server's URL, or several with commas (default: the URLs saved on joining)"),
+      ),
+    )
     .addOption(flag('--join-token <token>', 'a token from `skep token create`; needed only at the first start'))
     .addOption(
       toggle(
