@@ -67,7 +67,7 @@ const orders = {
 };
 
 /** Each of these folders is used by the other one, and so may not import it. */
-const usedBy = { 'cell/runtime': 'cell/steps', 'cli/resources': 'cli/apps' };
+const usedBy = { 'cell/runtime': 'cell/steps', 'cell/identity': 'cell/container', 'cli/resources': 'cli/apps' };
 
 /** `state/` and the files beside it are the tables and decisions that all the rest is made of. */
 const BASE = 'state';

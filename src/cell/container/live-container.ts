@@ -6,6 +6,7 @@ import { lastLines } from '../logs/tail.js';
 import { stepLog } from '../logs/step-log.js';
 import type { Container, RunOrder } from '../reconciler.js';
 import { Refusal, type Sandbox } from '../runtime/runtime.js';
+import { readSmallFile } from '../runtime/small-file.js';
 import type { StepLog } from '../steps/context.js';
 import type { Fetched } from '../transfer/transfers.js';
 import { deferred, manyListenerController, never, onAbort, within } from '../waiting.js';
@@ -13,7 +14,6 @@ import { readWork, type Work } from '../work.js';
 import { Blame, hasActed } from './blame.js';
 import { createSandbox, specOf } from './creation.js';
 import type { Journal } from './journal.js';
-import { readResultFile } from './result-file.js';
 import { runningOf } from './running.js';
 import { sequenceOf } from './sequence.js';
 import type { Services } from './services.js';
@@ -200,7 +200,7 @@ export class LiveContainer implements Container {
     if (work.policy.build && !ending.failed) return this.#collect(sandbox, work, log, ending);
     if (!work.resultFile) return ending;
     try {
-      return { ...ending, result: await readResultFile(sandbox, work.resultFile) };
+      return { ...ending, result: await readSmallFile(sandbox, work.resultFile) };
     } catch (error) {
       if (ending.failed) return ending;
       log.say(work.source, `Cannot read the result file ${work.resultFile}: ${causeOf(error)}`);

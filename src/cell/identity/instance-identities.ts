@@ -8,9 +8,9 @@ import { type Clock, wallTimeMs } from '../../platform/clock.js';
 import { causeOf } from '../../platform/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { Slots } from '../../platform/slots.js';
-import { readResultFile } from '../container/result-file.js';
 import type { RunOrder } from '../reconciler.js';
 import type { Sandbox } from '../runtime/runtime.js';
+import { readSmallFile } from '../runtime/small-file.js';
 import { onAbort } from '../waiting.js';
 import type { Work } from '../work.js';
 
@@ -105,7 +105,7 @@ export class InstanceIdentities {
 
   async #currentOf(sandbox: Sandbox): Promise<X509Certificate | undefined> {
     const read = (name: string): Promise<string | undefined> =>
-      readResultFile(sandbox, posix.join(sandbox.identityFolder!, name)).catch(() => undefined);
+      readSmallFile(sandbox, posix.join(sandbox.identityFolder!, name)).catch(() => undefined);
     return verifiedCertificate({ cert: await read(FILES.cert), key: await read(FILES.key) }, this.authority.cert);
   }
 }

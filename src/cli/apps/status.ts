@@ -11,11 +11,11 @@ import { ApiClient, ApiError } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
+import { operationLine } from '../output/volume-operation.js';
 import { age } from '../output/words.js';
 import { describeProblem, problemHeadline } from '../problems/print.js';
 import { printResources } from '../resources/list.js';
 import { parseSubject } from '../subject.js';
-import { operationLine } from '../volumes/list.js';
 import { printBuilds } from './builds.js';
 import { certificateRow, certificatesOf } from './certificates.js';
 import {

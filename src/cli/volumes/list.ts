@@ -1,10 +1,9 @@
 import { formatBytes } from '../../api/format.js';
 import { listVolumes, type VolumeSummary } from '../../api/volumes/endpoints.js';
-import type { VolumeOperation } from '../../api/volumes/operations.js';
-import { describeOperation, nameOfOperation } from '../../api/volumes/words.js';
 import { ApiClient } from '../../client/api-client.js';
 import { note, paint, print, printable, printJson } from '../output/style.js';
 import { formatTable } from '../output/table.js';
+import { operationLine } from '../output/volume-operation.js';
 import { age } from '../output/words.js';
 import { parseSubject } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
@@ -20,12 +19,6 @@ function rowOf(volume: VolumeSummary): string[] {
   const backup = lastBackup ? `${age(lastBackup.time)} ago` : copy || state === 'unclaimed' ? '-' : 'never';
   const cell = connected ? cellId : `${cellId} ${paint('red', '(not connected)')}`;
   return [printable(id), cell, bytes === undefined ? '-' : formatBytes(bytes), backup, stateOf(volume)];
-}
-
-export function operationLine(operation: VolumeOperation): string {
-  const { service, startedAt, endedAt } = operation;
-  const when = endedAt ? `${age(endedAt)} ago` : `for ${age(startedAt)}`;
-  return printable(`${service}: ${nameOfOperation(operation)}, ${when}: ${describeOperation(operation)}`);
 }
 
 export async function showVolumes(
