@@ -4,7 +4,7 @@ import type { Session } from '../api/overview.js';
 import { clockTime } from './format.js';
 import { Shortcuts, useSections } from './keyboard.js';
 import { place } from './navigation.js';
-import { Empty } from './parts/basics.js';
+import { Empty } from './parts/layout.js';
 import { Role } from './parts/role.js';
 import { outage, setServerTime, token } from './server/session.js';
 import { useLive } from './server/use-live.js';

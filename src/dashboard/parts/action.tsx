@@ -2,8 +2,8 @@ import type { JSX } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { outage, writes } from '../server/session.js';
 import { useStore } from '../store.js';
-import type { Parent } from './basics.js';
 import { Dialog } from './dialog.js';
+import type { Parent } from './layout.js';
 import { Role } from './role.js';
 
 interface ActionProps extends Parent {

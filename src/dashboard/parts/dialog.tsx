@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Parent } from './basics.js';
+import type { Parent } from './layout.js';
 
 /** The browser's own, which holds the focus, closes on Escape and gives the focus back. */
 export function Dialog({ title, onClose, children }: Parent & { title: string; onClose: () => void }): JSX.Element {

@@ -3,7 +3,9 @@ import { useState } from 'preact/hooks';
 import type { EventFilter, ListedEvent as Event } from '../../api/timeline.js';
 import { clockTime, counted } from '../format.js';
 import { useLive } from '../server/use-live.js';
-import { Ago, CellLink, Empty, LastLines, Panel, Pending, Sentence, SubjectLink } from './basics.js';
+import { Ago, LastLines, Sentence } from './basics.js';
+import { Empty, Panel, Pending } from './layout.js';
+import { CellLink, SubjectLink } from './links.js';
 
 const day = new Intl.DateTimeFormat('en', { weekday: 'long', month: 'long', day: 'numeric' });
 

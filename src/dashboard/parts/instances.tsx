@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { InstanceCounts } from '../../api/overview.js';
 import { formatNumber } from '../format.js';
-import { Bar } from './basics.js';
+import { Bar } from './meter.js';
 
 export const INSTANCE_STATES = [
   'running',

@@ -4,7 +4,9 @@ import type { EndedProblem, Problem } from '../../api/problems.js';
 import { formatNumber, formatSpan } from '../../api/format.js';
 import { subjectName } from '../format.js';
 import { linkTo } from '../navigation.js';
-import { Ago, LastLines, Panel, Sentence, SubjectLink } from './basics.js';
+import { Ago, LastLines, Sentence } from './basics.js';
+import { Panel } from './layout.js';
+import { SubjectLink } from './links.js';
 import { Role } from './role.js';
 import { Obstacles } from './why.js';
 

@@ -4,7 +4,7 @@ import type { Page, PageQuery } from '../../api/overview.js';
 import { formatNumber } from '../format.js';
 import { linkWith, place, type Query, setQuery } from '../navigation.js';
 import { useStore } from '../store.js';
-import { Empty } from './basics.js';
+import { Empty } from './layout.js';
 
 export type Columns<Row> = Record<string, (row: Row) => ComponentChildren>;
 

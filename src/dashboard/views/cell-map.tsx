@@ -4,7 +4,9 @@ import { cellStateOf } from '../../api/cell-state.js';
 import type { CellTile } from '../../api/overview.js';
 import { counted, subjectName } from '../format.js';
 import { linkTo } from '../navigation.js';
-import { Badge, Bar, Empty, Panel, toneOf } from '../parts/basics.js';
+import { Badge, toneOf } from '../parts/basics.js';
+import { Empty, Panel } from '../parts/layout.js';
+import { Bar } from '../parts/meter.js';
 import { useLive } from '../server/use-live.js';
 
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };

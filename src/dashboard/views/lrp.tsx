@@ -1,9 +1,11 @@
 import type { JSX } from 'preact';
 import { formatMb } from '../../api/format.js';
 import { linkTo } from '../navigation.js';
-import { Ago, Badge, CellLink, Empty, Facts, Heading, Panel, Pending, SubjectLink } from '../parts/basics.js';
+import { Ago, Badge } from '../parts/basics.js';
 import { RecentEvents } from '../parts/events.js';
 import { INSTANCE_STATES, Progress } from '../parts/instances.js';
+import { Empty, Facts, Heading, Panel, Pending } from '../parts/layout.js';
+import { CellLink, SubjectLink } from '../parts/links.js';
 import { Problems } from '../parts/problems.js';
 import { Filter, PagedTable, StateChoice, usePageQuery } from '../parts/table.js';
 import { UsageCharts } from '../parts/usage.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { Empty, Heading, Panel, Pending } from '../parts/basics.js';
+import { Empty, Heading, Panel, Pending } from '../parts/layout.js';
 import { NoProblems, ProblemEntry, Problems } from '../parts/problems.js';
 import { useLive } from '../server/use-live.js';
 

@@ -1,20 +1,11 @@
 import type { JSX } from 'preact';
 import { formatMb } from '../../api/format.js';
 import { linkTo } from '../navigation.js';
-import {
-  Ago,
-  Badge,
-  CellLink,
-  Empty,
-  Facts,
-  Heading,
-  LastLines,
-  Panel,
-  Pending,
-  SubjectLink,
-} from '../parts/basics.js';
+import { Ago, Badge, LastLines } from '../parts/basics.js';
 import { CancelRun } from '../parts/cancel-run.js';
 import { RecentEvents } from '../parts/events.js';
+import { Empty, Facts, Heading, Panel, Pending } from '../parts/layout.js';
+import { CellLink, SubjectLink } from '../parts/links.js';
 import { Why } from '../parts/why.js';
 import { useLive } from '../server/use-live.js';
 

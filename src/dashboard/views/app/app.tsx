@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import type { AppStatus } from '../../../api/apps/status.js';
 import { linkTo } from '../../navigation.js';
-import { Ago, Badge, Empty, Heading, Pending } from '../../parts/basics.js';
+import { Ago, Badge } from '../../parts/basics.js';
 import { RecentEvents } from '../../parts/events.js';
+import { Empty, Heading, Pending } from '../../parts/layout.js';
 import { Problems } from '../../parts/problems.js';
 import { useLive } from '../../server/use-live.js';
 import { LogsTab } from '../logs/logs.js';

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
-import { Ago, Badge, Panel } from '../../parts/basics.js';
+import { Ago, Badge } from '../../parts/basics.js';
+import { Panel } from '../../parts/layout.js';
 import { Table } from '../../parts/table.js';
 import { useLive } from '../../server/use-live.js';
 

@@ -2,7 +2,8 @@ import type { JSX } from 'preact';
 import type { AppStatus, RevisionStatus } from '../../../api/apps/status.js';
 import { linkTo } from '../../navigation.js';
 import { Action } from '../../parts/action.js';
-import { Ago, Badge, LastLines, Panel, Sentence } from '../../parts/basics.js';
+import { Ago, Badge, LastLines, Sentence } from '../../parts/basics.js';
+import { Panel } from '../../parts/layout.js';
 import { call } from '../../server/request.js';
 
 const stillLive = ({ revision }: AppStatus): string | false =>

@@ -4,7 +4,7 @@ import type { AppStatus } from '../../../api/apps/status.js';
 import { lineMatcher } from '../../../api/log-text.js';
 import { counted } from '../../format.js';
 import { linkWith, place } from '../../navigation.js';
-import { Empty, Pending } from '../../parts/basics.js';
+import { Empty, Pending } from '../../parts/layout.js';
 import { Choice, Filter } from '../../parts/table.js';
 import { useLive } from '../../server/use-live.js';
 import { useStore } from '../../store.js';
