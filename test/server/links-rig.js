@@ -4,7 +4,7 @@ import { cells } from '../../src/core/cells/cells.js';
 import { CellLinks } from '../../src/server/cells/cell-links.js';
 import { Liveness } from '../../src/server/cells/liveness.js';
 import { NetworkLinks } from '../../src/server/cells/network-links.js';
-import { controllersFor } from '../../src/server/features.js';
+import { controllersFor } from '../../src/server/controllers.js';
 import { aCell } from '../support/world.js';
 import { idle, rig } from './engine-rig.js';
 

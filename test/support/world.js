@@ -20,7 +20,7 @@ import { draftOf, eventsOf } from '../../src/core/timeline/change-events.js';
 import { withArtifacts } from '../../src/manifest/manifest.js';
 import { readManifest } from '../../src/manifest/read.js';
 import { create, decode } from '../../src/model/messages.js';
-import { controllersFor } from '../../src/server/features.js';
+import { controllersFor } from '../../src/server/controllers.js';
 
 const WORK = { rootFs: 'preloaded:host', action: { runAction: { path: '/bin/true', user: 'me' } } };
 const WATCH_SECONDS = 5;
