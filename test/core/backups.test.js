@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { chooseSnapshot } from '../../src/api/backups/choose.js';
 import { backUpVolumes, listSnapshots, readDump, restoreVolumes } from '../../src/api/backups/endpoints.js';
 import { CELL_FEATURES } from '../../src/api/features.js';
+import { setSecret } from '../../src/core/apps/deploy/secret-changes.js';
 import { beginBackup, beginRestore } from '../../src/core/apps/volumes/backups/begin.js';
 import { actionFor, endChore } from '../../src/core/apps/volumes/backups/chores.js';
 import { repositoryOf } from '../../src/core/apps/volumes/backups/repository.js';
@@ -124,6 +125,25 @@ test('no schedule buries the last snapshot under one of a volume that began empt
   world.backUp();
   world.endBackup();
   expect(world.problems).toEqual([]);
+});
+
+test.each([
+  ['a deploy', (world) => (world.apply({ services: { web: { command: 'x' } } }), world.rollOut())],
+  ['a secret', (world) => world.ask(setSecret, { name: 'key', value: '1' })],
+  ['a setting', (world) => world.set('acme.email', 'ops@example.com')],
+  ['a new cell', (world) => world.join('b', CELL)],
+])('the store is saved five minutes after %s, once, also across a restart', (_, change) => {
+  const world = new Backups({ backup: null });
+  world.pass(10 * MINUTE);
+  world.doChores();
+  change(world);
+  world.restart(4 * MINUTE);
+  expect(world.doChores()).toEqual([]);
+  world.pass(MINUTE);
+  expect(world.doChores()).toEqual(['store', 'forget']);
+  world.restart(HOUR);
+  world.pass(HOUR);
+  expect(world.doChores()).toEqual([]);
 });
 
 test('the store is saved daily, and the repository is tidied and checked, but never during a backup', () => {

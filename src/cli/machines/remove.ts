@@ -9,6 +9,7 @@ import { confirm } from '../output/confirm.js';
 import { print, printable } from '../output/style.js';
 import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
+import { keepStoreBackedUp } from '../volumes/backup.js';
 import { awaitService } from '../volumes/move.js';
 import { planRestore } from '../volumes/restore.js';
 
@@ -74,4 +75,5 @@ export async function removeMachine(id: string, flags: RemoveFlags): Promise<voi
   print(`Removed the cell ${id}${routers.map((name) => ` and the router ${printable(name)}`).join('')}.`);
   if (routers.length > 0) print(`Take its address, ${printable(cell.address)}, out of your DNS records.`);
   for (const done of restored) await awaitService(client, done);
+  await keepStoreBackedUp(client);
 }

@@ -32,6 +32,7 @@ import { isLoopbackUrl, urlsToShare } from '../identity/admin-client.js';
 import { print } from '../output/style.js';
 import { putSettings, readSettingsFile } from '../settings/import.js';
 import { UsageError } from '../usage-error.js';
+import { keepStoreBackedUp } from '../volumes/backup.js';
 import { type Choice, chooseCluster, nameForRestored } from './choose-cluster.js';
 import { saveKeyCopy } from './key-copy.js';
 import { printPorts } from './ports.js';
@@ -165,7 +166,6 @@ function printNext(isRestored: boolean): void {
     print('  skep setup USER@HOST        # for each further machine, new or still there');
     print('  skep resume                 # ends the hold');
     print('  skep machines remove CELL   # for each machine that is gone; it restores the volumes');
-    print('  skep apply                  # for each app: the backup has no built images');
     return;
   }
   print('  skep doctor               # checks the cluster');
@@ -200,6 +200,7 @@ export async function setUp(destinations: readonly string[], flags: SetupFlags):
     // A restored store has its settings, which may be newer than the file.
     if (!recovery) await putSettings(new ApiClient(context.target), settings);
     for (const machine of others) await install(machine, remotes, choiceFor(machine, context.name), flags);
+    await keepStoreBackedUp(new ApiClient(context.target));
     printPorts(roles, others.length > 0 ? first.ssh.destination : undefined);
   } finally {
     remotes.close();

@@ -1,7 +1,9 @@
 import { shortId } from '../../api/backups/choose.js';
 import { backUpStore, backUpVolumes, listSnapshots } from '../../api/backups/endpoints.js';
 import { backupResult, sameDiskWarning } from '../../api/backups/jobs.js';
+import { listCells } from '../../api/cells.js';
 import { exactSpan, formatBytes } from '../../api/format.js';
+import { getSetting } from '../../api/settings/endpoints.js';
 import { ApiClient } from '../../client/api-client.js';
 import { messageOf } from '../../platform/errors.js';
 import { startProgress } from '../output/progress.js';
@@ -13,7 +15,7 @@ import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
 
 /** Resolves to the snapshot. */
-export async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {
+async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {
   const progress = startProgress();
   progress.show(["backing up the server's store"]);
   try {
@@ -31,6 +33,16 @@ export async function backUpStoreNow(options: TargetOptions): Promise<void> {
   const snapshot = await awaitStoreBackup(new ApiClient(resolveTarget(options)));
   print(`Saved the server's store to the backup repository as the snapshot ${snapshot}.`);
   print("Restoring it takes backup.password and the server's key file: keep a copy of both elsewhere.");
+}
+
+/** After a change of the cluster's machines, which a restore should not have to make again. It only warns. */
+export async function keepStoreBackedUp(client: ApiClient): Promise<void> {
+  try {
+    const [{ set }, { held }] = [await client.call(getSetting, { key: 'backup.repository' }), await client.call(listCells, {})];
+    if (set && !held) print(`Backed up the server's store as the snapshot ${await awaitStoreBackup(client)}.`);
+  } catch (error) {
+    warn(messageOf(error));
+  }
 }
 
 export async function backUp(written: string, options: TargetOptions): Promise<void> {

@@ -20,6 +20,8 @@ import {
   STORE,
   withChore,
 } from './repository.js';
+/** For so long, changes of the store gather for one backup. */
+const CHANGES_NS = 5n * MINUTE_NS;
 
 const RETRIES: Record<ChoreName, Retries> = {
   'set-up': { firstNs: 10n * SECOND_NS, longestNs: 10n * MINUTE_NS },
@@ -39,13 +41,14 @@ const DONE_MESSAGES: Record<ChoreName, string> = {
 
 /** When a chore is due by its own schedule. `notBeforeNs` adds the waits for other work. */
 export function dueAtNs(repository: Repository, name: ChoreName, nowNs: bigint): bigint | undefined {
-  const { doneAt, wanted, failure } = repository.chores[name] ?? {};
+  const { doneAt, wanted, changedAt, failure } = repository.chores[name] ?? {};
   const after = (time: string | undefined, waitNs: bigint): bigint =>
     time ? endOfWait(nsOf(time), waitNs, nowNs) : 0n;
   if (!accessOf(repository) || isSetUp(repository) === (name === 'set-up')) return undefined;
   if (name === 'prune' && !failure) return wanted && after(doneAt, DAY_NS);
   if (wanted) return 0n;
   if (failure) return retryAtNs(failure, RETRIES[name], nowNs);
+  if (changedAt && doneAt) return after(changedAt, CHANGES_NS);
   if (name === 'forget') return repository.untidy.length > 0 ? 0n : undefined;
   return name === 'check' ? after(doneAt ?? repository.since, 7n * DAY_NS) : after(doneAt, DAY_NS);
 }
@@ -86,7 +89,7 @@ export function nextChore(state: State, context: Context): { decision?: Decision
       if (wakeAtNs === undefined || atNs < wakeAtNs) wakeAtNs = atNs;
     } else if (cellsForRepository(state).length > 0) {
       const running = { id: context.newGuid(), name, startedAt: isoTime(nowNs), untidy: repository.untidy };
-      return { decision: putRepository(state, { ...withChore(repository, name, { wanted: undefined }), running }) };
+      return { decision: putRepository(state, { ...withChore(repository, name, { wanted: undefined, changedAt: undefined }), running }) };
     }
   }
   return { wakeAtNs };

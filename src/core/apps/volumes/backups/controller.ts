@@ -12,6 +12,7 @@ import { backupPlans, plansOfApp, plansThatWait } from './plans.js';
 import { backupsIn } from './policy.js';
 import { followSettings, repositories } from './repository.js';
 import { keepPlan } from './schedule.js';
+import { isWorthSaving, noteStoreChange } from './store-changes.js';
 
 const REPOSITORY = 'the repository';
 
@@ -19,6 +20,7 @@ const REPOSITORY = 'the repository';
 export class BackupController implements Controller {
   /** By APP/SERVICE, and `REPOSITORY`. */
   readonly queue = new WorkQueue('backups');
+  #hasStoreChanged = false;
 
   constructor(state: State) {
     this.queue.addAll(backupPlans.all(state).keys());
@@ -28,6 +30,10 @@ export class BackupController implements Controller {
 
   notice(change: Change, state: State): void {
     if (change.kind !== 'document') return;
+    if (isWorthSaving(change)) {
+      this.#hasStoreChanged = true;
+      this.queue.add(REPOSITORY);
+    }
     const { table, key } = change;
     if (table === apps) {
       this.queue.addAll([...backupsIn(state, key).keys(), ...plansOfApp(state, key).keys()]);
@@ -44,6 +50,11 @@ export class BackupController implements Controller {
     return this.queue.decideNext(context, (key) => {
       const followed = key === REPOSITORY ? followSettings(state, context) : undefined;
       if (followed) return followed;
+      if (key === REPOSITORY && this.#hasStoreChanged) {
+        this.#hasStoreChanged = false;
+        const noted = noteStoreChange(state, context);
+        if (noted) return noted;
+      }
       const { decision, wakeAtNs } = key === REPOSITORY ? nextChore(state, context) : keepPlan(state, key, context);
       this.queue.wakeAt(key, wakeAtNs);
       return decision;

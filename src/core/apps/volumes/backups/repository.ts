@@ -22,6 +22,8 @@ const chore = z.object({
   doneAt: time.optional(),
   /** It is due before its usual time. */
   wanted: z.literal(true).optional(),
+  /** Of the store's backup: the first change since it last began that a restore would miss. */
+  changedAt: time.optional(),
   failure: failure.optional(),
 });
 export type Chore = z.infer<typeof chore>;
