@@ -16,6 +16,9 @@ const DATABASE_PORTS: [image: RegExp, port: number][] = [
   [/(^|\/)(mysql|mariadb|percona)(:|@|$)/, 3306],
   [/(^|\/)mongo(:|@|$)/, 27_017],
 ];
+/** PostgreSQL listens before it takes queries. Only the official image is sure to have the program that tells. */
+const OFFICIAL_POSTGRES = /^(docker\.io\/)?(library\/)?postgres(:|@|$)/;
+const POSTGRES_CHECK = 'pg_isready -q -h 127.0.0.1 -U "${POSTGRES_USER:-postgres}" -d postgres';
 /** Debuggers and asset servers such as Vite's, which listen only in some modes. */
 const SOMETIMES_OPEN = new Set([2345, 3035, 3036, 5005, 5173, 5678, 5858, 9003, 9229, 9230, 24_678, 35_729]);
 
@@ -101,9 +104,10 @@ export function translateHealth(
   } else {
     const tcp = draft.at('x-skep', 'port') ? undefined : (port ?? certainPortOf(draft, ports, awaited !== undefined));
     allowedMs = GUESSED_START_MS;
+    const isAsked = port && awaited && OFFICIAL_POSTGRES.test(textAt(draft.service, 'image') ?? '');
     draft.set(
       'health',
-      tcp && { tcp, start_timeout: formatDuration(allowedMs) },
+      tcp && { ...(isAsked ? { command: POSTGRES_CHECK } : {}), tcp, start_timeout: formatDuration(allowedMs) },
       draft.at('ports') ?? draft.at('expose'),
     );
   }

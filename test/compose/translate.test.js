@@ -320,6 +320,17 @@ test('nor can one have a folder inside the data of another', () => {
   ]);
 });
 
+test.each([
+  ['postgres:18', expect.stringMatching(/^pg_isready /)],
+  ['docker.io/library/postgres', expect.stringMatching(/^pg_isready /)],
+  ['example/postgres', undefined],
+  ['mysql', undefined],
+])('without a check of its own, %s is awaited with the command %s', (image, command) => {
+  const { manifest, faults } = project({ db: `image: "${image}"`, web: 'image: web, depends_on: [db]' });
+  const { health } = manifest.services.db;
+  expect([faults, health.command, health.tcp > 0]).toEqual([[], command, true]);
+});
+
 test('a migration that nobody waits for is told how to run once', () => {
   const { choices } = project({ migrate: 'image: a', web: 'image: a', seeder: 'image: a, restart: always' });
   expect(choices).toEqual([expect.stringMatching(/^migrate: .*on_deploy/)]);
