@@ -59,7 +59,7 @@ test('doctor on a Mac checks the cluster, and gives a fix for each failure', asy
   expect(await doctor()).toEqual({ code: 0, faults: [] });
 
   await cell.stop();
-  await expect.poll(doctor).toMatchObject({ code: 1, faults: [{ fix: expect.stringContaining('cells remove a') }] });
+  await expect.poll(doctor).toMatchObject({ code: 1, faults: [{ fix: expect.stringContaining('machines remove a') }] });
   await server.stop();
   expect(await doctor()).toMatchObject({ code: 1, faults: [{ fix: expect.stringContaining('open TCP port') }] });
 });

@@ -254,7 +254,10 @@ test('an upgrade backs up, takes the server first, and restarts no workload', as
 
 thorough('doctor names a machine that is gone', async () => {
   await one.sh('systemctl stop two; umount /mnt');
-  expect(await attempt('doctor')).toMatchObject({ code: 1, stdout: expect.stringContaining('skep cells remove two') });
+  expect(await attempt('doctor')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('skep machines remove two'),
+  });
   await skep('cells', 'remove', 'two', '--yes');
 });
 

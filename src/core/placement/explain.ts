@@ -13,7 +13,7 @@ const CELLS_NAMED = 5;
 const ABSENCES: Record<Cell['status'], Unmet> = {
   present: { problem: 'is not connected', fix: 'check that the cell runs and can reach the server' },
   leaving: { problem: 'has been stopped', fix: 'start `skep cell` there again' },
-  lost: { problem: 'is lost', fix: 'start `skep cell` there again, or forget it with `skep cells remove CELL`' },
+  lost: { problem: 'is lost', fix: 'start `skep cell` there again, or forget it with `skep machines remove CELL`' },
 };
 
 /** `isBound` says that its volumes tie the work to this cell, so that no other would help. */

@@ -61,7 +61,7 @@ export async function checkServers(target: Target): Promise<Finding[]> {
 function checkCell({ id, kind, status, address }: CellSummary, isAlone: boolean): Finding[] {
   if (status !== 'ready') {
     const first = kind === 'diego' ? 'give every server --locket-listen' : 'run `sudo skep doctor` on its machine';
-    const fix = `${first}, or if ${kind === 'diego' ? 'the cell' : 'that'} is gone for good: skep cells remove ${id}`;
+    const fix = `${first}, or if ${kind === 'diego' ? 'the cell' : 'that'} is gone for good: skep ${kind === 'diego' ? 'cells' : 'machines'} remove ${id}`;
     return [failure('cells', `${id} is ${status}`, fix)];
   }
   if (isAlone || !isLoopbackHost(address)) return [];

@@ -37,7 +37,7 @@ function* outOfReach(state: State, { processGuid, about, wanted, own }: LrpStand
       message: `has ${share(cutOff)} on ${cellIds.length > 1 ? 'cells that are' : 'a cell that is'} not connected`,
       cause: `The server has no link to the ${cells}, so it cannot tell what runs there.`,
       remedy: own?.hasVolumes
-        ? `Bring the ${cells} back: the volumes are there. \`skep volume restore\` starts it elsewhere from a backup. \`skep cells remove\` gives them up, and starts it empty.`
+        ? `Bring the ${cells} back: the volumes are there. \`skep volume restore\` starts it elsewhere from a backup. If the machine is gone for good, \`skep machines remove\` does that and forgets the machine.`
         : `Bring the ${cells} back. Once a cell counts as lost, skep replaces its instances where there is room.`,
     };
   }
