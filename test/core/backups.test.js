@@ -146,6 +146,17 @@ test.each([
   expect(world.doChores()).toEqual([]);
 });
 
+test('a chore that may be waiting for the lock of a removed cell begins again, and is told of that cell', () => {
+  const world = new Backups({ backup: null });
+  world.join('b', CELL);
+  world.pass(5 * MINUTE);
+  const { id } = repositoryOf(world.state).running;
+  world.lose('b');
+  world.decide((state, context) => removeCell(state, 'b', context));
+  expect(world.chore).toMatchObject({ action: 'store', access: { removed: [{ cellId: 'b' }] } });
+  expect(repositoryOf(world.state).running.id).not.toBe(id);
+});
+
 test('the store is saved daily, and the repository is tidied and checked, but never during a backup', () => {
   const world = new Backups();
   world.pass(HOUR);

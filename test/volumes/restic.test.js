@@ -22,6 +22,23 @@ function resticBehind(box, script) {
   return new Restic({ location: join(box.folder, 'repository'), password: 'p', env: {} }, { clock: systemClock });
 }
 
+test.for([
+  ['was removed since', { cellId: 'c', at: '2027-01-01T12:01:00Z' }, 'unlock --remove-all'],
+  ['has the name of one that was removed before', { cellId: 'c', at: '2027-01-01T11:59:00Z' }, 'unlock'],
+  ['was not removed', { cellId: 'b', at: '2027-01-01T12:01:00Z' }, 'unlock'],
+])('the exclusive lock of a machine that %s', async ([, cell, unlock]) => {
+  const box = sandbox();
+  const lock = { time: '2027-01-01T13:00:00.123456789+01:00', exclusive: true, hostname: 'c' };
+  const restic = resticBehind(
+    box,
+    `shift; case $1 in
+      list) echo ${'a'.repeat(64)};; cat) echo '${JSON.stringify(lock)}';; unlock) echo "$*" >${box.folder}/unlocked;;
+      *) cat ${box.folder}/unlocked || { echo repository is already locked >&2; exit 1; };; esac`,
+  );
+  restic.access.removed = [cell];
+  expect(await restic.run(['backup'], { signal })).toBe(`${unlock}\n`);
+});
+
 test("a failure names its cause, and not the lines of restic's stack", async () => {
   const said = `open locks/cb-tmp-41: read-only file system
 github.com/restic/restic/internal/backend/local.(*Local).Save

@@ -10,6 +10,8 @@ export const repositoryAccess = z.object({
   env: z.record(z.string(), z.string()),
   /** Of the repository that was set up there. Any other is refused, as when a disk is not mounted. */
   id: z.string().optional(),
+  /** The cells that were removed last. A lock that a host of such a name took before then has no owner any more. */
+  removed: z.array(z.object({ cellId: z.string(), at: z.iso.datetime() })).optional(),
 });
 export type RepositoryAccess = z.infer<typeof repositoryAccess>;
 

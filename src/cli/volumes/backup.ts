@@ -14,12 +14,15 @@ import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { followOperation } from './follow.js';
 
+/** Someone who is replacing a machine has more to do than to wait for a backup. */
+const PATIENCE_MS = 30_000;
+
 /** Resolves to the snapshot. */
-async function awaitStoreBackup(client: ApiClient, ifDue?: boolean): Promise<string | undefined> {
+async function awaitStoreBackup(client: ApiClient, ifDue?: boolean, signal?: AbortSignal): Promise<string | undefined> {
   const progress = startProgress();
   progress.show(["backing up the server's store"]);
   try {
-    for await (const { snapshot, error } of client.lines(backUpStore, { ifDue })) {
+    for await (const { snapshot, error } of client.lines(backUpStore, { ifDue }, { signal })) {
       if (error === undefined) return snapshot;
       throw new Error(`the server's store was not backed up: ${printable(error)}`);
     }
@@ -37,11 +40,14 @@ export async function backUpStoreNow(options: TargetOptions): Promise<void> {
 
 /** After a change of the cluster's machines, which a restore should not have to make again. It only warns. */
 export async function keepStoreBackedUp(client: ApiClient): Promise<void> {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
   try {
-    const [{ set }, { held }] = [await client.call(getSetting, { key: 'backup.repository' }), await client.call(listCells, {})];
-    if (set && !held) print(`Backed up the server's store as the snapshot ${await awaitStoreBackup(client)}.`);
+    const { set } = await client.call(getSetting, { key: 'backup.repository' });
+    if (!set || (await client.call(listCells, {})).held) return;
+    print(`Backed up the server's store as the snapshot ${await awaitStoreBackup(client, false, signal)}.`);
   } catch (error) {
-    warn(messageOf(error));
+    if (signal.aborted) print('The server goes on backing up its store.');
+    else warn(messageOf(error));
   }
 }
 

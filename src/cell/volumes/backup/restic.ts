@@ -24,6 +24,12 @@ export class WrongPassword extends Error {}
 export class NoRepository extends Unreachable {}
 class Locked extends Error {}
 
+interface Lock {
+  time: string;
+  hostname: string;
+  exclusive: boolean;
+}
+
 export interface Surroundings {
   clock: Clock;
   /** For restic's cache. Without one it keeps none. */
@@ -76,8 +82,7 @@ export class Restic {
     const { signal, lock } = run;
     const attempt = (): Promise<string> =>
       this.#once(args, run).catch(async (error: unknown) => {
-        // It removes only the locks of dead processes on this machine, and those not renewed for half an hour.
-        if (error instanceof Locked) await this.#once(['unlock'], { signal });
+        if (error instanceof Locked) await this.#unlock(signal);
         throw error;
       });
     return retry(attempt, {
@@ -89,6 +94,30 @@ export class Restic {
         return error instanceof Locked && pausedMs <= (lock?.patienceMs ?? 0);
       },
     });
+  }
+
+  /**
+   * By itself restic removes only the locks of dead processes on this machine, and those not renewed for half an hour.
+   * It cannot remove one chosen lock. But beside an exclusive lock nobody holds any other, so then all may go.
+   */
+  async #unlock(signal: AbortSignal): Promise<void> {
+    const isAbandoned = await this.#isLockedByRemovedCell(signal).catch(() => false);
+    await this.#once(isAbandoned ? ['unlock', '--remove-all'] : ['unlock'], { signal });
+  }
+
+  async #isLockedByRemovedCell(signal: AbortSignal): Promise<boolean> {
+    const { removed = [] } = this.access;
+    if (removed.length === 0) return false;
+    const ids = (await this.ask(['list', 'locks', '--no-lock'], signal)).match(/^[0-9a-f]{64}$/gm) ?? [];
+    let isExclusive = false;
+    for (const id of ids) {
+      const lock = JSON.parse(await this.ask(['cat', 'lock', id, '--no-lock'], signal)) as Lock;
+      const isOwner = ({ cellId, at }: (typeof removed)[number]): boolean =>
+        cellId === lock.hostname && Date.parse(lock.time) < Date.parse(at);
+      if (!removed.some(isOwner)) return false;
+      isExclusive ||= lock.exclusive;
+    }
+    return isExclusive;
   }
 
   async #once(args: readonly string[], { signal, cwd = '/', input, read, isUrgent }: Run): Promise<string> {

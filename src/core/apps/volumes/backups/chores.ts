@@ -89,7 +89,12 @@ export function nextChore(state: State, context: Context): { decision?: Decision
       if (wakeAtNs === undefined || atNs < wakeAtNs) wakeAtNs = atNs;
     } else if (cellsForRepository(state).length > 0) {
       const running = { id: context.newGuid(), name, startedAt: isoTime(nowNs), untidy: repository.untidy };
-      return { decision: putRepository(state, { ...withChore(repository, name, { wanted: undefined, changedAt: undefined }), running }) };
+      return {
+        decision: putRepository(state, {
+          ...withChore(repository, name, { wanted: undefined, changedAt: undefined }),
+          running,
+        }),
+      };
     }
   }
   return { wakeAtNs };

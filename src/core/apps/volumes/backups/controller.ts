@@ -10,7 +10,7 @@ import { apps } from '../../records.js';
 import { nextChore } from './chores.js';
 import { backupPlans, plansOfApp, plansThatWait } from './plans.js';
 import { backupsIn } from './policy.js';
-import { followSettings, repositories } from './repository.js';
+import { followSettings, noteRemovedCells, repositories } from './repository.js';
 import { keepPlan } from './schedule.js';
 import { isWorthSaving, noteStoreChange } from './store-changes.js';
 
@@ -21,6 +21,7 @@ export class BackupController implements Controller {
   /** By APP/SERVICE, and `REPOSITORY`. */
   readonly queue = new WorkQueue('backups');
   #hasStoreChanged = false;
+  readonly #removedCells: string[] = [];
 
   constructor(state: State) {
     this.queue.addAll(backupPlans.all(state).keys());
@@ -34,6 +35,7 @@ export class BackupController implements Controller {
       this.#hasStoreChanged = true;
       this.queue.add(REPOSITORY);
     }
+    if (cells.owns(change) && !change.after) this.#removedCells.push(change.key);
     const { table, key } = change;
     if (table === apps) {
       this.queue.addAll([...backupsIn(state, key).keys(), ...plansOfApp(state, key).keys()]);
@@ -48,16 +50,20 @@ export class BackupController implements Controller {
 
   step(state: State, context: Context): Decision | undefined {
     return this.queue.decideNext(context, (key) => {
-      const followed = key === REPOSITORY ? followSettings(state, context) : undefined;
+      const followed = key === REPOSITORY ? this.#follow(state, context) : undefined;
       if (followed) return followed;
-      if (key === REPOSITORY && this.#hasStoreChanged) {
-        this.#hasStoreChanged = false;
-        const noted = noteStoreChange(state, context);
-        if (noted) return noted;
-      }
       const { decision, wakeAtNs } = key === REPOSITORY ? nextChore(state, context) : keepPlan(state, key, context);
       this.queue.wakeAt(key, wakeAtNs);
       return decision;
     });
+  }
+
+  /** One step of bringing the repository's record up to date. Its change queues the next. */
+  #follow(state: State, context: Context): Decision | undefined {
+    const removed = this.#removedCells.splice(0);
+    const noted = (removed.length > 0 && noteRemovedCells(state, removed, context)) || followSettings(state, context);
+    if (noted || !this.#hasStoreChanged) return noted;
+    this.#hasStoreChanged = false;
+    return noteStoreChange(state, context);
   }
 }

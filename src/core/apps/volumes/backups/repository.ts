@@ -32,7 +32,7 @@ const storedRepository = z.object({
   /** Tags this cluster's snapshots, and outlasts a change of repository. */
   cluster: z.string(),
   /** The settings that the rest is about, and since when. */
-  settings: repositoryAccess.partial({ location: true, password: true }).omit({ id: true }),
+  settings: repositoryAccess.partial({ location: true, password: true }).omit({ id: true, removed: true }),
   since: time,
   /** Of the repository at that location, once it has been opened, and the password that did it. */
   opened: z.object({ id: z.string(), password: z.string() }).optional(),
@@ -41,8 +41,11 @@ const storedRepository = z.object({
   /** The services, and `STORE`, that have had a snapshot since their old ones were last dropped. */
   untidy: z.array(z.string()),
   storeSnapshot: z.string().optional(),
+  removed: repositoryAccess.shape.removed,
 });
 export type Repository = Readonly<z.infer<typeof storedRepository>>;
+
+const MAX_REMOVED = 10;
 
 /** Stands for the server's store where a service's name is expected. */
 export const STORE = '';
@@ -61,7 +64,9 @@ export function withChore(repository: Repository, name: ChoreName, change: Chore
 
 export function accessOf(repository: Repository | undefined): RepositoryAccess | undefined {
   const { location, password, env = {} } = repository?.settings ?? {};
-  return location && password ? { location, password, env, id: repository?.opened?.id } : undefined;
+  return location && password
+    ? { location, password, env, id: repository?.opened?.id, removed: repository?.removed }
+    : undefined;
 }
 
 export function lackingSettings(repository: Repository | undefined): string[] {
@@ -113,4 +118,16 @@ export function followSettings(state: State, context: Context): Decision | undef
     if (isUnfinished) after = withChore(after, name, { failure: undefined, wanted: true });
   }
   return putRepository(state, withChore(after, 'set-up', { doneAt: undefined }));
+}
+
+/**
+ * A machine may have died with the repository's lock, which restic respects for half an hour. The chore that is running
+ * may be waiting for that lock, so it begins again with the news.
+ */
+export function noteRemovedCells(state: State, cellIds: readonly string[], { nowNs }: Context): Decision | undefined {
+  const before = repositoryOf(state);
+  if (!before) return undefined;
+  const removed = [...(before.removed ?? []), ...cellIds.map((cellId) => ({ cellId, at: isoTime(nowNs) }))];
+  const after = { ...before, removed: removed.slice(-MAX_REMOVED), running: undefined };
+  return putRepository(state, before.running ? withChore(after, before.running.name, { wanted: true }) : after);
 }
