@@ -9,7 +9,8 @@ async function placeOrder(item) {
   if (!item) return [400, { error: 'name an item, as in POST /orders?item=tea' }];
   const { rows } = await database.query('INSERT INTO orders (item) VALUES ($1) RETURNING id', [item]);
   const [{ id }] = rows;
-  await enqueue(id);
+  // The order is safe by now. While Redis is away, the worker finds it in the database later.
+  enqueue(id).catch((error) => console.error(`order ${id} is not queued: ${error.message}`));
   return [201, { id, receipt: createHmac('sha256', process.env.RECEIPT_KEY).update(id).digest('hex') }];
 }
 
