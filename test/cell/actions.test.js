@@ -121,6 +121,7 @@ const rule = (protocol, destination) => ({ protocol, destinations: [destination]
 test.each([
   [{ egressRules: [rule('tcp', '127.0.0.1')] }, /cannot narrow egress/],
   [{ egressRules: [rule('tcp', '127.0.0.1'), rule('all', '0.0.0.0/0')] }, /^$/],
+  [{ egressRules: [rule('all', '10.0.0.1,0.0.0.0 - 255.255.255.255')] }, /^$/],
   [{ action: sh('true', { user: 'no-such-user' }) }, /^cannot run as the user no-such-user/],
   [{ volumeMountedFiles: [{ path: '../../x', content: '' }] }, /leaves its folder/],
   [{ volumeMounts: [{ driver: 'nfs' }] }, /no volume driver nfs/],

@@ -1,13 +1,6 @@
 import { posix } from 'node:path';
-import type { Message } from '../../../model/messages.js';
+import { allowsEverything } from '../open-egress.js';
 import { Refusal, type SandboxSpec } from '../runtime.js';
-
-const EVERYWHERE = new Set(['0.0.0.0/0', '0.0.0.0-255.255.255.255']);
-
-function allowsEverything({ protocol, destinations }: Message<'SecurityGroupRule'>): boolean {
-  const each = destinations.flatMap((list) => list.split(','));
-  return protocol === 'all' && each.some((destination) => EVERYWHERE.has(destination.trim()));
-}
 
 function refuseUnlinkable(volumePaths: string[]): void {
   const paths = volumePaths.map((path) => posix.normalize(`${path}/`));
@@ -23,7 +16,7 @@ function refuseUnlinkable(volumePaths: string[]): void {
 
 /** Refuses work that counts on something which plain processes cannot give. */
 export function refuseUnsupported({ egressRules, volumeMounts, policy }: SandboxSpec['definition']): void {
-  if (egressRules.length > 0 && !egressRules.some(allowsEverything)) {
+  if (egressRules.length > 0 && !allowsEverything(egressRules)) {
     throw new Refusal('a host stack cannot narrow egress. Remove the egress rules, or run the work in a container.');
   }
   refuseUnlinkable(policy?.volumes.map(({ path }) => path) ?? []);

@@ -66,11 +66,6 @@ export function rulesWithin(rules: readonly Rule[], block: string): Rule[] {
   }));
 }
 
-export function allowsEverything(rules: readonly Rule[]): boolean {
-  const isAll = ({ first, last }: AddressRange): boolean => last - first === 2 ** 32 - 1;
-  return rules.some((rule) => rule.protocol === 'all' && destinationsOf(rule).some(isAll));
-}
-
 /** The single TCP ports that rules name at exactly 127.0.0.1, which is where services are on a cell of that address. */
 export function loopbackPortsOf(rules: readonly Rule[]): number[] {
   const ports = rules
