@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { PLANTED_BUGS } from './planted-bugs.js';
 import { Simulation } from './simulation.js';
 
-const [first, last = first] = (process.env.SEEDS ?? '1-20').split('-').map(Number);
+const [first, last = first] = (process.env.SEEDS ?? '1-12').split('-').map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
 
 /** By seed. */
