@@ -1,7 +1,9 @@
 // One step of moving a service's instances to the LRP that it is heading for. An undo is the same, towards the old one.
 import type { Service } from '../../../manifest/manifest.js';
 import { HEALTH_DEFAULTS, isChecked } from '../../../manifest/workloads.js';
+import { cells } from '../../cells/cells.js';
 import { routableIn } from '../../routing/table.js';
+import type { InstanceRecord } from '../../state/records.js';
 import type { State } from '../../state/state.js';
 import { hasWaited, MILLISECOND_NS, SECOND_NS } from '../../time.js';
 import type { ServiceLrp } from '../records.js';
@@ -25,7 +27,10 @@ export interface Health {
 /** An index that is being moved is served by its evacuating copy. One on a lost cell may be served by nothing. */
 function servedSinceNs(state: State, { processGuid }: ServiceLrp, index: number): bigint | undefined {
   const slot = state.slot(processGuid, index);
-  return routableIn(slot).findLast((copy) => copy !== slot.suspect)?.sinceNs;
+  // In the commit in which a cell is lost, a rollout steps before that cell's instances have been made suspects.
+  const isLost = ({ cellId, hasVolumes }: InstanceRecord): boolean =>
+    !hasVolumes && cells.get(state, cellId)?.status === 'lost';
+  return routableIn(slot).findLast((copy) => copy !== slot.suspect && !isLost(copy))?.sinceNs;
 }
 
 function healthOf(state: State, lrp: ServiceLrp, forNs = 0n, nowNs = 0n): Health {
