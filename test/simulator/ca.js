@@ -25,7 +25,7 @@ export class Ca {
 
   /** For one process of the server. */
   toolsFor({ clock }) {
-    const { chance } = this.simulation;
+    const { chance, checks } = this.simulation;
     const travel = async () => {
       await sleep(clock, 1 + chance.upTo(200));
       if (chance.percent(this.faultiness / 2)) throw new Error('the CA does not answer');
@@ -38,7 +38,10 @@ export class Ca {
         return travel().then(() => answer);
       };
     const account = {
-      createOrder: remote(({ identifiers }) => this.#createOrder(identifiers[0].value)),
+      createOrder: ({ identifiers: [{ value: host }] }) => {
+        checks.certificates.ordered(host);
+        return remote(() => this.#createOrder(host))();
+      },
       getOrder: remote(({ url }) => ({ url, status: this.orders[url].status })),
       getAuthorizations: remote(({ url }) => [this.#authorizationOf(url)]),
       getChallengeKeyAuthorization: async ({ url }) => `token-${url}`,
@@ -56,7 +59,6 @@ export class Ca {
   }
 
   #createOrder(host) {
-    this.simulation.checks.certificates.ordered(host);
     return { url: String(this.orders.push({ host, status: 'pending', challenge: 'pending' }) - 1) };
   }
 

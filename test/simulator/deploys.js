@@ -19,6 +19,7 @@ export class DeployChecks {
     for (const change of changes) {
       if (change.kind === 'desired' && change.after?.policy?.volumes.length > 0 && change.after.instances > 1)
         this.checks.fail(`${change.after.processGuid} has volumes and is asked for ${change.after.instances} copies`);
+      if (apps.owns(change) && !change.after) this.#atRest.delete(change.key);
       if (!apps.owns(change) || !change.after) continue;
       const { key, before, after } = change;
       if (changes.some((one) => isNote(one) && one.draft?.type === 'service-scaled')) this.#atRest.delete(key);

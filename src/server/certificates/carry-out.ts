@@ -47,6 +47,7 @@ export async function carryOut({ url, key }: Order, parts: OrderParts): Promise<
   const { account, tools, host, record, clock } = parts;
   if (url === undefined || key === undefined) {
     key = await tools.newKey();
+    parts.signal.throwIfAborted();
     ({ url } = await account.createOrder({ identifiers: [{ type: 'dns', value: host }] }));
     await record({ url, key });
   }

@@ -111,6 +111,8 @@ export class CertificateOrders {
     return carryOut(order, {
       account: await this.#account.opened,
       async record(step) {
+        // After a failed commit, the same order is taken up anew while this attempt may still await the CA.
+        signal.throwIfAborted();
         await engine.record((state) => advanceOrder(state, { host, id: order.id }, step));
         signal.throwIfAborted();
       },
