@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { excerpts } from '../../src/cli/resources/excerpts.js';
-import { ignoring } from '../../src/plugin/host/ignore-changes.js';
+import { withIgnoredChanges } from '../../src/plugin/host/ignore-changes.js';
 import { withoutWriteOnly, writeOnlyValues } from '../../src/plugin/values/attributes.js';
 import { holdsSensitive } from '../../src/plugin/values/schema.js';
 import { pruned } from '../../src/server/resources/host/pruned.js';
@@ -58,7 +58,7 @@ test.for([
   ['user.1.name', {}],
   ['user.0.pin', {}],
 ])('ignoring changes of %s', ([path, difference]) => {
-  expect(ignoring([path.split('.')], SCHEMA, CONFIG, PRIOR)).toEqual({ ...CONFIG, ...difference });
+  expect(withIgnoredChanges([path.split('.')], SCHEMA, CONFIG, PRIOR)).toEqual({ ...CONFIG, ...difference });
 });
 
 test('write-only values are found and dropped within blocks, however those are written', () => {
