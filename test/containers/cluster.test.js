@@ -43,7 +43,7 @@ isolated(import.meta, () => {
 
   test('a container that listens only on loopback is told so', async () => {
     const box = sandbox();
-    await box.dev(...inBusyboxCell);
+    const dev = await box.dev(...inBusyboxCell);
     const web = {
       image,
       user: 'root',
@@ -53,6 +53,8 @@ isolated(import.meta, () => {
     };
     const { stderr } = await apply(box, { services: { web } });
     expect(stderr).toMatch(/refused. It listens on 127.0.0.1:80, not on [\d.]+:80. Have it listen on 0.0.0.0/);
+    // A kill could fall in the container's removal, and later tests would find what is left.
+    await dev.stop();
   });
 
   test('a cell without runc says so once, and why names the cause', async () => {

@@ -9,6 +9,9 @@ test('a machine is removed only when it is gone, and its data is given up only o
   const box = sandbox();
   const server = await secureServer(box, ['--lost-after', '3s']);
   const first = await joinedCell(box, server, 'a');
+  const token = (await must(box, 'token', 'create', '--role', 'router')).match(/skep1\.\S+/)[0];
+  const flags = ['--server', server.url, '--join-token', token, '--listen', '127.0.0.1:0', '--data-dir', 'router'];
+  const router = await box.daemon(['router', ...flags]);
   const db = { command: 'exec sleep 600', volumes: { data: 'data' } };
   expect((await apply(box, { services: { db } })).code).toBe(0);
   await joinedCell(box, server, 'b');
@@ -16,12 +19,15 @@ test('a machine is removed only when it is gone, and its data is given up only o
   const cells = async () => (await jsonOf(box, 'cells')).map(({ id, status }) => `${id} ${status}`);
   expect([await refusal('a'), await refusal('c')].join()).toMatch(/a is connected.*--move-volumes[^]*no cell c/);
 
-  await first.stop('SIGKILL');
+  await Promise.all([first.stop('SIGKILL'), router.stop('SIGKILL')]);
   await expect.poll(cells).toEqual(['a lost', 'b ready']);
   expect(await refusal('a')).toMatch(/shop\/db cannot be restored: .*backup.repository.*\n.*--start-empty/);
   expect(await cells()).toEqual(['a lost', 'b ready']);
 
   expect(await must(box, 'machines', 'remove', 'a', '--start-empty')).toContain('shop/db starts with empty volumes');
   expect(await cells()).toEqual(['b ready']);
+  // Whoever gets that machine's disk must not be sent the routes' private keys.
+  const revoked = (await jsonOf(box, 'credentials', 'list')).filter(({ status }) => status === 'revoked');
+  expect(revoked.map(({ role }) => role).sort()).toEqual(['cell', 'router']);
   await expect.poll(async () => (await statusOf(box)).state).toBe('healthy');
 });

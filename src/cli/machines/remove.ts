@@ -1,5 +1,6 @@
 // All that a machine leaves behind when it is gone: its services' volumes, its cell, its router and its place in the context.
 import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
+import { revokeCredentials } from '../../api/identity.js';
 import { listRouters, removeRouter } from '../../api/routing/routers.js';
 import { listVolumes } from '../../api/volumes/endpoints.js';
 import type { VolumeOperation } from '../../api/volumes/operations.js';
@@ -49,6 +50,15 @@ async function routersBeside(client: ApiClient, cell: CellSummary, cells: readon
   return routers.filter((one) => one.internalHost === cell.address && one.status !== 'ready').map(({ name }) => name);
 }
 
+/** Its credentials are on the lost machine's disk, and would get their finder the private keys of all routes. */
+async function dismissRouter(client: ApiClient, name: string): Promise<void> {
+  await client.call(revokeCredentials, { role: 'router', name }).catch((error: unknown) => {
+    // A router of an insecure cluster has no identity.
+    if (!(error instanceof ApiError && error.status === 404)) throw error;
+  });
+  await client.call(removeRouter, { name });
+}
+
 export async function removeMachine(id: string, flags: RemoveFlags): Promise<void> {
   const client = new ApiClient(resolveTarget(flags));
   const { cells } = await client.call(listCells, {});
@@ -69,7 +79,7 @@ export async function removeMachine(id: string, flags: RemoveFlags): Promise<voi
   for (const service of restorable.keys())
     restored.push(await (await planRestore(client, parseService(service))).carryOut());
   const routers = await routersBeside(client, cell, cells);
-  for (const name of routers) await client.call(removeRouter, { name });
+  for (const name of routers) await dismissRouter(client, name);
   await client.call(removeCell, { cell: id });
   if (flags.context && flags.context !== LOCAL_CONTEXT) writeContext(withoutCell(readContext(flags.context), id));
   print(`Removed the cell ${id}${routers.map((name) => ` and the router ${printable(name)}`).join('')}.`);
