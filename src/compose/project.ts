@@ -55,6 +55,8 @@ export interface Project {
   lookUp: LookUp;
   /** The variables that stand for the app's secrets. `lookUp` gives a placeholder for each. */
   secretVariables: ReadonlySet<string>;
+  /** Those that nothing has looked up so far, each with the item that lists it. */
+  unusedSecretVariables: ReadonlyMap<string, Node>;
 }
 
 export function composeFileIn(disk: Pick<Disk, 'kindOf'>, folder: string, names = FILE_NAMES): string | undefined {
@@ -184,10 +186,12 @@ export function loadProject(request: ProjectRequest, disk: Disk, findings: Findi
     loader.peek(files, variables, (root) => textAt(root, 'name')).findLast(Boolean);
   const name = (written ?? posix.basename(folder)).toLowerCase().replace(/[^a-z0-9_-]|^[_-]+/g, '');
   const named = loader.peek(files, variables, (root) =>
-    oneOrMore(nodeAt(root, 'x-skep', SECRET_VARIABLES)).map(textOf),
+    oneOrMore(nodeAt(root, 'x-skep', SECRET_VARIABLES)).map((item) => [textOf(item), item] as const),
   );
-  const secretVariables = new Set(named.flatMap((names) => names ?? []));
+  const unusedSecretVariables = new Map(named.flatMap((items) => items ?? []));
+  const secretVariables = new Set(unusedSecretVariables.keys());
   const lookUp: LookUp = (variable) => {
+    unusedSecretVariables.delete(variable);
     if (secretVariables.has(variable)) return placeholderFor(variable);
     return variable === 'COMPOSE_PROJECT_NAME' ? name : variables(variable);
   };
@@ -203,5 +207,6 @@ export function loadProject(request: ProjectRequest, disk: Disk, findings: Findi
     services: new Map(services),
     lookUp,
     secretVariables,
+    unusedSecretVariables,
   };
 }

@@ -3,7 +3,8 @@
 import { isMapping } from '../manifest/mapping.js';
 import { SECRET_NAME_PATTERN } from '../manifest/names.js';
 import type { Fields, Written } from './draft.js';
-import { isList, type Node, nodeAt, refuse, textOf } from './nodes.js';
+import type { Findings } from './findings.js';
+import { entriesOf, isList, type Node, nodeAt, refuse, textOf } from './nodes.js';
 
 export const SECRET_VARIABLES = 'secret_variables';
 
@@ -16,6 +17,11 @@ export function referToSecrets(
   manifest: Fields,
   { root, secretVariables }: { root: Node; secretVariables: ReadonlySet<string> },
 ): void {
+  // The manifest's reader does not know this key, and would suggest "secrets".
+  for (const [key, node] of entriesOf(nodeAt(root, 'x-skep'))) {
+    if (key !== SECRET_VARIABLES && /^secret.*var/i.test(key))
+      refuse(node, `x-skep.${key}: unknown key; did you mean "${SECRET_VARIABLES}"?`);
+  }
   const list = nodeAt(root, 'x-skep', SECRET_VARIABLES);
   delete manifest[SECRET_VARIABLES];
   if (!list || list.value === null) return;
@@ -37,4 +43,13 @@ export function referToSecrets(
     });
   }
   Object.assign(manifest, referring(manifest));
+}
+
+/** With a misspelt name, the variable that was meant would take a laptop's value or its default to production. */
+export function reportUnused(unused: ReadonlyMap<string, Node>, isWholeProject: boolean, findings: Findings): void {
+  for (const [name, item] of unused) {
+    const cause = `the project uses no variable ${name}. List the name that stands in \${…}, or remove this one from ${SECRET_VARIABLES}`;
+    if (isWholeProject) findings.fault(item, cause);
+    else findings.warn(item, cause);
+  }
 }

@@ -15,7 +15,7 @@ import { entriesOf, nodeAt, type Origin, refuse, textsIn } from './nodes.js';
 import { portsOf, translatePorts } from './ports.js';
 import { translateCommand, translateLifetime, translateSettings } from './process.js';
 import { loadProject, type ProjectRequest } from './project.js';
-import { referToSecrets } from './secret-variables.js';
+import { referToSecrets, reportUnused } from './secret-variables.js';
 import { type Secrets, translateConfigs, translateSecrets } from './secrets.js';
 import { translateStorage, translateTmpfs } from './storage.js';
 
@@ -143,6 +143,8 @@ function translate(
   }
   applyExtension(nodeAt(root, 'x-skep'), manifest, origins);
   referToSecrets(manifest, project);
+  // A service that has a fault, or that is left out, has not looked up all its variables.
+  if (findings.faults.length === 0) reportUnused(project.unusedSecretVariables, inactive.length === 0, findings);
   if (request.app) manifest.app = request.app;
 
   const byKey = new Map(origins.map(([path, at]) => [keyOf(path), at]));

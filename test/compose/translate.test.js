@@ -244,8 +244,18 @@ describe('secret_variables', () => {
     ['image: "web:${KEY}"', options.rest, /^compose.yaml:2: .*secret/],
     ['image: web, environment: { A: "$$${KEY}" }', options.rest, /right before KEY/],
     ['image: web', 'x-skep: { secret_variables: [a b] }', /^compose.yaml:4: must be the name of a variable/],
+    ['image: web, environment: { A: "${KEYS:-dev}" }', options.rest, /^compose.yaml:4: .*uses no variable KEY\b/],
+    ['image: web, environment: { KEY: "${OTHER:-dev}" }', options.rest, /uses no variable KEY\b/],
+    ['image: web', 'x-skep: { secret_vars: [KEY] }', /^compose.yaml:4: .*did you mean "secret_variables"/],
+    ['image: web', 'x-skep: { secret-variables: [KEY] }', /did you mean "secret_variables"/],
   ])('%s is refused with %s', (fields, rest, cause) => {
     expect(project({ web: fields }, { ...options, rest }).faults).toEqual([expect.stringMatching(cause)]);
+  });
+
+  test('an unused one is only a warning where a service that is left out may use it', () => {
+    const services = { web: 'image: web', debug: 'image: web, profiles: [debug], environment: [KEY]' };
+    const { faults, warnings } = project(services, options);
+    expect([faults, warnings]).toEqual([[], expect.arrayContaining([expect.stringMatching(/uses no variable KEY/)])]);
   });
 });
 
