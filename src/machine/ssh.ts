@@ -27,6 +27,8 @@ interface Ending {
 }
 
 export function checkDestination(destination: string): void {
+  // ssh would take `root@a,root@b` for the user `root@a,root` on `b`.
+  if (destination.includes(',')) throw new Error(`"${destination}": separate machines with spaces, not commas`);
   if (!/^[\w[][^\s'"`$;&|<>]*$/.test(destination) || /^[^:[]*:\d+$/.test(destination)) {
     throw new Error(`"${destination}" is not a machine. Write USER@HOST, or with a port ssh://USER@HOST:PORT.`);
   }

@@ -38,12 +38,31 @@ test.for([
   [['setup', 'root@a.test', '--address', 'a.test'], 'IPv4'],
   [['setup', 'root@a.test', 'root@b.test', '--id', 'a'], 'for one machine'],
   [['setup', 'root@a.test', '--settings', 'none.env'], 'cannot read none.env'],
+  [['setup', 'root@a.test,root@b.test'], 'spaces, not commas'],
+  [['setup', 'root@a.test,', 'root@b.test'], 'spaces, not commas'],
+  [['setup', 'root@a.test', 'root@b.test:2222'], 'ssh://USER@HOST:PORT'],
+  [['setup', '--save-key', 'root@a.test', 'root@b.test'], '--save-key needs the name of a file'],
+  [['setup', 'root@a.test', '--save-key', '--restore'], '--save-key needs the name of a file'],
+  [['setup', 'root@a.test', '--save-key', ''], '--save-key needs the name of a file'],
+  [['setup', 'root@a.test', '--save-key', 'none/skep.key'], 'cannot save the key as none/skep.key: no such file'],
+  [['setup', 'root@a.test', '--save-key', 'bin'], 'cannot save the key as bin: it is a folder'],
+  [['setup', 'root@a.test', '--save-key', 'bin/ssh'], 'bin/ssh exists, and is not a key file'],
   [['upgrade'], 'name the machines'],
   [['install'], '`skep install` needs Linux'],
   [['uninstall'], '`skep uninstall` needs Linux'],
 ])('%j is refused', async ([args, why]) => {
   const { code, stderr } = await withSsh('exit 255', args);
   expect([code > 0, stderr]).toEqual([true, expect.stringContaining(why)]);
+});
+
+test.for([
+  ['an empty file', ''],
+  ['an older key', `old ${Buffer.alloc(32).toString('base64')}\n`],
+])('--save-key may name %s', async ([, content]) => {
+  const path = join(sandbox().folder, 'ops@shop.key');
+  writeFileSync(path, content);
+  const { stderr } = await withSsh('exit 255', ['setup', 'root@a.test', '--save-key', path]);
+  expect(stderr).toContain('ssh to root@a.test failed');
 });
 
 test('doctor on a Mac checks the cluster, and gives a fix for each failure', async () => {

@@ -15,6 +15,7 @@ import {
   restoreStoreOn,
   survey,
 } from '../../machine/remote.js';
+import { checkDestination } from '../../machine/ssh.js';
 import { formatAddress } from '../../platform/addresses.js';
 import { renewalTimeOf } from '../../platform/certificates/inspect.js';
 import { messageOf } from '../../platform/errors.js';
@@ -34,7 +35,7 @@ import { putSettings, readSettingsFile } from '../settings/import.js';
 import { UsageError } from '../usage-error.js';
 import { keepStoreBackedUp } from '../volumes/backup.js';
 import { type Choice, chooseCluster, nameForRestored } from './choose-cluster.js';
-import { saveKeyCopy } from './key-copy.js';
+import { checkKeyCopy, saveKeyCopy } from './key-copy.js';
 import { printPorts } from './ports.js';
 import { type RecoveryFlags, recoveryOf } from './recovery.js';
 import { printStep, type Remote, Remotes } from './remotes.js';
@@ -180,6 +181,8 @@ export async function setUp(destinations: readonly string[], flags: SetupFlags):
   if (destinations.length > 1 && (flags.address ?? flags.id) !== undefined) {
     throw new UsageError('--address and --id are for one machine: run `skep setup` for each');
   }
+  for (const destination of destinations) checkDestination(destination);
+  if (flags.saveKey !== undefined) checkKeyCopy(flags.saveKey);
   const settings = flags.settings === undefined ? {} : await readSettingsFile(flags.settings);
   const recovery = await recoveryOf(flags, settings);
   const remotes = new Remotes(flags.archive);
