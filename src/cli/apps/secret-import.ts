@@ -35,7 +35,10 @@ export async function importFile(
   }
   for (const { name, warning } of secrets) if (warning) note(`${name}: ${printable(warning)}`);
   const { name } = secrets.find(({ change }) => change === 'added') ?? {};
-  if (name) print(`Work gets a secret once its "env" names it, as in ${name}: \${{ secrets.${name} }}`);
+  if (name) {
+    print(`To use a secret, write \${{ secrets.${name} }} in skep.yaml.`);
+    print(`In a Compose file, write \${${name}}, and list it in x-skep: { secret_variables: [${name}] }.`);
+  }
   if (!deploy) return;
   print(`Deploying their users as revision ${deploy.revision}`);
   await followDeploy(client, deploy, options);

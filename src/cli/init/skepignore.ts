@@ -5,7 +5,7 @@ import { isWithin } from '../../compose/paths.js';
 import { IGNORE_FILE, linesOfIgnoreFile, rulesFrom } from '../apps/ignore-files.js';
 
 const HEADING = '# What skep apply does not upload, besides .git and .env. The syntax is that of .gitignore.';
-const SENSITIVE = ['.env.*', '!.env.example', '*.env', 'id_rsa', 'id_ecdsa', 'id_ed25519'];
+const SENSITIVE = ['.env.*', '!.env.example', '*.env', 'id_rsa', 'id_ecdsa', 'id_ed25519', 'skep.key*'];
 
 export interface IgnoreRequest {
   /** The project's own first, then those of its other sources. All paths are absolute. */
