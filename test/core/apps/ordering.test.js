@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import { restart, rollBack } from '../../../src/core/apps/deploy/redeploy.js';
+import { apps } from '../../../src/core/apps/records.js';
+import { withDone } from '../../../src/core/apps/rollout/steps.js';
+import { deployStatusOf } from '../../../src/core/apps/views/rollout-status.js';
 import { oneCell } from '../../support/world.js';
 
 const shop = (version, job) => ({
@@ -66,8 +69,16 @@ test("a superseded deploy's migration finishes before the next begins", () => {
   world.apply(shop('v2', { retries: 5 }));
   world.apply(shop('v3'));
   expect(states(world)).toEqual(['succeeded', 'running']);
+  expect(world.status().deploy.jobs).toEqual([{ name: 'migrate', waitingFor: 'its earlier run to end' }]);
   endMigration(world, 1);
   expect(world.runs().slice(1)).toMatchObject([{ state: 'failed' }, { state: 'running', revision: 3 }]);
+});
+
+test('a first migration is not said to wait for an earlier run, in the moment before it starts', () => {
+  const world = oneCell();
+  world.apply(shop('v1'));
+  const { jobs } = deployStatusOf(world.state, withDone(apps.get(world.state, 'shop'), ['db']));
+  expect(jobs).toEqual([{ name: 'migrate', waitingFor: 'the deploy' }]);
 });
 
 test('one that never found room is cancelled with its deploy', () => {

@@ -4,10 +4,11 @@ import { accept, type Context, type Decision, together } from '../../decision.js
 import type { State } from '../../state/state.js';
 import { saveApp } from '../deploy/save.js';
 import { deployRunOf, newFetch, newJobRun } from '../jobs/runs.js';
-import { type App, goalOf, revisionIn, type RollingApp, unfinishedRunsOfJob, valuesOf } from '../records.js';
+import { type App, goalOf, revisionIn, type RollingApp, valuesOf } from '../records.js';
 import { failed } from './endings.js';
 import { unknownTo } from './ordering.js';
 import { checkSwap } from './swap.js';
+import { hasEarlierRun } from './waits.js';
 
 export function withDone(app: RollingApp, names: readonly string[]): App {
   return { ...app, deploy: { ...app.deploy, done: [...app.deploy.done, ...names] } };
@@ -56,9 +57,7 @@ export function advanceJob(state: State, app: RollingApp, job: Job, context: Con
   }
   const revision = revisionIn(app, 'deploying')!;
   if (run ?? unknownTo(state, job, valuesOf(state, app, revision.number)).length > 0) return undefined;
-  // The migration of a superseded revision is left to finish, and two must not run at once.
-  const others = [...unfinishedRunsOfJob(state, `${app.name}/${job.name}`).values()];
-  if (others.some(({ trigger }) => trigger === 'deploy')) return undefined;
+  if (hasEarlierRun(state, app, job)) return undefined;
   const id = context.newGuid();
   return together([
     saveApp(state, withRun(app, job.name, id), context),

@@ -3,7 +3,7 @@ import type { Job, Service } from '../../../manifest/manifest.js';
 import { isHeld, predatesHold } from '../../hold/hold.js';
 import type { State } from '../../state/state.js';
 import { nsOf } from '../../time.js';
-import { type App, isRolling, revisionIn, type ServiceLrp, valuesOf } from '../records.js';
+import { type App, isRolling, revisionIn, type ServiceLrp, unfinishedRunsOfJob, valuesOf } from '../records.js';
 import { cellsFor } from '../scaling/per-cell.js';
 import { awaitedBy, unknownTo } from './ordering.js';
 import { checkSwap, stopsFirst } from './swap.js';
@@ -22,6 +22,13 @@ export function placementErrorOf(state: State, { processGuid, count, cells }: Se
     if (ordinary?.state === 'UNCLAIMED') return ordinary.placementError || undefined;
   }
   return undefined;
+}
+
+/** The migration of a superseded revision is left to finish, and two must not run at once. */
+export function hasEarlierRun(state: State, app: App, job: Job): boolean {
+  return [...unfinishedRunsOfJob(state, `${app.name}/${job.name}`).values()].some(
+    ({ trigger }) => trigger === 'deploy',
+  );
 }
 
 /** What keeps a part of the deploying revision from starting. It completes "waiting for …". */

@@ -6,7 +6,7 @@ import { deployRunOf, publicRun } from '../jobs/runs.js';
 import { type App, contentOf, isPreparing, isRolling, revisionIn, type ServiceLrp } from '../records.js';
 import { doneIn, unfinishedIn } from '../rollout/ordering.js';
 import { canariesOf } from '../rollout/roll.js';
-import { isPaused, waitOf } from '../rollout/waits.js';
+import { hasEarlierRun, isPaused, waitOf } from '../rollout/waits.js';
 
 /** `lrps` are those of one service, its goal first. */
 export function rolloutOf(state: State, app: App, [goal, ...others]: readonly ServiceLrp[]): ServiceStatus['rollout'] {
@@ -34,7 +34,9 @@ export function deployStatusOf(state: State, app: App): AppStatus['deploy'] {
   const jobs = content.jobs.flatMap((job) => {
     const run = deployRunOf(state, app, job.name);
     if (run) return { name: job.name, run: publicRun(run) };
-    return pending.has(job) ? { name: job.name, waitingFor: waitOf(state, app, job) ?? 'its earlier run to end' } : [];
+    if (!pending.has(job)) return [];
+    const turn = hasEarlierRun(state, app, job) ? 'its earlier run to end' : 'the deploy';
+    return { name: job.name, waitingFor: waitOf(state, app, job) ?? turn };
   });
   return { revision: revision.number, waitingFor: isPaused(state, app) ? 'skep resume' : preparing, jobs };
 }
