@@ -18,8 +18,8 @@ test.each([
   ['a path that climbs', () => [{ path: '../../outside/new' }], /leads out/],
   ['a file behind a link', (outside) => [link('top/a', outside), { path: 'top/a/new' }], /behind the link/],
   ['a hard link to a file outside', (outside) => [link('top/a', `${outside}/kept`, 'Link')], /no file of the archive/],
-  ['a link in place of the folder', (outside) => [link('top', outside)], /something else/],
-  ['a second name', () => [{ path: 'top' }, { path: '.bashrc' }], /something else/],
+  ['a link in place of the folder', (outside) => [link('top', outside)], /something other than/],
+  ['a second name', () => [{ path: 'top' }, { path: '.bashrc' }], /something other than/],
 ])('%s is refused, and nothing is written', async (_, entries, message) => {
   const box = sandbox();
   const [outside, folder, staging] = ['outside', 'into', 'into/staging'].map(box.scratch);
