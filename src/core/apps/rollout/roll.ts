@@ -74,12 +74,17 @@ function trialNs({ spec: { health } }: Service): bigint {
   return ns > PROBATION_NS ? ns : PROBATION_NS;
 }
 
-/** Removes instances from the end of `order`, since an LRP shrinks only there. At most `spare` of them may be serving. */
+/**
+ * Removes instances from the end of `order`, since an LRP shrinks only there. At most `spare` of them may be serving.
+ * Below zero the service is short, and also keeps those on lost cells: they may still serve, and their cells may return.
+ */
 function shrunk(state: State, lrp: ServiceLrp, spare: number, order: StopOrder): { count: number; served: number } {
   const indices = lrp.cells && lrp.count > 0 ? order(lrp) : undefined;
   let [count, served] = [lrp.count, 0];
   for (; count > 0; count--) {
-    if (servedSinceNs(state, lrp, indices?.[count - 1] ?? count - 1) === undefined) continue;
+    const index = indices?.[count - 1] ?? count - 1;
+    if (spare < 0 && routableIn(state.slot(lrp.processGuid, index)).length > 0) break;
+    if (servedSinceNs(state, lrp, index) === undefined) continue;
     if (served >= spare) break;
     served++;
   }
@@ -97,7 +102,7 @@ export interface Roll extends Health {
 export function standStill(state: State, lrps: readonly ServiceLrp[], order: StopOrder): Map<ServiceLrp, number> {
   const isAlone = lrps.every(({ role, count }) => role === 'serving' || count === 0);
   const countOf = (lrp: ServiceLrp): number => {
-    if (lrp.role === 'outgoing') return shrunk(state, lrp, 0, order).count;
+    if (lrp.role === 'outgoing') return shrunk(state, lrp, -1, order).count;
     return lrp.role === 'serving' && isAlone ? lrp.instances : Math.min(lrp.count, lrp.instances);
   };
   return new Map(lrps.map((lrp) => [lrp, countOf(lrp)]));
