@@ -1,5 +1,7 @@
 import { automaticHostsOf, hostCertificates } from '../../src/core/certificates/records.js';
 
+const AFTER_REFUSAL_MS = { first: 10 * 60_000, longest: 6 * 3_600_000 };
+
 const urlIn = (record) => (record?.order ?? record?.failure?.unfinished)?.url;
 
 /** Every HTTPS route ends up with a certificate on every router, and the CA is asked no more than that needs. */
@@ -50,6 +52,17 @@ export class CertificateChecks {
     const { checks } = this.simulation;
     if (router && !checks.stops.isLost(router) && this.#open.get(host) === url)
       checks.fail(`the CA was asked to check ${host} before ${router.id} had the challenge`);
+  }
+
+  /** How much refusals in a row add to the wait after a single one. By the CA's count, not by the server's own. */
+  extraWaitMs() {
+    const inARow = new Map();
+    for (const { host, status } of this.simulation.ca.orders) {
+      if (status === 'valid') inARow.delete(host);
+      if (status === 'invalid') inARow.set(host, (inARow.get(host) ?? 0) + 1);
+    }
+    const { first, longest } = AFTER_REFUSAL_MS;
+    return Math.min(longest, first * 2 ** (Math.max(1, ...inARow.values()) - 1)) - first;
   }
 
   unsettled(state) {

@@ -41,7 +41,7 @@ export class Simulation {
     await this.#comeUp();
     await this.#suffer(this.seed % 5 !== 0 && this.faults.length > 0);
     await this.#heal();
-    if (!(await this.#runUntil(this.settleMs, () => !checks.unsettled())))
+    if (!(await this.#runUntil(this.settleMs + checks.certificates.extraWaitMs(), () => !checks.unsettled())))
       checks.fail(`after healing, ${checks.unsettled()}`);
     const fingerprint = createHash('sha256')
       .update(JSON.stringify([...this.disk.rows]))
