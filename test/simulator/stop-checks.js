@@ -1,4 +1,5 @@
 import { serviceOfVolume } from '../../src/api/volumes/operations.js';
+import { ownerOf } from '../../src/core/apps/process-guids.js';
 import { cells } from '../../src/core/cells/cells.js';
 import { namedServices } from '../../src/core/network/services.js';
 import { routers } from '../../src/core/routing/routers.js';
@@ -14,6 +15,8 @@ const HURRIED_MS = 1000;
 export class StopChecks {
   /** By instance guid: when it was taken out of routing. */
   #withdrawnMs = new Map();
+  /** By instance guid: the apps that were allowed to call it at that moment. */
+  #callers = new Map();
   /** By the guid of an instance that takes traffic: since when. */
   #servingMs = new Map();
   /** As committed. A caller that is no longer allowed is not waited for. */
@@ -49,9 +52,11 @@ export class StopChecks {
     else if (operation?.endedAt) this.#hurried.delete(operation.service);
     if (change.kind !== 'slot') return;
     const { nowMs } = this.simulation.time;
+    const owner = ownerOf(change.processGuid);
     const [was, is] = [change.before, change.after].map((slot) => routableIn(slot).map((copy) => copy.instanceGuid));
     for (const id of was.filter((one) => !is.includes(one))) {
       this.#withdrawnMs.set(id, nowMs);
+      this.#callers.set(id, this.#allowedToCall(`${owner?.app}/${owner?.name}`));
       this.#servingMs.delete(id);
     }
     for (const id of is.filter((one) => !was.includes(one))) {
@@ -82,10 +87,16 @@ export class StopChecks {
     if (user) checks.fail(`${id} is stopped while ${user.id} still sends it traffic`);
   }
 
+  #allowedToCall(name) {
+    const service = this.#services.get(name);
+    return service ? [service.app, ...service.allow] : [];
+  }
+
   /** Only an instance that has served since before then counts: a newer one starts with the rules as they are now. */
   #calls({ network: { plan }, live }, id) {
-    const service = this.#services.get(plan.instances.get(id)?.service);
-    const apps = service ? [service.app, ...service.allow] : [];
+    const apps = this.#allowedToCall(plan.instances.get(id)?.service).filter((app) =>
+      this.#callers.get(id).includes(app),
+    );
     const isOlder = (caller) => this.#servingMs.get(caller) < this.#withdrawnMs.get(id);
     return live.some(({ work, report }) => isOlder(report.id) && apps.includes(work.policy.owner?.app));
   }
