@@ -7,6 +7,7 @@ import { beginBackup, beginRestore } from '../../src/core/apps/volumes/backups/b
 import { actionFor, endChore } from '../../src/core/apps/volumes/backups/chores.js';
 import { repositoryOf } from '../../src/core/apps/volumes/backups/repository.js';
 import { endOperation } from '../../src/core/apps/volumes/phases.js';
+import { switchOver } from '../../src/core/apps/volumes/switch.js';
 import { beginHold, endHold } from '../../src/core/hold/hold.js';
 import { removeCell } from '../../src/core/moves/removal.js';
 import { problemsOf } from '../../src/core/open-problems.js';
@@ -64,6 +65,17 @@ class Backups extends World {
     this.decide((state, context) => endOperation(state, operation, context, error));
   }
 
+  restore() {
+    const snapshot = {
+      id: 'abcd1234',
+      kind: 'volumes',
+      service: 'shop/db',
+      volumes: ['data'],
+      time: '2027-01-15T07:00:00Z',
+    };
+    return this.decide((state, context) => beginRestore(state, { service: 'shop/db', snapshot }, context));
+  }
+
   get problems() {
     return problemsOf(this.state).filter(({ type }) => /^(backup|repository)-/.test(type));
   }
@@ -107,6 +119,21 @@ test('a backup is overdue without a repository, without its cell, and if it neve
   expect([world.isBackingUp, world.problems]).toEqual([true, []]);
   world.pass(HOUR);
   expect(world.problems).toMatchObject([{ type: 'backup-overdue', cause: expect.stringContaining('has not ended') }]);
+});
+
+test.each([
+  ['has died', (world) => world.lose('a')],
+  ['is at work', () => {}],
+])('a restore does not wait for a backup whose cell %s, and that backup stays due', (_, happen) => {
+  const world = new Backups();
+  world.join('b', CELL);
+  world.pass(HOUR);
+  expect(world.isBackingUp).toBe(true);
+  happen(world);
+  const { value: restore, error } = world.restore();
+  expect([error, operationOn(world.state, 'shop/db')]).toEqual([undefined, restore]);
+  world.decide((state, context) => switchOver(state, restore, context));
+  expect([world.isBackingUp, world.problems]).toEqual([true, []]);
 });
 
 test('no schedule buries the last snapshot under one of a volume that began empty', () => {

@@ -176,6 +176,34 @@ test('a move waits for a deploy, and a service has one operation at a time', () 
   expect(shop.operation.phase).toBe('stopping');
 });
 
+test.each([
+  ['a move from', 'a', (shop) => shop.move()],
+  ['a move to', 'b', (shop) => shop.move()],
+  ['a move that is switching to', 'b', (shop) => (shop.move(), shop.reachSwitch())],
+  ['a restore on', 'b', (shop) => shop.restore('b')],
+])('a restore takes the place of %s a cell that has died', (_, dead, begin) => {
+  const shop = new Shop();
+  shop.join('c', NEW);
+  shop.holds('c');
+  begin(shop);
+  const first = shop.operation;
+  shop.decide((state, context) => unlinkCell(state, dead, context));
+  expect(shop.restore('c').error).toBeUndefined();
+  expect(operationsOf(shop.state, SERVICE)).toMatchObject([
+    { id: first.id, phase: 'failed', error: 'a restore took its place' },
+    { kind: 'restore', phase: 'working' },
+  ]);
+  expect(shop.operation.generation).toBeGreaterThan(first.generation);
+});
+
+test('a restore waits for a move that needs its dead cell no longer', () => {
+  const shop = new Shop();
+  shop.move();
+  shop.reachSwitch();
+  shop.decide((state, context) => unlinkCell(state, 'a', context));
+  expect(shop.restore('b').error.message).toMatch(/the move to b of shop\/db is under way/);
+});
+
 test('a move fails before anything stops if the new cell cannot fetch the source', () => {
   const shop = new Shop({ ...DB, source: '.' });
   shop.move();

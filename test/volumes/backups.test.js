@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeEach, expect, test } from 'vitest';
-import { listSnapshots, readDump } from '../../src/api/backups/endpoints.js';
+import { backUpVolumes, listSnapshots, readDump } from '../../src/api/backups/endpoints.js';
+import { getVolumeOperation } from '../../src/api/volumes/endpoints.js';
 import { ApiClient } from '../../src/client/api-client.js';
 import { apply, writeFiles } from '../apps/support.js';
 import { SKEP, sandbox } from '../support/cluster.js';
@@ -126,6 +127,27 @@ test('a dump fails if any command of its pipeline does', async () => {
   expect(await refusal('volume', 'backup', 'shop/db')).toMatch(/ended with status 1: cat: .*No such file/);
   fs.writeFileSync(join(dataOf(box, 'a', 'shop-db-one'), 'no|such'), 'rows');
   expect(await skep('volume', 'backup', 'shop/db')).toContain('Backed up');
+});
+
+test('commands wait for a backup that is under way, and a restore calls it off', async () => {
+  const command = 'echo >>one/begun; until [ -e one/go ]; do sleep 0.1; done; echo rows';
+  expect((await apply(box, { services: { db: counter({ keep: { last: 1 }, command }) } })).code).toBe(0);
+  const one = dataOf(box, 'a', 'shop-db-one');
+  const first = await server.call(backUpVolumes, { app: 'shop', service: 'db' });
+  const second = box.start(['volume', 'backup', 'shop/db']);
+  await expect.poll(() => second.output.stderr).toContain('Waiting for the backup of shop/db');
+  fs.writeFileSync(join(one, 'go'), '');
+  expect(await second.exited).toMatchObject({ code: 0, stdout: expect.stringContaining('Backed up') });
+  expect(await server.call(getVolumeOperation, first)).toMatchObject({ phase: 'done' });
+
+  await skep('volume', 'backup', 'staging/db');
+  for (const name of ['go', 'begun']) fs.rmSync(join(one, name));
+  const third = await server.call(backUpVolumes, { app: 'shop', service: 'db' });
+  await expect.poll(() => fs.existsSync(join(one, 'begun'))).toBe(true);
+  expect(await skep('volume', 'restore', 'shop/db', '--from', 'staging/db')).toContain('Restored');
+  expect(await server.call(getVolumeOperation, third)).toMatchObject({ error: 'a restore took its place' });
+  expect(await json('problems', 'shop')).toEqual([]);
+  await expect.poll(() => json('volume', 'snapshots', 'shop/db')).toHaveLength(1);
 });
 
 test('setup --restore makes a new machine the server from the repository and the two secrets', async () => {

@@ -21,15 +21,15 @@ export interface RemoveFlags extends TargetOptions {
 
 const isConnected = ({ status }: CellSummary): boolean => status === 'ready' || status === 'faulty';
 
-/** The services in use whose volumes are on that cell: those that can be restored, with from what, and the others. */
+/** The services in use whose volumes are on that cell: those that can be restored, with from what, and the others, with why not. */
 async function servicesOn(
   client: ApiClient,
   cellId: string,
   { startEmpty }: RemoveFlags,
-): Promise<{ restorable: Map<string, string>; empty: string[]; unused: string[] }> {
+): Promise<{ restorable: Map<string, string>; empty: Map<string, string>; unused: string[] }> {
   const own = (await client.call(listVolumes, {})).volumes.filter((one) => one.cellId === cellId && !one.copy);
   const inUse = new Set(own.filter(({ state }) => state === 'in-use' || state === 'missing').map((one) => one.service));
-  const [restorable, empty] = [new Map<string, string>(), [] as string[]];
+  const [restorable, empty] = [new Map<string, string>(), new Map<string, string>()];
   for (const service of inUse) {
     try {
       restorable.set(service, (await planRestore(client, parseService(service))).what);
@@ -37,7 +37,7 @@ async function servicesOn(
       if (!(cause instanceof ApiError)) throw cause;
       const advice = 'Nothing was changed. To start it with empty volumes instead, give --start-empty.';
       if (!startEmpty) throw new Error(`${service} cannot be restored: ${cause.message}\n${advice}`, { cause });
-      empty.push(service);
+      empty.set(service, cause.message);
     }
   }
   return { restorable, empty, unused: own.filter(({ service }) => !inUse.has(service)).map(({ id }) => id) };
@@ -70,7 +70,8 @@ export async function removeMachine(id: string, flags: RemoveFlags): Promise<voi
   }
   const { restorable, empty, unused } = await servicesOn(client, id, flags);
   for (const [service, what] of restorable) print(`${service} goes back to ${what}.`);
-  for (const service of empty) print(`${service} starts with empty volumes.`);
+  for (const [service, why] of empty)
+    print(`${service} starts with empty volumes, since it cannot be restored: ${printable(why)}`);
   for (const volume of unused) print(`${volume} is not in use, and is forgotten. Its snapshots stay.`);
   await confirm(`Forget the machine of the cell ${id} for good?`, flags);
 

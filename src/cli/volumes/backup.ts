@@ -12,7 +12,7 @@ import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { followOperation } from './follow.js';
+import { afterBackup, followOperation } from './follow.js';
 
 /** Someone who is replacing a machine has more to do than to wait for a backup. */
 const PATIENCE_MS = 30_000;
@@ -53,7 +53,9 @@ export async function keepStoreBackedUp(client: ApiClient): Promise<void> {
 
 export async function backUp(written: string, options: TargetOptions): Promise<void> {
   const client = new ApiClient(resolveTarget(options));
-  const operation = await followOperation(client, await client.call(backUpVolumes, parseService(written)));
+  const names = parseService(written);
+  const begun = await afterBackup(client, names, () => client.call(backUpVolumes, names));
+  const operation = await followOperation(client, begun);
   const { snapshot, bytes, pausedMs, sharesDisk } = backupResult.parse(operation.result);
   const pause = pausedMs === undefined ? 'Nothing was paused.' : `It was paused for ${exactSpan(pausedMs)}.`;
   print(`Backed up ${operation.service} (${formatBytes(bytes)}) as the snapshot ${snapshot}. ${pause}`);

@@ -8,7 +8,7 @@ import { confirm } from '../output/confirm.js';
 import { print, printJson } from '../output/style.js';
 import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { followOperation } from './follow.js';
+import { afterBackup, followOperation } from './follow.js';
 
 export interface MoveOptions extends TargetOptions {
   yes?: boolean;
@@ -30,9 +30,9 @@ export async function awaitService(client: ApiClient, operation: VolumeOperation
 export async function move(subject: string, cell: string, options: MoveOptions): Promise<void> {
   const client = new ApiClient(resolveTarget(options));
   const request = { ...parseService(subject), cell };
-  const { from } = await client.call(moveVolumes, { ...request, dryRun: true });
+  const { from } = await afterBackup(client, request, () => client.call(moveVolumes, { ...request, dryRun: true }));
   await confirm(`Move ${subject} from ${from} to ${cell}? It stops for a moment at the end.`, options);
-  const begun = await client.call(moveVolumes, request);
+  const begun = await afterBackup(client, request, () => client.call(moveVolumes, request));
   if (options.json) return printJson(options.detach ? begun : await followOperation(client, begun, { quiet: true }));
   print(`Moving ${subject} from ${from} to ${cell}. The server goes on if you leave.`);
   if (options.detach) return;

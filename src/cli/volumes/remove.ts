@@ -1,10 +1,12 @@
 import { formatBytes } from '../../api/format.js';
 import { listVolumes, removeVolumes, type VolumeSummary } from '../../api/volumes/endpoints.js';
+import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { ApiClient } from '../../client/api-client.js';
 import { confirm } from '../output/confirm.js';
 import { print, printable } from '../output/style.js';
+import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
-import { followOperation } from './follow.js';
+import { afterBackup, followOperation } from './follow.js';
 
 export interface RemoveOptions extends TargetOptions {
   copy?: string;
@@ -46,7 +48,8 @@ export async function remove(subject: string, options: RemoveOptions): Promise<v
   for (const cell of new Set(chosen.map(({ cellId }) => cellId))) {
     const here = chosen.filter(({ cellId }) => cellId === cell);
     const copies = here.map(({ id, copy }) => ({ id, copy }));
-    await followOperation(client, await client.call(removeVolumes, { cell, copies }));
+    const begin = (): Promise<VolumeOperation> => client.call(removeVolumes, { cell, copies });
+    await followOperation(client, await afterBackup(client, parseService(here[0]!.service), begin));
     for (const volume of here) print(`Deleted ${describe(volume)}.`);
   }
   if (!options.copy && own.some((volume) => volume.copy && !chosen.includes(volume)))

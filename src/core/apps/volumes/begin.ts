@@ -3,7 +3,7 @@ import type { Removal } from '../../../api/volumes/link.js';
 import { replacesData, serviceOfVolume, type VolumeOperation } from '../../../api/volumes/operations.js';
 import { nameOfOperation } from '../../../api/volumes/words.js';
 import { type Cell, cells, isReachable } from '../../cells/cells.js';
-import { accept, answering, type Context, type Decision, refuse, type Refused } from '../../decision.js';
+import { accept, answering, type Context, type Decision, refuse, type Refused, together } from '../../decision.js';
 import { isHeld } from '../../hold/hold.js';
 import { noSuchCell } from '../../moves/drain.js';
 import { homesOfService, isListedOn, isMissingData, volumesIn } from '../../placement/volumes.js';
@@ -13,6 +13,7 @@ import { cellCopies, mountableCopy } from '../../volumes/copies.js';
 import { operationOn, volumeOperations } from '../../volumes/operations.js';
 import { lacksForData } from '../rights/data.js';
 import { unlessLacking } from '../rights/revisions.js';
+import { awaitedCell } from './advance.js';
 import { endOperation, nextGeneration, withEvent } from './phases.js';
 import { isInUse } from './service.js';
 import { homeCellOf, obstacleOn, restoreObstacle, unfitness } from './targets.js';
@@ -34,6 +35,17 @@ export function locateVolumes(state: State, service: string): Decision<{ volumes
   return answering({ volumes: volumesIn(state, service, cell), cell }, accept());
 }
 
+function isAboutToEnd(state: State, { kind, phase, cellId }: VolumeOperation): boolean {
+  return (phase === 'switching' || kind === 'remove') && isReachable(state, cellId);
+}
+
+/** Someone who needs their data back waits neither for a dead machine nor for a backup of the data that is to go. */
+function yieldsToRestore(state: State, operation: VolumeOperation): boolean {
+  return (
+    operation.kind === 'backup' || (awaitedCell(state, operation) !== undefined && !isAboutToEnd(state, operation))
+  );
+}
+
 export function beginOperation(state: State, request: OperationRequest, context: Context): Decision<VolumeOperation> {
   const { cell, volumes, ...rest } = request;
   const { kind, service } = request;
@@ -42,7 +54,7 @@ export function beginOperation(state: State, request: OperationRequest, context:
   );
   if (!permitted.ok) return permitted;
   const other = operationOn(state, service);
-  if (other) {
+  if (other && !(replacesData(request) && yieldsToRestore(state, other))) {
     return conflict(
       `the ${nameOfOperation(other)} of ${service} is under way: wait for it, or run \`skep volume cancel ${service}\``,
     );
@@ -68,7 +80,10 @@ export function beginOperation(state: State, request: OperationRequest, context:
     startedAt,
     phaseAt: startedAt,
   };
-  return answering(operation, withEvent(operation, 'began', accept([volumeOperations.put(state, id, operation)])));
+  const begun = withEvent(operation, 'began', accept([volumeOperations.put(state, id, operation)]));
+  if (!other) return answering(operation, begun);
+  const replaced = { ...other, details: { ...other.details, replacedBy: id } };
+  return answering(operation, together([endOperation(state, replaced, context, `a ${kind} took its place`), begun]));
 }
 
 /** As last measured. */
@@ -149,8 +164,7 @@ export function cancelOperation(state: State, id: string, by: string, context: C
   const operation = volumeOperations.get(state, id);
   if (!operation) return noSuchOperation(id);
   if (operation.endedAt) return accept();
-  const { kind, phase, cellId, service } = operation;
-  if ((phase === 'switching' || kind === 'remove') && isReachable(state, cellId))
-    return conflict(`it is too late: the ${nameOfOperation(operation)} of ${service} is about to end`);
+  if (isAboutToEnd(state, operation))
+    return conflict(`it is too late: the ${nameOfOperation(operation)} of ${operation.service} is about to end`);
   return endOperation(state, operation, context, `it was cancelled by ${by}`);
 }

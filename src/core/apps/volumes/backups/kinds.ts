@@ -28,6 +28,8 @@ function tidyingAfter(state: State, { service }: VolumeOperation): Decision {
 
 function ended(state: State, operation: VolumeOperation, { nowNs }: Context): Decision {
   const { service, volumes, error, startedAt, endedAt } = operation;
+  // Nothing is wrong with the backups, and one that is due begins when the restore has ended.
+  if (operation.details?.replacedBy) return accept();
   const plan = backupPlans.get(state, service);
   if (error !== undefined) {
     return accept([
