@@ -7,6 +7,14 @@ import { until } from './measure.js';
 
 const MOUNT = '/sys/fs/cgroup';
 
+/**
+ * For a shell in a new mount namespace. Where version 2 is mounted beside version 1, runc makes each container's group
+ * at the top of that tree. This makes the shell's own group the top, so that those groups go when it is removed.
+ */
+export const NARROW_CGROUPS = existsSync(`${MOUNT}/unified`)
+  ? `umount ${MOUNT}/unified; unshare --cgroup mount -t cgroup2 cgroup2 ${MOUNT}/unified;`
+  : '';
+
 function makeCgroups() {
   const groups = [...readFileSync('/proc/self/cgroup', 'utf8').matchAll(/^\d+:(?:name=)?(.*?):(.*)$/gm)];
   const unified = groups.length > 1 ? 'unified' : '';
@@ -44,8 +52,9 @@ export async function isolate({ withCgroups = false } = {}) {
   const cgroups = withCgroups ? makeCgroups() : [];
   const enter = cgroups.map((folder) => `echo $$ >'${folder}/cgroup.procs';`).join(' ');
   const user = process.getuid() === 0 ? '' : '--map-current-user --keep-caps';
+  const narrow = withCgroups ? NARROW_CGROUPS : '';
   // The inner shell is process 1, and reaps orphans.
-  const script = `set -e; ${enter} exec unshare ${user} --net --pid --mount-proc --kill-child sh -c '"$@"; exit' sh "$@"`;
+  const script = `set -e; ${enter} exec unshare ${user} --net --pid --mount-proc --kill-child sh -ec '${narrow} "$@"; exit' sh "$@"`;
   const env = { ...process.env, BENCH_OUTER_NETWORK: network };
   // Ctrl-C reaches the others too, and this one still has the cgroups to remove.
   process.on('SIGINT', () => {});

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { foldersOf } from '../../src/cell/runtime/oci/cgroups.js';
 import { findTools } from '../../src/cell/runtime/oci/tools.js';
+import { NARROW_CGROUPS } from '../../bench/support/isolated.js';
 import { ROOT } from '../support/cluster.js';
 import { needPeer } from '../support/peers.js';
 import { BUSYBOX, REGISTRY } from './images.js';
@@ -52,7 +53,7 @@ export function isolated({ filename }, defineTests, limitMs = LIMIT_MS) {
     needPeer(context, isReady, 'be root, and run .ci/peers/containers.sh');
     const enter = makeCgroups().map((folder) => `echo $$ >${folder}/cgroup.procs`);
     // The inner shell is process 1: it reaps orphans, and every container ends with it.
-    const script = `set -e; ${enter.join('; ')}; exec unshare --net --pid --mount-proc --kill-child sh -c '"$@"; exit' sh "$@"`;
+    const script = `set -e; ${enter.join('; ')}; exec unshare --net --pid --mount-proc --kill-child sh -ec '${NARROW_CGROUPS} "$@"; exit' sh "$@"`;
     const only = process.env.ONLY ? ['-t', process.env.ONLY] : [];
     const vitest = [process.execPath, join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run', filename, ...only];
     const env = { ...process.env, TEST_OUTER_NETWORK: network, NO_COLOR: '1' };
