@@ -49,4 +49,13 @@ test('an import sets all of its secrets or none, in one deploy', async () => {
   expect((await box.skep(['run', 'shop/show'])).stdout).toBe('pa#ss$word|x\ny||');
   expect((await statusOf(box)).revisions.map(({ cause }) => cause)).toEqual([undefined, '2 secrets changed']);
   expect((await box.skep(['secret', 'list', 'shop'])).stdout).toMatch(/shop\/A +2 /);
+
+  for (const args of [
+    ['import', 'shpo', '-'],
+    ['set', 'shpo/A'],
+  ])
+    expect((await box.skep(['secret', ...args], { input: 'A=3' })).stderr).toMatch(
+      /no app "shpo".*did you mean "shop"/,
+    );
+  expect((await box.skep(['secret', 'set', 'billing/A'], { input: '3' })).stderr).not.toContain('no app');
 });

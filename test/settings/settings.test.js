@@ -96,4 +96,8 @@ test('a file of settings is imported whole, or with a fault in any line not at a
   expect([refused.code, refused.stderr.includes('hunter2')]).toEqual([1, false]);
   expect((await box.skep(['settings', 'get', 'acme.email'])).code).toBe(1);
   expect((await importing(good)).stdout).toBe('Set acme.email to ops@example.com\nSet alerts.webhook\n');
+
+  const repository = 'backup.repository=s3:https://127.0.0.1:9/bucket\n';
+  expect((await importing(repository)).stderr).toContain('no backups until backup.password is set');
+  expect((await importing(`${repository}backup.password=hunter2`)).stderr).not.toContain('backup.password');
 });

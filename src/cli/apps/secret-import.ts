@@ -10,6 +10,7 @@ import { note, print, printable } from '../output/style.js';
 import { count } from '../output/words.js';
 import { readVariablesFile } from '../variables-file.js';
 import { followDeploy } from './follow-deploy.js';
+import { warnOfMisspeltApp } from './secrets.js';
 
 function unfitIn({ values, lines }: Dotenv): Fault[] {
   return [...values].flatMap(([key, value]) => {
@@ -39,7 +40,7 @@ export async function importFile(
     print(`To use a secret, write \${{ secrets.${name} }} in skep.yaml.`);
     print(`In a Compose file, write \${${name}}, and list it in x-skep: { secret_variables: [${name}] }.`);
   }
-  if (!deploy) return;
+  if (!deploy) return warnOfMisspeltApp(client, app);
   print(`Deploying their users as revision ${deploy.revision}`);
   await followDeploy(client, deploy, options);
 }

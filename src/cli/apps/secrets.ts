@@ -1,9 +1,11 @@
+import { listApps } from '../../api/apps/apps.js';
 import { deleteSecret, getSecrets, putSecret } from '../../api/apps/secrets.js';
 import { ApiClient } from '../../client/api-client.js';
 import type { Target } from '../../client/target.js';
 import { MAX_SECRET_BYTES } from '../../manifest/limits.js';
+import { didYouMean } from '../../manifest/names.js';
 import { confirm } from '../output/confirm.js';
-import { note, print, printable, printJson } from '../output/style.js';
+import { note, print, printable, printJson, warn } from '../output/style.js';
 import { formatTable } from '../output/table.js';
 import { age } from '../output/words.js';
 import { readValue } from '../read-value.js';
@@ -19,6 +21,13 @@ function parseSecret(subject: string): { app: string; name: string } {
   return { app, name };
 }
 
+/** A new app gets its secrets before its first deploy, so only a name like that of another app is suspect. */
+export async function warnOfMisspeltApp(client: ApiClient, app: string): Promise<void> {
+  const names = (await client.call(listApps, {})).apps.map(({ name }) => name);
+  const hint = names.includes(app) ? '' : didYouMean(app, names);
+  if (hint) warn(`there is no app "${app}" yet, so nothing uses its secrets${hint}`);
+}
+
 export async function setSecret(target: Target, subject: string, options: { detach?: boolean }): Promise<void> {
   const secret = parseSecret(subject);
   const value = await readValue({ name: subject, what: 'a secret', maxBytes: MAX_SECRET_BYTES, secret: true });
@@ -28,7 +37,7 @@ export async function setSecret(target: Target, subject: string, options: { deta
     `Set ${subject} (version ${version})${deploy ? `, and deploying its users as revision ${deploy.revision}` : ''}`,
   );
   if (warning) note(printable(warning));
-  if (deploy) await followDeploy(client, deploy, options);
+  await (deploy ? followDeploy(client, deploy, options) : warnOfMisspeltApp(client, secret.app));
 }
 
 export async function listSecrets(

@@ -2,6 +2,7 @@ import { repositoryLocation } from '../../api/backups/location.js';
 import { isFolder } from '../../api/backups/repository.js';
 import { deleteSetting, getSetting, listSettings, putSetting } from '../../api/settings/endpoints.js';
 import { allSettings, findSetting, setSetting, unsetSetting } from '../../core/settings/changes.js';
+import { settingOf } from '../../core/settings/settings.js';
 import { by } from '../../core/notes.js';
 import { checkFolder } from '../backups/folder.js';
 import { whileCallerWaits } from '../backups/patience.js';
@@ -30,6 +31,8 @@ export function settingRoutes(parts: ServerParts): Route[] {
       const set = await engine.execute(
         by(name, (state, context) => setSetting(state, { ...input, by: name }, context)),
       );
+      if (input.key === 'backup.repository' && !(await engine.read((state) => settingOf(state, 'backup.password'))))
+        warnings.push('skep makes no backups until backup.password is set too.');
       return { ...valueOf(set), warnings: warnings.length > 0 ? warnings : undefined };
     }),
     serve(deleteSetting, async ({ key }, { identity: { name } }) =>
