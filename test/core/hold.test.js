@@ -61,6 +61,18 @@ test('what runs unknown to the store is listed', () => {
   expect(differences(world.state, world).unexpected).toEqual([{ cell: 'a', name: 'newer', index: 2 }]);
 });
 
+test('what was told to stop during the hold is listed, once', () => {
+  const world = new World({ cells: { a: {} } });
+  world.apply({ services: { web: { command: 'x' } } });
+  world.rollOut();
+  hold(world);
+  world.apply({ services: { web: { command: 'x', instances: 0 } } });
+  const listed = [{ cell: 'a', name: expect.stringContaining('shop/web'), index: 0 }];
+  expect(differences(world.state, world).unexpected).toEqual(listed);
+  world.join('a', {}, { containers: world.instances().map((copy) => world.reportOf(copy, 'running')) });
+  expect(differences(world.state, world).unexpected).toEqual(listed);
+});
+
 test('a restored pending task is not run again if a cell has a later attempt than the store knows of', () => {
   const world = new World({ placement: false });
   world.desireTask('job');

@@ -1,5 +1,6 @@
 import type { HoldStatus } from '../../api/hold.js';
 import { Task_State } from '../../model/schemas.js';
+import { cells } from '../cells/cells.js';
 import { cutOffCells } from '../cells/cut-off.js';
 import type { Context } from '../decision.js';
 import { isFresh } from '../domains.js';
@@ -8,6 +9,7 @@ import { strays } from '../links/strays.js';
 import { isWanted } from '../lrps/instances.js';
 import { allReps } from '../reps/reps.js';
 import type { State } from '../state/state.js';
+import { slotKey } from '../work-keys.js';
 import { nameOf, nameOfProcess } from '../work-names.js';
 
 /** What a rep reports becomes a record, even if the store does not want it. */
@@ -17,6 +19,16 @@ function unwantedOnReps(state: State, nowNs: bigint): HoldStatus['unexpected'] {
       .filter((copy) => copy.stopping || (!isWanted(state, copy) && isFresh(state, copy.domain, nowNs)))
       .map(({ processGuid: name, index }) => ({ cell, name, index })),
   );
+}
+
+/** A cell names its strays only when it connects, so these are the instances that were told to stop after that. */
+function stoppedSinceHello(state: State): HoldStatus['unexpected'] {
+  return [...cells.all(state).keys()].flatMap((cell) => {
+    const named = new Set(strays.get(state, cell)?.map((subject) => subject.kind === 'instance' && slotKey(subject)));
+    return [...state.ledger(cell).instances]
+      .filter((copy) => copy.stopping && !named.has(slotKey(copy)))
+      .map(({ processGuid, index }) => ({ cell, name: nameOfProcess(state, processGuid), index }));
+  });
 }
 
 export function differences(state: State, { nowNs }: Pick<Context, 'nowNs'>): HoldStatus {
@@ -34,7 +46,7 @@ export function differences(state: State, { nowNs }: Pick<Context, 'nowNs'>): Ho
   );
   return {
     cause: hold.cause === 'restore' ? 'the store was restored from a backup' : hold.cause,
-    unexpected: [...unexpected, ...unwantedOnReps(state, nowNs)],
+    unexpected: [...unexpected, ...stoppedSinceHello(state), ...unwantedOnReps(state, nowNs)],
     pendingTasks: pending.map((task) => ({ guid: task.taskGuid, name: nameOf(task) })),
     silentCells: cutOffCells(state),
   };
