@@ -1,9 +1,11 @@
 // What `skep machines remove` refuses. test/rehearsal has its restores.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { apply, statusOf } from '../apps/support.js';
 import { sandbox } from '../support/cluster.js';
 import { joinedCell, secureServer } from '../support/secure-cluster.js';
-import { jsonOf, must } from './support.js';
+import { dataOf, jsonOf, must } from './support.js';
 
 test('a machine is removed only when it is gone, and its data is given up only on request', async () => {
   const box = sandbox();
@@ -30,4 +32,26 @@ test('a machine is removed only when it is gone, and its data is given up only o
   const revoked = (await jsonOf(box, 'credentials', 'list')).filter(({ status }) => status === 'revoked');
   expect(revoked.map(({ role }) => role).sort()).toEqual(['cell', 'router']);
   await expect.poll(async () => (await statusOf(box)).state).toBe('healthy');
+});
+
+test('a copy that a move has left on another cell is offered, and brings the data back', async () => {
+  const box = sandbox();
+  const server = await secureServer(box, ['--lost-after', '3s']);
+  await joinedCell(box, server, 'a');
+  const db = { command: 'exec sleep 600', volumes: { data: 'data' } };
+  expect((await apply(box, { services: { db } })).code).toBe(0);
+  const rows = join(dataOf(box, 'a', 'shop-db-data'), 'rows');
+  writeFileSync(rows, 'precious');
+  const second = await joinedCell(box, server, 'b');
+  await must(box, 'volume', 'move', 'shop/db', 'b');
+  await second.stop('SIGKILL');
+  await expect.poll(() => must(box, 'volume', 'list')).toContain('set aside');
+  await expect.poll(() => must(box, 'cells')).toContain('lost');
+
+  const { code, stderr } = await box.skep(['machines', 'remove', 'b']);
+  const [, advice] = /cell a has a copy .*`skep (volume revert .*)`/.exec(stderr) ?? [];
+  expect([code, advice], stderr).toEqual([1, expect.any(String)]);
+  await must(box, ...advice.split(' '));
+  expect(await must(box, 'machines', 'remove', 'b')).toContain('Removed the cell b');
+  expect(readFileSync(rows, 'utf8')).toBe('precious');
 });

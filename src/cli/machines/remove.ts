@@ -2,12 +2,13 @@
 import { type CellSummary, listCells, removeCell } from '../../api/cells.js';
 import { revokeCredentials } from '../../api/identity.js';
 import { listRouters, removeRouter } from '../../api/routing/routers.js';
-import { listVolumes } from '../../api/volumes/endpoints.js';
+import { listVolumes, type VolumeSummary } from '../../api/volumes/endpoints.js';
 import type { VolumeOperation } from '../../api/volumes/operations.js';
 import { ApiClient, ApiError } from '../../client/api-client.js';
 import { LOCAL_CONTEXT, readContext, withoutCell, writeContext } from '../contexts/store.js';
 import { confirm } from '../output/confirm.js';
 import { print, printable } from '../output/style.js';
+import { age } from '../output/words.js';
 import { parseService } from '../subject.js';
 import { resolveTarget, type TargetOptions } from '../target.js';
 import { keepStoreBackedUp } from '../volumes/backup.js';
@@ -21,23 +22,36 @@ export interface RemoveFlags extends TargetOptions {
 
 const isConnected = ({ status }: CellSummary): boolean => status === 'ready' || status === 'faulty';
 
+/** A move leaves its old copy behind, which may have writes that the latest snapshot lacks. */
+function newerCopyOf(service: string, volumes: readonly VolumeSummary[], sinceTime = ''): string {
+  const [kept] = volumes
+    .filter((one) => one.service === service && one.state === 'set-aside' && one.connected && one.keptAt! > sinceTime)
+    .sort((a, b) => b.keptAt!.localeCompare(a.keptAt!));
+  if (!kept) return '';
+  const how = `To start from that instead, run \`skep volume revert ${service} ${kept.copy}\``;
+  return `\nThe cell ${kept.cellId} has a copy of ${service} that was set aside ${age(kept.keptAt!)} ago. ${how}.`;
+}
+
 /** The services in use whose volumes are on that cell: those that can be restored, with from what, and the others, with why not. */
 async function servicesOn(
   client: ApiClient,
   cellId: string,
   { startEmpty }: RemoveFlags,
 ): Promise<{ restorable: Map<string, string>; empty: Map<string, string>; unused: string[] }> {
-  const own = (await client.call(listVolumes, {})).volumes.filter((one) => one.cellId === cellId && !one.copy);
+  const { volumes } = await client.call(listVolumes, {});
+  const own = volumes.filter((one) => one.cellId === cellId && !one.copy);
   const inUse = new Set(own.filter(({ state }) => state === 'in-use' || state === 'missing').map((one) => one.service));
   const [restorable, empty] = [new Map<string, string>(), new Map<string, string>()];
   for (const service of inUse) {
     try {
-      restorable.set(service, (await planRestore(client, parseService(service))).what);
+      const { what, time } = await planRestore(client, parseService(service));
+      restorable.set(service, `${what}.${newerCopyOf(service, volumes, time)}`);
     } catch (cause) {
       if (!(cause instanceof ApiError)) throw cause;
       const advice = 'Nothing was changed. To start it with empty volumes instead, give --start-empty.';
-      if (!startEmpty) throw new Error(`${service} cannot be restored: ${cause.message}\n${advice}`, { cause });
-      empty.set(service, cause.message);
+      const why = `${printable(cause.message)}${newerCopyOf(service, volumes)}`;
+      if (!startEmpty) throw new Error(`${service} cannot be restored: ${why}\n${advice}`, { cause });
+      empty.set(service, why);
     }
   }
   return { restorable, empty, unused: own.filter(({ service }) => !inUse.has(service)).map(({ id }) => id) };
@@ -69,9 +83,9 @@ export async function removeMachine(id: string, flags: RemoveFlags): Promise<voi
     throw new Error(`the cell ${id} is connected. To give its machine up, first ${advice}.`);
   }
   const { restorable, empty, unused } = await servicesOn(client, id, flags);
-  for (const [service, what] of restorable) print(`${service} goes back to ${what}.`);
+  for (const [service, what] of restorable) print(`${service} goes back to ${what}`);
   for (const [service, why] of empty)
-    print(`${service} starts with empty volumes, since it cannot be restored: ${printable(why)}`);
+    print(`${service} starts with empty volumes, since it cannot be restored: ${why}`);
   for (const volume of unused) print(`${volume} is not in use, and is forgotten. Its snapshots stay.`);
   await confirm(`Forget the machine of the cell ${id} for good?`, flags);
 

@@ -48,6 +48,8 @@ export interface RestorePlan {
   readonly cellId: string;
   /** Names the snapshot, with its age and size. */
   readonly what: string;
+  /** Of the snapshot. */
+  readonly time: string;
   /** Restores exactly that snapshot, even if a newer one has come since. */
   carryOut(): Promise<VolumeOperation>;
 }
@@ -67,7 +69,7 @@ export async function planRestore(
     print(`Restored ${service} on ${cellId} from ${what}.`);
     return done;
   }
-  return { service, cellId, what, carryOut };
+  return { service, cellId, what, time: chosen.time, carryOut };
 }
 
 export async function restore(written: string, wanted: string | undefined, flags: RestoreFlags): Promise<void> {
