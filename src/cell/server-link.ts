@@ -90,7 +90,7 @@ export function linkToServer(wiring: Wiring): { ready: Promise<void>; close: () 
     },
     failed(url, cause) {
       lookout?.unlinked(`${url}: ${cause}`);
-      warnOnce(`cannot reach the server at ${url}: ${cause}. Trying again.`);
+      warnOnce(`cannot reach the server at ${url}: ${cause.replace(/\.$/, '')}. Trying again.`);
     },
   }).catch((error: unknown) => {
     logger.error({}, `stopped dialling the server: ${messageOf(error)}`);

@@ -41,7 +41,7 @@ async function readPiped({ what, maxBytes }: WantedValue): Promise<string> {
 
 export async function readValue(wanted: WantedValue): Promise<string> {
   const value = await (process.stdin.isTTY ? ask(wanted) : readPiped(wanted));
-  if (value === '') throw new Error('the value is empty, so nothing was changed. Give it on stdin.');
+  if (value === '') throw new Error(`the value of ${wanted.name} is empty, so nothing was changed. Give it on stdin.`);
   const isOneLine = !value.trim().includes('\n');
   if (isOneLine && value !== value.trim()) warn('the value has spaces or empty lines around it, which are kept');
   return value;

@@ -36,7 +36,8 @@ class Reader extends Scanner {
     const fault = (key: string, cause: string): void => void this.result.faults.push({ line, key, cause });
     const [, name] = this.take(NAME) ?? [];
     if (name === undefined) {
-      this.take(REST_OF_LINE);
+      if (/^\s*(export\s+)?\d\w*\s*=[^=]/.test(this.take(REST_OF_LINE)![1]!))
+        return fault('', 'a name cannot begin with a digit');
       return fault('', 'this line is not of the form NAME=VALUE; a value of several lines needs quotes around it');
     }
     const [, mark] = this.take(OPENING) ?? [];

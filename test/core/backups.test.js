@@ -136,6 +136,13 @@ test.each([
   expect([world.isBackingUp, world.problems]).toEqual([true, []]);
 });
 
+test('a refusal names the dead cell that an operation is waiting for', () => {
+  const world = new Backups();
+  world.backUp();
+  world.lose('a');
+  expect(world.backUp().error.message).toMatch(/waiting for the cell a, which is not connected.*skep volume cancel/);
+});
+
 test('no schedule buries the last snapshot under one of a volume that began empty', () => {
   const world = new Backups();
   world.backUp();

@@ -41,6 +41,7 @@ test.each(['utf8', 'utf16le'])('%s with a byte-order mark and CRLF gives the sam
 
 test.each([
   ['hunter2', /not of the form NAME=VALUE/],
+  ['2FA_KEY=hunter2', /a name cannot begin with a digit/],
   ['B: hunter2', /not of the form NAME=VALUE/],
   ['B="hunter2\nC=d', /value of B is never closed/],
   ['B="{"hunter2": 1}"', /text follows its closing quote/],

@@ -97,6 +97,7 @@ test('a file of settings is imported whole, or with a fault in any line not at a
   expect((await box.skep(['settings', 'get', 'acme.email'])).code).toBe(1);
   expect((await importing(good)).stdout).toBe('Set acme.email to ops@example.com\nSet alerts.webhook\n');
 
+  expect((await importing('AWS_ACCESS_KEY_ID=id')).stderr).toContain('write backup.env.AWS_ACCESS_KEY_ID');
   const repository = 'backup.repository=s3:https://127.0.0.1:9/bucket\n';
   expect((await importing(repository)).stderr).toContain('no backups until backup.password is set');
   expect((await importing(`${repository}backup.password=hunter2`)).stderr).not.toContain('backup.password');

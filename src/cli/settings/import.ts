@@ -10,7 +10,13 @@ import { put } from './settings.js';
 function unfitIn({ values, lines }: Dotenv): Fault[] {
   return [...values].flatMap(([key, value]) => {
     const [at, definition] = [{ line: lines.get(key)!, key }, definitionOf(key)];
-    if (!definition) return { ...at, cause: 'is no setting; `skep settings list` shows them all' };
+    if (!definition) {
+      const isVariable = /^[A-Z][A-Z\d_]*$/.test(key);
+      const hint = isVariable
+        ? `for a variable of the backups, write backup.env.${key}`
+        : '`skep settings list` shows them all';
+      return { ...at, cause: `is no setting; ${hint}` };
+    }
     const cause = value.trim() === '' ? 'has no value' : definition.form.safeParse(value).error?.issues[0]?.message;
     return cause === undefined ? [] : { ...at, cause };
   });

@@ -61,7 +61,7 @@ export class Restic {
     const said = await this.ask(['cat', 'config', '--no-lock'], signal).catch((error: unknown) => {
       if (!(error instanceof NoRepository) || !expected) throw error;
       throw new Unreachable(
-        `this cell does not find the repository that was at ${location}: ${error.message}. ${anew}`,
+        `this cell does not find the repository that was at ${location}: ${error.message}. If it is on a disk that is not mounted, mount that. ${anew}`,
       );
     });
     const { id } = JSON.parse(said) as { id: string };

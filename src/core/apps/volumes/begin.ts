@@ -39,11 +39,14 @@ function isAboutToEnd(state: State, { kind, phase, cellId }: VolumeOperation): b
   return (phase === 'switching' || kind === 'remove') && isReachable(state, cellId);
 }
 
+/** The disconnected cell without which it cannot end. */
+function stuckOn(state: State, operation: VolumeOperation): string | undefined {
+  return isAboutToEnd(state, operation) ? undefined : awaitedCell(state, operation);
+}
+
 /** Someone who needs their data back waits neither for a dead machine nor for a backup of the data that is to go. */
 function yieldsToRestore(state: State, operation: VolumeOperation): boolean {
-  return (
-    operation.kind === 'backup' || (awaitedCell(state, operation) !== undefined && !isAboutToEnd(state, operation))
-  );
+  return operation.kind === 'backup' || stuckOn(state, operation) !== undefined;
 }
 
 export function beginOperation(state: State, request: OperationRequest, context: Context): Decision<VolumeOperation> {
@@ -55,8 +58,10 @@ export function beginOperation(state: State, request: OperationRequest, context:
   if (!permitted.ok) return permitted;
   const other = operationOn(state, service);
   if (other && !(replacesData(request) && yieldsToRestore(state, other))) {
+    const awaited = stuckOn(state, other);
+    const doing = awaited === undefined ? 'under way' : `waiting for the cell ${awaited}, which is not connected`;
     return conflict(
-      `the ${nameOfOperation(other)} of ${service} is under way: wait for it, or run \`skep volume cancel ${service}\``,
+      `the ${nameOfOperation(other)} of ${service} is ${doing}: wait for it, or run \`skep volume cancel ${service}\``,
     );
   }
   if (kind !== 'backup' && isHeld(state)) return conflict('the cluster is on hold: run `skep resume` first');

@@ -48,7 +48,11 @@ export function beginRestore(
   const [id, from, declared] = [shortId(snapshot.id), snapshot.service!, declaredVolumes(state, service)];
   if (snapshot.kind === 'dump') {
     const how = `\`skep volume restore ${from} ${id} --dump FILE\` fetches it, for you to load`;
-    return refuse('InvalidRequest', `the snapshot ${id} is the output of backup.command, not a volume: ${how}`);
+    const others = `\`skep volume snapshots ${from}\` shows whether an older one holds volumes`;
+    return refuse(
+      'InvalidRequest',
+      `the snapshot ${id} is the output of backup.command, not a volume: ${how}, and ${others}`,
+    );
   }
   // The name is probably mistyped, since no service of that name has or had volumes.
   if (from !== service && declared.length === 0 && homesOfService(state, service).size === 0) {
