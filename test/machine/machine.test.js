@@ -252,6 +252,23 @@ test('an upgrade backs up, takes the server first, and restarts no workload', as
   await expectUndisturbed();
 });
 
+thorough("the guide's way back to the previous release restarts no workload", async () => {
+  const backups = join(box.env.XDG_STATE_HOME, 'skep/backups');
+  const backup = readdirSync(backups).sort().at(-1);
+  await one.send(backups, [backup], '/root');
+  const [old] = (await one.sh('ls /opt/skep/releases')).split('\n').filter((name) => name !== 'next');
+  await one.sh(`old=/opt/skep/releases/${old}; mv ~/${backup} ~/before-upgrade.backup
+    systemctl stop skep-server
+    mkdir -m 700 ~/newer-store
+    mv /var/lib/skep-server/skep.db* ~/newer-store/
+    "$old/bin/skep" restore ~/before-upgrade.backup --data-dir /var/lib/skep-server`);
+  for (const shell of [one, two]) await shell.sh(`/opt/skep/releases/${old}/bin/skep install`);
+  for (const shell of [one, two]) expect(await releasesOn(shell)).toEqual([old]);
+  expect(await skep('status')).toContain('The cluster is held');
+  await skep('resume', '--yes');
+  await expectUndisturbed();
+});
+
 thorough('doctor names a machine that is gone', async () => {
   await one.sh('systemctl stop two; umount /mnt');
   expect(await attempt('doctor')).toMatchObject({
@@ -363,7 +380,7 @@ thorough(
     });
     await one.sh('rm /etc/break-server');
     await expect.poll(() => skep('cells')).toContain('ready');
-    expect(await skep('status')).not.toContain('hold');
+    expect(await skep('status')).not.toContain('The cluster is held');
     expect(await one.sh('xargs -0 </proc/$(systemctl show --value -p MainPID skep-server)/cmdline')).toMatch(/^node /);
   },
 );
