@@ -102,6 +102,8 @@ test("a drain moves a removed app's volumes too, which can then be deleted", asy
   expect(await shown()).toContain('shop/db/wal unused on a');
   expect(readFileSync(join(dataOn('a', 'wal'), 'log'), 'utf8')).toBe('start\nstop\n'.repeat(3));
 
-  expect((await skep('volume', 'remove', 'shop/db')).stdout).toMatch(/Deleted shop\/db\/data on a \(2\.9MB\)/);
+  // People decide by the size whether anything is lost, so it must not be the one from the last look.
+  writeFileSync(join(dataOn('a', 'data'), 'late'), Buffer.alloc(2 ** 20, 1));
+  expect((await skep('volume', 'remove', 'shop/db')).stdout).toMatch(/Deleted shop\/db\/data on a \(3\.9MB\)/);
   expect(await shown()).toEqual(['shop/db/data set-aside on b', 'shop/db/wal set-aside on b']);
 });

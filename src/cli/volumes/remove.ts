@@ -39,7 +39,8 @@ function choose(subject: string, own: VolumeSummary[], { copy, copies }: RemoveO
 /** `subject` is `APP/SERVICE`, or the id of one volume. */
 export async function remove(subject: string, options: RemoveOptions): Promise<void> {
   const client = new ApiClient(resolveTarget(options));
-  const own = (await client.call(listVolumes, {})).volumes.filter(({ id, service }) => [id, service].includes(subject));
+  const { volumes } = await client.call(listVolumes, { sizes: 'measure' });
+  const own = volumes.filter(({ id, service }) => [id, service].includes(subject));
   const chosen = choose(subject, own, options);
   const away = chosen.find(({ connected }) => !connected)?.cellId;
   if (away !== undefined)
