@@ -50,6 +50,8 @@ async function setTheStage(context) {
   const { AWS_ACCESS_KEY_ID: keyId, AWS_SECRET_ACCESS_KEY: key } = internet.s3Keys;
   for (const [name, text] of Object.entries(files))
     laptop.write(name, text.replace('YOUR_KEY_ID', keyId).replace('YOUR_SECRET_KEY', key));
+  // A report that came due while the database is lost would fail, and its problem would stay until the next night.
+  laptop.edit('compose.yaml', 'schedule: 30 2 ', `schedule: 30 ${(new Date().getUTCHours() + 12) % 24} `);
   onTestFinished(() => {
     console.log(reader.table());
     for (const one of machines.values()) for (const [role, text] of one.logs()) log(`${role} on ${one.name}:\n${text}`);
