@@ -14,6 +14,8 @@ await isolate({ withCgroups: true });
 
 const MINUTES = Number(process.env.MINUTES ?? 20);
 const PAUSE_MS = 5000;
+/** Memory rises and falls between collections of garbage, so only a mean of many samples shows its trend. */
+const [SAMPLES_A_MINUTE, MINUTES_A_MEAN] = [12, 10];
 /** The folders of a daemon that hold at least this much are listed. */
 const LEAST_LISTED_KIB = 100;
 
@@ -36,6 +38,12 @@ function describe([name, { pid, dataDir }]) {
   const figures = [ownMib(pid).toFixed(0), readdirSync(`/proc/${pid}/fd`).length, mib('')];
   const folders = large.sort().map((folder) => `${folder} ${mib(folder)}`);
   return `${name.padEnd(7)}${figures.map((figure) => String(figure).padStart(12)).join('')}  ${folders.join(', ')}`;
+}
+
+function meansOf(samples) {
+  const size = SAMPLES_A_MINUTE * MINUTES_A_MEAN;
+  const parts = Array.from({ length: samples.length / size }, (_, at) => samples.slice(at * size, (at + 1) * size));
+  return parts.map((part) => (part.reduce((sum, mib) => sum + mib) / size).toFixed(0));
 }
 
 try {
@@ -67,14 +75,19 @@ try {
   }
 
   async function measure() {
+    const daemons = Object.entries(site.daemons);
+    const samples = daemons.map(() => []);
     console.log(`daemon   memory MiB descriptors    disk MiB`);
     for (let minute = 1; minute <= MINUTES; minute++) {
-      await sleep(60_000);
-      console.log(
-        [`\nminute ${minute}: ${JSON.stringify(done)}`, ...Object.entries(site.daemons).map(describe)].join('\n'),
-      );
+      for (let left = SAMPLES_A_MINUTE; left > 0; left--) {
+        await sleep(60_000 / SAMPLES_A_MINUTE);
+        for (const [at, [, { pid }]] of daemons.entries()) samples[at].push(ownMib(pid));
+      }
+      console.log([`\nminute ${minute}: ${JSON.stringify(done)}`, ...daemons.map(describe)].join('\n'));
     }
     isOver = true;
+    console.log(`\nMean memory of each ${MINUTES_A_MEAN} minutes, in MiB:`);
+    for (const [at, [name]] of daemons.entries()) console.log(name.padEnd(7), meansOf(samples[at]).join(', '));
   }
 
   await Promise.all([measure(), keepDoing(site.build), keepDoing(site.certify, moveAndBackUp, work)]);

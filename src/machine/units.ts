@@ -16,6 +16,12 @@ const HEADER = '# Written by `skep install`';
 /** In a daemon's environment: a digest of the program and settings with which `install` last meant it to run. */
 export const INSTALLATION_VARIABLE = 'INSTALLATION';
 
+/**
+ * Left to itself, glibc raises this to the size of the largest block that was freed. Buffers of a few MiB then come from
+ * its heaps, which fragment and grow. With a fixed value, each large buffer goes back to the system when it is freed.
+ */
+export const MALLOC_MMAP_THRESHOLD_ = '131072';
+
 export interface UnitOptions {
   /** The folder of the release. */
   readonly release: string;
@@ -102,6 +108,7 @@ TimeoutStopSec=90
 WatchdogSec=60
 # A core dump would hold secrets.
 WatchdogSignal=SIGKILL
+Environment=MALLOC_MMAP_THRESHOLD_=${MALLOC_MMAP_THRESHOLD_}
 LimitNOFILE=65536${role === 'router' ? ROUTER : ''}
 ${role === 'cell' ? CELL : confined(role, dataFolder)}
 EnvironmentFile=-${tokenFile(role)}

@@ -10,6 +10,7 @@ import { until } from '../../bench/support/measure.js';
 import { getApp } from '../../src/api/apps/apps.js';
 import { putSetting } from '../../src/api/settings/endpoints.js';
 import { getVolumeOperation, listVolumes, moveVolumes, removeVolumes } from '../../src/api/volumes/endpoints.js';
+import { MALLOC_MMAP_THRESHOLD_ } from '../../src/machine/units.js';
 import { BUSYBOX, makeRoot } from '../containers/images.js';
 import { startPebble } from '../router/pebble.js';
 import { request } from '../router/support.js';
@@ -50,6 +51,7 @@ CMD ["httpd", "-f", "-h", "/www"]
 `;
 
 async function startDaemons(box, storeFlags) {
+  Object.assign(box.env, { MALLOC_MMAP_THRESHOLD_ });
   execFileSync('sh', ['-ec', `ip link add lan type bridge; ip address add ${SERVER}/24 dev lan; ip link set lan up`]);
   const server = await secureServer(box, ['--listen', `${SERVER}:8889`, '--lost-after', '5m', ...storeFlags]);
   const root = makeRoot(join(box.folder, 'root'));

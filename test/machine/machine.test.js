@@ -120,6 +120,12 @@ test('an app runs, and a container sees its own limits', async () => {
   expect(await one.sh('skep status')).toContain('shop');
 });
 
+test('the daemons tune their allocator, and leave that of the workloads alone', async () => {
+  const variablesOf = (pid) => one.sh(`grep -zo '^MALLOC_.*' /proc/${pid}/environ | xargs -0`);
+  for (const pid of await show('MainPID')) expect(await variablesOf(pid)).toBe('MALLOC_MMAP_THRESHOLD_=131072');
+  for (const pid of pids.split('\n')) expect(await variablesOf(pid)).toBe('');
+});
+
 thorough('setting it up again restarts nothing', async () => {
   const before = await show('MainPID');
   await skep('setup', 'admin@one', '--archive', archive);

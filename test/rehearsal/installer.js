@@ -7,6 +7,7 @@ import { expect } from 'vitest';
 import { readCredentials } from '../../src/client/credentials.js';
 import { defaultDataFolder, ROLES, settingsFile, unitFile, unitOf } from '../../src/machine/layout.js';
 import { firstSettings, withSettings } from '../../src/machine/settings.js';
+import { MALLOC_MMAP_THRESHOLD_ } from '../../src/machine/units.js';
 import { BUSYBOX } from '../containers/images.js';
 import { PEERS_FOLDER } from '../support/peers.js';
 
@@ -27,7 +28,8 @@ export function installerOn(machine, { python, memoryMb }) {
     const daemon = `set -a; . ${settingsFile(role)}; exec $RELEASE/bin/skep ${role}`;
     const manager = `mkdir /run/${role}; cd /run/${role}; echo $$ >pid; exec ${python} ${SERVICE_MANAGER} /bin/sh -c '${daemon}'`;
     const log = openSync(logOf(role), 'a');
-    spawn('nsenter', [...machine.enter, 'sh', '-ec', manager], { env: machine.env, stdio: ['ignore', log, log] });
+    const env = { ...machine.env, MALLOC_MMAP_THRESHOLD_ };
+    spawn('nsenter', [...machine.enter, 'sh', '-ec', manager], { env, stdio: ['ignore', log, log] });
     await untilStart(role, 1);
   }
 
