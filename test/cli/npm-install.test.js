@@ -14,7 +14,7 @@ const BUILD = `import 'typescript';
   mkdirSync('dist/cli', { recursive: true });
   writeFileSync('${bin.skep}', '#!/usr/bin/env node\\nimport "native"; console.log("it runs")', { mode: 0o755 });`;
 
-test('npm install --global works from a git URL, and again over that', { timeout: 300_000 }, async () => {
+test('npm install --global works from a git URL, and again for an update', { timeout: 300_000 }, async () => {
   const { folder } = sandbox();
   const prefix = join(folder, 'prefix');
   const npm = { prefix, cache: join(folder, 'cache'), offline: 'true', audit: 'false', update_notifier: 'false' };
@@ -53,6 +53,8 @@ test('npm install --global works from a git URL, and again over that', { timeout
 
   for (const commit of ['first', 'second']) {
     await sh(`git -C repo -c user.name=test -c user.email=test@localhost commit -q --allow-empty -m ${commit}`);
+    // As docs/start/install.md says. Later versions of npm must also manage without it.
+    if (parseInt(await sh('npm --version')) < 11) await sh(`npm uninstall --global ${name}`);
     await sh(`npm install --global git+file://${folder}/repo`);
     expect(await sh(`${prefix}/bin/skep`)).toBe('it runs\n');
   }
