@@ -9,6 +9,13 @@ const [WEED, SSHD] = ['bin/weed', 'openssh/usr/sbin/sshd'].map((path) => join(PE
 /** The user `daemon`. sshd takes `nobody` for a locked account. */
 const DAEMON = 1;
 
+/**
+ * SeaweedFS's parts talk through sockets with fixed names in /tmp, so two of them would get each other's calls. This
+ * gives a program a /tmp of its own. The program and its folder may lie in the one that is hidden.
+ */
+const WITH_OWN_TMP = `exec 3<"$0"; mount -t tmpfs tmp /tmp
+  mkdir -p "$PWD"; mount --no-canonicalize --bind . "$PWD"; cd "$PWD"; exec /proc/self/fd/3 "$@"`;
+
 export const HAS_STORAGE = existsSync(WEED) && existsSync(SSHD) && findOnPath('restic');
 
 /** The sandbox stops it, as it does all that works in its folder. */
@@ -18,7 +25,8 @@ export async function startS3(box) {
   const identities = [{ name: 'drill', credentials, actions: ['Admin', 'Read', 'Write', 'List'] }];
   writeFileSync(join(cwd, 's3.json'), JSON.stringify({ identities }));
   const flags = ['-dir=.', '-ip=127.0.0.1', '-ip.bind=127.0.0.1', '-master.volumeSizeLimitMB=256', '-volume.max=50'];
-  spawn(WEED, ['server', ...flags, '-master.telemetry=false', '-s3', '-s3.config=s3.json'], { cwd, stdio: 'ignore' });
+  flags.push('-master.telemetry=false', '-s3', '-s3.config=s3.json');
+  spawn('unshare', ['--mount', 'sh', '-ec', WITH_OWN_TMP, WEED, 'server', ...flags], { cwd, stdio: 'ignore' });
   await until(() => fetch('http://127.0.0.1:8333').catch(() => false), { everyMs: 200 });
   return { location: 's3:http://127.0.0.1:8333/backups', env };
 }
