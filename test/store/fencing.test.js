@@ -82,6 +82,16 @@ test('the leader hears the name of a standby', async (context) => {
   expect(await leader.roster.standbys()).toEqual(['b at https://127.0.0.2:8889']);
 });
 
+test('a server that takes the lease is no standby, or it would seem alive just after its death', async (context) => {
+  const place = await database('postgres', context);
+  const [{ election }, other] = [await place.open(), await place.open()];
+  const { beat } = await election.look();
+  expect(await election.take(String(BigInt(beat) + 1n), 3000)).toBe(false);
+  expect(await other.roster.standbys()).toHaveLength(1);
+  expect(await election.take(beat, 3000)).toBe(true);
+  expect(await other.roster.standbys()).toEqual([]);
+});
+
 test('a key is not rotated until the standbys have the new one', async (context) => {
   const place = await database('postgres', context);
   const oldLine = readFileSync(place.keyPath, 'utf8');

@@ -22,11 +22,13 @@ interface Taken {
 }
 
 // The epoch that commits lock is in a row of its own, so that a long commit never holds up a renewal.
+// A leader leaves the standbys, or one that died at once would still be listed there, as if it had come back.
 const TAKE = `
   WITH taken AS (
     UPDATE skep_lease SET epoch = epoch + 1, beat = beat + 1, holder = $1, duration_ms = $2 WHERE beat = $3
     RETURNING epoch, beat),
-  logged AS (INSERT INTO skep_changes SELECT epoch, 0, $4, '[]' FROM taken)
+  logged AS (INSERT INTO skep_changes SELECT epoch, 0, $4, '[]' FROM taken),
+  promoted AS (DELETE FROM skep_standbys USING taken WHERE id = $1)
   UPDATE skep_fence SET epoch = taken.epoch FROM taken
   RETURNING taken.epoch, taken.beat, ${INCARNATION} AS incarnation, $4::uuid AS term`;
 
