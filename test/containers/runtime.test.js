@@ -105,7 +105,8 @@ function isolation(root) {
     expect(forks.stderr).toContain("can't fork");
     await task('dd if=/dev/zero of=/earlier bs=1M count=8', { diskMb: 16 });
     const full = await task('dd if=/dev/zero of=/big bs=1M count=32; du -m /big', { diskMb: 16 });
-    expect(full.all).toMatch(/No space left[^]*^1[456]\s/m);
+    expect(full.stderr).toContain('No space left');
+    expect(full.stdout).toMatch(/^1[456]\s/);
     expect((await task('true', { memoryMb: 1, diskMb: 1, maxPids: 1 })).reason).toBe('');
     const action = sh('ulimit -n; ulimit -n 100', { resourceLimits: { nofile: 20n } });
     expect(await task('', { action })).toMatchObject({ failed: true, stdout: '20\n' });

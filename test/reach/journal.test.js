@@ -26,7 +26,7 @@ test('a cell hands whole lines to the real journal, with their labels and withou
   await expect(box.dev('--journal', '--journal-socket', '/no/socket')).rejects.toThrow(/is not its socket/);
   await box.dev('--id', 'one', '--journal', '--journal-socket', `${run}/systemd/journal/socket`);
   await box.skep(['secret', 'set', 'shop/key'], { input: 'hunter2' });
-  const command = `printf 'grüß hun'; sleep 0.2; printf 'ter2\\n\\nSKEP_APP=other\\n'; sleep 0.2; echo oops >&2; exec sleep 3600`;
+  const command = `printf 'grüß hun'; sleep 0.2; printf 'ter2\\n\\nSKEP_APP=other\\n'; echo oops >&2; exec sleep 3600`;
   await apply(box, { services: { web: { command, env: { KEY: '${{ secrets.key }}' } } } }, '--detach');
   const read = () =>
     execFileSync('nsenter', ['-m', '-t', journald.pid, 'journalctl', '-o', 'json', 'SKEP_APP=shop'], {
@@ -35,7 +35,9 @@ test('a cell hands whole lines to the real journal, with their labels and withou
       .split('\n')
       .flatMap((line) => (line ? JSON.parse(line) : []));
   const labels = { SYSLOG_IDENTIFIER: 'shop/web', SKEP_NAME: 'web', SKEP_INDEX: '0', SKEP_CELL: 'one' };
-  await expect.poll(read, { interval: 200 }).toMatchObject([
+  // The two streams keep no order between them.
+  const byStream = () => read().sort((a, b) => b.SKEP_STREAM.localeCompare(a.SKEP_STREAM));
+  await expect.poll(byStream, { interval: 200 }).toMatchObject([
     { ...labels, MESSAGE: 'grüß [secret]', SKEP_STREAM: 'stdout' },
     { ...labels, MESSAGE: '' },
     { ...labels, MESSAGE: 'SKEP_APP=other' },

@@ -77,7 +77,7 @@ export async function fakeServer() {
       const stream = link.openStream({ kind: 'logs', follow: false, ...request });
       for await (const line of splitLines(stream)) yield logEntry.parse(JSON.parse(line));
     },
-    /** The text of each stream, and of `all` in order. */
+    /** The text of each stream, and of `all` as the cell read it. Stdout and stderr keep no order between them. */
     async output(logGuid, encoding = 'utf8') {
       const chunks = { stdout: [], stderr: [], system: [], all: [] };
       for await (const { kind, stream, data } of server.logEntries({ logGuid })) {
