@@ -54,7 +54,7 @@ export default defineConfig({
           name: 'system',
           include: [`test/**/${TESTS}`],
           exclude: [...FAST, MACHINE],
-          setupFiles: 'test/support/paced-polls.js',
+          setupFiles: ['test/support/paced-polls.js'],
         },
       },
     ],
@@ -72,6 +72,7 @@ export default defineConfig({
       // Tests trust only CAs of their own, and a developer's bundle triples the time that each Node takes to start.
       NODE_EXTRA_CA_CERTS: '',
     },
+    setupFiles: ['test/support/patterns.js'],
     maxWorkers: 3,
     sequence: { sequencer: LongFirst },
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },

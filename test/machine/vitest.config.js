@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     root: join(import.meta.dirname, '../..'),
     include: ['test/machine/*.test.js'],
+    setupFiles: ['test/support/patterns.js'],
     // Each test goes on from where the last one left the guest.
     bail: 1,
     fileParallelism: false,
