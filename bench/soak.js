@@ -51,6 +51,7 @@ try {
   const done = Object.assign(site.done, { backups: 0, runs: 0, writes: 0 });
   await site.set('backup.password', 'only for the soak');
   await site.set('backup.repository', join(box.scratch('backups'), 'repository'));
+  await site.fillHistories();
   let isOver = false;
 
   async function must(...args) {

@@ -8,8 +8,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../bench/support/measure.js';
 import { getApp } from '../../src/api/apps/apps.js';
+import { listRuns, startRun } from '../../src/api/apps/runs.js';
 import { putSetting } from '../../src/api/settings/endpoints.js';
 import { getVolumeOperation, listVolumes, moveVolumes, removeVolumes } from '../../src/api/volumes/endpoints.js';
+import { DEFAULT_LIMITS } from '../../src/cell/logs/log-store.js';
 import { MALLOC_MMAP_THRESHOLD_ } from '../../src/machine/units.js';
 import { BUSYBOX, makeRoot } from '../containers/images.js';
 import { startPebble } from '../router/pebble.js';
@@ -176,6 +178,24 @@ export async function startSite(box, { context, storeFlags = [] } = {}) {
       if (copy) await ending(await call(removeVolumes, { cell: cellId, copies: [{ id, copy }] }));
   }
 
+  /** Runs jobs until each cell keeps as many logs as it ever will. Until then, its memory is meant to grow. */
+  async function fillHistories() {
+    const [job, limit, ended] = [{ app: 'front', name: 'web' }, 20, { a: 0, b: 0 }];
+    for (let round = 0; Math.min(ended.a, ended.b) < DEFAULT_LIMITS.deadContainers; round++) {
+      const start = (_, at) => call(startRun, { ...job, id: `fill-${round}-${at}`, command: ['true'] });
+      await Promise.all(Array.from({ length: limit }, start));
+      let runs;
+      await until(
+        async () => ({ runs } = await call(listRuns, { ...job, limit })).runs.every((run) => run.endedAt),
+        PATIENTLY,
+      );
+      for (const { state, reason, cellId } of runs) {
+        if (state !== 'succeeded') throw new Error(`a run ${state}: ${reason}`);
+        ended[cellId]++;
+      }
+    }
+  }
+
   const db = (query) => get('shop.test', `/cgi-bin/db?${query}`);
   const set = (key, value) => call(putSetting, { key, value });
 
@@ -183,5 +203,5 @@ export async function startSite(box, { context, storeFlags = [] } = {}) {
   copyFileSync(BUSYBOX, join(box.scratch('app-shop'), 'busybox'));
   await Promise.all([apply('store', { db: DB }), build(), certify()]);
   await until(async () => (await db('first'))?.includes('stored'), PATIENTLY);
-  return { daemons, pebble, done, ask, set, db, build, certify, move, removeKeptCopies };
+  return { daemons, pebble, done, ask, set, db, build, certify, move, removeKeptCopies, fillHistories };
 }

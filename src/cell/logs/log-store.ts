@@ -11,7 +11,7 @@ const MIB = 2 ** 20;
 const AGEING_MS = 10 * 60_000;
 const END_MARK_BYTES = 32;
 
-const DEFAULT_LIMITS = {
+export const DEFAULT_LIMITS = {
   segmentBytes: MIB,
   containerBytes: 16 * MIB,
   /** While a reader has yet to get the oldest of it. */
